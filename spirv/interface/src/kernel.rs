@@ -1,0 +1,112 @@
+//! Compiled kernels, and how to launch them.
+//!
+//! A launch fills one *argument block* of [`Kernel::block_bytes`], little-endian. Its first [`Kernel::push_bytes`]
+//! are the push constants, from offset 0. Any further bytes go to device memory, 16-byte aligned, at the address
+//! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
+
+use serde::{Deserialize, Serialize};
+
+/// The name of each module's one entry point.
+pub const ENTRY_POINT: &str = "main";
+
+/// Specialisation constants, all 32-bit: the work-group size of a dispatch in each dimension.
+pub const SPEC_GROUP_SIZE: [u32; 3] = [0, 1, 2];
+
+/// Specialisation constant: bytes of local memory, static and argument together. A multiple of 16, and at least 16.
+pub const SPEC_LOCAL_BYTES: u32 = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Executable {
+    pub kernels: Vec<Kernel>,
+    pub data: DataSegment,
+}
+
+/// The constant tables and strings of a program. Kernels get its address in [`Hidden::Data`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DataSegment {
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// A power of two, or 0 for an empty segment.
+    pub alignment: u64,
+    /// Offsets of 64-bit words to which the segment's device address must be added.
+    pub relocations: Vec<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    /// A whole module for this kernel alone. It uses no descriptor.
+    pub spirv: Vec<u32>,
+    pub arguments: Vec<Argument>,
+    /// The hidden arguments that the kernel uses, with their offsets in the block.
+    pub hidden: Vec<(Hidden, u32)>,
+    /// A multiple of 4.
+    pub block_bytes: u32,
+    /// A multiple of 4, at most the device's limit, and possibly 0.
+    pub push_bytes: u32,
+    /// Local variables take the bytes from 0 to here; the launch places local arguments after them.
+    pub local_bytes: u32,
+    /// Private memory that isn't in plain values.
+    pub private_bytes: u32,
+    pub required_group_size: Option<[u32; 3]>,
+    /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
+    pub uniform_groups: bool,
+    /// The answer to `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Argument {
+    pub name: String,
+    pub type_name: String,
+    pub kind: ArgumentKind,
+    /// Where its value goes in the block: a multiple of 4.
+    pub offset: u32,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgumentKind {
+    /// A 64-bit device address.
+    Global,
+    /// A 64-bit device address.
+    Constant,
+    /// A 32-bit byte offset into the group's local memory, which must be a multiple of `alignment`.
+    Local { alignment: u32 },
+    /// The bytes that the application gave.
+    Value { bytes: u32 },
+}
+
+/// A value that the launch supplies. The `u8` is a dimension; in an unused one sizes are 1 and offsets 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Hidden {
+    /// The global id of this dispatch's first work-item, global offset included.
+    GlobalIdBase(u8),
+    /// The group id of this dispatch's first group.
+    GroupIdBase(u8),
+    /// The address of the block's bytes past the push constants.
+    Spill,
+    /// The address of the program's [`DataSegment`].
+    Data,
+    /// The address of the launch's [`crate::printf`] buffer.
+    Printf,
+    GlobalOffset(u8),
+    GlobalSize(u8),
+    /// Groups in the whole launch, partial ones included.
+    GroupCount(u8),
+    /// The group size of the launch, which a dispatch of partial groups falls short of.
+    EnqueuedGroupSize(u8),
+    Dimensions,
+}
+
+impl Hidden {
+    /// The size of the unsigned integer.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::EnqueuedGroupSize(_) | Self::Dimensions => 4,
+            _ => 8,
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! What the driver and the compiler say to each other. It names no LLVM or Vulkan type, so both can depend on it.
+//!
+//! The driver starts `vulcl-compile` with a socket as its standard input, writes [`Request`] frames to it and reads
+//! a [`Reply`] frame for each. The compiler exits when the socket closes.
+
+mod frame;
+mod kernel;
+pub mod options;
+pub mod printf;
+mod request;
+mod target;
+
+pub use frame::{read_frame, write_frame};
+pub use kernel::*;
+pub use request::*;
+pub use target::*;

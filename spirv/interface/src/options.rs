@@ -1,0 +1,125 @@
+//! Build options, as the OpenCL specification lists them. The driver checks them, and the compiler acts on them.
+
+/// Which call the options were given to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Build,
+    Compile,
+    Link,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// `NAME` or `NAME=VALUE`.
+    pub definitions: Vec<String>,
+    pub include_directories: Vec<String>,
+    /// The options without a value, spelt as clang takes them.
+    pub flags: Vec<&'static str>,
+    /// As in `CL1.2`.
+    pub standard: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OptionError {
+    #[error("the options have an unclosed quote")]
+    UnclosedQuote,
+    #[error("option {0:?} needs a value")]
+    MissingValue(String),
+    #[error("unknown option {0:?}")]
+    Unknown(String),
+    #[error("option {0:?} names a language that the device lacks; it has CL1.0, CL1.1, CL1.2 and CL3.0")]
+    Standard(String),
+    #[error("option \"-enable-link-options\" needs \"-create-library\"")]
+    LinkOptionsWithoutLibrary,
+}
+
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL3.0"];
+
+const COMPILE_FLAGS: &[&str] = &[
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-opt-disable",
+    "-cl-single-precision-constant",
+    "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-g",
+    "-w",
+    "-Werror",
+];
+
+const MATH_FLAGS: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeros",
+    "-cl-no-subgroup-ifp",
+    "-cl-unsafe-math-optimizations",
+];
+
+// The specification's list of link options has spelt "zeroes" so.
+const LINK_FLAGS: &[&str] = &["-create-library", "-enable-link-options", "-cl-no-signed-zeroes"];
+
+impl Options {
+    pub fn parse(text: &str, stage: Stage) -> Result<Self, OptionError> {
+        let compiles = stage != Stage::Link;
+        let flags = if compiles { COMPILE_FLAGS } else { LINK_FLAGS }.iter().chain(MATH_FLAGS);
+        let mut options = Self::default();
+        let mut words = shlex::split(text).ok_or(OptionError::UnclosedQuote)?.into_iter();
+        while let Some(word) = words.next() {
+            let mut value_after = |prefix: &str| match &word[prefix.len()..] {
+                "" => words.next().ok_or_else(|| OptionError::MissingValue(word.clone())),
+                joined => Ok(joined.to_owned()),
+            };
+            if let Some(flag) = flags.clone().find(|flag| **flag == word) {
+                options.flags.push(flag);
+            } else if compiles && word.starts_with("-D") {
+                options.definitions.push(value_after("-D")?);
+            } else if compiles && word.starts_with("-I") {
+                options.include_directories.push(value_after("-I")?);
+            } else if let Some(name) = word.strip_prefix("-cl-std=").filter(|_| compiles) {
+                let standard = STANDARDS.iter().find(|standard| standard.eq_ignore_ascii_case(name));
+                options.standard = Some(standard.ok_or(OptionError::Standard(word.clone()))?);
+            } else {
+                return Err(OptionError::Unknown(word));
+            }
+        }
+        if options.has("-enable-link-options") && !options.creates_library() {
+            return Err(OptionError::LinkOptionsWithoutLibrary);
+        }
+        Ok(options)
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    pub fn creates_library(&self) -> bool {
+        self.has("-create-library")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_may_be_joined_separate_or_quoted() {
+        let options = Options::parse("-DA=1 -D B\n-I \"my dir\" -I'other dir' -cl-std=CL3.0 -w", Stage::Build).unwrap();
+        assert_eq!(options.definitions, ["A=1", "B"]);
+        assert_eq!(options.include_directories, ["my dir", "other dir"]);
+        assert_eq!((options.standard, options.flags), (Some("CL3.0"), vec!["-w"]));
+    }
+
+    #[test]
+    fn errors_name_the_option() {
+        let error = |text, stage| Options::parse(text, stage).unwrap_err();
+        assert_eq!(error("-w -o /tmp/x", Stage::Build), OptionError::Unknown("-o".into()));
+        assert_eq!(error("-create-library", Stage::Compile), OptionError::Unknown("-create-library".into()));
+        assert_eq!(error("-DA", Stage::Link), OptionError::Unknown("-DA".into()));
+        assert_eq!(error("-I", Stage::Build), OptionError::MissingValue("-I".into()));
+        assert_eq!(error("-I \"open", Stage::Build), OptionError::UnclosedQuote);
+        assert_eq!(error("-cl-std=CL9", Stage::Build), OptionError::Standard("-cl-std=CL9".into()));
+        assert_eq!(error("-enable-link-options", Stage::Link), OptionError::LinkOptionsWithoutLibrary);
+    }
+}

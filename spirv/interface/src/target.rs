@@ -1,0 +1,61 @@
+//! The description of a device that the compiler works from.
+//!
+//! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `bufferDeviceAddress`, `vulkanMemoryModel`, `shaderInt64`,
+//! `shaderInt16`, `shaderInt8`, `storageBuffer16BitAccess` and `storageBuffer8BitAccess`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// `maxPushConstantsSize`.
+    pub push_constant_bytes: u32,
+    /// `VK_KHR_workgroup_memory_explicit_layout` is enabled, with its 8-bit and 16-bit access.
+    pub explicit_local_layout: bool,
+    /// `shaderBufferInt64Atomics` and `shaderSharedInt64Atomics` are enabled.
+    pub int64_atomics: bool,
+    pub float32: FloatTraits,
+    /// `None` without `shaderFloat64`.
+    pub float64: Option<FloatTraits>,
+}
+
+/// How a device treats one floating-point type. `false` is always safe, and sometimes slower.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FloatTraits {
+    /// The `SignedZeroInfNanPreserve` execution mode is available.
+    pub can_preserve_specials: bool,
+    /// The `RoundingModeRTE` execution mode is available.
+    pub can_round_to_even: bool,
+    /// The `DenormPreserve` execution mode is available.
+    pub can_preserve_denormals: bool,
+    /// `Fma` with `NoContraction` rounds once.
+    pub fused_fma: bool,
+    /// `OpFDiv` is correctly rounded for all operands.
+    pub exact_division: bool,
+    /// `Sqrt` is correctly rounded for all operands.
+    pub exact_sqrt: bool,
+}
+
+impl Target {
+    /// The OpenCL C extensions that programs may use. The device reports these too.
+    pub fn extensions(&self) -> Vec<&'static str> {
+        let mut names = vec![
+            "cl_khr_byte_addressable_store",
+            "cl_khr_global_int32_base_atomics",
+            "cl_khr_global_int32_extended_atomics",
+            "cl_khr_local_int32_base_atomics",
+            "cl_khr_local_int32_extended_atomics",
+        ];
+        if self.int64_atomics {
+            names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
+        }
+        names.extend(self.float64.map(|_| "cl_khr_fp64"));
+        names
+    }
+
+    /// The optional features of OpenCL C 3.0 that programs may use. The device reports these too.
+    pub fn features(&self) -> Vec<&'static str> {
+        let mut names = vec!["__opencl_c_int64"];
+        names.extend(self.float64.map(|_| "__opencl_c_fp64"));
+        names
+    }
+}

@@ -1,0 +1,4 @@
+//! An OpenCL driver that runs on Vulkan. Calls go one way: `api → runtime → event, vulkan`.
+
+pub mod error;
+pub mod settings;

@@ -1,0 +1,52 @@
+//! Every `VULCL_*` environment variable, in one table. `docs/settings.md` documents them.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])+ $field:ident: $type:ty = $variable:literal;)+) => {
+        /// A field is `None` where its variable is unset, empty or unreadable.
+        #[derive(Debug)]
+        pub struct Settings {
+            $($(#[doc = $doc])+ pub $field: Option<$type>,)+
+        }
+
+        pub const VARIABLES: &[&str] = &[$($variable),+];
+
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { $($field: read($variable),)+ });
+    };
+}
+
+settings! {
+    /// Which spans and messages go to stderr, in `EnvFilter` syntax.
+    log: String = "VULCL_LOG";
+    /// The compiler's executable, in place of the `vulcl-compile` beside the driver.
+    compiler: PathBuf = "VULCL_COMPILER";
+    /// The clang that the compiler runs.
+    clang: PathBuf = "VULCL_CLANG";
+    /// Seconds after which a build fails.
+    build_timeout_s: u64 = "VULCL_BUILD_TIMEOUT_S";
+    /// Mebibytes past which a build fails.
+    build_memory_mb: u64 = "VULCL_BUILD_MEMORY_MB";
+    /// Where compiled programs and pipelines are cached.
+    cache_dir: PathBuf = "VULCL_CACHE_DIR";
+    /// The cache's size in mebibytes; 0 turns it off.
+    cache_mb: u64 = "VULCL_CACHE_MB";
+}
+
+/// The settings as they were at the first call.
+pub fn get() -> &'static Settings {
+    &SETTINGS
+}
+
+fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
+    let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
+    text.parse().inspect_err(|why| complain(variable, &text, why)).ok()
+}
+
+fn complain(variable: &str, text: &str, why: &dyn std::fmt::Display) {
+    use std::io::Write;
+    // `eprintln!` would panic on a closed stderr.
+    let _ = writeln!(std::io::stderr(), "vulcl: ignoring {variable}={text:?}: {why}");
+}
