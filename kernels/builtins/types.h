@@ -28,3 +28,24 @@
 #define LANEWISE1(...) FOR_VECTOR_WIDTHS(LANEWISE1_, __VA_ARGS__)
 #define LANEWISE2(...) FOR_VECTOR_WIDTHS(LANEWISE2_, __VA_ARGS__)
 #define LANEWISE3(...) FOR_VECTOR_WIDTHS(LANEWISE3_, __VA_ARGS__)
+
+// Vector forms whose last operands are scalars that stand for every lane.
+#define SPREAD_LAST_(n, T, name) PURE T##n name(T##n a, T b) { return name(a, (T##n)b); }
+#define SPREAD_LAST_TWO_(n, T, name) PURE T##n name(T##n a, T b, T c) { return name(a, (T##n)b, (T##n)c); }
+#define SPREAD_LAST(...) FOR_VECTOR_WIDTHS(SPREAD_LAST_, __VA_ARGS__)
+#define SPREAD_LAST_TWO(...) FOR_VECTOR_WIDTHS(SPREAD_LAST_TWO_, __VA_ARGS__)
+
+// Each calls `M(type, signed type, unsigned type, ...)`, all three of one size.
+#define FOR_INTEGERS(M, ...)                                                    \
+    M(char, char, uchar, __VA_ARGS__) M(uchar, char, uchar, __VA_ARGS__)        \
+    M(short, short, ushort, __VA_ARGS__) M(ushort, short, ushort, __VA_ARGS__)  \
+    M(int, int, uint, __VA_ARGS__) M(uint, int, uint, __VA_ARGS__)              \
+    M(long, long, ulong, __VA_ARGS__) M(ulong, long, ulong, __VA_ARGS__)
+#define FOR_FLOATS(M, ...) M(float, int, uint, __VA_ARGS__) M(double, long, ulong, __VA_ARGS__)
+#define FOR_TYPES(M, ...) FOR_INTEGERS(M, __VA_ARGS__) FOR_FLOATS(M, __VA_ARGS__)
+
+// Constant facts about an integer type.
+#define BITS(T) (8 * (int)sizeof(T))
+#define IS_SIGNED(T) ((T)-1 < 0)
+#define HIGHEST(T) ((T)(ULONG_MAX >> (64 - BITS(T) + IS_SIGNED(T))))
+#define LOWEST(T) ((T)~HIGHEST(T))
