@@ -1,0 +1,75 @@
+//! The table through which the ICD loader calls us. Every slot is named exactly once, or this doesn't compile.
+
+use super::refusal::refusal;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+
+macro_rules! table {
+    (
+        offered { $($module:ident: $($offered:ident)+;)+ }
+        refused { $($code:ident, $why:literal: $($refused:ident)+;)+ }
+    ) => {
+        pub static DISPATCH: cl_icd_dispatch = cl_icd_dispatch {
+            $($($offered: Some(super::$module::$offered),)+)+
+            $($($refused: refusal!($refused, $code, $why),)+)+
+        };
+    };
+}
+
+table! {
+    offered {
+        platform: clGetPlatformIDs clGetPlatformInfo clUnloadCompiler clUnloadPlatformCompiler
+            clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform;
+    }
+    refused {
+        CL_INVALID_OPERATION, "vulcl has no devices, contexts, programs or kernels":
+            clGetDeviceIDs clGetDeviceInfo clRetainDevice clReleaseDevice clGetDeviceAndHostTimer clGetHostTimer
+            clCreateContext clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo
+            clSetContextDestructorCallback clCreateProgramWithSource clCreateProgramWithBinary clRetainProgram
+            clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo
+            clCreateProgramWithBuiltInKernels clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel
+            clReleaseKernel clSetKernelArg clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
+
+        CL_INVALID_VALUE, "the device can't be partitioned": clCreateSubDevices clCreateSubDevicesEXT;
+        CL_INVALID_OPERATION, "cl_ext_device_fission isn't offered": clRetainDeviceEXT clReleaseDeviceEXT;
+        CL_INVALID_OPERATION, "the device has no images or samplers":
+            clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clEnqueueReadImage
+            clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage
+            clEnqueueMapImage clEnqueueFillImage clCreateSampler clCreateSamplerWithProperties;
+        CL_INVALID_MEM_OBJECT, "the object is not an image": clGetImageInfo;
+        CL_INVALID_SAMPLER, "the object is not a sampler": clRetainSampler clReleaseSampler clGetSamplerInfo;
+
+        CL_INVALID_OPERATION, "vulcl has no queues, events or memory objects":
+            clCreateCommandQueue clCreateCommandQueueWithProperties clRetainCommandQueue clReleaseCommandQueue
+            clGetCommandQueueInfo clSetCommandQueueProperty clFlush clFinish clCreateBuffer clCreateBufferWithProperties
+            clCreateSubBuffer clRetainMemObject clReleaseMemObject clGetMemObjectInfo clSetMemObjectDestructorCallback
+            clGetSupportedImageFormats clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent
+            clGetEventProfilingInfo clSetEventCallback clCreateUserEvent clSetUserEventStatus clEnqueueReadBuffer
+            clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect clEnqueueWriteBufferRect
+            clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueUnmapMemObject
+            clEnqueueMigrateMemObjects clEnqueueNDRangeKernel clEnqueueTask clEnqueueMarker clEnqueueWaitForEvents
+            clEnqueueBarrier clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clGetKernelSuggestedLocalWorkSize;
+
+        CL_INVALID_OPERATION, "the device runs no native kernels": clEnqueueNativeKernel;
+        CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;
+        CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe clGetPipeInfo;
+        CL_INVALID_OPERATION, "the device has no shared virtual memory":
+            clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
+            clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
+        CL_INVALID_OPERATION, "the device has no sub-groups": clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR;
+        CL_INVALID_OPERATION, "the device takes no intermediate language":
+            clCreateProgramWithIL clSetProgramSpecializationConstant;
+        CL_INVALID_OPERATION, "the device has no program-scope destructors": clSetProgramReleaseCallback;
+        CL_INVALID_OPERATION, "vulcl shares no objects with OpenGL or EGL":
+            clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
+            clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects
+            clEnqueueReleaseGLObjects clGetGLContextInfoKHR clCreateEventFromGLsyncKHR clCreateFromEGLImageKHR
+            clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR clCreateEventFromEGLSyncKHR;
+        CL_INVALID_OPERATION, "vulcl shares no objects with Direct3D":
+            clGetDeviceIDsFromD3D10KHR clCreateFromD3D10BufferKHR clCreateFromD3D10Texture2DKHR
+            clCreateFromD3D10Texture3DKHR clEnqueueAcquireD3D10ObjectsKHR clEnqueueReleaseD3D10ObjectsKHR
+            clGetDeviceIDsFromD3D11KHR clCreateFromD3D11BufferKHR clCreateFromD3D11Texture2DKHR
+            clCreateFromD3D11Texture3DKHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
+            clGetDeviceIDsFromDX9MediaAdapterKHR clCreateFromDX9MediaSurfaceKHR clEnqueueAcquireDX9MediaSurfacesKHR
+            clEnqueueReleaseDX9MediaSurfacesKHR;
+    }
+}

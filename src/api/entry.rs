@@ -1,0 +1,90 @@
+//! The border that every call crosses: a span, no unwinding into C, and a `Result` turned into a code.
+
+use crate::error::{Error, Result, error};
+use crate::guest;
+use opencl_sys::{CL_SUCCESS, cl_int};
+use std::any::Any;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use tracing::Span;
+
+/// Makes C entry points of functions that are named as in OpenCL and return a `Result`.
+///
+/// `Result<()>` becomes the returned code. For `Result<T>`, where `T` is a pointer, the entry point gains a last
+/// parameter, `errcode_ret`. A body may rely on its pointers being what the specification requires of a caller.
+/// Invoke it with parentheses, inside which rustfmt works.
+macro_rules! entry {
+    ($($(#[$attribute:meta])* fn $name:ident($($parameters:tt)*) -> Result<$value:tt> $body:block)+) => {
+        $($crate::api::entry::entry!(@shim $(#[$attribute])* $name($($parameters)*) $value $body);)+
+    };
+    (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) () $body:block) => {
+        $(#[$attribute])*
+        #[allow(non_snake_case)]
+        pub unsafe extern "C" fn $name($($parameter: $type),*) -> opencl_sys::cl_int {
+            $crate::api::entry::code($crate::api::entry::call!($name, || -> $crate::error::Result<()> { $body }))
+        }
+    };
+    (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) $value:tt $body:block) => {
+        $(#[$attribute])*
+        #[allow(non_snake_case)]
+        pub unsafe extern "C" fn $name($($parameter: $type,)* errcode_ret: *mut opencl_sys::cl_int) -> $value {
+            let result = $crate::api::entry::call!($name, || -> $crate::error::Result<$value> { $body });
+            // SAFETY: the caller gives null or a place for the code.
+            unsafe { $crate::api::entry::pointer(result, errcode_ret) }
+        }
+    };
+}
+
+/// Runs a closure as the call `$name`, and gives its value or its code.
+macro_rules! call {
+    ($name:ident, $body:expr) => {
+        $crate::api::entry::guarded(
+            stringify!($name),
+            || tracing::debug_span!(target: "vulcl::api", stringify!($name)),
+            $body,
+        )
+    };
+}
+
+pub(super) use {call, entry};
+
+#[inline]
+pub fn guarded<T>(name: &str, span: impl FnOnce() -> Span, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let logged = || {
+        let _log = guest::log_scope();
+        if guest::forked() {
+            return Err(report(name, error!(CL_OUT_OF_RESOURCES, "OpenCL was in use before this process forked")));
+        }
+        let _span = span().entered();
+        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(&*panic))).map_err(|e| report(name, e))
+    };
+    // A subscriber can panic too, as when a call comes from an exit handler after thread-locals are gone.
+    catch_unwind(AssertUnwindSafe(logged)).unwrap_or_else(|panic| Err(panicked(&*panic)))
+}
+
+#[cold]
+fn report(name: &str, error: Error) -> Error {
+    tracing::warn!(target: "vulcl::api", code = error.code, "{name}: {error}");
+    error
+}
+
+#[cold]
+fn panicked(panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    error!(CL_OUT_OF_RESOURCES, "internal error in vulcl: {}", text.unwrap_or("a panic"))
+}
+
+#[inline]
+pub fn code(result: Result<()>) -> cl_int {
+    result.map_or_else(|error| error.code, |()| CL_SUCCESS)
+}
+
+/// # Safety
+/// `errcode_ret` is null or writable.
+#[inline]
+pub unsafe fn pointer(result: Result<*mut c_void>, errcode_ret: *mut cl_int) -> *mut c_void {
+    let (pointer, code) = result.map_or_else(|error| (std::ptr::null_mut(), error.code), |it| (it, CL_SUCCESS));
+    // SAFETY: as the caller promises.
+    unsafe { super::pointers::put(errcode_ret, code) };
+    pointer
+}

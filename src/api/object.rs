@@ -1,0 +1,59 @@
+//! Between the application's handles and our `Arc`s. Every function here is safe for any handle value.
+
+use super::dispatch::DISPATCH;
+use crate::error::{Error, Result};
+use crate::handle::{self, Handle};
+use std::any::Any;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// What `cl_context`, `cl_mem` and the rest all are.
+pub type Raw = *mut c_void;
+
+/// A kind of object that an application can name.
+pub trait Object: Any + Send + Sync + Sized {
+    /// As in "not a valid context".
+    const KIND: &str;
+    /// The code for a handle that isn't one of these.
+    const INVALID: i32;
+
+    fn handle(&self) -> &Handle;
+
+    /// Called, with no lock held, each time that the application's count falls to 0.
+    fn released(self: &Arc<Self>) {}
+
+    fn from_raw(raw: Raw) -> Result<Arc<Self>> {
+        handle::find(raw.addr()).ok_or_else(|| invalid::<Self>(raw))
+    }
+
+    /// The handle for a query or a callback, which counts no reference.
+    fn as_raw(self: &Arc<Self>) -> Raw {
+        std::ptr::with_exposed_provenance_mut(self.handle().publish(self, (&raw const DISPATCH).expose_provenance()))
+    }
+
+    /// The handle for a call that creates the object, with one reference that the application must release.
+    fn hand_out(self: &Arc<Self>) -> Raw {
+        let raw = self.as_raw();
+        self.handle().retain(self);
+        raw
+    }
+
+    fn retain(raw: Raw) -> Result<()> {
+        let object = Self::from_raw(raw)?;
+        object.handle().retain(&object);
+        Ok(())
+    }
+
+    fn release(raw: Raw) -> Result<()> {
+        let object = Self::from_raw(raw)?;
+        if object.handle().release().ok_or_else(|| invalid::<Self>(raw))? == 0 {
+            object.released();
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn invalid<T: Object>(raw: Raw) -> Error {
+    Error { code: T::INVALID, message: format!("{raw:?} is not a valid {}, or was already released", T::KIND) }
+}

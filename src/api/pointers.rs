@@ -1,0 +1,75 @@
+//! Reading and writing what the application's pointers lead to. Null is never dereferenced.
+
+use crate::error::{Result, ensure};
+use std::ffi::{CStr, c_char};
+
+/// Writes an optional result.
+///
+/// # Safety
+/// `place` is null or writable.
+pub unsafe fn put<T>(place: *mut T, value: T) {
+    if !place.is_null() {
+        // SAFETY: as the caller promises.
+        unsafe { place.write_unaligned(value) };
+    }
+}
+
+/// An array, which is empty where the pointer is null.
+///
+/// # Safety
+/// `first` is null or leads to `count` values that outlive `'a`.
+pub unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
+    // SAFETY: as the caller promises.
+    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
+}
+
+/// An optional array, whose pointer must be null exactly when its count is 0.
+///
+/// # Safety
+/// As for [`slice`].
+pub unsafe fn list<'a, T>(first: *const T, count: u32, what: &str) -> Result<&'a [T]> {
+    ensure!(
+        first.is_null() == (count == 0),
+        CL_INVALID_VALUE,
+        "the list of {what} is {first:?} with a count of {count}"
+    );
+    // SAFETY: as the caller promises.
+    Ok(unsafe { slice(first, count as usize) })
+}
+
+/// # Safety
+/// `text` is null or a C string that outlives `'a`.
+pub unsafe fn c_str<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: as the caller promises.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+/// A property list as it was given, with its closing 0; empty where the pointer is null. `chunks_exact(2)` gives
+/// its pairs.
+///
+/// # Safety
+/// `first` is null or leads to pairs of name and value, then a 0, that outlive `'a`.
+pub unsafe fn properties<'a, T: Copy + Default + PartialEq>(first: *const T) -> &'a [T] {
+    let mut length = 0;
+    // SAFETY: as the caller promises.
+    unsafe {
+        while !first.is_null() && *first.add(length) != T::default() {
+            length += 2;
+        }
+        slice(first, length + 1)
+    }
+}
+
+/// Answers a call that lists things: as many as there is room for, and how many there are.
+///
+/// # Safety
+/// `places` is null or has room for `room` values, and `count_ret` is null or writable.
+pub unsafe fn put_list<T: Copy>(values: &[T], room: u32, places: *mut T, count_ret: *mut u32) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if !places.is_null() {
+            places.copy_from_nonoverlapping(values.as_ptr(), values.len().min(room as usize));
+        }
+        put(count_ret, values.len() as u32);
+    }
+}

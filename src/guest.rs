@@ -1,0 +1,90 @@
+//! Manners in someone else's process: logging without the global subscriber, threads that take no signals, and fork.
+
+use crate::settings;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::JoinHandle;
+use tracing::Dispatch;
+use tracing::dispatcher::DefaultGuard;
+use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Made by the first call into the driver, which is also when a fork begins to matter.
+static LOG: LazyLock<Option<Dispatch>> = LazyLock::new(|| {
+    extern "C" fn in_child() {
+        FORKED.store(true, Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+
+    let filter = EnvFilter::try_new(settings::get().log.as_ref()?);
+    let filter = filter.inspect_err(|why| tell_user(&format!("ignoring VULCL_LOG: {why}"))).ok()?;
+    let subscriber = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_span_events(FmtSpan::CLOSE)
+        .log_internal_errors(false)
+        .finish();
+    Some(Dispatch::new(subscriber))
+});
+
+/// Sends this thread's spans to stderr until the guard drops, where `VULCL_LOG` is set. Otherwise they go to the
+/// subscriber of a Rust host, if there is one.
+#[inline]
+pub fn log_scope() -> Option<DefaultGuard> {
+    LOG.as_ref().map(tracing::dispatcher::set_default)
+}
+
+/// Whether this process is a fork of one that had used the driver, and so lacks its threads.
+#[inline]
+pub fn forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
+/// Writes a line to stderr, whatever the log's level.
+pub fn tell_user(message: &str) {
+    // `eprintln!` would panic on a closed stderr.
+    let _ = writeln!(std::io::stderr(), "vulcl: {message}");
+}
+
+/// Starts a thread of the driver's. It logs as calls do, and the host's signals never land on it.
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    run: impl FnOnce() -> T + Send + 'static,
+) -> std::io::Result<JoinHandle<T>> {
+    // A thread inherits the mask, so there is no moment at which it could take a signal.
+    let _blocked = BlockedSignals::new();
+    // Callbacks are the application's code, written for the 8 MiB that C gives a thread.
+    std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(|| {
+        let _log = log_scope();
+        run()
+    })
+}
+
+/// Holds the calling thread's former mask.
+struct BlockedSignals(libc::sigset_t);
+
+impl BlockedSignals {
+    fn new() -> Self {
+        // SAFETY: a zeroed `sigset_t` is valid, and the calls get pointers to live ones.
+        unsafe {
+            let (mut all, mut former) = std::mem::zeroed();
+            libc::sigfillset(&mut all);
+            // A fault in a callback must still reach the host's handler.
+            for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS] {
+                libc::sigdelset(&mut all, fault);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut former);
+            Self(former)
+        }
+    }
+}
+
+impl Drop for BlockedSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is one that `pthread_sigmask` filled.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}
