@@ -1,0 +1,1 @@
+//! The built-in library, checked against answers worked out on the host.

@@ -1,0 +1,3 @@
+//! The host API, through the ICD loader.
+
+mod harness;

@@ -1,0 +1,102 @@
+//! The platform under test, its devices, and contexts.
+
+use crate::environment::{assert_driver_is_fresh, is_vulcl};
+use crate::handle::{handle, queries};
+use crate::{create, validation, watchdog};
+use opencl_sys::*;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Platform(cl_platform_id);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device(cl_device_id);
+
+queries!(Platform, clGetPlatformInfo);
+queries!(Device, clGetDeviceInfo);
+
+// SAFETY: platforms and root devices live for ever, and may be used from any thread.
+unsafe impl Send for Platform {}
+// SAFETY: as above.
+unsafe impl Sync for Platform {}
+// SAFETY: as above.
+unsafe impl Send for Device {}
+// SAFETY: as above.
+unsafe impl Sync for Device {}
+
+/// vulcl, or the driver that `VULCL_TEST_ICD` names.
+pub fn platform() -> Platform {
+    static PLATFORM: OnceLock<Platform> = OnceLock::new();
+    watchdog::watch_current_test();
+    *PLATFORM.get_or_init(|| {
+        assert_driver_is_fresh();
+        let (mut all, mut count) = ([null_mut(); 16], 0);
+        // SAFETY: `all` has room for as many as stated.
+        let code = unsafe { clGetPlatformIDs(all.len() as u32, all.as_mut_ptr(), &mut count) };
+        let all: Vec<_> = all.into_iter().take(count as usize).map(Platform).collect();
+        let names: Vec<_> = all.iter().map(|platform| platform.info_string(CL_PLATFORM_NAME)).collect();
+        // Some loaders add the system's platforms whatever they are told.
+        let wanted = names.iter().position(|name| (name == "vulcl") == is_vulcl());
+        all[wanted.unwrap_or_else(|| panic!("the ICD loader didn't load the driver: it gave {names:?}, code {code}"))]
+    })
+}
+
+impl Platform {
+    pub fn devices(&self) -> Vec<Device> {
+        let (mut all, mut count) = ([null_mut(); 64], 0);
+        // SAFETY: `all` has room for as many as stated.
+        let code = unsafe { clGetDeviceIDs(self.0, CL_DEVICE_TYPE_ALL, 64, all.as_mut_ptr(), &mut count) };
+        assert!(code == CL_SUCCESS, "clGetDeviceIDs returned {code}: see `vulcl info`");
+        all.into_iter().take(count as usize).map(Device).collect()
+    }
+}
+
+impl Device {
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.info_string(CL_DEVICE_EXTENSIONS).split_whitespace().any(|extension| extension == name)
+    }
+}
+
+handle!(Handle, clRetainContext, clReleaseContext, clGetContextInfo);
+
+/// A context on the first device. Dropping it fails the test if the validation layer spoke during its life.
+#[derive(Clone, Debug)]
+pub struct Context {
+    handle: Handle,
+    device: Device,
+    messages_before: usize,
+}
+
+impl Context {
+    #[track_caller]
+    #[expect(clippy::new_without_default, reason = "it starts a driver")]
+    pub fn new() -> Self {
+        let messages_before = validation::count();
+        let device = platform().devices()[0];
+        // SAFETY: the device is live, and there is no callback.
+        let raw = create(|code| unsafe { clCreateContext(null(), 1, &device.0, None, null_mut(), code) });
+        let handle = Handle(raw.expect("clCreateContext"));
+        validation::assert_loaded();
+        Self { handle, device, messages_before }
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+}
+
+impl std::ops::Deref for Context {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let clean = validation::count() == self.messages_before;
+        assert!(clean || std::thread::panicking(), "the validation layer gave messages during this test: see stderr");
+    }
+}

@@ -1,0 +1,137 @@
+//! Command queues, and the commands that most tests need. Transfers block; launches don't.
+
+use crate::handle::handle;
+use crate::{Argument, Buffer, Context, Event, Kernel, check, create};
+use bytemuck::Pod;
+use opencl_sys::*;
+use std::ptr::{null, null_mut};
+
+handle!(Queue, clRetainCommandQueue, clReleaseCommandQueue, clGetCommandQueueInfo);
+
+/// The work-items of a launch. A plain number converts to a range of one dimension.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    global: Vec<usize>,
+    local: Option<Vec<usize>>,
+    offset: Option<Vec<usize>>,
+}
+
+impl Range {
+    pub fn new(global: &[usize]) -> Self {
+        Self { global: global.into(), ..Self::default() }
+    }
+
+    pub fn local(self, local: &[usize]) -> Self {
+        assert_eq!(local.len(), self.global.len(), "the group size has the wrong number of dimensions");
+        Self { local: Some(local.into()), ..self }
+    }
+
+    pub fn offset(self, offset: &[usize]) -> Self {
+        assert_eq!(offset.len(), self.global.len(), "the offset has the wrong number of dimensions");
+        Self { offset: Some(offset.into()), ..self }
+    }
+}
+
+impl From<usize> for Range {
+    fn from(items: usize) -> Self {
+        Self::new(&[items])
+    }
+}
+
+impl Context {
+    /// An in-order queue.
+    #[track_caller]
+    pub fn queue(&self) -> Queue {
+        self.queue_with(0)
+    }
+
+    #[track_caller]
+    pub fn queue_with(&self, properties: cl_command_queue_properties) -> Queue {
+        let (context, device) = (self.raw(), self.device().raw());
+        let list = [CL_QUEUE_PROPERTIES.into(), properties, 0];
+        // SAFETY: the handles are live, and the list ends in 0.
+        let raw = create(|code| unsafe { clCreateCommandQueueWithProperties(context, device, list.as_ptr(), code) });
+        Queue(raw.expect("clCreateCommandQueueWithProperties"))
+    }
+}
+
+impl Queue {
+    /// Makes a `clEnqueue*` call, passing it the last three arguments.
+    pub fn try_enqueue(
+        &self,
+        after: &[&Event],
+        call: impl FnOnce(cl_uint, *const cl_event, *mut cl_event) -> cl_int,
+    ) -> Result<Event, cl_int> {
+        let list: Vec<_> = after.iter().map(|event| event.raw()).collect();
+        let mut event = null_mut();
+        match call(list.len() as u32, if list.is_empty() { null() } else { list.as_ptr() }, &mut event) {
+            // SAFETY: a call that succeeds gives us a reference to its event.
+            CL_SUCCESS => Ok(unsafe { Event::from_raw(event) }),
+            code => Err(code),
+        }
+    }
+
+    pub fn try_launch(&self, kernel: &Kernel, range: impl Into<Range>, after: &[&Event]) -> Result<Event, cl_int> {
+        let Range { global, local, offset } = range.into();
+        let [local, offset] = [&local, &offset].map(|sizes| sizes.as_ref().map_or(null(), Vec::as_ptr));
+        let dimensions = global.len() as u32;
+        // SAFETY: the handles are live, and each list of sizes is null or has one for each dimension.
+        self.try_enqueue(after, |count, list, event| unsafe {
+            clEnqueueNDRangeKernel(self.0, kernel.raw(), dimensions, offset, global.as_ptr(), local, count, list, event)
+        })
+    }
+
+    #[track_caller]
+    pub fn launch(&self, kernel: &Kernel, range: impl Into<Range>, after: &[&Event]) -> Event {
+        self.try_launch(kernel, range, after).expect("clEnqueueNDRangeKernel")
+    }
+
+    /// Sets the arguments, launches, and waits.
+    #[track_caller]
+    pub fn run(&self, kernel: &Kernel, range: impl Into<Range>, arguments: &[&dyn Argument]) {
+        self.launch(kernel.set_args(arguments), range, &[]).wait();
+    }
+
+    #[track_caller]
+    pub fn marker(&self, after: &[&Event]) -> Event {
+        // SAFETY: the queue is live.
+        self.try_enqueue(after, |count, list, event| unsafe { clEnqueueMarkerWithWaitList(self.0, count, list, event) })
+            .expect("clEnqueueMarkerWithWaitList")
+    }
+
+    #[track_caller]
+    pub fn barrier(&self, after: &[&Event]) -> Event {
+        // SAFETY: the queue is live.
+        self.try_enqueue(after, |count, list, out| unsafe { clEnqueueBarrierWithWaitList(self.0, count, list, out) })
+            .expect("clEnqueueBarrierWithWaitList")
+    }
+
+    #[track_caller]
+    pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Vec<T> {
+        let mut values = vec![T::zeroed(); buffer.length()];
+        let (bytes, to) = (size_of_val(&values[..]), values.as_mut_ptr().cast());
+        // SAFETY: the read blocks, and `values` has room.
+        check(unsafe { clEnqueueReadBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, to, 0, null(), null_mut()) });
+        values
+    }
+
+    /// Overwrites the start of `buffer`.
+    #[track_caller]
+    pub fn write<T: Pod>(&self, buffer: &Buffer<T>, values: &[T]) {
+        let (bytes, from) = (size_of_val(values), values.as_ptr().cast());
+        // SAFETY: the write blocks, and `values` has that many bytes.
+        check(unsafe { clEnqueueWriteBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, from, 0, null(), null_mut()) });
+    }
+
+    #[track_caller]
+    pub fn flush(&self) {
+        // SAFETY: the queue is live.
+        check(unsafe { clFlush(self.0) });
+    }
+
+    #[track_caller]
+    pub fn finish(&self) {
+        // SAFETY: the queue is live.
+        check(unsafe { clFinish(self.0) });
+    }
+}
