@@ -1,15 +1,15 @@
 // `min`, `max` and `clamp`, for integers and floats. On floats a NaN gives the other operand, as `clamp` requires.
 #include "types.h"
 
-#define INTEGER_WIDTH(n, T)                                                       \
-    PURE T##n min(T##n a, T##n b) { return __builtin_elementwise_min(a, b); }     \
+#define INTEGER_WIDTH(n, T)                                                   \
+    PURE T##n min(T##n a, T##n b) { return __builtin_elementwise_min(a, b); } \
     PURE T##n max(T##n a, T##n b) { return __builtin_elementwise_max(a, b); }
 #define INTEGER(T, ...) FOR_WIDTHS(INTEGER_WIDTH, T)
 FOR_INTEGERS(INTEGER)
 
-#define FLOAT(T, ...)                                               \
-    PURE T min(T a, T b) { return __vulcl_hardware_min(a, b); }     \
-    PURE T max(T a, T b) { return __vulcl_hardware_max(a, b); }     \
+#define FLOAT(T, ...)                                           \
+    PURE T min(T a, T b) { return __vulcl_hardware_min(a, b); } \
+    PURE T max(T a, T b) { return __vulcl_hardware_max(a, b); } \
     LANEWISE2(T, min, T, T) LANEWISE2(T, max, T, T)
 FOR_FLOATS(FLOAT)
 

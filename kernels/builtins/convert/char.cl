@@ -1,0 +1,4 @@
+// Conversions to `char`.
+#include "to_integer.h"
+
+TO_INTEGER(char)

@@ -1,0 +1,4 @@
+// Conversions to `int`.
+#include "to_integer.h"
+
+TO_INTEGER(int)

@@ -1,0 +1,4 @@
+// Conversions to `long`.
+#include "to_integer.h"
+
+TO_INTEGER(long)

@@ -1,0 +1,4 @@
+// Conversions to `short`.
+#include "to_integer.h"
+
+TO_INTEGER(short)

@@ -1,0 +1,4 @@
+// Conversions to `uchar`.
+#include "to_integer.h"
+
+TO_INTEGER(uchar)

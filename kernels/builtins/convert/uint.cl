@@ -1,0 +1,4 @@
+// Conversions to `uint`.
+#include "to_integer.h"
+
+TO_INTEGER(uint)

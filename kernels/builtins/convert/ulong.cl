@@ -1,0 +1,4 @@
+// Conversions to `ulong`.
+#include "to_integer.h"
+
+TO_INTEGER(ulong)

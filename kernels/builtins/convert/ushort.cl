@@ -1,0 +1,4 @@
+// Conversions to `ushort`.
+#include "to_integer.h"
+
+TO_INTEGER(ushort)
