@@ -38,7 +38,12 @@ pub fn platform() -> Platform {
         let names: Vec<_> = all.iter().map(|platform| platform.info_string(CL_PLATFORM_NAME)).collect();
         // Some loaders add the system's platforms whatever they are told.
         let wanted = names.iter().position(|name| (name == "vulcl") == is_vulcl());
-        all[wanted.unwrap_or_else(|| panic!("the ICD loader didn't load the driver: it gave {names:?}, code {code}"))]
+        let index = wanted.unwrap_or_else(|| panic!("the ICD loader didn't load the driver: {names:?}, code {code}"));
+        if !is_vulcl() {
+            // PoCL finds no device when two threads ask first at once.
+            all[index].devices();
+        }
+        all[index]
     })
 }
 

@@ -1,0 +1,145 @@
+//! Runs each `.cl` file under `tests/compiler` as a test: builds it, launches it, compares its output with what its
+//! `//@` lines state, and has `spirv-val` check its SPIR-V.
+
+mod script;
+mod values;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use script::{Argument, Launch, Script};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+use support::{Context, Local, Program, Value, cl};
+
+/// Follows each buffer's values, to catch a store past its end.
+const GUARD: [u8; 64] = [0x5a; 64];
+
+fn main() -> ExitCode {
+    let folder = support::repo_root().join("tests/compiler");
+    // `#include` and `-I` start here.
+    env::set_current_dir(&folder).expect("no tests/compiler: set VULCL_TEST_ROOT");
+    let files = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let mut trials: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|extension| extension == "cl"))
+        .map(|path| {
+            let path = PathBuf::from(path.strip_prefix(&folder).unwrap());
+            Trial::ignorable_test(path.to_str().unwrap().to_owned(), move || test_file(&path))
+        })
+        .collect();
+    trials.push(Trial::test("wrong_expectations_fail", wrong_expectations_fail));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn test_file(path: &Path) -> Result<Completion, Failed> {
+    let name = path.to_str().unwrap();
+    support::watch(name);
+    let source = fs::read(path)?;
+    let script = Script::parse(&String::from_utf8_lossy(&source))?;
+    let device = support::platform().devices()[0];
+    if let Some(missing) = script.extensions.iter().find(|extension| !device.has_extension(extension)) {
+        return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
+    }
+    if !script.must_fail && support::validation::is_on() && support::role().is_none() {
+        validate_spirv(path, &script.options)?;
+    }
+    if script.prints.is_empty() {
+        execute(&source, &script)?;
+    } else {
+        let child = support::test_in_child(name, &[], || execute(&source, &script).unwrap());
+        let printed = child.assert_success().stdout;
+        if !printed.lines().eq(&script.prints) {
+            return Err(format!("it printed:\n{printed}\nnot:\n{}", script.prints.join("\n")).into());
+        }
+    }
+    Ok(Completion::Completed)
+}
+
+fn execute(source: &[u8], script: &Script) -> Result<(), String> {
+    let context = Context::new();
+    let program = context.program(source);
+    let log = match (program.try_build(&script.options), script.must_fail) {
+        (Ok(()), false) => program.log(),
+        (Ok(()), true) => return Err("it built, and should not have".into()),
+        (Err(error), true) if error.code == cl::CL_BUILD_PROGRAM_FAILURE => error.log,
+        (Err(error), _) => return Err(format!("clBuildProgram returned {}:\n{}", error.code, error.log)),
+    };
+    if let Some(missing) = script.log.iter().find(|piece| !log.contains(*piece)) {
+        return Err(format!("the log lacks `{missing}`:\n{log}"));
+    }
+    script.launches.iter().try_for_each(|launch| {
+        run(&context, &program, launch).map_err(|why| format!("line {}, {}: {why}", launch.line, launch.kernel))
+    })
+}
+
+fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), String> {
+    let (queue, kernel) = (context.queue(), program.kernel(&launch.kernel));
+    let mut buffers = Vec::new();
+    for (index, argument) in (0..).zip(&launch.arguments) {
+        match argument {
+            Argument::Buffer { before, after } => {
+                let buffer = context.buffer(&[before, &GUARD[..]].concat());
+                kernel.set_arg(index, &buffer);
+                buffers.push((index, buffer, after));
+            }
+            Argument::Value(bytes) => kernel.set_arg(index, &Value(bytes.clone())),
+            Argument::Local(bytes) => kernel.set_arg(index, &Local(*bytes)),
+        }
+    }
+    queue.launch(&kernel, launch.range.clone(), &[]).wait();
+    for (index, buffer, after) in buffers {
+        let bytes = queue.read(&buffer);
+        let wrong = values::differences(after, &bytes);
+        if !wrong.is_empty() {
+            let first = wrong[..wrong.len().min(8)].join("\n  ");
+            return Err(format!("argument {index} has {} wrong values of {}:\n  {first}", wrong.len(), after.len()));
+        }
+        if !bytes.ends_with(&GUARD) {
+            return Err(format!("argument {index} was written past its end"));
+        }
+    }
+    Ok(())
+}
+
+/// Checks both ways of laying out local memory, since the device at hand shows only one.
+fn validate_spirv(source: &Path, options: &str) -> Result<(), Failed> {
+    for target in [&[][..], &["--without", "local-layout"]] {
+        let folder = tempfile::tempdir()?;
+        let mut compile = Command::new(support::driver_dir().join("vulcl"));
+        compile.arg("compile").arg(source).args(["--options", options]).args(target).arg("--output").arg(folder.path());
+        succeed(&mut compile)?;
+        for module in fs::read_dir(&folder)? {
+            succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module?.path()))
+                .map_err(|why| format!("after {compile:?}\n{why}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn succeed(command: &mut Command) -> Result<(), String> {
+    let output = command.output().map_err(|why| format!("{command:?} didn't start: {why}"))?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    if output.status.success() { Ok(()) } else { Err(format!("{command:?} failed:\n{stdout}{stderr}")) }
+}
+
+fn wrong_expectations_fail() -> Result<(), Failed> {
+    support::watch("wrong_expectations_fail");
+    let source = "kernel void k(global int *a) { a[get_global_id(0)] = 7; }";
+    for (lines, complaint) in [
+        ("run k 2\nout int 7 8", "value 1 is 7 (0x7), not 8"),
+        ("run k 2\nout int 7", "past its end"),
+        ("run k 1\nin int 1", "value 0 is 7"),
+        ("run k 1\nout char 128", "isn't a value of its type"),
+        ("run k 1\nout int 0..4:0", "isn't a range"),
+        ("run k 1\nuot int 7", "unknown directive"),
+        ("run k 1", "checks nothing"),
+        ("error expected", "it built"),
+        ("log warning", "the log lacks"),
+    ] {
+        let text = format!("//@ {}", lines.replace('\n', "\n//@ "));
+        match Script::parse(&text).and_then(|script| execute(source.as_bytes(), &script)) {
+            Err(why) if why.contains(complaint) => {}
+            outcome => return Err(format!("{lines:?} gave {outcome:?}").into()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! `vulcl compile`: the driver's compiler, for a described device in place of a real one.
+
+use anyhow::{Context, Result, ensure};
+use rspirv::binary::Disassemble;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, fs};
+use vulcl_interface::{File, FloatTraits, Job, Kernel, Reply, Request, Target};
+
+/// Compile OpenCL C to Vulkan SPIR-V, without a device
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Compile {
+    /// The OpenCL C source
+    file: PathBuf,
+    /// Build options, as for clBuildProgram
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    options: String,
+    /// Take this kernel alone
+    #[arg(short, long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Write each kernel's module to FOLDER/KERNEL.spv
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    /// Print each kernel's module as text
+    #[arg(short = 'S', long)]
+    disassemble: bool,
+    /// Compile for a device that lacks these
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
+    without: Vec<Feature>,
+}
+
+const AFTER_HELP: &str = "\
+Diagnostics go to stderr. Without --output or --disassemble, the kernels are listed.
+
+Examples:
+  vulcl compile gemm.cl --options '-DTILE=16 -cl-mad-enable'
+  vulcl compile gemm.cl --kernel sgemm --disassemble
+  vulcl compile gemm.cl --without fp64 --output spirv/";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Feature {
+    /// Double precision
+    Fp64,
+    /// 64-bit atomics
+    Int64Atomics,
+    /// VK_KHR_workgroup_memory_explicit_layout
+    LocalLayout,
+}
+
+impl Compile {
+    pub fn run(self) -> Result<ExitCode> {
+        let text = fs::read(&self.file).with_context(|| format!("couldn't read {}", self.file.display()))?;
+        let reply = ask(&Request {
+            job: Job::Build { source: File { name: self.file.to_string_lossy().into(), text } },
+            options: self.options.clone(),
+            target: self.target(),
+            working_directory: env::current_dir()?.into(),
+            clang: None,
+            memory_limit: 8 << 30,
+        })?;
+        if !reply.log.is_empty() {
+            eprintln!("{}", reply.log.trim_end());
+        }
+        let Ok(output) = reply.outcome else { return Ok(ExitCode::FAILURE) };
+        let mut kernels = output.executable.context("the compiler gave no kernels")?.kernels;
+        if let Some(name) = &self.kernel {
+            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.clone()).collect();
+            ensure!(names.contains(name), "there is no kernel {name:?}; the file has {names:?}");
+            kernels.retain(|kernel| kernel.name == *name);
+        }
+        let text = kernels.iter().map(|kernel| self.emit(kernel)).collect::<Result<String>>()?;
+        match std::io::stdout().write_all(text.as_bytes()) {
+            Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(why.into()),
+            _ => Ok(ExitCode::SUCCESS),
+        }
+    }
+
+    /// The least that Vulkan guarantees of push constants and arithmetic, so that the result suits most devices.
+    fn target(&self) -> Target {
+        let has = |feature| !self.without.contains(&feature);
+        let floats = FloatTraits { can_preserve_specials: true, can_round_to_even: true, ..FloatTraits::default() };
+        Target {
+            push_constant_bytes: 128,
+            explicit_local_layout: has(Feature::LocalLayout),
+            int64_atomics: has(Feature::Int64Atomics),
+            float32: floats,
+            float64: has(Feature::Fp64).then_some(floats),
+        }
+    }
+
+    /// Writes the kernel's file, if asked, and returns what to print.
+    fn emit(&self, kernel: &Kernel) -> Result<String> {
+        if let Some(folder) = &self.output {
+            let path = folder.join(format!("{}.spv", kernel.name.replace('/', "_")));
+            let bytes: Vec<u8> = kernel.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+            fs::create_dir_all(folder)
+                .and_then(|()| fs::write(&path, bytes))
+                .with_context(|| format!("couldn't write {}", path.display()))?;
+        }
+        Ok(if self.disassemble {
+            format!("; {}\n{}\n\n", summary(kernel), rspirv::dr::load_words(&kernel.spirv)?.disassemble())
+        } else if self.output.is_none() {
+            summary(kernel) + "\n"
+        } else {
+            String::new()
+        })
+    }
+}
+
+fn summary(kernel: &Kernel) -> String {
+    let Kernel { name, arguments, spirv, local_bytes, private_bytes, .. } = kernel;
+    let arguments: Vec<_> =
+        arguments.iter().map(|argument| format!("{} {}", argument.type_name, argument.name)).collect();
+    let (arguments, bytes) = (arguments.join(", "), size_of_val(&spirv[..]));
+    format!("{name}({arguments}): {bytes} bytes of SPIR-V, {local_bytes} of local memory, {private_bytes} of private")
+}
+
+fn ask(request: &Request) -> Result<Reply> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    let mut compiler = std::process::Command::new(env::current_exe()?.with_file_name("vulcl-compile"))
+        .stdin(std::os::fd::OwnedFd::from(theirs))
+        .spawn()
+        .context("couldn't start vulcl-compile")?;
+    let reply = vulcl_interface::write_frame(&ours, request).and_then(|()| vulcl_interface::read_frame(&ours));
+    drop(ours);
+    let status = compiler.wait()?;
+    reply.with_context(|| format!("the compiler ended with {status}"))
+}

@@ -1,0 +1,91 @@
+//! `vulcl run`. The program replaces this process, so its exit status and signals are its own, and no file is made.
+
+use crate::{selection, set_variables};
+use anyhow::{Context, Result, bail, ensure};
+use libloading::Library;
+use opencl_sys::CL_PLATFORM_NAME;
+use opencl_sys::cl_function_types::{clGetPlatformIDs_t, clGetPlatformInfo_t};
+use std::ffi::{CStr, OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::ptr::null_mut;
+
+/// The statuses of our own failures are those of `env` and `timeout`.
+pub const NOT_SELECTED: u8 = 125;
+const NOT_EXECUTABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+/// Run a program with vulcl as its only OpenCL platform
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Run {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+const AFTER_HELP: &str = "\
+The exit status is the program's, or 125 if vulcl couldn't be selected, 126 if the program
+couldn't start, and 127 if it wasn't found.
+
+Examples:
+  vulcl run -- clinfo --list
+  VULCL_LOG=warn vulcl run -- python3 simulate.py --steps 100";
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode> {
+        let library = std::env::current_exe()?.with_file_name("libvulcl.so");
+        ensure!(library.is_file(), "the driver, {}, is missing", library.display());
+        set_variables(selection::variables(&library));
+
+        let (program, arguments) = self.command.split_first().expect("clap requires a program");
+        check_selection(&linked_loader(program).unwrap_or("libOpenCL.so.1".into()))?;
+        let why = Command::new(program).args(arguments).exec();
+        eprintln!("vulcl: couldn't run {}: {why}", program.display());
+        Ok(if why.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
+    }
+}
+
+/// The ICD loader that `program` links, which its run path may make another than the system's.
+fn linked_loader(program: &OsStr) -> Option<String> {
+    let listing = Command::new("ldd").arg("--").arg(which::which(program).ok()?).output().ok()?.stdout;
+    let listing = String::from_utf8(listing).ok()?;
+    let line = listing.lines().find(|line| line.trim_start().starts_with("libOpenCL.so"))?;
+    Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0.into())
+}
+
+/// Some loaders ignore the variables, and the program would run on another driver without a word.
+fn check_selection(loader: &str) -> Result<()> {
+    const ADVICE: &str = "put the folder of ocl-icd's or Khronos's libOpenCL.so.1 first in LD_LIBRARY_PATH";
+    match platform_names(loader).as_deref() {
+        // A program may bring a loader and open it itself.
+        Err(why) => eprintln!("vulcl: couldn't check that vulcl is selected: {why:#}"),
+        Ok([only]) if only == "vulcl" => {}
+        Ok([first, others @ ..]) if first == "vulcl" => {
+            eprintln!("vulcl: {loader} lists vulcl first, but also {others:?}; to hide them, {ADVICE}");
+        }
+        Ok([]) => bail!("couldn't select vulcl: {loader} lists no platform; see `vulcl info`"),
+        Ok(names) => bail!("couldn't select vulcl: {loader} lists {names:?}; {ADVICE}"),
+    }
+    Ok(())
+}
+
+fn platform_names(loader: &str) -> Result<Vec<String>> {
+    // SAFETY: the program would load this library too. It stays loaded, the functions have OpenCL's signatures, and
+    // each buffer is as long as stated.
+    unsafe {
+        let library = Library::new(loader).context("no OpenCL loader (install ocl-icd-libopencl1)")?;
+        let library = Box::leak(Box::new(library));
+        let get_platforms = library.get::<clGetPlatformIDs_t>(b"clGetPlatformIDs")?.context("not a loader")?;
+        let get_info = library.get::<clGetPlatformInfo_t>(b"clGetPlatformInfo")?.context("not a loader")?;
+        let (mut platforms, mut count) = ([null_mut(); 32], 0);
+        get_platforms(platforms.len() as u32, platforms.as_mut_ptr(), &mut count);
+        let name_of = |platform| {
+            let mut name = [0u8; 256];
+            get_info(platform, CL_PLATFORM_NAME, name.len() - 1, name.as_mut_ptr().cast(), null_mut());
+            CStr::from_ptr(name.as_ptr().cast()).to_string_lossy().into_owned()
+        };
+        Ok(platforms.into_iter().take(count as usize).map(name_of).collect())
+    }
+}
