@@ -33,6 +33,28 @@ settings! {
     cache_dir: PathBuf = "VULCL_CACHE_DIR";
     /// The cache's size in mebibytes; 0 turns it off.
     cache_mb: u64 = "VULCL_CACHE_MB";
+    /// Where buffers live, in place of what suits the device.
+    memory: MemoryMode = "VULCL_MEMORY";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryMode {
+    /// In memory that the host reads and writes directly, as on an integrated GPU.
+    Shared,
+    /// In the device's own memory, behind staged copies, as on a discrete GPU.
+    Staged,
+}
+
+impl FromStr for MemoryMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "shared" => Ok(Self::Shared),
+            "staged" => Ok(Self::Staged),
+            _ => Err("it must be shared or staged"),
+        }
+    }
 }
 
 /// The settings as they were at the first call.

@@ -1,0 +1,89 @@
+//! Host memory that the application or a device may also touch.
+//!
+//! Rust references promise that nobody else writes, which can't be promised here, so bytes only ever move by raw copy.
+
+use crate::error::{Result, ensure};
+use std::marker::PhantomData;
+use std::ptr;
+
+/// A range of host addresses that stays valid for `'a`. Every access checks its bounds.
+#[derive(Clone, Copy, Debug)]
+pub struct HostBytes<'a> {
+    start: *mut u8,
+    len: usize,
+    owner: PhantomData<&'a ()>,
+}
+
+// SAFETY: the range belongs to no thread, and the event graph orders the commands that touch it.
+unsafe impl Send for HostBytes<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostBytes<'_> {}
+
+impl HostBytes<'_> {
+    /// # Safety
+    /// The range must be valid for every access made through this value and its copies.
+    pub unsafe fn new(start: *mut u8, len: usize) -> Self {
+        Self { start, len, owner: PhantomData }
+    }
+
+    pub fn start(self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn size(self) -> usize {
+        self.len
+    }
+
+    pub fn part(self, offset: usize, len: usize) -> Self {
+        assert!(offset <= self.len && len <= self.len - offset, "{len} bytes at {offset} exceed {}", self.len);
+        Self { start: self.start.wrapping_add(offset), len, owner: PhantomData }
+    }
+
+    /// Copies all of `source` to the start of this range. The two may overlap.
+    pub fn copy_from(self, source: HostBytes) {
+        let target = self.part(0, source.len);
+        if target.start != source.start {
+            // SAFETY: both ranges are valid, and they are equally long.
+            unsafe { ptr::copy(source.start, target.start, source.len) };
+        }
+    }
+
+    /// Copies `bytes` to the start of this range.
+    pub fn write(self, bytes: &[u8]) {
+        // SAFETY: the slice is valid, and is only read.
+        self.copy_from(unsafe { HostBytes::new(bytes.as_ptr().cast_mut(), bytes.len()) });
+    }
+
+    pub fn to_vec(self) -> Vec<u8> {
+        let mut bytes = vec![0; self.len];
+        // SAFETY: the vector is valid, and nothing else refers to it during the copy.
+        unsafe { HostBytes::new(bytes.as_mut_ptr(), self.len) }.copy_from(self);
+        bytes
+    }
+}
+
+/// Zeroed pages of our own. They take no memory until they are touched.
+#[derive(Debug)]
+pub struct Pages(HostBytes<'static>);
+
+impl Pages {
+    pub fn new(len: usize) -> Result<Self> {
+        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: an anonymous mapping at an address of the kernel's choice disturbs nothing.
+        let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
+        ensure!(start != libc::MAP_FAILED, CL_OUT_OF_HOST_MEMORY, "the host has no room for {len} more bytes");
+        // SAFETY: the mapping lasts until `self` is dropped, and `bytes` lends it out for no longer.
+        Ok(Self(unsafe { HostBytes::new(start.cast(), len) }))
+    }
+
+    pub fn bytes(&self) -> HostBytes<'_> {
+        self.0
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made, and nothing borrows it any more.
+        unsafe { libc::munmap(self.0.start.cast(), self.0.len) };
+    }
+}

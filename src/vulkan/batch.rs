@@ -1,0 +1,336 @@
+//! A command buffer with the scratch memory and timestamps of its commands. All three are recycled.
+//!
+//! Every batch ends with a barrier that makes its writes visible to later batches and to the host. Within a batch,
+//! commands may overlap unless [`Batch::barrier`] stands between them.
+
+use super::device::Device;
+use super::timestamps::Timestamps;
+use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement};
+use crate::error::Result;
+use crate::host_memory::HostBytes;
+use ash::vk;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// Scratch memory comes in chunks of this size, which is also the most that one request may ask for.
+pub const CHUNK_BYTES: usize = 2 << 20;
+
+/// Spare chunks of each placement beyond this many are freed.
+const KEPT_CHUNKS: usize = 24;
+
+/// The most that `vkCmdUpdateBuffer` takes.
+const UPDATE_BYTES: usize = 1 << 16;
+
+/// `len` bytes to copy between two offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub from: usize,
+    pub to: usize,
+    pub len: usize,
+}
+
+/// Memory that belongs to a batch until the batch is dropped.
+#[derive(Clone, Copy, Debug)]
+pub struct Scratch {
+    chunk: usize,
+    offset: usize,
+    len: usize,
+}
+
+/// The parts of batches that have run.
+pub(super) struct Pools {
+    device: Arc<Device>,
+    commands: Mutex<Vec<Commands>>,
+    /// By [`Placement`].
+    chunks: [Mutex<Vec<Buffer>>; 2],
+}
+
+impl Pools {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self { device: device.clone(), commands: Mutex::default(), chunks: Default::default() }
+    }
+}
+
+/// A command buffer with a pool of its own, so that any thread can record it.
+struct Commands {
+    device: Arc<Device>,
+    pool: vk::CommandPool,
+    raw: vk::CommandBuffer,
+    timestamps: Option<Timestamps>,
+}
+
+impl Commands {
+    fn new(device: &Arc<Device>) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.abilities.queue_family);
+        // SAFETY: the device has queues of this family.
+        let pool = device.check("vkCreateCommandPool", unsafe { device.raw.create_command_pool(&info, None) })?;
+        let mut commands = Self { device: device.clone(), pool, raw: Default::default(), timestamps: None };
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        // SAFETY: nobody else has the pool.
+        let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
+        commands.raw = device.check("vkAllocateCommandBuffers", buffers)?[0];
+        Ok(commands)
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        if let Some(timestamps) = &mut self.timestamps {
+            timestamps.reset();
+        }
+        // SAFETY: the commands aren't running, and nobody else has the pool.
+        let result = unsafe { self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
+        self.device.check("vkResetCommandPool", result)
+    }
+}
+
+impl Drop for Commands {
+    fn drop(&mut self) {
+        // SAFETY: the commands aren't running, and nobody else has the pool.
+        unsafe { self.device.raw.destroy_command_pool(self.pool, None) };
+    }
+}
+
+/// Chunks that are handed out front to back.
+#[derive(Default)]
+struct Arena {
+    chunks: SmallVec<[Buffer; 1]>,
+    used: usize,
+}
+
+/// Once submitted, it must be kept until it has run or the device is lost.
+pub struct Batch {
+    pools: Arc<Pools>,
+    /// `None` only while the batch is dropped.
+    commands: Option<Commands>,
+    raw: vk::CommandBuffer,
+    /// By [`Placement`].
+    arenas: [Arena; 2],
+    bound: vk::Pipeline,
+    /// The stages that have had work since the last barrier.
+    busy: vk::PipelineStageFlags,
+}
+
+const COMPUTE: vk::PipelineStageFlags = vk::PipelineStageFlags::COMPUTE_SHADER;
+const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
+
+impl Batch {
+    pub(super) fn begin(pools: &Arc<Pools>) -> Result<Self> {
+        let device = &pools.device;
+        let spare = pools.commands.lock().pop();
+        let commands = spare.map_or_else(|| Commands::new(device), Ok)?;
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or reset, and ours alone.
+        device.check("vkBeginCommandBuffer", unsafe { device.raw.begin_command_buffer(commands.raw, &info) })?;
+        Ok(Self {
+            pools: pools.clone(),
+            raw: commands.raw,
+            commands: Some(commands),
+            arenas: Default::default(),
+            bound: vk::Pipeline::null(),
+            busy: vk::PipelineStageFlags::empty(),
+        })
+    }
+
+    pub(super) fn end(&mut self) -> Result<vk::CommandBuffer> {
+        // Earlier barriers of this batch didn't name the host.
+        self.busy = COMPUTE | TRANSFER;
+        self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        // SAFETY: the command buffer is recording.
+        self.pools.device.check("vkEndCommandBuffer", unsafe { self.vk().end_command_buffer(self.raw) })?;
+        Ok(self.raw)
+    }
+
+    fn vk(&self) -> &ash::Device {
+        &self.pools.device.raw
+    }
+
+    /// Later commands start after all earlier ones have run, and see what those wrote.
+    pub fn barrier(&mut self) {
+        if !self.busy.is_empty() {
+            self.barrier_before(vk::PipelineStageFlags::empty(), vk::AccessFlags::empty());
+        }
+    }
+
+    fn barrier_before(&mut self, stages: vk::PipelineStageFlags, accesses: vk::AccessFlags) {
+        use vk::AccessFlags as Access;
+        let written = |stage, access| if self.busy.contains(stage) { access } else { Access::empty() };
+        let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(written(COMPUTE, Access::SHADER_WRITE) | written(TRANSFER, Access::TRANSFER_WRITE))
+            .dst_access_mask(all | accesses);
+        let (before, after) = (std::mem::take(&mut self.busy), COMPUTE | TRANSFER | stages);
+        // SAFETY: the command buffer is recording, and each access belongs to one of its side's stages.
+        unsafe { self.vk().cmd_pipeline_barrier(self.raw, before, after, Default::default(), &[barrier], &[], &[]) };
+    }
+
+    /// `push` is all of the pipeline's push constants, and `groups` is within the device's limits.
+    pub fn dispatch(&mut self, pipeline: &Pipeline, push: &[u8], groups: [u32; 3]) {
+        let is_bound = std::mem::replace(&mut self.bound, pipeline.raw) == pipeline.raw;
+        self.busy |= COMPUTE;
+        // SAFETY: the command buffer is recording, and the caller keeps the pipeline until the batch has run.
+        unsafe {
+            if !is_bound {
+                self.vk().cmd_bind_pipeline(self.raw, vk::PipelineBindPoint::COMPUTE, pipeline.raw);
+            }
+            if !push.is_empty() {
+                self.vk().cmd_push_constants(self.raw, pipeline.layout(), vk::ShaderStageFlags::COMPUTE, 0, push);
+            }
+            self.vk().cmd_dispatch(self.raw, groups[0], groups[1], groups[2]);
+        }
+    }
+
+    /// No byte may be both read and written.
+    pub fn copy(&mut self, from: &Buffer, to: &Buffer, regions: impl IntoIterator<Item = Region>) {
+        self.copy_between(Span::of(from), Span::of(to), regions);
+    }
+
+    pub fn upload(&mut self, from: Scratch, to: &Buffer, regions: impl IntoIterator<Item = Region>) {
+        self.copy_between(self.span(from), Span::of(to), regions);
+    }
+
+    pub fn download(&mut self, from: &Buffer, to: Scratch, regions: impl IntoIterator<Item = Region>) {
+        self.copy_between(Span::of(from), self.span(to), regions);
+    }
+
+    fn copy_between(&mut self, from: Span, to: Span, regions: impl IntoIterator<Item = Region>) {
+        self.busy |= TRANSFER;
+        let mut regions = regions.into_iter().map(|region| vk::BufferCopy {
+            src_offset: from.offset_of(region.from, region.len),
+            dst_offset: to.offset_of(region.to, region.len),
+            size: region.len as u64,
+        });
+        loop {
+            let some: SmallVec<[_; 64]> = regions.by_ref().take(64).collect();
+            if some.is_empty() {
+                return;
+            }
+            // SAFETY: the regions are in bounds, and the caller keeps the buffers until the batch has run.
+            unsafe { self.vk().cmd_copy_buffer(self.raw, from.raw, to.raw, &some) };
+        }
+    }
+
+    /// Repeats `pattern`, whose length is a power of two that divides `len`.
+    pub fn fill(&mut self, buffer: &Buffer, offset: usize, len: usize, pattern: &[u8]) -> Result<()> {
+        let start = Span::of(buffer).offset_of(offset, len);
+        let word: [u8; 4] = std::array::from_fn(|index| pattern[index % pattern.len()]);
+        if start % 4 == 0 && len % 4 == 0 && pattern.chunks(4).all(|part| word.starts_with(part)) {
+            self.busy |= TRANSFER;
+            // SAFETY: the range is aligned and in bounds, and the caller keeps the buffer until the batch has run.
+            unsafe { self.vk().cmd_fill_buffer(self.raw, buffer.raw, start, len as u64, u32::from_ne_bytes(word)) };
+            return Ok(());
+        }
+        // Vulkan fills only with words, so write a seed and keep doubling it.
+        let mut filled = len.min(UPDATE_BYTES);
+        let seed = self.scratch(filled)?;
+        self.bytes(seed).write(&pattern.repeat(filled / pattern.len()));
+        self.upload(seed, buffer, [Region { from: 0, to: offset, len: filled }]);
+        while filled < len {
+            self.barrier();
+            self.copy(buffer, buffer, [Region { from: offset, to: offset + filled, len: filled.min(len - filled) }]);
+            filled *= 2;
+        }
+        Ok(())
+    }
+
+    /// Memory that both the host and this batch's commands can use, with undefined contents.
+    pub fn scratch(&mut self, len: usize) -> Result<Scratch> {
+        self.reserve(Placement::Host, len)
+    }
+
+    pub fn bytes(&self, scratch: Scratch) -> HostBytes<'_> {
+        self.chunk(scratch).host().expect("host scratch is mapped").part(scratch.offset, scratch.len)
+    }
+
+    pub fn address(&self, scratch: Scratch) -> u64 {
+        self.chunk(scratch).address() + scratch.offset as u64
+    }
+
+    /// Puts whole words in the device's own memory for later commands of this batch, and gives their address.
+    pub fn constants(&mut self, words: &[u8]) -> Result<u64> {
+        let place = self.reserve(Placement::Device, words.len())?;
+        let chunk = &self.arenas[Placement::Device as usize].chunks[place.chunk];
+        for (index, part) in words.chunks(UPDATE_BYTES).enumerate() {
+            let offset = Span::of(chunk).offset_of(place.offset + index * UPDATE_BYTES, part.len());
+            // SAFETY: the range is aligned, in bounds and short enough, and the batch owns the buffer.
+            unsafe { self.vk().cmd_update_buffer(self.raw, chunk.raw, offset, part) };
+        }
+        let address = chunk.address() + place.offset as u64;
+        self.busy |= TRANSFER;
+        self.barrier();
+        Ok(address)
+    }
+
+    fn reserve(&mut self, placement: Placement, len: usize) -> Result<Scratch> {
+        crate::error::ensure!(len <= CHUNK_BYTES, CL_OUT_OF_RESOURCES, "a command needs {len} bytes of scratch memory");
+        let arena = &mut self.arenas[placement as usize];
+        if arena.chunks.is_empty() || arena.used + len > CHUNK_BYTES {
+            let spare = self.pools.chunks[placement as usize].lock().pop();
+            let fresh = || Buffer::new(&self.pools.device, CHUNK_BYTES, BUFFER_ALIGNMENT, placement);
+            arena.chunks.push(spare.map_or_else(fresh, Ok)?);
+            arena.used = 0;
+        }
+        let scratch = Scratch { chunk: arena.chunks.len() - 1, offset: arena.used, len };
+        arena.used += len.next_multiple_of(BUFFER_ALIGNMENT);
+        Ok(scratch)
+    }
+
+    fn chunk(&self, scratch: Scratch) -> &Buffer {
+        &self.arenas[Placement::Host as usize].chunks[scratch.chunk]
+    }
+
+    fn span(&self, scratch: Scratch) -> Span {
+        let chunk = self.chunk(scratch);
+        Span { raw: chunk.raw, start: chunk.offset + scratch.offset, len: scratch.len }
+    }
+
+    /// Notes when all earlier commands have run. Gives an index into [`Self::times`], where the device can.
+    pub fn timestamp(&mut self) -> Option<usize> {
+        let commands = self.commands.as_mut().filter(|commands| commands.device.abilities.timestamp_bits > 0)?;
+        if commands.timestamps.is_none() {
+            commands.timestamps = Timestamps::new(&commands.device).ok();
+        }
+        commands.timestamps.as_mut()?.write(commands.raw)
+    }
+
+    /// The timestamps of a batch that has run, on the host's clock.
+    pub fn times(&self) -> Result<Vec<u64>> {
+        let timestamps = self.commands.as_ref().and_then(|commands| commands.timestamps.as_ref());
+        timestamps.map_or(Ok(Vec::new()), Timestamps::read)
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        if let Some(mut commands) = self.commands.take()
+            && commands.reset().is_ok()
+        {
+            self.pools.commands.lock().push(commands);
+        }
+        for (arena, spares) in self.arenas.iter_mut().zip(&self.pools.chunks) {
+            if !arena.chunks.is_empty() {
+                let mut spares = spares.lock();
+                let room = KEPT_CHUNKS - spares.len();
+                spares.extend(arena.chunks.drain(..).take(room));
+            }
+        }
+    }
+}
+
+/// The part of a `VkBuffer` that a copy may touch.
+#[derive(Clone, Copy)]
+struct Span {
+    raw: vk::Buffer,
+    start: usize,
+    len: usize,
+}
+
+impl Span {
+    fn of(buffer: &Buffer) -> Self {
+        Self { raw: buffer.raw, start: buffer.offset, len: buffer.size() }
+    }
+
+    fn offset_of(self, offset: usize, len: usize) -> u64 {
+        assert!(len > 0 && offset + len <= self.len, "{len} bytes at {offset} don't fit a buffer of {}", self.len);
+        (self.start + offset) as u64
+    }
+}

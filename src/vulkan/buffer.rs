@@ -1,0 +1,169 @@
+//! Buffers with device addresses: allocated, or made of imported host pages.
+//!
+//! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
+//! imports only whole pages.
+
+use super::device::Device;
+use crate::error::{Result, error};
+use crate::host_memory::HostBytes;
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use std::sync::Arc;
+
+/// The alignment in bytes of an allocated buffer's device address: that of `long16`.
+pub const BUFFER_ALIGNMENT: usize = 128;
+
+/// Kernels may touch the whole word or vector around a buffer's last byte.
+const TAIL_ALIGNMENT: usize = 16;
+
+const HOST_PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+
+/// The largest buffer that fits an allocation of this size with its padding.
+pub(super) fn largest_within(allocation: u64) -> u64 {
+    (allocation & !0xfff).saturating_sub(0x1000)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The device's own memory, which the host reaches only by copies.
+    Device,
+    /// Coherent memory that the host has mapped, cached where the device has such.
+    Host,
+}
+
+pub struct Buffer {
+    device: Arc<Device>,
+    pub(super) raw: vk::Buffer,
+    /// Where the bytes start in `raw`.
+    pub(super) offset: usize,
+    size: usize,
+    address: u64,
+    host: Option<HostBytes<'static>>,
+    memory: Memory,
+}
+
+enum Memory {
+    Unbound,
+    Allocated(Allocation),
+    Imported(vk::DeviceMemory),
+}
+
+impl Buffer {
+    pub(super) fn new(device: &Arc<Device>, size: usize, alignment: usize, placement: Placement) -> Result<Self> {
+        let no_room = |why: &dyn std::fmt::Display| {
+            error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
+        };
+        let padded = size.next_multiple_of(TAIL_ALIGNMENT) + alignment;
+        let (mut buffer, requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
+        let request = AllocationCreateDesc {
+            name: "",
+            requirements,
+            location: if placement == Placement::Host { MemoryLocation::GpuToCpu } else { MemoryLocation::GpuOnly },
+            linear: true,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        let allocation = device.allocator.lock().allocate(&request).map_err(|why| no_room(&why))?;
+        // SAFETY: the memory is only bound, within the allocation's range.
+        let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
+        buffer.memory = Memory::Allocated(allocation);
+        let base = buffer.bind(memory, start).map_err(|why| no_room(&why))?;
+        buffer.address = base.next_multiple_of(alignment as u64);
+        buffer.offset = (buffer.address - base) as usize;
+        buffer.size = size;
+        buffer.host = mapped.filter(|_| placement == Placement::Host).map(|mapped| {
+            // SAFETY: the allocation stays mapped until the buffer is dropped, and `host` lends it for no longer.
+            unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
+        });
+        Ok(buffer)
+    }
+
+    pub(super) fn import(device: &Arc<Device>, host: HostBytes<'static>) -> Option<Self> {
+        let page = device.abilities.import_alignment?;
+        let offset = host.start().addr() % page;
+        let (pages, padded) = (host.start().wrapping_sub(offset).cast(), (offset + host.size()).next_multiple_of(page));
+        let (mut buffer, requirements) = Self::unbound(device, padded, true).ok()?;
+
+        let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+        let query = device.host_import.fp().get_memory_host_pointer_properties_ext;
+        // SAFETY: the extension is enabled, and `pages` is aligned as it asks.
+        unsafe { query(device.raw.handle(), HOST_PAGES, pages, &mut properties) }.result().ok()?;
+        let allowed = properties.memory_type_bits & requirements.memory_type_bits;
+        let (memory_type, _) = (0..).zip(&device.memory_types).find(|(index, memory_type)| {
+            allowed >> index & 1 == 1 && memory_type.property_flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT)
+        })?;
+        if requirements.size > padded as u64 {
+            return None;
+        }
+
+        let mut source = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HOST_PAGES).host_pointer(pages);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(padded as u64)
+            .memory_type_index(memory_type)
+            .push_next(&mut source)
+            .push_next(&mut flags);
+        // SAFETY: each of these pages holds a byte of `host`, so it stays mapped for as long as `host` is valid.
+        let memory = unsafe { device.raw.allocate_memory(&info, None) }.ok()?;
+        buffer.memory = Memory::Imported(memory);
+        buffer.address = buffer.bind(memory, 0).ok()? + offset as u64;
+        (buffer.offset, buffer.size, buffer.host) = (offset, host.size(), Some(host));
+        Some(buffer)
+    }
+
+    fn unbound(device: &Arc<Device>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
+        use vk::BufferUsageFlags as Usage;
+        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
+        let mut info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        if imported {
+            info = info.push_next(&mut external);
+        }
+        // SAFETY: `info` is complete, and its size isn't zero.
+        let raw = device.check("vkCreateBuffer", unsafe { device.raw.create_buffer(&info, None) })?;
+        let buffer =
+            Self { device: device.clone(), raw, offset: 0, size, address: 0, host: None, memory: Memory::Unbound };
+        // SAFETY: the buffer was just made.
+        Ok((buffer, unsafe { device.raw.get_buffer_memory_requirements(raw) }))
+    }
+
+    /// Gives the device address of `raw`.
+    fn bind(&self, memory: vk::DeviceMemory, offset: u64) -> Result<u64> {
+        let device = &self.device;
+        // SAFETY: the buffer is unbound, and the memory meets its requirements and has device addresses.
+        unsafe {
+            device.check("vkBindBufferMemory", device.raw.bind_buffer_memory(self.raw, memory, offset))?;
+            Ok(device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)))
+        }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The bytes themselves, where the host can reach them.
+    pub fn host(&self) -> Option<HostBytes<'_>> {
+        self.host
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: work in flight holds the buffers that it uses, so the device is done with this one.
+        unsafe { self.device.raw.destroy_buffer(self.raw, None) };
+        match std::mem::replace(&mut self.memory, Memory::Unbound) {
+            Memory::Unbound => {}
+            Memory::Allocated(allocation) => {
+                if let Err(why) = self.device.allocator.lock().free(allocation) {
+                    tracing::warn!("a buffer's memory wasn't freed: {why}");
+                }
+            }
+            // SAFETY: only the buffer was bound to this memory.
+            Memory::Imported(memory) => unsafe { self.device.raw.free_memory(memory, None) },
+        }
+    }
+}

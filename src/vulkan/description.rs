@@ -1,0 +1,258 @@
+//! What a physical device is and can do, in plain Rust.
+
+use super::{LeftOut, buffer, quirks};
+use crate::settings::{self, MemoryMode};
+use ash::{amd, ext, khr, nv, vk};
+use std::ffi::CStr;
+use vulcl_interface::{FloatTraits, Target};
+
+/// In the order in which devices are offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Discrete,
+    Integrated,
+    /// A virtual GPU, or a device that Vulkan has no word for.
+    Other,
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub name: String,
+    pub kind: Kind,
+    /// The PCI vendor id, or Khronos's for a vendor without one.
+    pub vendor_id: u32,
+    /// The Vulkan driver's name and version.
+    pub driver: String,
+    pub uuid: [u8; 16],
+    /// Stored pipelines are good only for a device with the same value.
+    pub pipeline_cache_uuid: [u8; 16],
+    /// `None` where the Vulkan driver doesn't tell.
+    pub compute_units: Option<u32>,
+    pub subgroup_size: u32,
+    /// The most work-items in a group.
+    pub max_group_items: u32,
+    pub max_group_size: [u32; 3],
+    /// The most groups in one dispatch. A launch may have more.
+    pub max_group_count: [u32; 3],
+    pub local_bytes: u32,
+    pub memory_bytes: u64,
+    pub max_buffer_bytes: u64,
+    /// Buffers are in memory that the host reads and writes directly.
+    pub shares_memory: bool,
+    pub timer_resolution_ns: u64,
+    pub target: Target,
+}
+
+/// What only this module's siblings need to know.
+#[derive(Clone, Debug)]
+pub(super) struct Abilities {
+    pub queue_family: u32,
+    pub queue_count: u32,
+    pub timestamp_bits: u32,
+    pub timestamp_period_ns: f64,
+    pub calibrated_timestamps: bool,
+    /// The alignment of imported host memory, where the device imports any.
+    pub import_alignment: Option<usize>,
+    pub memory_model_device_scope: bool,
+}
+
+impl Description {
+    pub(super) fn of(
+        entry: &ash::Entry,
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+    ) -> Result<(Self, Abilities), LeftOut> {
+        // SAFETY: the instance gave us `physical`.
+        let (core, memory, families, extensions) = unsafe {
+            (
+                instance.get_physical_device_properties(physical),
+                instance.get_physical_device_memory_properties(physical),
+                instance.get_physical_device_queue_family_properties(physical),
+                instance.enumerate_device_extension_properties(physical).unwrap_or_default(),
+            )
+        };
+        let name = text(core.device_name_as_c_str());
+        let left_out = |reason: String| LeftOut { name: name.clone(), reason };
+        if core.api_version < vk::API_VERSION_1_2 {
+            let minor = vk::api_version_minor(core.api_version);
+            return Err(left_out(format!("it has Vulkan 1.{minor}, and 1.2 is needed")));
+        }
+        let has = |name: &CStr| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        let features = Features::of(instance, physical, has);
+        let missing = features.missing();
+        if !missing.is_empty() {
+            return Err(left_out(format!("it lacks the Vulkan features {}", missing.join(", "))));
+        }
+        let (queue_family, family) = (0..)
+            .zip(&families)
+            .find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .ok_or_else(|| left_out("it has no compute queue".into()))?;
+
+        let properties = Properties::of(instance, physical, has);
+        let (v11, v12, limits) = (&properties.v11, &properties.v12, &core.limits);
+        let kind = match core.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
+            vk::PhysicalDeviceType::CPU => Kind::Cpu,
+            _ => Kind::Other,
+        };
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        let description = Self {
+            name,
+            kind,
+            vendor_id: core.vendor_id,
+            driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
+            uuid: v11.device_uuid,
+            pipeline_cache_uuid: core.pipeline_cache_uuid,
+            compute_units: match kind {
+                Kind::Cpu => std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+                _ => properties.compute_units,
+            },
+            subgroup_size: v11.subgroup_size,
+            max_group_items: limits.max_compute_work_group_invocations,
+            max_group_size: limits.max_compute_work_group_size,
+            max_group_count: limits.max_compute_work_group_count,
+            local_bytes: limits.max_compute_shared_memory_size,
+            memory_bytes,
+            max_buffer_bytes: buffer::largest_within(properties.max_allocation_bytes.min(memory_bytes)),
+            shares_memory: match settings::get().memory {
+                Some(mode) => mode == MemoryMode::Shared,
+                None => matches!(kind, Kind::Integrated | Kind::Cpu),
+            },
+            timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
+            target: target(limits, v12, &features),
+        };
+        let abilities = Abilities {
+            queue_family,
+            queue_count: family.queue_count,
+            timestamp_bits: family.timestamp_valid_bits,
+            timestamp_period_ns: limits.timestamp_period.into(),
+            calibrated_timestamps: has(ext::calibrated_timestamps::NAME) && calibrates(entry, instance, physical),
+            import_alignment: properties.import_alignment,
+            memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
+        };
+        Ok((description, abilities))
+    }
+}
+
+fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Properties, has: &Features) -> Target {
+    let (float32, float64) = quirks::arithmetic(v12.driver_id);
+    let float32 = FloatTraits {
+        can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float32),
+        can_round_to_even: on(v12.shader_rounding_mode_rte_float32),
+        can_preserve_denormals: on(v12.shader_denorm_preserve_float32),
+        ..float32
+    };
+    let float64 = FloatTraits {
+        can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float64),
+        can_round_to_even: on(v12.shader_rounding_mode_rte_float64),
+        can_preserve_denormals: on(v12.shader_denorm_preserve_float64),
+        ..float64
+    };
+    Target {
+        push_constant_bytes: limits.max_push_constants_size,
+        explicit_local_layout: on(has.layout.workgroup_memory_explicit_layout)
+            && on(has.layout.workgroup_memory_explicit_layout8_bit_access)
+            && on(has.layout.workgroup_memory_explicit_layout16_bit_access),
+        int64_atomics: on(has.v12.shader_buffer_int64_atomics) && on(has.v12.shader_shared_int64_atomics),
+        float32,
+        float64: on(has.core.shader_float64).then_some(float64),
+    }
+}
+
+#[derive(Default)]
+struct Features {
+    core: vk::PhysicalDeviceFeatures,
+    v11: vk::PhysicalDeviceVulkan11Features<'static>,
+    v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
+}
+
+impl Features {
+    fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, has: impl Fn(&CStr) -> bool) -> Self {
+        let mut all = Self::default();
+        let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut all.v11).push_next(&mut all.v12);
+        if has(khr::workgroup_memory_explicit_layout::NAME) {
+            chain = chain.push_next(&mut all.layout);
+        }
+        // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
+        unsafe { instance.get_physical_device_features2(physical, &mut chain) };
+        all.core = chain.features;
+        all
+    }
+
+    fn missing(&self) -> Vec<&'static str> {
+        let needed = [
+            ("timelineSemaphore", self.v12.timeline_semaphore),
+            ("hostQueryReset", self.v12.host_query_reset),
+            ("bufferDeviceAddress", self.v12.buffer_device_address),
+            ("vulkanMemoryModel", self.v12.vulkan_memory_model),
+            ("shaderInt64", self.core.shader_int64),
+            ("shaderInt16", self.core.shader_int16),
+            ("shaderInt8", self.v12.shader_int8),
+            ("storageBuffer16BitAccess", self.v11.storage_buffer16_bit_access),
+            ("storageBuffer8BitAccess", self.v12.storage_buffer8_bit_access),
+        ];
+        needed.into_iter().filter(|&(_, flag)| !on(flag)).map(|(name, _)| name).collect()
+    }
+}
+
+struct Properties {
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    max_allocation_bytes: u64,
+    import_alignment: Option<usize>,
+    compute_units: Option<u32>,
+}
+
+impl Properties {
+    fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, has: impl Fn(&CStr) -> bool) -> Self {
+        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut sizes = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
+        let mut import = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
+        let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
+        let mut amd = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
+        if has(khr::maintenance4::NAME) {
+            chain = chain.push_next(&mut sizes);
+        }
+        if has(ext::external_memory_host::NAME) {
+            chain = chain.push_next(&mut import);
+        }
+        if has(nv::shader_sm_builtins::NAME) {
+            chain = chain.push_next(&mut nvidia);
+        }
+        if has(amd::shader_core_properties2::NAME) {
+            chain = chain.push_next(&mut amd);
+        }
+        // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
+        unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
+        Self {
+            v11,
+            v12,
+            max_allocation_bytes: v11.max_memory_allocation_size.min(sizes.max_buffer_size),
+            import_alignment: Some(import.min_imported_host_pointer_alignment as usize).filter(|&bytes| bytes > 0),
+            compute_units: Some(nvidia.shader_sm_count.max(amd.active_compute_unit_count)).filter(|&units| units > 0),
+        }
+    }
+}
+
+/// Whether the device can read its own clock and the host's at one moment.
+fn calibrates(entry: &ash::Entry, instance: &ash::Instance, physical: vk::PhysicalDevice) -> bool {
+    let extension = ext::calibrated_timestamps::Instance::new(entry, instance);
+    // SAFETY: the caller saw that the device has the extension.
+    let domains = unsafe { extension.get_physical_device_calibrateable_time_domains(physical) }.unwrap_or_default();
+    domains.contains(&vk::TimeDomainEXT::DEVICE) && domains.contains(&vk::TimeDomainEXT::CLOCK_MONOTONIC)
+}
+
+fn on(flag: vk::Bool32) -> bool {
+    flag != vk::FALSE
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}

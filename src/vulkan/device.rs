@@ -1,0 +1,139 @@
+//! The logical device and its allocator, which every other Vulkan object holds.
+//!
+//! The device is made with exactly the features that its [`vulcl_interface::Target`] names, so that the validation
+//! layer catches a shader that uses any other.
+
+use super::description::Abilities;
+use super::{Adapter, failure};
+use crate::error::{Result, ensure, error};
+use ash::prelude::VkResult;
+use ash::{ext, khr, vk};
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub(super) struct Device {
+    // Declared before `raw`, since it frees its blocks when dropped.
+    pub allocator: Mutex<Allocator>,
+    pub raw: Owned,
+    pub abilities: Abilities,
+    pub queue_count: u32,
+    pub host_import: ext::external_memory_host::Device,
+    pub calibration: ext::calibrated_timestamps::Device,
+    pub memory_types: Vec<vk::MemoryType>,
+    lost: AtomicBool,
+}
+
+pub(super) struct Owned(ash::Device);
+
+impl std::ops::Deref for Owned {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.0
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: every child object holds the device, so none is left.
+        unsafe { self.0.destroy_device(None) };
+    }
+}
+
+/// Memory is taken from Vulkan in blocks that grow between these sizes, so small programs stay small.
+const SMALLEST_BLOCK: u64 = 16 << 20;
+const LARGEST_BLOCK: u64 = 128 << 20;
+
+impl Device {
+    pub fn new(adapter: &Adapter) -> Result<Self> {
+        // A second queue lets large transfers run beside kernels.
+        let queue_count = adapter.abilities.queue_count.min(2);
+        let raw = create(adapter, queue_count)?;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: adapter.instance.clone(),
+            device: raw.clone(),
+            physical_device: adapter.physical,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: AllocationSizes::new(SMALLEST_BLOCK, SMALLEST_BLOCK)
+                .with_max_device_memblock_size(LARGEST_BLOCK)
+                .with_max_host_memblock_size(LARGEST_BLOCK),
+        })
+        .map_err(|why| error!(CL_OUT_OF_RESOURCES, "the memory allocator didn't start: {why}"))?;
+        // SAFETY: the adapter's instance gave us its physical device.
+        let memory = unsafe { adapter.instance.get_physical_device_memory_properties(adapter.physical) };
+        Ok(Self {
+            allocator: Mutex::new(allocator),
+            abilities: adapter.abilities.clone(),
+            queue_count,
+            host_import: ext::external_memory_host::Device::new(&adapter.instance, &raw),
+            calibration: ext::calibrated_timestamps::Device::new(&adapter.instance, &raw),
+            memory_types: memory.memory_types_as_slice().to_vec(),
+            lost: AtomicBool::new(false),
+            raw,
+        })
+    }
+
+    /// Turns the result of a Vulkan call into ours, and remembers a loss.
+    pub fn check<T>(&self, call: &str, result: VkResult<T>) -> Result<T> {
+        result.map_err(|code| {
+            self.lost.fetch_or(code == vk::Result::ERROR_DEVICE_LOST, Relaxed);
+            failure(call, code)
+        })
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost.load(Relaxed)
+    }
+
+    pub fn ensure_alive(&self) -> Result<()> {
+        ensure!(!self.is_lost(), CL_OUT_OF_RESOURCES, "the device is lost; only a new context can use it again");
+        Ok(())
+    }
+}
+
+fn create(adapter: &Adapter, queue_count: u32) -> Result<Owned> {
+    let (abilities, target) = (&adapter.abilities, &adapter.description.target);
+    let optional = [
+        (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME),
+        (abilities.import_alignment.is_some(), ext::external_memory_host::NAME),
+        (abilities.calibrated_timestamps, ext::calibrated_timestamps::NAME),
+    ];
+    let extensions: Vec<_> = optional.iter().filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
+    let core = vk::PhysicalDeviceFeatures::default()
+        .shader_int64(true)
+        .shader_int16(true)
+        .shader_float64(target.float64.is_some());
+    let mut v11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
+    let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
+        .timeline_semaphore(true)
+        .host_query_reset(true)
+        .buffer_device_address(true)
+        .vulkan_memory_model(true)
+        .vulkan_memory_model_device_scope(abilities.memory_model_device_scope)
+        .shader_int8(true)
+        .storage_buffer8_bit_access(true)
+        .shader_buffer_int64_atomics(target.int64_atomics)
+        .shader_shared_int64_atomics(target.int64_atomics);
+    let mut layout = vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR::default()
+        .workgroup_memory_explicit_layout(true)
+        .workgroup_memory_explicit_layout8_bit_access(true)
+        .workgroup_memory_explicit_layout16_bit_access(true);
+    let priorities = vec![0.5; queue_count as usize];
+    let queues =
+        [vk::DeviceQueueCreateInfo::default().queue_family_index(abilities.queue_family).queue_priorities(&priorities)];
+    let mut info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&extensions)
+        .enabled_features(&core)
+        .push_next(&mut v11)
+        .push_next(&mut v12);
+    if target.explicit_local_layout {
+        info = info.push_next(&mut layout);
+    }
+    // SAFETY: the device reported every feature and extension that `info` asks for.
+    let device = unsafe { adapter.instance.create_device(adapter.physical, &info, None) };
+    device.map(Owned).map_err(|code| failure("vkCreateDevice", code))
+}

@@ -1,0 +1,89 @@
+//! An open device: where buffers, batches and queues come from.
+
+use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
+use super::device::Device;
+use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue};
+use crate::error::Result;
+use crate::host_memory::HostBytes;
+use std::sync::Arc;
+
+pub struct Gpu {
+    pub description: Description,
+    pub(super) device: Arc<Device>,
+    queues: Vec<Queue>,
+    pools: Arc<Pools>,
+}
+
+impl Gpu {
+    pub(super) fn new(adapter: &Adapter) -> Result<Self> {
+        let device = Arc::new(Device::new(adapter)?);
+        let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
+        Ok(Self { description: adapter.description.clone(), queues, pools: Arc::new(Pools::new(&device)), device })
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.device.is_lost()
+    }
+
+    /// Fails once the device is lost.
+    pub fn ensure_alive(&self) -> Result<()> {
+        self.device.ensure_alive()
+    }
+
+    /// The queue for the event graph's batches.
+    pub fn queue(&self) -> &Queue {
+        &self.queues[0]
+    }
+
+    /// The queue for work whose submitter waits for it. It is [`Self::queue`] where the device has only one.
+    pub fn side_queue(&self) -> &Queue {
+        &self.queues[self.queues.len() - 1]
+    }
+
+    /// An empty batch, ready to record into.
+    pub fn batch(&self) -> Result<Batch> {
+        Batch::begin(&self.pools)
+    }
+
+    /// Records a batch, runs it and waits for it.
+    pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Batch, T)> {
+        let mut batch = self.batch()?;
+        let recorded = record(&mut batch)?;
+        let queue = self.side_queue();
+        queue.wait(queue.submit(&mut batch)?)?;
+        Ok((batch, recorded))
+    }
+
+    /// A buffer in the memory that suits kernels, with undefined contents.
+    pub fn buffer(&self, size: usize) -> Result<Buffer> {
+        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, self.placement())
+    }
+
+    /// A buffer of `size` bytes whose contents may depend on its own device address.
+    pub fn buffer_with(&self, size: usize, alignment: u64, contents: impl FnOnce(u64) -> Vec<u8>) -> Result<Buffer> {
+        let buffer = Buffer::new(&self.device, size, BUFFER_ALIGNMENT.max(alignment as usize), self.placement())?;
+        let contents = contents(buffer.address());
+        if let Some(host) = buffer.host() {
+            host.write(&contents);
+            return Ok(buffer);
+        }
+        for (index, part) in contents.chunks(CHUNK_BYTES).enumerate() {
+            self.run(|batch| {
+                let scratch = batch.scratch(part.len())?;
+                batch.bytes(scratch).write(part);
+                batch.upload(scratch, &buffer, [Region { from: 0, to: index * CHUNK_BYTES, len: part.len() }]);
+                Ok(())
+            })?;
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer that is the application's own memory, where the device can import its pages.
+    pub fn import(&self, host: HostBytes<'static>) -> Option<Buffer> {
+        Buffer::import(&self.device, host)
+    }
+
+    fn placement(&self) -> Placement {
+        if self.description.shares_memory { Placement::Host } else { Placement::Device }
+    }
+}

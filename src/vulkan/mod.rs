@@ -1,0 +1,37 @@
+//! The border with Vulkan: the only users of ash and gpu-allocator.
+//!
+//! Objects free themselves, and each keeps its device alive. Whoever records a command keeps the buffers and
+//! pipelines that it names alive until the timeline has passed its batch.
+
+mod adapter;
+mod batch;
+mod buffer;
+mod description;
+mod device;
+mod gpu;
+mod pipeline;
+mod probe;
+mod queue;
+mod quirks;
+mod timestamps;
+
+pub use adapter::{Adapter, LeftOut, Survey, survey};
+pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
+pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
+pub use description::{Description, Kind};
+pub use gpu::Gpu;
+pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
+pub use queue::Queue;
+
+use crate::error::{Error, error};
+use ash::vk;
+
+/// The OpenCL error for a failed Vulkan call.
+fn failure(call: &str, result: vk::Result) -> Error {
+    match result {
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY => error!(CL_OUT_OF_HOST_MEMORY, "{call} ran out of host memory"),
+        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => error!(CL_OUT_OF_RESOURCES, "{call} ran out of device memory"),
+        vk::Result::ERROR_DEVICE_LOST => error!(CL_OUT_OF_RESOURCES, "{call} found that the device is lost"),
+        _ => error!(CL_OUT_OF_RESOURCES, "{call} failed with {result:?}"),
+    }
+}

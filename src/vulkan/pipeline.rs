@@ -1,0 +1,141 @@
+//! A kernel's shader, and a pipeline for each group size and amount of local memory that it is launched with.
+
+use super::Gpu;
+use super::device::Device;
+use crate::error::Result;
+use ash::vk;
+use parking_lot::Mutex;
+use std::ffi::CString;
+use std::sync::{Arc, LazyLock};
+use vulcl_interface::{ENTRY_POINT, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES};
+
+/// The values of a shader's specialisation constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub group_size: [u32; 3],
+    pub local_bytes: u32,
+}
+
+/// Keeps one shader's compiled pipelines between runs, as `VkPipelineCache` data.
+pub trait PipelineStore: Send + Sync {
+    /// Vulkan drivers trust this data, so it must be exactly what [`Self::save`] was given.
+    fn load(&self, variant: Variant) -> Option<Vec<u8>>;
+    fn save(&self, variant: Variant, data: &[u8]);
+}
+
+pub struct Shader {
+    module: Arc<Module>,
+    store: Option<Box<dyn PipelineStore>>,
+    /// The most recently used comes first.
+    pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
+}
+
+/// A program that sweeps over group sizes mustn't fill memory with pipelines.
+const KEPT_PIPELINES: usize = 256;
+
+struct Module {
+    device: Arc<Device>,
+    raw: vk::ShaderModule,
+    layout: vk::PipelineLayout,
+}
+
+pub struct Pipeline {
+    module: Arc<Module>,
+    pub(super) raw: vk::Pipeline,
+}
+
+impl Shader {
+    /// `spirv` must be a valid module for the device's target.
+    pub fn new(gpu: &Gpu, spirv: &[u32], push_bytes: u32, store: Option<Box<dyn PipelineStore>>) -> Result<Self> {
+        let device = &gpu.device;
+        let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default() };
+        let code = vk::ShaderModuleCreateInfo::default().code(spirv);
+        // SAFETY: the compiler's modules are valid for this device.
+        module.raw = device.check("vkCreateShaderModule", unsafe { device.raw.create_shader_module(&code, None) })?;
+        let range = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(push_bytes)];
+        let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range[..(push_bytes > 0).into()]);
+        // SAFETY: the compiler keeps `push_bytes` within the device's limit.
+        let layout = unsafe { device.raw.create_pipeline_layout(&layout, None) };
+        module.layout = device.check("vkCreatePipelineLayout", layout)?;
+        Ok(Self { module: Arc::new(module), store, pipelines: Mutex::default() })
+    }
+
+    /// Compiles the variant at its first use. It must be within the device's limits.
+    pub fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
+        let mut pipelines = self.pipelines.lock();
+        match pipelines.iter().position(|(known, _)| *known == variant) {
+            Some(index) => pipelines[..=index].rotate_right(1),
+            None => {
+                pipelines.insert(0, (variant, Arc::new(self.compile(variant)?)));
+                pipelines.truncate(KEPT_PIPELINES);
+            }
+        }
+        Ok(pipelines[0].1.clone())
+    }
+
+    fn compile(&self, variant: Variant) -> Result<Pipeline> {
+        let _span = tracing::debug_span!("pipeline", ?variant).entered();
+        let Some(store) = &self.store else { return self.create(variant, vk::PipelineCache::null()) };
+        let device = &self.module.device;
+        let stored = store.load(variant);
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
+        // SAFETY: the store gives back only what a driver wrote, and a driver ignores another's data.
+        let cache = unsafe { device.raw.create_pipeline_cache(&info, None) }.unwrap_or_default();
+        let pipeline = self.create(variant, cache);
+        if pipeline.is_ok() && stored.is_none() && cache != vk::PipelineCache::null() {
+            // SAFETY: the cache is valid.
+            let data = unsafe { device.raw.get_pipeline_cache_data(cache) }.unwrap_or_default();
+            if data.len() > size_of::<vk::PipelineCacheHeaderVersionOne>() {
+                store.save(variant, &data);
+            }
+        }
+        // SAFETY: a pipeline doesn't depend on the cache that it came from.
+        unsafe { device.raw.destroy_pipeline_cache(cache, None) };
+        pipeline
+    }
+
+    fn create(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
+        static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
+        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES]);
+        let entry =
+            |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
+        let entries: Vec<_> = ids.zip(0..).map(entry).collect();
+        let values = variant.group_size.into_iter().chain([variant.local_bytes]);
+        let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
+        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(self.module.raw)
+            .name(&NAME)
+            .specialization_info(&constants);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
+        let device = &self.module.device;
+        // SAFETY: the module and the layout are valid, and `info` outlives the call.
+        let created = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
+        let raw = device.check("vkCreateComputePipelines", created.map_err(|(_, code)| code))?[0];
+        Ok(Pipeline { module: self.module.clone(), raw })
+    }
+}
+
+impl Pipeline {
+    pub(super) fn layout(&self) -> vk::PipelineLayout {
+        self.module.layout
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // SAFETY: work in flight holds its pipelines, so the device is done with this one.
+        unsafe { self.module.device.raw.destroy_pipeline(self.raw, None) };
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: every pipeline holds its module, so none is left. Null handles are allowed.
+        unsafe {
+            self.device.raw.destroy_pipeline_layout(self.layout, None);
+            self.device.raw.destroy_shader_module(self.raw, None);
+        }
+    }
+}

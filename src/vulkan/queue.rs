@@ -1,0 +1,95 @@
+//! A Vulkan queue with its timeline semaphore. Each submitted batch signals the next value, from 1.
+
+use super::Batch;
+use super::device::Device;
+use crate::error::Result;
+use ash::vk;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+pub struct Queue {
+    device: Arc<Device>,
+    timeline: vk::Semaphore,
+    /// The queue, which one thread may use at a time, and the last value submitted to it.
+    submitted: Mutex<(vk::Queue, u64)>,
+}
+
+impl Queue {
+    pub(super) fn new(device: &Arc<Device>, index: u32) -> Result<Self> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: the device was made with this queue and with timeline semaphores.
+        let (raw, timeline) = unsafe {
+            (
+                device.raw.get_device_queue(device.abilities.queue_family, index),
+                device.raw.create_semaphore(&info, None),
+            )
+        };
+        let timeline = device.check("vkCreateSemaphore", timeline)?;
+        Ok(Self { device: device.clone(), timeline, submitted: Mutex::new((raw, 0)) })
+    }
+
+    /// Gives the value that the timeline reaches once the batch has run. The caller keeps the batch until then.
+    pub fn submit(&self, batch: &mut Batch) -> Result<u64> {
+        self.device.ensure_alive()?;
+        let (commands, timelines) = ([batch.end()?], [self.timeline]);
+        let mut submitted = self.submitted.lock();
+        let values = [submitted.1 + 1];
+        let mut signal = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
+        let info =
+            vk::SubmitInfo::default().command_buffers(&commands).signal_semaphores(&timelines).push_next(&mut signal);
+        // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
+        let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
+        self.device.check("vkQueueSubmit", result)?;
+        submitted.1 += 1;
+        Ok(submitted.1)
+    }
+
+    /// Whether the batch with this value has run. An error means that the device is lost.
+    pub fn has_reached(&self, value: u64) -> Result<bool> {
+        // A lost device's timeline may pass any value. Mesa looks for a reset in a wait, but not in a read.
+        Ok(self.counter()? >= value && self.wait_for(value, 0)?)
+    }
+
+    /// Sleeps until the batch with this value has run. An error means that the device is lost.
+    pub fn wait(&self, value: u64) -> Result<()> {
+        // The time limit lets us see a loss that another thread found.
+        while !self.wait_for(value, 1_000_000_000)? {}
+        self.counter().map(drop)
+    }
+
+    fn counter(&self) -> Result<u64> {
+        // SAFETY: the semaphore is a valid timeline.
+        let counter = unsafe { self.device.raw.get_semaphore_counter_value(self.timeline) };
+        // Some drivers end all waits on a lost device by signalling the highest value.
+        let counter = counter.and_then(|at| if at == u64::MAX { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(at) });
+        self.observed("vkGetSemaphoreCounterValue", counter)
+    }
+
+    fn wait_for(&self, value: u64, nanoseconds: u64) -> Result<bool> {
+        let (timelines, values) = ([self.timeline], [value]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
+        // SAFETY: the semaphore is a valid timeline.
+        let reached = match unsafe { self.device.raw.wait_semaphores(&info, nanoseconds) } {
+            Err(vk::Result::TIMEOUT) => Ok(false),
+            other => other.map(|()| true),
+        };
+        self.observed("vkWaitSemaphores", reached)
+    }
+
+    /// A timeline that can't be read is as good as lost, whatever the reason.
+    fn observed<T>(&self, call: &str, result: ash::prelude::VkResult<T>) -> Result<T> {
+        self.device.ensure_alive()?;
+        self.device.check(call, result.map_err(|_| vk::Result::ERROR_DEVICE_LOST))
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: we own the queue, and once it is idle or lost nothing uses the semaphore.
+        unsafe {
+            let _ = self.device.raw.queue_wait_idle(self.submitted.get_mut().0);
+            self.device.raw.destroy_semaphore(self.timeline, None);
+        }
+    }
+}

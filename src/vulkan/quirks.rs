@@ -1,0 +1,22 @@
+//! What we know of Vulkan drivers beyond what they report, each fact with its reason.
+
+use ash::vk::DriverId;
+use vulcl_interface::FloatTraits;
+
+/// Which instructions are more exact than Vulkan requires, for `float` and for `double`.
+pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
+    let unknown = FloatTraits::default();
+    match driver {
+        // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations.
+        DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
+            let fused = FloatTraits { fused_fma: true, ..unknown };
+            (fused, fused)
+        }
+        // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
+        DriverId::MESA_LLVMPIPE => {
+            let exact = FloatTraits { exact_division: true, exact_sqrt: true, ..unknown };
+            (exact, exact)
+        }
+        _ => (unknown, unknown),
+    }
+}

@@ -1,0 +1,102 @@
+//! Timestamp queries, and their conversion to the host's clock.
+
+use super::device::Device;
+use crate::clock;
+use crate::error::Result;
+use ash::vk;
+use std::sync::Arc;
+
+/// The most timestamps in one batch.
+const CAPACITY: u32 = 1024;
+
+pub(super) struct Timestamps {
+    device: Arc<Device>,
+    pool: vk::QueryPool,
+    written: u32,
+}
+
+impl Timestamps {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(CAPACITY);
+        // SAFETY: `info` is complete.
+        let pool = device.check("vkCreateQueryPool", unsafe { device.raw.create_query_pool(&info, None) })?;
+        let mut timestamps = Self { device: device.clone(), pool, written: CAPACITY };
+        timestamps.reset();
+        Ok(timestamps)
+    }
+
+    pub fn reset(&mut self) {
+        if self.written > 0 {
+            // SAFETY: a batch is reset only when it isn't running.
+            unsafe { self.device.raw.reset_query_pool(self.pool, 0, self.written) };
+            self.written = 0;
+        }
+    }
+
+    /// Records a query for the moment at which all earlier commands have run, and gives its index.
+    pub fn write(&mut self, commands: vk::CommandBuffer) -> Option<usize> {
+        let index = Some(self.written).filter(|&index| index < CAPACITY)?;
+        let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+        // SAFETY: the command buffer is recording, and the query is reset.
+        unsafe { self.device.raw.cmd_write_timestamp(commands, stage, self.pool, index) };
+        self.written += 1;
+        Some(index as usize)
+    }
+
+    /// The host time of each query of a batch that has run.
+    pub fn read(&self) -> Result<Vec<u64>> {
+        let mut ticks = vec![0u64; self.written as usize];
+        if ticks.is_empty() {
+            return Ok(ticks);
+        }
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: each of these queries was written, and `ticks` has room for them.
+        let result = unsafe { self.device.raw.get_query_pool_results(self.pool, 0, &mut ticks, flags) };
+        self.device.check("vkGetQueryPoolResults", result)?;
+        // Without calibration, the best that we know is that the batch ended no later than now.
+        let (device_now, host_now) = self.calibrate().unwrap_or_else(|| (ticks[ticks.len() - 1], clock::now()));
+        let abilities = &self.device.abilities;
+        let age = |tick| age_ns(tick, device_now, abilities.timestamp_bits, abilities.timestamp_period_ns);
+        Ok(ticks.into_iter().map(|tick| host_now.saturating_sub(age(tick))).collect())
+    }
+
+    /// The device's clock and the host's, now.
+    fn calibrate(&self) -> Option<(u64, u64)> {
+        if !self.device.abilities.calibrated_timestamps {
+            return None;
+        }
+        let domains = [vk::TimeDomainEXT::DEVICE, vk::TimeDomainEXT::CLOCK_MONOTONIC]
+            .map(|domain| vk::CalibratedTimestampInfoEXT::default().time_domain(domain));
+        // SAFETY: the extension is enabled, and it listed both domains.
+        let (times, _) = unsafe { self.device.calibration.get_calibrated_timestamps(&domains) }.ok()?;
+        Some((times[0], times[1]))
+    }
+}
+
+impl Drop for Timestamps {
+    fn drop(&mut self) {
+        // SAFETY: a batch is dropped only when it isn't running.
+        unsafe { self.device.raw.destroy_query_pool(self.pool, None) };
+    }
+}
+
+/// How long before `now` a counter of this many bits, which wraps around, read `tick`.
+fn age_ns(tick: u64, now: u64, bits: u32, period_ns: f64) -> u64 {
+    let unused = 64 - bits;
+    // A coarse calibration can put `now` slightly before `tick`, which is no age rather than a whole lap.
+    let ticks = (now.wrapping_sub(tick) << unused) as i64 >> unused;
+    (ticks.max(0) as f64 * period_ns) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::age_ns;
+
+    #[test]
+    fn ages_survive_wrap_around() {
+        assert_eq!(age_ns(100, 130, 64, 1.0), 30);
+        assert_eq!(age_ns((1 << 36) - 10, 5, 36, 80.0), 1200);
+        assert_eq!(age_ns(u64::MAX, 1, 64, 2.5), 5);
+        assert_eq!(age_ns(7, 5, 36, 80.0), 0);
+    }
+}
