@@ -40,23 +40,27 @@ fn main() {
     find_sources(&library, &mut sources);
     sources.sort();
 
+    // The math library is written once over a type `real`, and compiled for each width of it.
+    let widths = |source: &Path| if source.starts_with(library.join("math")) { &["32", "64"][..] } else { &[""] };
+    let units: Vec<_> = sources.iter().flat_map(|path| widths(path).iter().map(move |bits| (path, bits))).collect();
+
     let mut index = BTreeMap::new();
     let mut code = String::from("static FILES: &[&[u8]] = &[\n");
-    for (number, source) in sources.iter().enumerate() {
+    for (number, &(source, bits)) in units.iter().enumerate() {
         let name = source.strip_prefix(&library).unwrap().to_string_lossy().replace('/', "-");
-        let bitcode = out.join(&name).with_extension("bc");
+        let bitcode = out.join(format!("{bits}{name}")).with_extension("bc");
         let inputs = bitcode.with_extension("d");
         if is_stale(&bitcode, &inputs) {
             let raw = bitcode.with_extension("raw");
             let mut front_end = Command::new(&clang);
             front_end.args(FRONT_END).arg("-I").arg(&library).args(["-MMD", "-MF"]).arg(&inputs);
-            run(front_end.arg(source).arg("-o").arg(&raw));
+            run(front_end.arg(format!("-DREAL_BITS={bits}")).arg(source).arg("-o").arg(&raw));
             run(Command::new(tools.join("opt")).arg(PASSES).arg(&raw).arg("-o").arg(&bitcode));
         }
         let list = ["--defined-only", "--extern-only", "--just-symbol-name"];
         for symbol in run(Command::new(tools.join("llvm-nm")).args(list).arg(&bitcode)).lines() {
             if let Some(other) = index.insert(symbol.to_owned(), number) {
-                panic!("{symbol} is defined in both {} and {}", sources[other].display(), source.display());
+                panic!("{symbol} is defined in both {} and {}", units[other].0.display(), source.display());
             }
         }
         writeln!(code, "    include_bytes!({bitcode:?}),").unwrap();

@@ -1,0 +1,64 @@
+// Square and cube roots. Special operands of the hardware's float roots give IEEE 754's results on every device
+// that we know, though Vulkan doesn't promise it; the accuracy tests check that.
+#include "arithmetic.h"
+#include "forms.h"
+
+// |x| = 4^n m, with m in [1, 4).
+static real without_even_power(real x, int *n) {
+    *n = exponent(x) >> 1;
+    return magnitude(significand(x)) * (exponent(x) & 1 ? 2 : 1);
+}
+
+// Correctly rounded. A root s that is within an ULP is the nearest if s s- < m <= s s+ for its neighbours
+// (Tuckerman's test), and the residuals' signs are exact.
+static real sqrt_exactly(real x) {
+    int n;
+    real m = without_even_power(x, &n), s = root(m);
+    real below = from_bits(to_bits(s) - 1), above = from_bits(to_bits(s) + 1);
+    s = residual(m, s, above) > 0 ? above : residual(m, s, below) <= 0 ? below : s;
+    return special_or_unit(x) < 0 ? NAN : has_significand(x) ? s * power_of_two(n) : x;
+}
+
+// Float: 1.5 ULP, by one Newton step, since Vulkan's own may be 6 ULP off. Double: correctly rounded.
+PURE real sqrt(real x) {
+    if (HAS_EXACT_SQRT) return __vulcl_hardware_sqrt(x);
+    if (!SINGLE || __vulcl_wants_correct_rounding32()) return sqrt_exactly(x);
+    real r = __vulcl_hardware_rsqrt(x), s = x * r;
+    s = multiply_add(s, multiply_add(-s, 0.5f * r, 0.5f), s);
+    return s > 0 ? s : __vulcl_hardware_sqrt(x);
+}
+
+// Float: Vulkan's 2 ULP. Double: 1.5 ULP.
+PURE real rsqrt(real x) {
+    if (SINGLE) return __vulcl_hardware_rsqrt(x);
+    if (HAS_EXACT_SQRT && HAS_EXACT_DIVISION) return __vulcl_hardware_divide((real)1, __vulcl_hardware_sqrt(x));
+    int n;
+    real r = inverse_root(without_even_power(x, &n)) * power_of_two(-n);
+    real special = x == 0 ? with_sign(INFINITY, x) : x == INFINITY ? 0 : NAN;
+    return x > 0 && x < INFINITY ? r : special;
+}
+
+// 0.6 ULP. |x| = 8^n m; the hardware's logarithm gives 19 bits of m's root, and each Newton step doubles them.
+PURE real cbrt(real x) {
+    int n = (int)((uint)(exponent(x) + 3 * BIAS) / 3) - BIAS;
+    real m = magnitude(significand(x)) * power_of_two(exponent(x) - 3 * n);
+    real r = __vulcl_hardware_exp2(__vulcl_hardware_log2((float)m) * 0x1.555556p-2f);
+    real slope = __vulcl_hardware_divide(1.0f, (float)(3 * r * r));
+    if (!SINGLE) r = multiply_add(multiply_add(-r * r, r, m), slope, r);
+    pair square = exact_product(r, r);
+    r = multiply_add(multiply_add(-square.lo, r, residual(m, square.hi, r)), slope, r);
+    return has_significand(x) ? with_sign(r * power_of_two(n), x) : x;
+}
+
+// 1.5 ULP. Both operands are scaled so that the larger is near 1.
+PURE real hypot(real x, real y) {
+    int n = scaling_exponent(__vulcl_hardware_max(magnitude(x), magnitude(y)));
+    real a = x * power_of_two(-n), b = y * power_of_two(-n);
+    real length = root(multiply_add(a, a, b * b)) * power_of_two(n);
+    return magnitude(x) == INFINITY || magnitude(y) == INFINITY ? INFINITY : length;
+}
+
+SHORT1(sqrt)
+SHORT1(rsqrt)
+LONG1(cbrt)
+LONG2(hypot, real)
