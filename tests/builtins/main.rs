@@ -1,1 +1,12 @@
 //! The built-in library, checked against answers worked out on the host.
+
+mod atomics;
+mod common;
+mod conversions;
+mod geometric;
+mod halves;
+mod integer;
+mod lanes;
+mod memory;
+mod relational;
+mod values;
