@@ -6,5 +6,6 @@ pub mod error;
 mod guest;
 mod handle;
 mod host_memory;
+mod runtime;
 pub mod settings;
 mod vulkan;

@@ -1,0 +1,126 @@
+//! The compiler's client: finds `vulcl-compile`, and gets a job's result from the cache or from a process.
+//!
+//! Whatever becomes of the process, the caller gets a [`Reply`] whose log says so.
+
+mod pool;
+mod process;
+
+pub use pool::end_idle;
+
+use super::cache::{self, Key};
+use crate::{guest, settings};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Once};
+use std::time::Duration;
+use vulcl_interface::{Dependency, Failure, Job, Reply, Request, Target};
+
+const EXECUTABLE: &str = "vulcl-compile";
+const DEFAULT_TIMEOUT_S: u64 = 600;
+const DEFAULT_MEMORY_MB: u64 = 8192;
+
+static PATH: LazyLock<PathBuf> = LazyLock::new(|| match &settings::get().compiler {
+    Some(path) => std::path::absolute(path).unwrap_or_else(|_| path.clone()),
+    None => own_file().with_file_name(EXECUTABLE),
+});
+
+/// The compiler's executable as it is on disk now.
+struct Installation {
+    path: &'static Path,
+    /// Changes whenever the file or the driver's release does.
+    identity: blake3::Hash,
+}
+
+impl Installation {
+    fn find() -> Result<Self, String> {
+        let file = PATH.metadata().map_err(|why| {
+            format!("error: no compiler at {:?}: {why}; put {EXECUTABLE} there or set VULCL_COMPILER\n", *PATH)
+        })?;
+        let identity = cache::key(&(env!("CARGO_PKG_VERSION"), file.size(), file.mtime(), file.mtime_nsec()));
+        Ok(Self { path: &PATH, identity })
+    }
+}
+
+/// Fixes where the compiler is, before the host can change the directory that a relative path starts from.
+pub fn locate() {
+    LazyLock::force(&PATH);
+}
+
+/// Equal stamps mean that one object gives the same executable.
+pub fn stamp(target: &Target) -> blake3::Hash {
+    cache::key(&(Installation::find().ok().map(|compiler| *compiler.identity.as_bytes()), target))
+}
+
+pub fn run(job: Job, options: &str, target: &Target) -> Reply {
+    let span = tracing::info_span!("compile", cached = tracing::field::Empty).entered();
+    let settings = settings::get();
+    let request = Request {
+        job,
+        options: options.into(),
+        target: target.clone(),
+        working_directory: std::env::current_dir().unwrap_or_else(|_| "/".into()).into(),
+        clang: settings.clang.clone().map(Into::into),
+        memory_limit: settings.build_memory_mb.unwrap_or(DEFAULT_MEMORY_MB).saturating_mul(1 << 20),
+    };
+    let reply = Installation::find().and_then(|compiler| {
+        let keys = Keys::new(&compiler, &request);
+        let cached = keys.load();
+        span.record("cached", cached.is_some());
+        let limit = Duration::from_secs(settings.build_timeout_s.unwrap_or(DEFAULT_TIMEOUT_S));
+        cached.map_or_else(|| pool::ask(&compiler, &request, limit).inspect(|reply| keys.store(reply)), Ok)
+    });
+    if let Ok(Reply { log, outcome: Err(Failure::NoClang) }) = &reply {
+        // Many programs never show a build log, and no build can work until this is put right.
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| guest::tell_user(log.trim_end()));
+    }
+    reply.unwrap_or_else(|log| Reply { log, outcome: Err(Failure::Program) })
+}
+
+/// Where a request's reply is cached. One that read no file holds in any directory.
+struct Keys {
+    anywhere: Key,
+    here: Key,
+}
+
+impl Keys {
+    fn new(compiler: &Installation, request: &Request) -> Self {
+        let Request { job, options, target, working_directory, clang, memory_limit: _ } = request;
+        let anywhere = cache::key(&("program", compiler.identity.as_bytes(), job, options, target, clang));
+        Self { anywhere, here: cache::key(&(anywhere.as_bytes(), working_directory)) }
+    }
+
+    fn load(&self) -> Option<Reply> {
+        let bytes = cache::load(&self.anywhere).or_else(|| cache::load(&self.here))?;
+        let reply: Reply = postcard::from_bytes(&bytes).ok()?;
+        reply.outcome.as_ref().ok()?.dependencies.iter().all(is_unchanged).then_some(reply)
+    }
+
+    fn store(&self, reply: &Reply) {
+        if let Ok(output) = &reply.outcome
+            && output.repeatable
+            && let Ok(bytes) = postcard::to_stdvec(reply)
+        {
+            cache::store(if output.dependencies.is_empty() { &self.anywhere } else { &self.here }, &bytes);
+        }
+    }
+}
+
+fn is_unchanged(dependency: &Dependency) -> bool {
+    std::fs::read(&dependency.path).ok().map(|bytes| *blake3::hash(&bytes).as_bytes()) == dependency.hash
+}
+
+/// The library that holds this code, or the executable where a Rust program links the crate.
+fn own_file() -> PathBuf {
+    // SAFETY: a zeroed `Dl_info` is valid, and `dladdr` fills in names that last while their object is loaded.
+    let library = unsafe {
+        let (mut ours, mut main) = (std::mem::zeroed::<libc::Dl_info>(), std::mem::zeroed::<libc::Dl_info>());
+        libc::dladdr(own_file as *const _, &mut ours);
+        libc::dladdr(libc::getauxval(libc::AT_PHDR) as *const _, &mut main);
+        // For an executable the name is only `argv[0]`.
+        (ours.dli_fbase != main.dli_fbase && !ours.dli_fname.is_null()).then(|| CStr::from_ptr(ours.dli_fname))
+    };
+    let name = library.map_or(Path::new("/proc/self/exe"), |name| OsStr::from_bytes(name.to_bytes()).as_ref());
+    name.canonicalize().unwrap_or_else(|_| name.into())
+}
