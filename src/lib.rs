@@ -2,10 +2,13 @@
 
 mod api;
 mod clock;
-pub mod error;
+mod error;
 mod guest;
 mod handle;
 mod host_memory;
+mod inspect;
 mod runtime;
 pub mod settings;
 mod vulkan;
+
+pub use inspect::{Device, LeftOut, Survey, compile, survey};

@@ -1,5 +1,6 @@
 //! Every `VULCL_*` environment variable, in one table. `docs/settings.md` documents them.
 
+use crate::guest;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -21,6 +22,10 @@ macro_rules! settings {
 settings! {
     /// Which spans and messages go to stderr, in `EnvFilter` syntax.
     log: String = "VULCL_LOG";
+    /// The devices to offer, in order: numbers or parts of names, between commas.
+    device: String = "VULCL_DEVICE";
+    /// The type that every device reports, for programs that insist on one.
+    device_type: DeviceType = "VULCL_DEVICE_TYPE";
     /// The compiler's executable, in place of the `vulcl-compile` beside the driver.
     compiler: PathBuf = "VULCL_COMPILER";
     /// The clang that the compiler runs.
@@ -57,6 +62,32 @@ impl FromStr for MemoryMode {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceType {
+    Cpu,
+    Gpu,
+    Accelerator,
+}
+
+impl DeviceType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Gpu => "gpu",
+            Self::Accelerator => "accelerator",
+        }
+    }
+}
+
+impl FromStr for DeviceType {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let types = [Self::Cpu, Self::Gpu, Self::Accelerator];
+        types.into_iter().find(|it| it.name().eq_ignore_ascii_case(text)).ok_or("expected cpu, gpu or accelerator")
+    }
+}
+
 /// The settings as they were at the first call.
 pub fn get() -> &'static Settings {
     &SETTINGS
@@ -64,11 +95,5 @@ pub fn get() -> &'static Settings {
 
 fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
     let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
-    text.parse().inspect_err(|why| complain(variable, &text, why)).ok()
-}
-
-fn complain(variable: &str, text: &str, why: &dyn std::fmt::Display) {
-    use std::io::Write;
-    // `eprintln!` would panic on a closed stderr.
-    let _ = writeln!(std::io::stderr(), "vulcl: ignoring {variable}={text:?}: {why}");
+    text.parse().inspect_err(|why| guest::tell_user(&format!("ignoring {variable}={text:?}: {why}"))).ok()
 }

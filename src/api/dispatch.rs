@@ -19,16 +19,15 @@ table! {
     offered {
         platform: clGetPlatformIDs clGetPlatformInfo clUnloadCompiler clUnloadPlatformCompiler
             clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform;
+        device: clGetDeviceIDs clGetDeviceInfo clRetainDevice clReleaseDevice clGetDeviceAndHostTimer clGetHostTimer;
+        context: clCreateContext clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo
+            clSetContextDestructorCallback;
+        program: clCreateProgramWithSource clCreateProgramWithBinary clCreateProgramWithBuiltInKernels clRetainProgram
+            clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo;
+        kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clSetKernelArg
+            clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
     }
     refused {
-        CL_INVALID_OPERATION, "vulcl has no devices, contexts, programs or kernels":
-            clGetDeviceIDs clGetDeviceInfo clRetainDevice clReleaseDevice clGetDeviceAndHostTimer clGetHostTimer
-            clCreateContext clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo
-            clSetContextDestructorCallback clCreateProgramWithSource clCreateProgramWithBinary clRetainProgram
-            clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo
-            clCreateProgramWithBuiltInKernels clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel
-            clReleaseKernel clSetKernelArg clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
-
         CL_INVALID_VALUE, "the device can't be partitioned": clCreateSubDevices clCreateSubDevicesEXT;
         CL_INVALID_OPERATION, "cl_ext_device_fission isn't offered": clRetainDeviceEXT clReleaseDeviceEXT;
         CL_INVALID_OPERATION, "the device has no images or samplers":

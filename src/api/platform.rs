@@ -6,6 +6,7 @@ use super::object::{Object, Raw};
 use super::pointers::{c_str, put_list};
 use crate::error::{Result, ensure};
 use crate::handle::Handle;
+use crate::runtime::compiler;
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::sync::{Arc, LazyLock};
@@ -47,6 +48,7 @@ impl Platform {
 entry!(
     #[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
     fn clGetPlatformIDs(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> Result<()> {
+        compiler::locate();
         ensure!(platforms.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no platform");
         ensure!(!platforms.is_null() || !count.is_null(), CL_INVALID_VALUE, "there is nowhere to put the answer");
         // SAFETY: the caller gives null or room for each.
@@ -72,7 +74,7 @@ entry!(
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
                 EXTENSIONS.iter().map(|name| Info::name_version(name, version(1, 0))).collect()
             }
-            CL_PLATFORM_HOST_TIMER_RESOLUTION => 0u64.into(),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => "VULCL".into(),
             _ => return Err(unknown_query(name)),
         };
@@ -81,11 +83,12 @@ entry!(
     }
 
     fn clUnloadCompiler() -> Result<()> {
+        compiler::end_idle();
         Ok(())
     }
 
     fn clUnloadPlatformCompiler(platform: cl_platform_id) -> Result<()> {
-        Platform::from_raw(platform).map(drop)
+        Platform::from_raw(platform).map(|_| compiler::end_idle())
     }
 );
 

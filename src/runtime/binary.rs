@@ -2,6 +2,7 @@
 //! it out. Only the shortcut's contents may change, because a release ignores one that doesn't bear its own stamp.
 
 use crate::error::{Result, ensure, error};
+use std::sync::Arc;
 use vulcl_interface::{Executable, Object};
 
 const MAGIC: &[u8; 8] = b"VULCLBIN";
@@ -20,7 +21,7 @@ pub struct Binary {
     pub kind: Kind,
     pub object: Object,
     /// The object as the compiler of this [`super::compiler::stamp`] translated it.
-    pub shortcut: Option<(blake3::Hash, Executable)>,
+    pub shortcut: Option<(blake3::Hash, Arc<Executable>)>,
 }
 
 impl Binary {
@@ -32,7 +33,7 @@ impl Binary {
         bytes.extend(&self.object.0);
         if let Some((stamp, executable)) = &self.shortcut {
             bytes.extend(stamp.as_bytes());
-            bytes = postcard::to_extend(executable, bytes).expect("a vector takes any bytes");
+            bytes = postcard::to_extend(&**executable, bytes).expect("a vector takes any bytes");
         }
         let checksum = blake3::hash(&bytes);
         bytes.extend(checksum.as_bytes());
@@ -57,8 +58,9 @@ impl Binary {
         let (length, body) = body.split_first_chunk().ok_or_else(damaged)?;
         let length = usize::try_from(u64::from_le_bytes(*length)).map_err(|_| damaged())?;
         let (object, shortcut) = body.split_at_checked(length).ok_or_else(damaged)?;
-        let shortcut =
-            shortcut.strip_prefix(stamp.as_bytes()).and_then(|bytes| Some((stamp, postcard::from_bytes(bytes).ok()?)));
+        let shortcut = shortcut
+            .strip_prefix(stamp.as_bytes())
+            .and_then(|bytes| Some((stamp, Arc::new(postcard::from_bytes(bytes).ok()?))));
         Ok(Self { kind, object: Object(object.to_vec()), shortcut })
     }
 }
@@ -69,7 +71,7 @@ mod tests {
 
     fn sample() -> (Binary, blake3::Hash) {
         let stamp = blake3::hash(b"this release");
-        let shortcut = Some((stamp, Executable::default()));
+        let shortcut = Some((stamp, Arc::default()));
         (Binary { kind: Kind::Executable, object: Object(b"bitcode".to_vec()), shortcut }, stamp)
     }
 

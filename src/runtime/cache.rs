@@ -36,6 +36,10 @@ pub fn key(parts: &impl serde::Serialize) -> Key {
     postcard::to_io(parts, blake3::Hasher::new()).expect("a hasher takes any bytes").finalize()
 }
 
+pub fn is_on() -> bool {
+    CACHE.is_some()
+}
+
 pub fn load(key: &Key) -> Option<Vec<u8>> {
     CACHE.as_ref()?.load(key)
 }

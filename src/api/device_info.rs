@@ -1,0 +1,170 @@
+//! What `clGetDeviceInfo` says.
+
+use super::info::{Info, unknown_query};
+use super::platform::{self, Platform, version};
+use crate::error::Result;
+use crate::runtime::{Device, printf};
+use crate::settings::DeviceType;
+use crate::vulkan::{BUFFER_ALIGNMENT, Kind};
+use opencl_sys::*;
+
+/// Arguments past the push constants go to memory, so this is a promise and not a limit.
+const PARAMETER_BYTES: usize = 4096;
+/// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
+const GUESSED_COMPUTE_UNITS: u32 = 32;
+const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
+
+pub fn device_type(device: &Device) -> cl_device_type {
+    match device.reported_type() {
+        DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
+        DeviceType::Gpu => CL_DEVICE_TYPE_GPU,
+        DeviceType::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
+    }
+}
+
+pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
+    let (it, target) = (device.description(), device.target());
+    let extensions = || platform::EXTENSIONS.iter().copied().chain(target.extensions());
+    let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    Ok(match name {
+        CL_DEVICE_TYPE => device_type(device).into(),
+        CL_DEVICE_NAME => it.name.as_str().into(),
+        CL_DEVICE_VENDOR => vendor(it.vendor_id).into(),
+        CL_DEVICE_VENDOR_ID => it.vendor_id.into(),
+        CL_DEVICE_PLATFORM => Platform::raw().into(),
+        CL_DEVICE_PROFILE => platform::PROFILE.into(),
+        CL_DEVICE_VERSION => format!("{} on {}", platform::VERSION, it.driver).into(),
+        CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
+        CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+        // The form for a device that has passed no conformance process.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
+        CL_DEVICE_EXTENSIONS => extensions().collect::<Vec<_>>().join(" ").into(),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions().map(|name| Info::name_version(name, version(1, 0))).collect(),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
+        CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
+
+        // This names the latest version that the device has in full, and 2.0 has features that it lacks.
+        CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 vulcl".into(),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            LANGUAGE_VERSIONS.iter().map(|v| Info::name_version("OpenCL C", *v)).collect()
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            target.features().iter().map(|name| Info::name_version(name, version(3, 0))).collect()
+        }
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            let denormals = if target.float32.can_preserve_denormals { CL_FP_DENORM } else { 0 };
+            (ieee | denormals | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
+        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => target.float64.map_or(0, |_| ieee | CL_FP_DENORM).into(),
+        CL_DEVICE_HALF_FP_CONFIG => 0u64.into(),
+        // Vulkan drivers run a work-item in each SIMD lane, so vectors gain nothing.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            u32::from(target.float64.is_some()).into()
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => 0u32.into(),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
+            (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP).into()
+        }
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP).into()
+        }
+        // 0 is a type's natural alignment.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => (printf::CAPACITY as usize).into(),
+
+        CL_DEVICE_MAX_COMPUTE_UNITS => it.compute_units.unwrap_or(GUESSED_COMPUTE_UNITS).into(),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => {
+            it.max_group_size.iter().map(|size| *size.min(&it.max_group_items) as usize).collect()
+        }
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => (it.max_group_items as usize).into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (it.subgroup_size as usize).into(),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
+        CL_DEVICE_MAX_PARAMETER_SIZE => PARAMETER_BYTES.into(),
+        CL_DEVICE_MAX_CONSTANT_ARGS => ((PARAMETER_BYTES / size_of::<u64>()) as u32).into(),
+        CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
+            (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE).into()
+        }
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => (it.timer_resolution_ns as usize).into(),
+
+        CL_DEVICE_ADDRESS_BITS => 64u32.into(),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
+        CL_DEVICE_GLOBAL_MEM_SIZE => it.memory_bytes.into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.into(),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BUFFER_ALIGNMENT as u32 * 8).into(),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BUFFER_ALIGNMENT as u32).into(),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => it.shares_memory.into(),
+        CL_DEVICE_LOCAL_MEM_SIZE => u64::from(it.local_bytes).into(),
+        CL_DEVICE_LOCAL_MEM_TYPE => if it.kind == Kind::Cpu { CL_GLOBAL } else { CL_LOCAL }.into(),
+
+        // Vulkan tells none of these.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => 0u32.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_NONE.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => 0u64.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
+
+        _ => return absent_feature(name),
+    })
+}
+
+/// The answers that the specification gives a device without each optional feature.
+fn absent_feature(name: cl_device_info) -> Result<Info> {
+    Ok(match name {
+        CL_DEVICE_IMAGE_SUPPORT
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS
+        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_SAMPLERS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_MAX_NUM_SUB_GROUPS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
+        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
+        | CL_DEVICE_PARENT_DEVICE
+        | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),
+        CL_DEVICE_SVM_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
+        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
+            Info::default()
+        }
+        _ => return Err(unknown_query(name)),
+    })
+}
+
+fn vendor(id: u32) -> String {
+    let name = match id {
+        0x1002 => "AMD",
+        0x1010 => "Imagination Technologies",
+        0x106b => "Apple",
+        0x10de => "NVIDIA",
+        0x13b5 => "Arm",
+        0x14e4 => "Broadcom",
+        0x5143 => "Qualcomm",
+        0x8086 => "Intel",
+        0x10005 => "Mesa",
+        _ => return format!("vendor {id:#x}"),
+    };
+    name.into()
+}

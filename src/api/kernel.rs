@@ -1,0 +1,191 @@
+//! Creating and querying kernels, and setting their arguments.
+
+use super::entry::entry;
+use super::info::{Info, unknown_query};
+use super::object::{Object, Raw};
+use super::pointers::{c_str, put, put_list, slice};
+use crate::error::{Result, bail, ensure, error};
+use crate::handle::Handle;
+use crate::runtime::kernel::Value;
+use crate::runtime::{Device, Kernel, Program};
+use opencl_sys::*;
+use smallvec::SmallVec;
+use std::ffi::{c_char, c_void};
+use vulcl_interface::ArgumentKind;
+
+impl Object for Kernel {
+    const KIND: &str = "kernel";
+    const INVALID: i32 = CL_INVALID_KERNEL;
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+fn buffer_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
+    if raw.is_null() {
+        return Ok(Value::Null);
+    }
+    bail!(CL_INVALID_MEM_OBJECT, "{} was given {raw:?}, which is not a valid memory object", kernel.describe(index))
+}
+
+entry!(
+    fn clCreateKernel(program: cl_program, name: *const c_char) -> Result<cl_kernel> {
+        let program = Program::from_raw(program)?;
+        // SAFETY: the caller gives null or a C string.
+        let name = unsafe { c_str(name) }.ok_or_else(|| error!(CL_INVALID_VALUE, "the kernel's name is null"))?;
+        Ok(Kernel::new(&program, &name.to_string_lossy())?.hand_out())
+    }
+
+    fn clCreateKernelsInProgram(
+        program: cl_program,
+        room: cl_uint,
+        kernels: *mut cl_kernel,
+        count: *mut cl_uint,
+    ) -> Result<()> {
+        let program = Program::from_raw(program)?;
+        let names = program.kernel_names()?;
+        if kernels.is_null() {
+            // SAFETY: the caller gives null or a place for the count.
+            unsafe { put(count, names.len() as u32) };
+            return Ok(());
+        }
+        ensure!(
+            room as usize >= names.len(),
+            CL_INVALID_VALUE,
+            "there are {} kernels, and room for {room}",
+            names.len()
+        );
+        let made: Vec<_> = names.iter().map(|name| Kernel::new(&program, name)).collect::<Result<_>>()?;
+        let handles: Vec<_> = made.iter().map(Object::hand_out).collect();
+        // SAFETY: the caller gives null or room for each.
+        unsafe { put_list(&handles, room, kernels, count) };
+        Ok(())
+    }
+
+    fn clCloneKernel(kernel: cl_kernel) -> Result<cl_kernel> {
+        Ok(Kernel::from_raw(kernel)?.duplicate()?.hand_out())
+    }
+
+    fn clRetainKernel(kernel: cl_kernel) -> Result<()> {
+        Kernel::retain(kernel)
+    }
+
+    fn clReleaseKernel(kernel: cl_kernel) -> Result<()> {
+        Kernel::release(kernel)
+    }
+
+    fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let (kind, index) = (kernel.argument(index)?.kind, index as usize);
+        let which = || kernel.describe(index);
+        let value = match kind {
+            ArgumentKind::Global | ArgumentKind::Constant if value.is_null() => Value::Null,
+            ArgumentKind::Global | ArgumentKind::Constant => {
+                ensure!(size == size_of::<Raw>(), CL_INVALID_ARG_SIZE, "{} takes a cl_mem, not {size} bytes", which());
+                // SAFETY: the caller gives `size` bytes.
+                buffer_value(&kernel, index, unsafe { value.cast::<Raw>().read_unaligned() })?
+            }
+            ArgumentKind::Local { .. } => {
+                ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "{} is local, so its value must be null", which());
+                ensure!(size > 0, CL_INVALID_ARG_SIZE, "{} is local, so its size can't be 0", which());
+                Value::Local(size)
+            }
+            ArgumentKind::Value { bytes } => {
+                ensure!(size == bytes as usize, CL_INVALID_ARG_SIZE, "{} takes {bytes} bytes, not {size}", which());
+                ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value for {} is null", which());
+                // SAFETY: the caller gives `size` bytes.
+                Value::Bytes(SmallVec::from_slice(unsafe { slice(value.cast(), size) }))
+            }
+        };
+        kernel.values()[index] = value;
+        Ok(())
+    }
+
+    fn clGetKernelInfo(
+        kernel: cl_kernel,
+        name: cl_kernel_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let info: Info = match name {
+            CL_KERNEL_FUNCTION_NAME => kernel.name().into(),
+            CL_KERNEL_NUM_ARGS => (kernel.signature().arguments.len() as u32).into(),
+            CL_KERNEL_REFERENCE_COUNT => kernel.handle.references().into(),
+            CL_KERNEL_CONTEXT => kernel.context().as_raw().into(),
+            CL_KERNEL_PROGRAM => kernel.program().as_raw().into(),
+            CL_KERNEL_ATTRIBUTES => kernel.signature().attributes.as_str().into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clGetKernelArgInfo(
+        kernel: cl_kernel,
+        index: cl_uint,
+        name: cl_kernel_arg_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let argument = kernel.argument(index)?;
+        let info: Info = match name {
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match argument.kind {
+                ArgumentKind::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                ArgumentKind::Value { .. } => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => CL_KERNEL_ARG_ACCESS_NONE.into(),
+            CL_KERNEL_ARG_TYPE_NAME => argument.type_name.as_str().into(),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => {
+                let bit = |has, bit| if has { u64::from(bit) } else { 0 };
+                Info::from(
+                    bit(argument.is_const || argument.kind == ArgumentKind::Constant, CL_KERNEL_ARG_TYPE_CONST)
+                        | bit(argument.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
+                        | bit(argument.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                )
+            }
+            CL_KERNEL_ARG_NAME => argument.name.as_str().into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clGetKernelWorkGroupInfo(
+        kernel: cl_kernel,
+        device: cl_device_id,
+        name: cl_kernel_work_group_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let device = match kernel.program().devices.as_slice() {
+            [only] if device.is_null() => only.clone(),
+            _ => Device::from_raw(device)?,
+        };
+        let code = kernel.code(&device).map_err(|why| error!(CL_INVALID_DEVICE, "{why}"))?;
+        let (required, limits) = (code.signature().required_group_size, device.description());
+        let info: Info = match name {
+            CL_KERNEL_WORK_GROUP_SIZE => {
+                let items = required.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul));
+                (items.min(limits.max_group_items) as usize).into()
+            }
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+                required.unwrap_or_default().into_iter().map(|it| it as usize).collect()
+            }
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (limits.subgroup_size as usize).into(),
+            CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(code).into(),
+            CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(code.signature().private_bytes).into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+);

@@ -1,0 +1,67 @@
+//! What the `vulcl` command shows of the driver, without the ICD loader.
+
+use crate::guest;
+use crate::runtime::{compiler, platform};
+use vulcl_interface::{Job, Reply, Target};
+
+/// The platform as a program would find it with the same environment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Survey {
+    /// In the order in which they are offered.
+    pub devices: Vec<Device>,
+    pub left_out: Vec<LeftOut>,
+    /// What to install or change, where there is no device.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Device {
+    /// The number by which `VULCL_DEVICE` picks it.
+    pub number: usize,
+    pub name: String,
+    /// The type that OpenCL reports: `cpu`, `gpu` or `accelerator`.
+    pub device_type: &'static str,
+    /// The Vulkan driver's name and version.
+    pub driver: String,
+    pub memory_bytes: u64,
+    /// The host reads and writes its buffers directly.
+    pub shares_memory: bool,
+    /// The extensions that kernels may use.
+    pub extensions: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
+}
+
+pub fn survey() -> Survey {
+    let _log = guest::log_scope();
+    let offer = platform::offer();
+    let devices = offer.devices.iter().map(|device| {
+        let description = device.description();
+        Device {
+            number: device.number,
+            name: description.name.clone(),
+            device_type: device.reported_type().name(),
+            driver: description.driver.clone(),
+            memory_bytes: description.memory_bytes,
+            shares_memory: description.shares_memory,
+            extensions: device.target().extensions(),
+        }
+    });
+    let left_out = offer.left_out.iter().map(|it| LeftOut { name: it.name.clone(), reason: it.reason.clone() });
+    Survey { devices: devices.collect(), left_out: left_out.collect(), advice: offer.advice.clone() }
+}
+
+/// Runs a job as a build does, with its limits and its cache. Its types are the compiler's, which change between
+/// releases, so this is for the `vulcl` command alone.
+#[doc(hidden)]
+pub fn compile(job: Job, options: &str, target: &Target) -> Reply {
+    let _log = guest::log_scope();
+    compiler::run(job, options, target)
+}

@@ -1,0 +1,108 @@
+//! An executable on a device. Its data is there from the build on; a kernel's shader from its first kernel object on.
+
+use super::binary::Binary;
+use super::printf::{self, Strings};
+use super::{Device, cache};
+use crate::error::Result;
+use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Variant};
+use parking_lot::Mutex;
+use std::sync::Arc;
+use vulcl_interface::{DataSegment, Executable, Kernel};
+
+pub struct Module {
+    pub device: Arc<Device>,
+    gpu: Arc<Gpu>,
+    executable: Arc<Executable>,
+    data: Option<Arc<Buffer>>,
+    /// One for each kernel. They are kept so that a kernel object made anew for each launch compiles no pipeline.
+    codes: Mutex<Vec<Option<Arc<Code>>>>,
+}
+
+/// All that a launch of one kernel on one device needs, and must hold until it has run.
+pub struct Code {
+    pub shader: Shader,
+    executable: Arc<Executable>,
+    index: usize,
+    data: Option<Arc<Buffer>>,
+}
+
+impl Module {
+    /// An object or a library has none.
+    pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Binary) -> Result<Option<Arc<Self>>> {
+        let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
+        let segment = &executable.data;
+        let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, |address| relocated(segment, address));
+        Ok(Some(Arc::new(Self {
+            device: device.clone(),
+            gpu: gpu.clone(),
+            executable: executable.clone(),
+            data: (!segment.bytes.is_empty()).then(upload).transpose()?.map(Arc::new),
+            codes: Mutex::new(vec![None; executable.kernels.len()]),
+        })))
+    }
+
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.executable.kernels.iter().map(|kernel| kernel.name.as_str())
+    }
+
+    /// `None` where there is no such kernel.
+    pub fn code(&self, name: &str) -> Result<Option<Arc<Code>>> {
+        let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
+        let code = &mut self.codes.lock()[index];
+        if code.is_none() {
+            let Kernel { spirv, push_bytes, .. } = &self.executable.kernels[index];
+            let device = self.device.description();
+            let key =
+                cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
+            let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
+            let shader = Shader::new(&self.gpu, spirv, *push_bytes, store)?;
+            *code =
+                Some(Arc::new(Code { shader, executable: self.executable.clone(), index, data: self.data.clone() }));
+        }
+        Ok(code.clone())
+    }
+}
+
+impl Code {
+    pub fn signature(&self) -> &Kernel {
+        &self.executable.kernels[self.index]
+    }
+
+    /// The value of `Hidden::Data`.
+    pub fn data_address(&self) -> u64 {
+        self.data.as_ref().map_or(0, |data| data.address())
+    }
+
+    /// Prints a launch's printf buffer, from its header on.
+    pub fn print(&self, buffer: &[u8]) {
+        printf::print(buffer, Strings { address: self.data_address(), bytes: &self.executable.data.bytes });
+    }
+}
+
+fn relocated(segment: &DataSegment, address: u64) -> Vec<u8> {
+    let mut bytes = segment.bytes.clone();
+    for &offset in &segment.relocations {
+        let word = bytes[offset as usize..].first_chunk_mut().expect("a relocation lies within its segment");
+        *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+    }
+    bytes
+}
+
+/// One shader's pipelines in the disk cache.
+struct CachedPipelines(cache::Key);
+
+impl CachedPipelines {
+    fn key(&self, Variant { group_size, local_bytes }: Variant) -> cache::Key {
+        cache::key(&(self.0.as_bytes(), group_size, local_bytes))
+    }
+}
+
+impl PipelineStore for CachedPipelines {
+    fn load(&self, variant: Variant) -> Option<Vec<u8>> {
+        cache::load(&self.key(variant))
+    }
+
+    fn save(&self, variant: Variant, data: &[u8]) {
+        cache::store(&self.key(variant), data);
+    }
+}

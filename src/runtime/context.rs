@@ -1,0 +1,63 @@
+//! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
+
+use super::Device;
+use crate::error::{Result, error};
+use crate::handle::Handle;
+use crate::vulkan::Gpu;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+/// The application's callback for errors that no call returns.
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub struct Context {
+    pub handle: Handle,
+    /// Each is here once.
+    pub devices: Vec<Arc<Device>>,
+    /// One for each device.
+    gpus: Vec<Arc<Gpu>>,
+    /// As the application gave them.
+    pub properties: Vec<isize>,
+    listener: Option<Listener>,
+    destructors: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+}
+
+impl Context {
+    pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, listener: Option<Listener>) -> Result<Arc<Self>> {
+        let gpus = devices.iter().map(|device| device.adapter.open()).collect::<Result<_>>()?;
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            devices,
+            gpus,
+            properties,
+            listener,
+            destructors: Mutex::default(),
+        }))
+    }
+
+    pub fn index_of(&self, device: &Device) -> Result<usize> {
+        let index = self.devices.iter().position(|known| std::ptr::eq(&**known, device));
+        index.ok_or_else(|| error!(CL_INVALID_DEVICE, "{device} isn't one of the context's devices"))
+    }
+
+    pub fn gpu(&self, device: &Device) -> Result<&Arc<Gpu>> {
+        Ok(&self.gpus[self.index_of(device)?])
+    }
+
+    /// Tells the application of an error that no call returns.
+    pub fn report(&self, message: &str) {
+        if let Some(listener) = &self.listener {
+            listener(message);
+        }
+    }
+
+    pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.lock().push(Box::new(callback));
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.destructors.get_mut().drain(..).rev().for_each(|callback| callback());
+    }
+}

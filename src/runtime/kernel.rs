@@ -1,0 +1,120 @@
+//! Kernel objects: a kernel's code on each device, and the arguments for its next launch.
+
+use super::code::Code;
+use super::program::Attachment;
+use super::{Context, Device, Program};
+use crate::error::{Result, bail, ensure, error};
+use crate::handle::Handle;
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
+use std::sync::Arc;
+use vulcl_interface::{Argument, ArgumentKind};
+
+/// An argument's value, which always suits the argument's kind.
+#[derive(Clone)]
+pub enum Value {
+    Unset,
+    Bytes(SmallVec<[u8; 16]>),
+    /// A null global or constant pointer.
+    Null,
+    /// A size in bytes, which the launch checks against the device.
+    Local(usize),
+}
+
+pub struct Kernel {
+    pub handle: Handle,
+    attachment: Attachment,
+    /// For each device that the program was built for, of which there is at least one.
+    codes: Vec<(Arc<Device>, Arc<Code>)>,
+    values: Mutex<Vec<Value>>,
+}
+
+impl Kernel {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Self>> {
+        let (attachment, modules) = program.attach()?;
+        let mut codes = Vec::new();
+        for module in &modules {
+            codes.extend(module.code(name)?.map(|code| (module.device.clone(), code)));
+        }
+        let Some((_, first)) = codes.first() else {
+            bail!(CL_INVALID_KERNEL_NAME, "the program has no kernel {name:?}")
+        };
+        let arguments = &first.signature().arguments;
+        let alike = codes.iter().all(|(_, code)| types(&code.signature().arguments).eq(types(arguments)));
+        ensure!(
+            alike && codes.len() == modules.len(),
+            CL_INVALID_KERNEL_DEFINITION,
+            "kernel `{name}` differs between devices"
+        );
+        let values = Mutex::new(vec![Value::Unset; arguments.len()]);
+        Ok(Arc::new(Self { handle: Handle::default(), attachment, codes, values }))
+    }
+
+    /// Another kernel object, with the arguments set so far.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program(), self.name())?;
+        copy.values.lock().clone_from(&self.values.lock());
+        Ok(copy)
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        self.attachment.program()
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.program().context
+    }
+
+    /// What is the same on every device: the name, the arguments' kinds and the attributes.
+    pub fn signature(&self) -> &vulcl_interface::Kernel {
+        self.codes[0].1.signature()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.signature().name
+    }
+
+    pub fn code(&self, device: &Device) -> Result<&Arc<Code>> {
+        let found = self.codes.iter().find(|(known, _)| std::ptr::eq(&**known, device));
+        let unbuilt = || error!(CL_INVALID_PROGRAM_EXECUTABLE, "kernel `{}` wasn't built for {device}", self.name());
+        found.map(|(_, code)| code).ok_or_else(unbuilt)
+    }
+
+    pub fn argument(&self, index: u32) -> Result<&Argument> {
+        let arguments = &self.signature().arguments;
+        arguments.get(index as usize).ok_or_else(|| {
+            error!(
+                CL_INVALID_ARG_INDEX,
+                "kernel `{}` has {} arguments, so none is number {index}",
+                self.name(),
+                arguments.len()
+            )
+        })
+    }
+
+    /// As in "argument 2 `out` of kernel `saxpy`".
+    pub fn describe(&self, index: usize) -> String {
+        format!("argument {index} `{}` of kernel `{}`", self.signature().arguments[index].name, self.name())
+    }
+
+    /// One for each argument.
+    pub fn values(&self) -> MutexGuard<'_, Vec<Value>> {
+        self.values.lock()
+    }
+
+    /// The local memory that a launch would take with the arguments as they are.
+    pub fn local_bytes(&self, code: &Code) -> u64 {
+        let (signature, values) = (code.signature(), self.values());
+        let place = |end: u64, (argument, value): (&Argument, &Value)| match (argument.kind, value) {
+            (ArgumentKind::Local { alignment }, Value::Local(size)) => {
+                end.checked_next_multiple_of(alignment.into()).unwrap_or(end).saturating_add(*size as u64)
+            }
+            _ => end,
+        };
+        signature.arguments.iter().zip(values.iter()).fold(signature.local_bytes.into(), place)
+    }
+}
+
+fn types(arguments: &[Argument]) -> impl Iterator<Item = (ArgumentKind, &str)> {
+    arguments.iter().map(|argument| (argument.kind, argument.type_name.as_str()))
+}

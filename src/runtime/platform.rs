@@ -1,0 +1,103 @@
+//! The devices that the platform offers: the usable Vulkan devices, less those that `VULCL_DEVICE` doesn't pick.
+
+use crate::guest;
+use crate::handle::Handle;
+use crate::settings::{self, DeviceType};
+use crate::vulkan::{self, Adapter, Description, Kind, LeftOut};
+use std::sync::{Arc, LazyLock, Once};
+use vulcl_interface::Target;
+
+/// It lives as long as the process.
+pub struct Device {
+    pub handle: Handle,
+    pub adapter: &'static Adapter,
+    /// Its place among the usable devices, as `VULCL_DEVICE` counts them.
+    pub number: usize,
+}
+
+impl Device {
+    pub fn description(&self) -> &'static Description {
+        &self.adapter.description
+    }
+
+    pub fn target(&self) -> &'static Target {
+        &self.description().target
+    }
+
+    pub fn reported_type(&self) -> DeviceType {
+        let own = if self.description().kind == Kind::Cpu { DeviceType::Cpu } else { DeviceType::Gpu };
+        settings::get().device_type.unwrap_or(own)
+    }
+
+    /// Whether a word of `VULCL_DEVICE` means this device.
+    fn answers_to(&self, word: &str) -> bool {
+        let in_name = || self.description().name.to_lowercase().contains(&word.to_lowercase());
+        // "3060" is a name, and "1" isn't meant to match "GTX 1080".
+        word.parse().ok().filter(|_| word.len() <= 2).map_or_else(in_name, |number: usize| number == self.number)
+    }
+}
+
+impl std::fmt::Display for Device {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "device {:?}", self.description().name)
+    }
+}
+
+pub struct Offer {
+    pub devices: Vec<Arc<Device>>,
+    pub left_out: Vec<LeftOut>,
+    /// What to do, where there is no device.
+    pub advice: Option<String>,
+}
+
+pub fn offer() -> &'static Offer {
+    static OFFER: LazyLock<Offer> = LazyLock::new(|| {
+        let survey = vulkan::survey();
+        let usable = survey.adapters.iter().enumerate();
+        let mut rest: Vec<_> =
+            usable.map(|(number, adapter)| Arc::new(Device { handle: Handle::default(), adapter, number })).collect();
+        let mut offer = Offer { devices: Vec::new(), left_out: survey.left_out.clone(), advice: survey.advice.clone() };
+        let choice = settings::get().device.as_deref().unwrap_or_default();
+        for word in choice.split(',').map(str::trim).filter(|word| !word.is_empty() || choice.is_empty()) {
+            offer.devices.extend(rest.extract_if(.., |device| device.answers_to(word)));
+        }
+        if offer.devices.is_empty() {
+            offer
+                .advice
+                .get_or_insert(format!("VULCL_DEVICE={choice:?} picks no device; give a number or part of a name"));
+        }
+        offer.left_out.extend(rest.iter().map(|device| LeftOut {
+            name: device.description().name.clone(),
+            reason: format!("VULCL_DEVICE doesn't pick it (its number is {})", device.number),
+        }));
+        offer
+    });
+    &OFFER
+}
+
+/// The devices, for an application. Where there is none, a user who asked for vulcl is told why.
+pub fn devices() -> &'static [Arc<Device>] {
+    let offer = offer();
+    if let Some(advice) = &offer.advice {
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| {
+            if was_asked_for() {
+                offer
+                    .left_out
+                    .iter()
+                    .for_each(|it| guest::tell_user(&format!("{} is left out: {}", it.name, it.reason)));
+                guest::tell_user(advice);
+            }
+        });
+    }
+    &offer.devices
+}
+
+/// Installed beside other drivers, vulcl is loaded into every OpenCL program, most of which never meant to use it.
+fn was_asked_for() -> bool {
+    let names_us = |variable| std::env::var(variable).is_ok_and(|value| value.contains("vulcl"));
+    let settings = settings::get();
+    settings.log.is_some()
+        || settings.device.is_some()
+        || ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].into_iter().any(names_us)
+}

@@ -1,0 +1,261 @@
+//! Programs: what each device has of one, and the builds that change it.
+//!
+//! A build runs on the caller's thread with no lock held, so queries answer meanwhile. Its devices are marked in
+//! progress, which keeps other builds off them, and a program that has kernels is never built.
+
+use super::binary::{Binary, Kind};
+use super::code::Module;
+use super::{Context, Device, compiler};
+use crate::error::{Error, Result, bail, ensure, error};
+use crate::handle::Handle;
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use vulcl_interface::options::{Options, Stage};
+use vulcl_interface::{Failure, File, Job};
+
+/// What diagnostics call a program's source.
+const SOURCE_NAME: &str = "program.cl";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub struct Program {
+    pub handle: Handle,
+    pub context: Arc<Context>,
+    pub devices: Vec<Arc<Device>>,
+    origin: Origin,
+    state: Mutex<State>,
+}
+
+enum Origin {
+    /// The application's strings.
+    Source(Vec<Vec<u8>>),
+    Binaries,
+    Link,
+}
+
+struct State {
+    /// One for each device.
+    builds: Vec<Build>,
+    kernels: usize,
+}
+
+#[derive(Clone)]
+pub struct Build {
+    pub status: cl_build_status,
+    pub options: String,
+    pub log: String,
+    pub binary: Option<Arc<Binary>>,
+    /// Present after an executable was built.
+    pub module: Option<Arc<Module>>,
+}
+
+impl Build {
+    fn new(status: cl_build_status, options: &str, binary: Option<Arc<Binary>>) -> Self {
+        Self { status, options: options.into(), log: String::new(), binary, module: None }
+    }
+}
+
+/// A kernel's hold on its program, which can't be built again while one exists.
+pub struct Attachment(Arc<Program>);
+
+impl Attachment {
+    pub fn program(&self) -> &Arc<Program> {
+        &self.0
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0.state.lock().kernels -= 1;
+    }
+}
+
+impl Program {
+    pub fn from_source(context: Arc<Context>, strings: Vec<Vec<u8>>) -> Arc<Self> {
+        let devices = context.devices.iter().map(|device| (device.clone(), None)).collect();
+        Self::new(context, Origin::Source(strings), devices)
+    }
+
+    pub fn from_binaries(context: Arc<Context>, binaries: Vec<(Arc<Device>, Binary)>) -> Arc<Self> {
+        let devices = binaries.into_iter().map(|(device, binary)| (device, Some(binary))).collect();
+        Self::new(context, Origin::Binaries, devices)
+    }
+
+    fn new(context: Arc<Context>, origin: Origin, devices: Vec<(Arc<Device>, Option<Binary>)>) -> Arc<Self> {
+        let (devices, builds) = devices
+            .into_iter()
+            .map(|(device, binary)| (device, Build::new(CL_BUILD_NONE, "", binary.map(Arc::new))))
+            .unzip();
+        let state = Mutex::new(State { builds, kernels: 0 });
+        Arc::new(Self { handle: Handle::default(), context, devices, origin, state })
+    }
+
+    /// The source as the application gave it; empty where there is none.
+    pub fn source(&self) -> Vec<u8> {
+        if let Origin::Source(strings) = &self.origin { strings.concat() } else { Vec::new() }
+    }
+
+    /// The source for the compiler. Each string may be a file of its own, with a mark that is legal only at the start.
+    pub fn file(&self, name: &str) -> Result<File> {
+        let Origin::Source(strings) = &self.origin else { bail!(CL_INVALID_OPERATION, "the program has no source") };
+        let text = strings.iter().flat_map(|string| string.strip_prefix(BYTE_ORDER_MARK).unwrap_or(string));
+        Ok(File { name: name.into(), text: text.copied().collect() })
+    }
+
+    /// What each device has now.
+    pub fn builds(&self) -> Vec<Build> {
+        self.state.lock().builds.clone()
+    }
+
+    pub fn build_for(&self, device: &Arc<Device>) -> Result<Build> {
+        Ok(self.state.lock().builds[self.index_of(device)?].clone())
+    }
+
+    /// The executables that kernels are made from, of which there is at least one.
+    pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Arc<Module>>)> {
+        let mut state = self.state.lock();
+        let modules: Vec<_> = state.builds.iter().filter_map(|build| build.module.clone()).collect();
+        ensure!(!modules.is_empty(), CL_INVALID_PROGRAM_EXECUTABLE, "no executable was built from the program");
+        state.kernels += 1;
+        Ok((Attachment(self.clone()), modules))
+    }
+
+    pub fn kernel_names(self: &Arc<Self>) -> Result<Vec<String>> {
+        Ok(self.attach()?.1[0].kernel_names().map(Into::into).collect())
+    }
+
+    /// The outer error says that the build couldn't begin, and the inner that it failed. So too for the next two.
+    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<Result<()>> {
+        match self.origin {
+            Origin::Source(_) => {
+                let job = Job::Build { source: self.file(SOURCE_NAME)? };
+                self.run(Stage::Build, devices, options, |device, _| translate(job.clone(), options, device))
+            }
+            Origin::Binaries => self.run(Stage::Build, devices, options, |device, binary| {
+                rebuild(binary.expect("each device was given a binary"), device)
+            }),
+            Origin::Link => bail!(CL_INVALID_OPERATION, "a linked program can't be built again"),
+        }
+    }
+
+    pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[File]) -> Result<Result<()>> {
+        let job = Job::Compile { source: self.file(SOURCE_NAME)?, headers: headers.to_vec() };
+        self.run(Stage::Compile, devices, options, |device, _| translate(job.clone(), options, device))
+    }
+
+    pub fn link(
+        context: Arc<Context>,
+        devices: Vec<Arc<Device>>,
+        options: &str,
+        inputs: &[Arc<Self>],
+    ) -> Result<(Arc<Self>, Result<()>)> {
+        Options::parse(options, Stage::Link).map_err(|why| error!(CL_INVALID_LINKER_OPTIONS, "{why}"))?;
+        let mut jobs = Vec::new();
+        for device in &devices {
+            let objects: Vec<_> = (inputs.iter().filter_map(|input| input.build_for(device).ok()?.binary))
+                .filter(|binary| binary.kind != Kind::Executable)
+                .map(|binary| binary.object.clone())
+                .collect();
+            if !objects.is_empty() {
+                ensure!(
+                    objects.len() == inputs.len(),
+                    CL_INVALID_OPERATION,
+                    "only some inputs are compiled for {device}"
+                );
+                jobs.push((device.clone(), Job::Link { objects }));
+            }
+        }
+        ensure!(!jobs.is_empty(), CL_INVALID_OPERATION, "no input is a compiled object or a library");
+        let program = Self::new(context, Origin::Link, devices.into_iter().map(|device| (device, None)).collect());
+        let outcomes = jobs.into_iter().map(|(device, job)| {
+            program.run(Stage::Link, &[device], options, |device, _| translate(job.clone(), options, device))?
+        });
+        let outcome = outcomes.fold(Ok(()), Result::and);
+        Ok((program, outcome))
+    }
+
+    fn index_of(&self, device: &Arc<Device>) -> Result<usize> {
+        let index = self.devices.iter().position(|known| Arc::ptr_eq(known, device));
+        index.ok_or_else(|| error!(CL_INVALID_DEVICE, "{device} isn't one of the program's devices"))
+    }
+
+    /// `make` is given the device's binary where the program was created from one.
+    fn run(
+        &self,
+        stage: Stage,
+        devices: &[Arc<Device>],
+        options: &str,
+        make: impl Fn(&Device, Option<&Arc<Binary>>) -> Translation,
+    ) -> Result<Result<()>> {
+        let _span = tracing::info_span!("build", ?stage, ?options).entered();
+        let (bad_options, failure) = match stage {
+            Stage::Build => (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE),
+            Stage::Compile => (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE),
+            Stage::Link => (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE),
+        };
+        let mut outcome = Ok(());
+        for (index, former) in self.begin(devices, options)? {
+            let device = &self.devices[index];
+            let (log, made) = match Options::parse(options, stage) {
+                Ok(_) => make(device, former.as_ref()),
+                Err(why) => (format!("error: {why}\n"), Err(Failure::InvalidOptions)),
+            };
+            let mut build = Build { log, ..Build::new(CL_BUILD_ERROR, options, former) };
+            let loaded = made
+                .map_err(|why| Error {
+                    code: match why {
+                        Failure::InvalidOptions => bad_options,
+                        Failure::InvalidObject if stage == Stage::Build => CL_INVALID_BINARY,
+                        _ => failure,
+                    },
+                    message: build.log.lines().find(|line| line.contains("error")).unwrap_or(&build.log).into(),
+                })
+                .and_then(|binary| {
+                    build.module = Module::load(device, self.context.gpu(device)?, &binary)
+                        .inspect_err(|why| build.log += &format!("error: {why}\n"))?;
+                    (build.status, build.binary) = (CL_BUILD_SUCCESS, Some(binary));
+                    Ok(())
+                });
+            outcome = outcome.and(loaded);
+            self.state.lock().builds[index] = build;
+        }
+        Ok(outcome)
+    }
+
+    /// Marks the devices' builds as in progress. Gives each one's index, with the binary that it is built from.
+    fn begin(&self, devices: &[Arc<Device>], options: &str) -> Result<Vec<(usize, Option<Arc<Binary>>)>> {
+        let indices: Vec<_> = devices.iter().map(|device| self.index_of(device)).collect::<Result<_>>()?;
+        let mut state = self.state.lock();
+        ensure!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has {} kernel objects", state.kernels);
+        let busy = indices.iter().any(|index| state.builds[*index].status == CL_BUILD_IN_PROGRESS);
+        ensure!(!busy, CL_INVALID_OPERATION, "another build of the program is in progress");
+        let begin = |index: usize| {
+            let binary = state.builds[index].binary.take().filter(|_| matches!(self.origin, Origin::Binaries));
+            state.builds[index] = Build::new(CL_BUILD_IN_PROGRESS, options, binary.clone());
+            (index, binary)
+        };
+        Ok(indices.into_iter().map(begin).collect())
+    }
+}
+
+/// A build log, and what the build made.
+type Translation = (String, std::result::Result<Arc<Binary>, Failure>);
+
+fn translate(job: Job, options: &str, device: &Device) -> Translation {
+    let unlinked = if matches!(job, Job::Compile { .. }) { Kind::Object } else { Kind::Library };
+    let stamp = compiler::stamp(device.target());
+    let reply = compiler::run(job, options, device.target());
+    let binary = reply.outcome.map(|output| {
+        let kind = if output.executable.is_some() { Kind::Executable } else { unlinked };
+        Arc::new(Binary { kind, object: output.object, shortcut: output.executable.map(|it| (stamp, Arc::new(it))) })
+    });
+    (reply.log, binary)
+}
+
+/// A binary's object records the options that it was compiled with, so the build's own don't count.
+fn rebuild(binary: &Arc<Binary>, device: &Device) -> Translation {
+    match binary.shortcut {
+        Some(_) => (String::new(), Ok(binary.clone())),
+        None => translate(Job::Link { objects: vec![binary.object.clone()] }, "", device),
+    }
+}
