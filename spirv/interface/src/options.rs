@@ -65,7 +65,7 @@ impl Options {
         let compiles = stage != Stage::Link;
         let flags = if compiles { COMPILE_FLAGS } else { LINK_FLAGS }.iter().chain(MATH_FLAGS);
         let mut options = Self::default();
-        let mut words = shlex::split(text).ok_or(OptionError::UnclosedQuote)?.into_iter();
+        let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
             let mut value_after = |prefix: &str| match &word[prefix.len()..] {
                 "" => words.next().ok_or_else(|| OptionError::MissingValue(word.clone())),
@@ -99,6 +99,30 @@ impl Options {
     }
 }
 
+/// Not quite a shell's words, since `-DSEPARATOR='\n'` must reach the source as it stands: an apostrophe quotes only
+/// at the start of a word or a path, and a backslash escapes only a double quote or a space.
+fn split(text: &str) -> Result<Vec<String>, OptionError> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let opens = character == '"' || character == '\'' && matches!(word.as_deref(), None | Some("-I" | "-D"));
+        match quote {
+            None if character.is_ascii_whitespace() => words.extend(word.take()),
+            None if opens => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            Some(open) if character == open => quote = None,
+            _ => {
+                let escaped = characters.next_if(|next| character == '\\' && matches!(next, '"' | ' '));
+                word.get_or_insert_default().push(escaped.unwrap_or(character));
+            }
+        }
+    }
+    words.extend(word);
+    quote.map_or(Ok(words), |_| Err(OptionError::UnclosedQuote))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,6 +133,14 @@ mod tests {
         assert_eq!(options.definitions, ["A=1", "B"]);
         assert_eq!(options.include_directories, ["my dir", "other dir"]);
         assert_eq!((options.standard, options.flags), (Some("CL3.0"), vec!["-w"]));
+    }
+
+    #[test]
+    fn c_literals_survive() {
+        let text = r#"-DA='\n' -DB=\"b\" -D "C=\"c c\"" -DD="1 + 2" -D E=#e -I /home/o'brien/my\ dir -I "" "#;
+        let options = Options::parse(text, Stage::Build).unwrap();
+        assert_eq!(options.definitions, [r"A='\n'", r#"B="b""#, r#"C="c c""#, "D=1 + 2", "E=#e"]);
+        assert_eq!(options.include_directories, ["/home/o'brien/my dir", ""]);
     }
 
     #[test]
