@@ -8,7 +8,7 @@ mod handle;
 mod host_memory;
 mod inspect;
 mod runtime;
-pub mod settings;
+mod settings;
 mod vulkan;
 
 pub use inspect::{Device, LeftOut, Survey, compile, survey};

@@ -13,7 +13,8 @@ macro_rules! settings {
             $($(#[doc = $doc])+ pub $field: Option<$type>,)+
         }
 
-        pub const VARIABLES: &[&str] = &[$($variable),+];
+        #[cfg(test)]
+        const VARIABLES: &[&str] = &[$($variable),+];
 
         static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { $($field: read($variable),)+ });
     };
@@ -96,4 +97,17 @@ pub fn get() -> &'static Settings {
 fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
     let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
     text.parse().inspect_err(|why| guest::tell_user(&format!("ignoring {variable}={text:?}: {why}"))).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_lists_every_variable_and_no_other() {
+        let rows = include_str!("../docs/settings.md").lines().filter(|line| line.starts_with("| `VULCL_"));
+        let mut listed: Vec<_> = rows.filter_map(|row| row.split('`').nth(1)).collect();
+        let mut variables = super::VARIABLES.to_vec();
+        listed.sort_unstable();
+        variables.sort_unstable();
+        assert_eq!(listed, variables);
+    }
 }

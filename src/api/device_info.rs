@@ -25,7 +25,7 @@ pub fn device_type(device: &Device) -> cl_device_type {
 pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), device.target());
     let extensions = || platform::EXTENSIONS.iter().copied().chain(target.extensions());
-    let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     Ok(match name {
         CL_DEVICE_TYPE => device_type(device).into(),
         CL_DEVICE_NAME => it.name.as_str().into(),
@@ -53,9 +53,10 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         }
         CL_DEVICE_SINGLE_FP_CONFIG => {
             let denormals = if target.float32.can_preserve_denormals { CL_FP_DENORM } else { 0 };
-            (ieee | denormals | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
+            let fma = if target.float32.fused_fma { CL_FP_FMA } else { 0 };
+            (ieee | denormals | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => target.float64.map_or(0, |_| ieee | CL_FP_DENORM).into(),
+        CL_DEVICE_DOUBLE_FP_CONFIG => target.float64.map_or(0, |_| ieee | CL_FP_DENORM | CL_FP_FMA).into(),
         CL_DEVICE_HALF_FP_CONFIG => 0u64.into(),
         // Vulkan drivers run a work-item in each SIMD lane, so vectors gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT

@@ -88,3 +88,35 @@ pub unsafe fn pointer(result: Result<*mut c_void>, errcode_ret: *mut cl_int) -> 
     unsafe { super::pointers::put(errcode_ret, code) };
     pointer
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use parking_lot::Mutex;
+    use std::sync::Arc;
+    use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+    entry!(
+        fn clPanic() -> Result<()> {
+            panic!("a fault of ours")
+        }
+    );
+
+    struct SpanNames(Arc<Mutex<Vec<&'static str>>>);
+
+    impl<S: tracing::Subscriber> Layer<S> for SpanNames {
+        fn on_new_span(&self, span: &tracing::span::Attributes, _: &tracing::Id, _: Context<S>) {
+            self.0.lock().push(span.metadata().name());
+        }
+    }
+
+    #[test]
+    fn a_panic_becomes_a_code_and_the_hosts_subscriber_sees_the_call() {
+        let names = Arc::<Mutex<Vec<_>>>::default();
+        let subscriber = tracing_subscriber::registry().with(SpanNames(names.clone()));
+        // SAFETY: it takes no pointer.
+        let code = tracing::subscriber::with_default(subscriber, || unsafe { clPanic() });
+        assert_eq!(code, opencl_sys::CL_OUT_OF_RESOURCES);
+        assert_eq!(*names.lock(), ["clPanic"]);
+    }
+}
