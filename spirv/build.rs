@@ -18,6 +18,7 @@ const FRONT_END: &[&str] = &[
      +cl_khr_local_int32_extended_atomics,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
+    "-Xclang=-no-enable-noundef-analysis",
     "-Wall",
     "-Werror",
     "-c",
@@ -35,6 +36,8 @@ fn main() {
     let llvm_config = env::var("DEP_LLVM_22_CONFIG_PATH").expect("llvm-sys needs llvm-config-22: run tools/setup");
     let tools = PathBuf::from(run(Command::new(llvm_config).arg("--bindir")).trim());
     let clang = clang_sys::support::Clang::find(Some(&tools), &[]).expect("clang 22 is missing: run tools/setup").path;
+
+    println!("cargo::rustc-env=VULCL_BUILD_CLANG={}", clang.display());
 
     let mut sources = Vec::new();
     find_sources(&library, &mut sources);

@@ -1,1 +1,76 @@
-fn main() {}
+//! `vulcl-compile`: answers the driver's requests on the socket that is its standard input, until that closes.
+
+use std::io::{self, IsTerminal};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use vulcl_interface::{Request, read_frame, write_frame};
+
+/// LLVM recurses as deep as a program nests. Only the pages that are touched cost memory.
+const STACK_BYTES: usize = 512 << 20;
+
+/// How often a running job's memory and its driver are looked at.
+const WATCH_PERIOD: Duration = Duration::from_millis(25);
+
+fn main() -> ExitCode {
+    if std::env::args_os().len() > 1 || io::stdin().is_terminal() {
+        eprintln!("vulcl-compile is run by the vulcl driver. To compile a file, use `vulcl compile FILE.cl`.");
+        return ExitCode::from(2);
+    }
+    match io::stdin().as_fd().try_clone_to_owned().and_then(|socket| serve(&socket.into())) {
+        Err(why) if why.kind() != io::ErrorKind::UnexpectedEof => {
+            eprintln!("vulcl-compile: {why}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn serve(driver: &UnixStream) -> io::Result<()> {
+    loop {
+        let request: Request = read_frame(driver)?;
+        let limit = request.memory_limit;
+        let (sender, replies) = mpsc::channel();
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || sender.send(vulcl_spirv::compile(&request)))?;
+        let reply = loop {
+            match replies.recv_timeout(WATCH_PERIOD) {
+                Ok(reply) => break reply,
+                Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the job panicked")),
+                Err(RecvTimeoutError::Timeout) if has_hung_up(driver) => abandon_job(),
+                Err(RecvTimeoutError::Timeout) if resident_bytes().is_some_and(|bytes| bytes > limit) => {
+                    // The driver logs what a compiler said before it died.
+                    eprint!("{}", vulcl_spirv::out_of_memory(limit));
+                    abandon_job()
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        };
+        write_frame(driver, &reply)?;
+    }
+}
+
+fn has_hung_up(driver: &UnixStream) -> bool {
+    let mut watched = libc::pollfd { fd: driver.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+    // SAFETY: the pointer is to one live entry.
+    unsafe { libc::poll(&mut watched, 1, 0) > 0 }
+}
+
+/// Memory of our own: the pages of LLVM's library don't count.
+fn resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?;
+    Some(kibibytes.parse::<u64>().ok()? << 10)
+}
+
+/// Ends this process, and with it any clang in the process group that it leads.
+fn abandon_job() -> ! {
+    // SAFETY: neither call touches memory. `_exit` runs no destructors under the job's feet.
+    unsafe {
+        libc::killpg(libc::getpid(), libc::SIGKILL);
+        libc::_exit(1)
+    }
+}

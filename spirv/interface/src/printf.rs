@@ -1,7 +1,8 @@
 //! The buffer that `printf` writes, all in little-endian 32-bit words.
 //!
 //! It opens with two words: the bytes reserved so far, and the bytes that there is room for after these two. Records
-//! follow, back to back. A call that doesn't fit reserves nothing and returns -1, so every reserved byte is written.
+//! follow, back to back. A call that doesn't fit returns -1, and lowers the second word to where its record would have
+//! begun. So the records take the smaller of the two counts, and output was lost where the first is the larger.
 //!
 //! | Words | A record holds |
 //! |---|---|

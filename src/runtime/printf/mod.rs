@@ -37,11 +37,10 @@ pub fn print(buffer: &[u8], strings: Strings) {
 
 fn render(mut buffer: &[u8], strings: Strings) -> Vec<u8> {
     let _locale = c_library::PlainLocale::enter();
-    let Some(reserved) = buffer.split_off(..HEADER_BYTES as usize).map(|header| little_endian(&header[..4])) else {
-        return Vec::new();
-    };
-    let mut records = &buffer[..buffer.len().min(reserved as usize)];
-    let (mut text, mut largest) = (Vec::new(), 0);
+    let Some(header) = buffer.split_off(..HEADER_BYTES as usize) else { return Vec::new() };
+    let (reserved, room) = (little_endian(&header[..4]), little_endian(&header[4..]));
+    let mut records = &buffer[..buffer.len().min(reserved.min(room) as usize)];
+    let mut text = Vec::new();
     while !records.is_empty() {
         let size = records.get(..4).map_or(0, little_endian) as usize;
         let Some((head, arguments)) = records.split_off(..size).and_then(|record| record.split_at_checked(12)) else {
@@ -52,9 +51,8 @@ fn render(mut buffer: &[u8], strings: Strings) -> Vec<u8> {
             Some(format) => render_call(&mut text, format, arguments, strings),
             None => tracing::warn!("a printf format isn't a constant string of the program"),
         }
-        largest = largest.max(size as u64);
     }
-    if reserved + largest > CAPACITY.into() {
+    if reserved > room {
         tracing::warn!("the printf buffer of {CAPACITY} bytes is full; calls that didn't fit returned -1");
     }
     text

@@ -1,0 +1,51 @@
+//! Conversions between types.
+
+use super::Emitter;
+use super::builder::{Builder, Prim, Val};
+use super::memory::generic;
+use super::scalars::Scalar;
+use crate::error::Result;
+use crate::llvm::{Opcode, Opcode::*, TypeKind, Value};
+use rspirv::spirv::Op;
+
+impl<'m> Emitter<'_, 'm> {
+    pub(super) fn cast(&mut self, cast: Value<'m>, opcode: Opcode) -> Result<Vec<Val>> {
+        let source = cast.operand(0);
+        let is_wide = [source, cast].iter().any(|value| matches!(value.ty().kind(), TypeKind::Integer(65..)));
+        if opcode == LLVMBitCast || (is_wide && matches!(opcode, LLVMTrunc | LLVMZExt)) {
+            let (values, from, to) = (self.value(source)?, self.scalars(source.ty())?, self.scalars(cast.ty())?);
+            let pieces = self.spirv.pieces_of(&values, &from);
+            return Ok(self.spirv.scalars_of(&pieces, &to));
+        }
+        let (from, to) = (self.lane_scalar(source.ty())?, self.lane_scalar(cast.ty())?);
+        self.lanewise(cast, |spirv, [value]| convert(spirv, opcode, value, from, to))
+    }
+}
+
+fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Scalar) -> Val {
+    let (register, target) = (Prim::holding(from.bits()), Prim::holding(to.bits()));
+    let integer = match (opcode, from, to) {
+        (LLVMAddrSpaceCast, Scalar::Pointer(from), Scalar::Pointer(to)) => {
+            return generic::cast(spirv, value, from, to);
+        }
+        (LLVMFPTrunc | LLVMFPExt, ..) => {
+            let converted = spirv.unary(Op::FConvert, to.prim(), value);
+            return spirv.as_written(converted);
+        }
+        (LLVMUIToFP, ..) => {
+            let value = spirv.resize(value, register);
+            return spirv.unary(Op::ConvertUToF, to.prim(), value);
+        }
+        (LLVMSIToFP, ..) => {
+            let value = spirv.sign_extend(value, from.bits(), register);
+            return spirv.unary(Op::ConvertSToF, to.prim(), value);
+        }
+        (LLVMFPToUI, ..) => spirv.unary(Op::ConvertFToU, target, value),
+        (LLVMFPToSI, ..) => spirv.unary(Op::ConvertFToS, target, value),
+        (LLVMSExt, ..) => spirv.sign_extend(value, from.bits(), target),
+        _ if from.bits() <= to.bits() => return spirv.resize(value, to.prim()),
+        _ => value,
+    };
+    let resized = spirv.resize(integer, to.prim());
+    if resized.prim == Prim::Bool { resized } else { spirv.low_bits(resized, to.bits()) }
+}

@@ -1,0 +1,161 @@
+//! Emits a kernel's [`Structure`], and carries values across it.
+//!
+//! A phi is a variable that its edges set. A value that is used outside the construct where it is made travels in
+//! a variable too. Vulkan drivers put both back into registers.
+
+use super::Emitter;
+use super::builder::{Builder, Prim, Val, Variable};
+use crate::error::{Result, error};
+use crate::llvm::{Block, Opcode, Value, ValueKind};
+use crate::structure::{Node, Statement, Structure};
+use rspirv::spirv::{LoopControl, Op};
+use std::collections::{HashMap, HashSet};
+
+pub struct Flow<'m> {
+    blocks: Vec<Block<'m>>,
+    nodes: HashMap<Block<'m>, Node>,
+    structure: Structure,
+    current: Node,
+    selector: Variable,
+    /// The instructions that have a use which doesn't see them.
+    travellers: HashSet<Value<'m>>,
+    carried: HashMap<Value<'m>, Vec<Variable>>,
+    phis: HashMap<Value<'m>, Vec<Variable>>,
+    /// For each edge, its phis and their values.
+    assignments: HashMap<(Node, Node), HashMap<Value<'m>, Value<'m>>>,
+}
+
+impl<'m> Flow<'m> {
+    pub fn analyse(spirv: &mut Builder, kernel: Value<'m>) -> Result<(Self, Vec<Statement>)> {
+        let blocks = kernel.blocks();
+        let nodes: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let successors: Vec<Vec<_>> =
+            blocks.iter().map(|block| block.successors().iter().map(|next| nodes[next]).collect()).collect();
+        let is_plain =
+            |end: Value| [Opcode::LLVMBr, Opcode::LLVMRet, Opcode::LLVMUnreachable].iter().any(|&it| end.is(it));
+        if let Some(end) = blocks.iter().map(|block| block.terminator()).find(|&end| !is_plain(end)) {
+            return Err(error!("a computed goto isn't part of OpenCL C").at(end));
+        }
+        let mut structure = Structure::new(&successors).expect("fix-irreducible has run");
+
+        let (mut travellers, mut assignments) = (HashSet::new(), HashMap::<_, HashMap<_, _>>::new());
+        let mut note_use = |value: Value<'m>, user: Node| {
+            let is_instruction = matches!(value.kind(), ValueKind::Instruction(_));
+            if is_instruction && structure.is_reachable(user) && !structure.sees(user, nodes[&value.block()]) {
+                travellers.insert(value);
+            }
+        };
+        for (node, instruction) in kernel.instructions().map(|it| (nodes[&it.block()], it)) {
+            if !instruction.is(Opcode::LLVMPHI) {
+                instruction.operands().for_each(|operand| note_use(operand, node));
+                continue;
+            }
+            for (from, value) in instruction.incoming() {
+                note_use(value, nodes[&from]);
+                assignments.entry((nodes[&from], node)).or_default().insert(instruction, value);
+            }
+        }
+        let (body, selector) = (std::mem::take(&mut structure.body), spirv.variable(Prim::U32));
+        let (carried, phis) = Default::default();
+        Ok((Self { blocks, nodes, structure, current: 0, selector, travellers, carried, phis, assignments }, body))
+    }
+
+    /// Whether a value's results are in scope here.
+    pub fn sees(&self, value: Value<'m>) -> bool {
+        !matches!(value.kind(), ValueKind::Instruction(_))
+            || self.structure.sees(self.current, self.nodes[&value.block()])
+    }
+}
+
+impl<'m> Emitter<'_, 'm> {
+    pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<()> {
+        statements.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result<()> {
+        match statement {
+            Statement::Code(node) => {
+                self.flow.current = *node;
+                let block = self.flow.blocks[*node];
+                for instruction in block.instructions().take_while(|&it| it != block.terminator()) {
+                    self.define(instruction).map_err(|error| error.at(instruction))?;
+                }
+            }
+            Statement::Branch(node, [yes, no]) => {
+                let condition = self.flow.blocks[*node].terminator().condition().expect("the branch has two ways");
+                let condition = self.single(condition)?;
+                self.spirv.begin_if(condition);
+                self.statements(yes)?;
+                self.spirv.begin_else();
+                self.statements(no)?;
+                self.spirv.end();
+            }
+            &Statement::Edge { from, to } => {
+                self.flow.current = from;
+                for phi in self.flow.blocks[to].phis() {
+                    let values = self.value(self.flow.assignments[&(from, to)][&phi])?;
+                    let variables = self.phi_variables(phi)?;
+                    variables.into_iter().zip(values).for_each(|(variable, value)| self.spirv.set(variable, value));
+                }
+            }
+            &Statement::Select(node) if self.flow.structure.is_selected(node) => {
+                let node = self.spirv.word(node as u32);
+                self.spirv.set(self.flow.selector, node);
+            }
+            Statement::Select(_) => {}
+            Statement::IfSelected(node, body) => {
+                let selected = self.test_selector(Op::IEqual, *node);
+                self.spirv.begin_if(selected);
+                self.statements(body)?;
+                self.spirv.end();
+            }
+            Statement::Loop(body) => {
+                self.spirv.begin_loop(LoopControl::NONE);
+                self.statements(body)?;
+                self.spirv.end();
+            }
+            Statement::Break => self.spirv.break_loop(),
+            Statement::BreakUnlessSelected(node) => {
+                let other = self.test_selector(Op::INotEqual, *node);
+                self.spirv.break_if(other);
+            }
+        }
+        Ok(())
+    }
+
+    fn test_selector(&mut self, test: Op, node: Node) -> Val {
+        let selector = self.spirv.get(self.flow.selector);
+        self.spirv.compare_with(test, selector, node as u32)
+    }
+
+    fn define(&mut self, instruction: Value<'m>) -> Result<()> {
+        if !self.define_offset(instruction)? {
+            let values = if instruction.is(Opcode::LLVMPHI) {
+                self.phi_variables(instruction)?.into_iter().map(|variable| self.spirv.get(variable)).collect()
+            } else {
+                self.compute(instruction)?
+            };
+            self.values.insert(instruction, values);
+        }
+        if self.flow.travellers.contains(&instruction) {
+            let values = self.value(instruction)?;
+            let variables: Vec<_> = values.iter().map(|value| self.spirv.variable(value.prim)).collect();
+            variables.iter().zip(values).for_each(|(&variable, value)| self.spirv.set(variable, value));
+            self.flow.carried.insert(instruction, variables);
+        }
+        Ok(())
+    }
+
+    /// The scalars of an instruction that isn't in scope.
+    pub(super) fn carried(&mut self, instruction: Value<'m>) -> Vec<Val> {
+        self.flow.carried[&instruction].iter().map(|&variable| self.spirv.get(variable)).collect()
+    }
+
+    fn phi_variables(&mut self, phi: Value<'m>) -> Result<Vec<Variable>> {
+        if !self.flow.phis.contains_key(&phi) {
+            let variables = self.scalars(phi.ty())?.iter().map(|scalar| self.spirv.variable(scalar.prim())).collect();
+            self.flow.phis.insert(phi, variables);
+        }
+        Ok(self.flow.phis[&phi].clone())
+    }
+}

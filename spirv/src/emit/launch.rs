@@ -1,0 +1,156 @@
+//! The kernel's side of a launch: the argument block, and the ids and sizes of the dispatch.
+
+use super::Emitter;
+use super::builder::{Builder, Prim, Val, id_of};
+use super::memory::{Access, Pointer};
+use super::scalars::Piece;
+use crate::error::{Result, error};
+use crate::llvm::Value;
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
+use std::collections::{BTreeSet, HashMap};
+use vulcl_interface::{Argument, ArgumentKind, Hidden, SPEC_GROUP_SIZE};
+
+/// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
+const MAX_BLOCK_BYTES: u64 = 1 << 16;
+
+/// Where everything is in the argument block.
+pub struct Block {
+    pub hidden: Vec<(Hidden, u32)>,
+    pub bytes: u32,
+    pub push_bytes: u32,
+}
+
+fn argument_bytes(kind: ArgumentKind) -> u32 {
+    match kind {
+        ArgumentKind::Global | ArgumentKind::Constant => 8,
+        ArgumentKind::Local { .. } => 4,
+        ArgumentKind::Value { bytes } => bytes,
+    }
+}
+
+impl Block {
+    /// Assigns the arguments' offsets. [`Hidden`]'s order puts first what must be pushed.
+    pub fn lay_out(hidden: &BTreeSet<Hidden>, arguments: &mut [Argument], push_limit: u32) -> Result<Self> {
+        let mut end = 0u64;
+        let mut place = |bytes: u32| {
+            let offset = end.next_multiple_of(if bytes.is_multiple_of(8) { 8 } else { 4 });
+            end = (offset + u64::from(bytes)).next_multiple_of(4);
+            offset as u32
+        };
+        let placed = hidden.iter().map(|&value| (value, place(value.bytes()))).collect();
+        arguments.iter_mut().for_each(|argument| argument.offset = place(argument_bytes(argument.kind)));
+        if end > MAX_BLOCK_BYTES {
+            return Err(error!("a kernel's arguments take {end} bytes, and the most is {MAX_BLOCK_BYTES}"));
+        }
+        if end > push_limit.into() && !hidden.contains(&Hidden::Spill) {
+            return Self::lay_out(&(hidden | &BTreeSet::from([Hidden::Spill])), arguments, push_limit);
+        }
+        Ok(Self { hidden: placed, bytes: end as u32, push_bytes: (end as u32).min(push_limit / 4 * 4) })
+    }
+}
+
+/// The hidden argument that a call of an intrinsic reads.
+pub fn hidden_argument(intrinsic: &str, call: Value) -> Option<Hidden> {
+    let of_dimension = match intrinsic {
+        "dimensions" => return Some(Hidden::Dimensions),
+        "global_id_base" => Hidden::GlobalIdBase,
+        "group_id_base" => Hidden::GroupIdBase,
+        "global_offset" => Hidden::GlobalOffset,
+        "global_size" => Hidden::GlobalSize,
+        "group_count" => Hidden::GroupCount,
+        "enqueued_group_size" => Hidden::EnqueuedGroupSize,
+        _ => return None,
+    };
+    dimension(call).map(of_dimension)
+}
+
+fn dimension(call: Value) -> Option<u8> {
+    call.operand(0).bits().filter(|&dimension| dimension < 3).map(|dimension| dimension as u8)
+}
+
+pub struct Launch {
+    group_size: [Val; 3],
+    inputs: HashMap<BuiltIn, Word>,
+    hidden: HashMap<Hidden, Val>,
+}
+
+impl Launch {
+    pub fn new(spirv: &mut Builder, default_group_size: [u32; 3]) -> Self {
+        let group_size = [0, 1, 2].map(|d| spirv.specialisation(SPEC_GROUP_SIZE[d], default_group_size[d]));
+        let triple = spirv.vector(Prim::U32, 3);
+        let size = spirv.declare_unique(Op::SpecConstantComposite, Some(triple), group_size.map(Into::into).into());
+        spirv.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
+        Self { group_size, inputs: HashMap::new(), hidden: HashMap::new() }
+    }
+
+    pub fn hidden(&self, which: Hidden) -> Val {
+        self.hidden[&which]
+    }
+
+    /// The result of an intrinsic that asks about the launch.
+    pub fn query(&mut self, spirv: &mut Builder, intrinsic: &str, call: Value) -> Option<Val> {
+        let input = match intrinsic {
+            "dispatch_global_id" => BuiltIn::GlobalInvocationId,
+            "dispatch_group_id" => BuiltIn::WorkgroupId,
+            "dispatch_local_id" => BuiltIn::LocalInvocationId,
+            "dispatch_group_size" => return Some(self.group_size[usize::from(dimension(call)?)]),
+            _ => return hidden_argument(intrinsic, call).map(|which| self.hidden(which)),
+        };
+        let triple = spirv.vector(Prim::U32, 3);
+        let variable = *self.inputs.entry(input).or_insert_with(|| {
+            let variable = spirv.storage(StorageClass::Input, triple);
+            spirv.decorate(variable, Decoration::BuiltIn, Some(input.into()));
+            variable
+        });
+        let ids = spirv.result(Op::Load, triple, vec![id_of(variable)]);
+        Some(spirv.member(ids, Prim::U32, dimension(call)?.into()))
+    }
+}
+
+impl<'m> Emitter<'_, 'm> {
+    /// Reads the whole block. Vulkan drivers move each read to where it is needed, or drop it.
+    pub(super) fn receive_arguments(&mut self, kernel: Value<'m>, arguments: &[Argument], block: &Block) -> Result<()> {
+        if block.bytes == 0 {
+            return Ok(());
+        }
+        let (word, length) = (self.spirv.ty(Prim::U32), self.spirv.word(block.push_bytes / 4));
+        let pushed = self.spirv.array_block(word, 4, length.id);
+        let pushed = self.spirv.storage(StorageClass::PushConstant, pushed);
+        let read = |this: &mut Self, offset: u32, bytes: u32| -> Vec<Piece> {
+            (offset..offset + bytes).step_by(4).map(|offset| this.block_word(pushed, block, offset)).collect()
+        };
+        for &(which, offset) in &block.hidden {
+            let words = read(self, offset, which.bytes());
+            let value = self.spirv.recut(&words, [8 * which.bytes()])[0].value;
+            self.launch.hidden.insert(which, value);
+        }
+        for ((index, parameter), argument) in kernel.parameters().into_iter().enumerate().zip(arguments) {
+            if !parameter.is_used() {
+                continue;
+            }
+            let words = read(self, argument.offset, argument_bytes(argument.kind));
+            if let ArgumentKind::Local { .. } = argument.kind {
+                self.memory.receive_local_argument(parameter, words[0].value);
+            } else if kernel.by_value_type(index).is_some() {
+                let copy = self.pointer(parameter)?;
+                self.store_bytes(&copy, &words, Access::aligned(4));
+            } else {
+                let scalars = self.scalars(parameter.ty())?;
+                self.values.insert(parameter, self.spirv.scalars_of(&words, &scalars));
+            }
+        }
+        Ok(())
+    }
+
+    fn block_word(&mut self, pushed: Word, block: &Block, offset: u32) -> Piece {
+        if let Some(spilled) = offset.checked_sub(block.push_bytes) {
+            let address = self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Spill), spilled);
+            return self.load_bytes(&Pointer::Constant(address), 4, Access::aligned(4))[0];
+        }
+        let word = self.spirv.ty(Prim::U32);
+        let pointer = self.spirv.pointer(StorageClass::PushConstant, word);
+        let path = [0, offset / 4].map(|index| self.spirv.word(index).into());
+        let pointer = self.spirv.result(Op::AccessChain, pointer, [&[id_of(pushed)], &path[..]].concat());
+        Piece { value: self.spirv.scalar(Op::Load, Prim::U32, vec![id_of(pointer)]), bits: 32 }
+    }
+}

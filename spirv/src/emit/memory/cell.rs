@@ -1,0 +1,128 @@
+//! Finds the SPIR-V pointer through which some bytes are reached.
+
+use super::{Access, Pointer};
+use crate::emit::Emitter;
+use crate::emit::builder::{Builder, Prim, Val, id_of};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, MemoryAccess, Op, Scope, StorageClass, Word};
+
+/// What one instruction moves: an integer, or a short vector of them. It is aligned to its size.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Unit {
+    pub prim: Prim,
+    pub lanes: u32,
+}
+
+impl Unit {
+    pub fn scalar(prim: Prim) -> Self {
+        Self { prim, lanes: 1 }
+    }
+
+    /// `bytes` is a power of two, at most 16.
+    pub fn of(bytes: u32, wide_lanes: bool) -> Self {
+        let prim = match bytes {
+            1 => Prim::U8,
+            2 => Prim::U16,
+            8.. if wide_lanes => Prim::U64,
+            _ => Prim::U32,
+        };
+        Self { prim, lanes: 8 * bytes / prim.bits() }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.lanes * self.prim.bits() / 8
+    }
+
+    pub fn ty(self, spirv: &mut Builder) -> Word {
+        spirv.vector(self.prim, self.lanes)
+    }
+}
+
+pub struct Cell {
+    pub pointer: Word,
+    /// What the pointer points to, which in an array of words may be more than was asked for.
+    pub unit: Unit,
+    /// Where it is more, the first bit of what was asked for.
+    pub shift: Option<Val>,
+    /// Who else can reach it.
+    pub scope: Option<Scope>,
+    /// Whether barriers must order its plain loads and stores.
+    is_shared: bool,
+    is_physical: bool,
+}
+
+impl Cell {
+    /// The operands that follow a load's or store's own. `publish` makes a volatile access reach other work-items.
+    pub fn memory_operands(&self, spirv: &mut Builder, access: Access, publish: MemoryAccess) -> Vec<Operand> {
+        let (mut flags, mut operands) = (MemoryAccess::NONE, Vec::new());
+        if self.is_physical {
+            flags |= MemoryAccess::ALIGNED;
+            operands.push(Operand::LiteralBit32(self.unit.bytes()));
+        }
+        if self.is_shared {
+            flags |= MemoryAccess::NON_PRIVATE_POINTER;
+        }
+        if let Some(scope) = self.scope.filter(|_| access.is_volatile) {
+            flags |= MemoryAccess::VOLATILE | MemoryAccess::NON_PRIVATE_POINTER | publish;
+            operands.push(Operand::IdScope(spirv.word(scope as u32).id));
+        }
+        (!flags.is_empty()).then_some(flags.into()).into_iter().chain(operands).collect()
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// The word of the array behind a pointer, where it has only one type.
+    pub(super) fn only_unit(&self, pointer: &Pointer) -> Option<Unit> {
+        match pointer {
+            Pointer::Local(_) => self.memory.local.only_unit,
+            Pointer::Private(..) => Some(Unit::scalar(Prim::U32)),
+            _ => None,
+        }
+    }
+
+    /// `wanted` is no larger than [`Self::only_unit`], and the pointer isn't generic.
+    pub(super) fn cell(&mut self, pointer: &Pointer, wanted: Unit) -> Cell {
+        let (unit, spirv) = (self.only_unit(pointer).unwrap_or(wanted), &mut self.spirv);
+        let mut locate = |offset: &super::Offset| {
+            let (index, byte) = offset.locate(spirv, unit.bytes());
+            (index, (wanted.bytes() < unit.bytes()).then(|| spirv.with(Op::IMul, byte, 8u32)))
+        };
+        match pointer {
+            Pointer::Global(address) | Pointer::Constant(address) => {
+                let is_global = matches!(pointer, Pointer::Global(_));
+                let (scope, is_shared) =
+                    (is_global.then_some(Scope::QueueFamily), is_global && self.memory.shares_global_memory);
+                Cell {
+                    pointer: physical(spirv, *address, unit),
+                    unit,
+                    shift: None,
+                    scope,
+                    is_shared,
+                    is_physical: true,
+                }
+            }
+            Pointer::Local(offset) => {
+                let (index, shift) = locate(offset);
+                let pointer = self.memory.local.element(spirv, unit, index);
+                Cell { pointer, unit, shift, scope: Some(Scope::Workgroup), is_shared: true, is_physical: false }
+            }
+            Pointer::Private(class, offset) => {
+                let (index, shift) = locate(offset);
+                let pointer = self.memory.private.element(spirv, *class, index);
+                Cell { pointer, unit, shift, scope: None, is_shared: false, is_physical: false }
+            }
+            Pointer::Generic(_) => panic!("a generic pointer has no one cell"),
+        }
+    }
+}
+
+fn physical(spirv: &mut Builder, address: Val, unit: Unit) -> Word {
+    match unit.prim {
+        Prim::U8 => spirv.require(Capability::StorageBuffer8BitAccess),
+        Prim::U16 => spirv.require(Capability::StorageBuffer16BitAccess),
+        _ => {}
+    }
+    let pointee = unit.ty(spirv);
+    let ty = spirv.pointer(StorageClass::PhysicalStorageBuffer, pointee);
+    spirv.result(Op::ConvertUToPtr, ty, vec![id_of(address.id)])
+}

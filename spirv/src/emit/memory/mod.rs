@@ -1,0 +1,171 @@
+//! Memory. Pointers are integers, so any cast, choice or arithmetic on them is plain integer work.
+//!
+//! | Space | A pointer is |
+//! |---|---|
+//! | global, constant | a buffer device address |
+//! | local | an offset into the group's one array |
+//! | private | an offset into the array of the objects that it may point to |
+//! | generic | an address, or a tagged offset |
+//!
+//! All that the rest of the compiler does is load bytes, store bytes, or apply an atomic at a [`Pointer`]. `cell` turns
+//! each of those into SPIR-V pointers, and is the only code that knows how memory is reached.
+
+mod atomic;
+mod cell;
+mod copy;
+pub mod generic;
+mod local;
+mod offset;
+mod private;
+mod transfer;
+
+pub use atomic::Atomic;
+pub use transfer::Access;
+
+use super::Emitter;
+use super::builder::{Builder, Prim, Val};
+use super::usage::Usage;
+use crate::data;
+use crate::error::{Result, error};
+use crate::llvm::{Layout, Opcode, Space, Value, ValueKind};
+use offset::Offset;
+use rspirv::spirv::Op;
+use std::collections::HashMap;
+use vulcl_interface::Target;
+
+#[derive(Clone)]
+pub enum Pointer {
+    Global(Val),
+    Constant(Val),
+    Local(Offset),
+    Private(private::Class, Offset),
+    Generic(Val),
+}
+
+impl Pointer {
+    /// `bytes` is unsigned.
+    pub fn advanced(&self, spirv: &mut Builder, bytes: Val) -> Self {
+        let mut advanced = self.clone();
+        match &mut advanced {
+            Self::Global(address) | Self::Constant(address) | Self::Generic(address) => {
+                let bytes = spirv.resize(bytes, Prim::U64);
+                *address = spirv.binary(Op::IAdd, *address, bytes);
+            }
+            Self::Local(offset) | Self::Private(_, offset) => {
+                let bytes = spirv.resize(bytes, Prim::U32);
+                offset.add(spirv, bytes, 1);
+            }
+        }
+        advanced
+    }
+
+    fn plus(&self, spirv: &mut Builder, bytes: u64) -> Self {
+        let bytes = spirv.constant(Prim::U64, bytes);
+        self.advanced(spirv, bytes)
+    }
+}
+
+pub struct Memory<'m> {
+    local: local::Local,
+    private: private::Private<'m>,
+    /// The local and private pointers that are known in parts.
+    offsets: HashMap<Value<'m>, Offset>,
+    shares_global_memory: bool,
+}
+
+impl<'m> Memory<'m> {
+    pub fn plan(
+        spirv: &mut Builder,
+        kernel: Value<'m>,
+        usage: &Usage<'m>,
+        layout: Layout<'m>,
+        target: &Target,
+    ) -> Result<Self> {
+        let mut offsets = HashMap::new();
+        let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
+        let private = private::Private::plan(spirv, kernel, layout, &mut offsets)?;
+        Ok(Self { local, private, offsets, shares_global_memory: usage.orders_global_memory })
+    }
+
+    pub fn local_bytes(&self) -> u32 {
+        self.local.static_bytes
+    }
+
+    pub fn private_bytes(&self) -> u32 {
+        self.private.bytes
+    }
+
+    pub fn receive_local_argument(&mut self, parameter: Value<'m>, start: Val) {
+        self.offsets.insert(parameter, Offset::at_dynamic_start(start));
+    }
+}
+
+fn is_offset(pointer: Value) -> bool {
+    matches!(pointer.ty().space(), Some(Space::Local | Space::Private))
+}
+
+impl<'m> Emitter<'_, 'm> {
+    pub(super) fn pointer(&mut self, pointer: Value<'m>) -> Result<Pointer> {
+        Ok(match pointer.ty().space().ok_or_else(|| error!("`{pointer}` is in no address space of OpenCL C"))? {
+            Space::Global => Pointer::Global(self.single(pointer)?),
+            Space::Constant => Pointer::Constant(self.single(pointer)?),
+            Space::Generic => Pointer::Generic(self.single(pointer)?),
+            Space::Local => Pointer::Local(self.offset(pointer)?),
+            Space::Private => Pointer::Private(self.memory.private.class_of(pointer), self.offset(pointer)?),
+        })
+    }
+
+    /// Notes the parts of an instruction that makes an offset. They become code only where they are used.
+    pub(super) fn define_offset(&mut self, instruction: Value<'m>) -> Result<bool> {
+        if instruction.is(Opcode::LLVMGetElementPtr) && is_offset(instruction) {
+            let offset = self.element_offset(instruction)?;
+            self.memory.offsets.insert(instruction, offset);
+        }
+        Ok(self.memory.offsets.contains_key(&instruction))
+    }
+
+    pub(super) fn offset_in_parts(&mut self, value: Value<'m>) -> Result<Option<Offset>> {
+        if value.kind() == ValueKind::Expression(Opcode::LLVMGetElementPtr) && is_offset(value) {
+            return self.element_offset(value).map(Some);
+        }
+        Ok(self.memory.offsets.get(&value).filter(|offset| offset.is_constant() || self.flow.sees(value)).cloned())
+    }
+
+    fn offset(&mut self, pointer: Value<'m>) -> Result<Offset> {
+        if let Some(offset) = self.offset_in_parts(pointer)? {
+            return Ok(offset);
+        }
+        let whole = self.single(pointer)?;
+        Ok(Offset::whole(&self.spirv, whole))
+    }
+
+    fn element_offset(&mut self, element_pointer: Value<'m>) -> Result<Offset> {
+        let (mut offset, steps) = (self.offset(element_pointer.operand(0))?, data::steps(element_pointer, self.layout));
+        for (index, stride) in steps.scaled {
+            let index = self.index(index, Prim::U32)?;
+            offset.add(&self.spirv, index, stride as u32);
+        }
+        offset.add_constant(steps.constant as u32);
+        offset.bound(&mut self.spirv);
+        Ok(offset)
+    }
+
+    pub(super) fn element_address(&mut self, element_pointer: Value<'m>) -> Result<Vec<Val>> {
+        if element_pointer.ty().space().is_none() {
+            return Err(error!("vectors of pointers aren't part of OpenCL C"));
+        }
+        let (mut address, steps) =
+            (self.single(element_pointer.operand(0))?, data::steps(element_pointer, self.layout));
+        for (index, stride) in steps.scaled {
+            let index = self.index(index, Prim::U64)?;
+            let bytes = self.spirv.with(Op::IMul, index, stride);
+            address = self.spirv.binary(Op::IAdd, address, bytes);
+        }
+        Ok(vec![self.spirv.with(Op::IAdd, address, steps.constant)])
+    }
+
+    fn index(&mut self, index: Value<'m>, prim: Prim) -> Result<Val> {
+        let (value, bits) = (self.single(index)?, self.lane_scalar(index.ty())?.bits());
+        Ok(self.spirv.sign_extend(value, bits, prim))
+    }
+}

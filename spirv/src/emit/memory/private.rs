@@ -1,0 +1,137 @@
+//! Private memory: the objects that LLVM couldn't turn into plain values.
+//!
+//! Objects that one pointer may choose between form a *class*, and share an array of words. Others get an array
+//! each, so that the Vulkan driver can decide for each whether it stays in registers. Every object whose address is
+//! stored, or cast to an integer, is in the one class that pointers of unknown origin point into.
+
+use super::offset::Offset;
+use crate::emit::builder::{Builder, Prim, Val, id_of};
+use crate::error::{Result, error};
+use crate::llvm::{Layout, Opcode::*, Space, Value, ValueKind};
+use crate::symbol;
+use rspirv::spirv::{Op, StorageClass, Word};
+use std::collections::{BTreeMap, HashMap};
+
+/// The most that NVIDIA's GPUs give a work-item. Far more would overflow a CPU device's stack in the host's process.
+const MAX_BYTES: u64 = 512 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Class(usize);
+
+pub const ESCAPED: Class = Class(0);
+
+pub struct Private<'m> {
+    pub bytes: u32,
+    classes: Classes<'m>,
+    arrays: BTreeMap<Class, Word>,
+}
+
+impl<'m> Private<'m> {
+    pub fn plan(
+        spirv: &mut Builder,
+        kernel: Value<'m>,
+        layout: Layout<'m>,
+        offsets: &mut HashMap<Value<'m>, Offset>,
+    ) -> Result<Self> {
+        let mut classes = Classes { numbers: HashMap::new(), parents: vec![ESCAPED.0] };
+        kernel.instructions().for_each(|instruction| classes.follow(instruction));
+
+        let by_value = kernel.parameters().into_iter().enumerate().filter(|(_, parameter)| parameter.is_used());
+        let mut objects: Vec<_> = by_value
+            .filter_map(|(index, parameter)| {
+                Some((parameter, kernel.by_value_type(index)?, kernel.pointee_alignment(index)))
+            })
+            .map(|(parameter, ty, alignment)| (parameter, layout.size(ty), alignment.unwrap_or(layout.alignment(ty))))
+            .collect();
+        for object in kernel.instructions().filter(|it| it.is(LLVMAlloca)) {
+            let count =
+                object.operand(0).bits().ok_or_else(|| error!("an array's size must be a constant").at(object))?;
+            objects.push((object, layout.size(object.allocated_type()).saturating_mul(count), object.alignment()));
+        }
+
+        let (mut ends, mut bytes) = (BTreeMap::<Class, u64>::new(), 0u64);
+        for (object, size, alignment) in objects {
+            let end = ends.entry(classes.of(object)).or_default();
+            let start = end.next_multiple_of(alignment.into());
+            let new_end = start + size.clamp(1, MAX_BYTES + 1).next_multiple_of(4);
+            bytes += new_end - std::mem::replace(end, new_end);
+            if bytes > MAX_BYTES {
+                let (name, most) = (kernel.name(), MAX_BYTES >> 10);
+                return Err(error!("kernel '{name}' needs more than {most} KiB of private memory for a work-item"));
+            }
+            offsets.insert(object, Offset::at(start as u32));
+        }
+        let arrays = ends.into_iter().map(|(class, end)| (class, declare_array(spirv, end as u32 / 4))).collect();
+        Ok(Self { bytes: bytes as u32, classes, arrays })
+    }
+
+    pub fn class_of(&mut self, pointer: Value<'m>) -> Class {
+        self.classes.of(pointer)
+    }
+
+    /// A pointer to a word of a class's array.
+    pub fn element(&mut self, spirv: &mut Builder, class: Class, index: Val) -> Word {
+        // A class without objects is reached only by code that never runs.
+        let array = *self.arrays.entry(class).or_insert_with(|| declare_array(spirv, 1));
+        let word = spirv.ty(Prim::U32);
+        let pointer = spirv.pointer(StorageClass::Function, word);
+        spirv.result(Op::AccessChain, pointer, vec![id_of(array), index.into()])
+    }
+}
+
+fn declare_array(spirv: &mut Builder, words: u32) -> Word {
+    let (word, length) = (spirv.ty(Prim::U32), spirv.word(words));
+    let array = spirv.declare(Op::TypeArray, None, vec![id_of(word), length.into()]);
+    spirv.storage(StorageClass::Function, array)
+}
+
+/// Union-find over private pointers. A class's smallest number stands for it.
+struct Classes<'m> {
+    numbers: HashMap<Value<'m>, usize>,
+    parents: Vec<usize>,
+}
+
+impl<'m> Classes<'m> {
+    fn follow(&mut self, instruction: Value<'m>) {
+        let ValueKind::Instruction(opcode) = instruction.kind() else { return };
+        let is_private = |value: Value| value.ty().space() == Some(Space::Private);
+        let is_copy = || instruction.callee().is_some_and(|callee| symbol::llvm_intrinsic(&callee.name()).is_some());
+        // Null and undefined pointers belong to no class, and so join none.
+        let pointers = instruction.operands().enumerate().filter(|&(_, operand)| {
+            is_private(operand) && matches!(operand.kind(), ValueKind::Instruction(_) | ValueKind::Parameter)
+        });
+        for (position, pointer) in pointers {
+            let class = match (opcode, position) {
+                (LLVMLoad | LLVMAtomicRMW | LLVMAtomicCmpXchg, 0) | (LLVMStore, 1) => continue,
+                (LLVMCall, _) if is_copy() => continue,
+                // Offsets can be compared only within one array, so a comparison gathers its operands too.
+                (LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze | LLVMICmp, _) => self.of(instruction),
+                _ => ESCAPED,
+            };
+            self.join(pointer, class);
+        }
+        if is_private(instruction)
+            && !matches!(opcode, LLVMAlloca | LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze)
+        {
+            self.join(instruction, ESCAPED);
+        }
+    }
+
+    fn of(&mut self, pointer: Value<'m>) -> Class {
+        let fresh = self.parents.len();
+        let mut number = *self.numbers.entry(pointer).or_insert(fresh);
+        if number == fresh {
+            self.parents.push(fresh);
+        }
+        while self.parents[number] != number {
+            self.parents[number] = self.parents[self.parents[number]];
+            number = self.parents[number];
+        }
+        Class(number)
+    }
+
+    fn join(&mut self, pointer: Value<'m>, Class(other): Class) {
+        let Class(own) = self.of(pointer);
+        self.parents[own.max(other)] = own.min(other);
+    }
+}

@@ -1,0 +1,113 @@
+//! Lowers one optimised kernel to a Vulkan SPIR-V module.
+//!
+//! `control` walks the kernel's structure and hands each instruction to `instruction`, which works on the flat scalars
+//! of `scalars`. Every access to memory goes through `memory`.
+
+mod arithmetic;
+mod bit_counts;
+mod builder;
+mod calls;
+mod casts;
+mod control;
+mod instruction;
+mod launch;
+mod memory;
+mod operations;
+mod printf;
+mod scalars;
+mod usage;
+
+use crate::data::Data;
+use crate::error::{Result, error};
+use crate::llvm::{Layout, Type, Value};
+use crate::signature;
+use builder::{Builder, Val};
+use rspirv::spirv::{Capability, ExecutionMode};
+use scalars::Scalar;
+use std::collections::HashMap;
+use vulcl_interface::{ENTRY_POINT, Kernel, Target};
+
+struct Emitter<'a, 'm> {
+    spirv: Builder,
+    layout: Layout<'m>,
+    data: &'a Data<'m>,
+    flow: control::Flow<'m>,
+    memory: memory::Memory<'m>,
+    launch: launch::Launch,
+    /// The scalars of the parameters, and of the instructions so far.
+    values: HashMap<Value<'m>, Vec<Val>>,
+}
+
+pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, target: &Target) -> Result<Kernel> {
+    let usage = usage::Usage::of(function);
+    let mut arguments = signature::arguments(function, layout)?;
+    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target.push_constant_bytes)?;
+    let required_group_size = signature::group_size(function, "reqd_work_group_size");
+
+    let mut spirv = Builder::new();
+    let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
+    let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
+    let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
+    let mut emitter = Emitter { spirv, layout, data, flow, memory, launch, values: HashMap::new() };
+    emitter.receive_arguments(function, &arguments, &block)?;
+    emitter.statements(&body)?;
+
+    let Emitter { mut spirv, memory, .. } = emitter;
+    for (needed, offered, extension) in [
+        (Capability::Float64, target.float64.is_some(), "cl_khr_fp64"),
+        (Capability::Int64Atomics, target.int64_atomics, "cl_khr_int64_base_atomics"),
+    ] {
+        if spirv.requires(needed) && !offered {
+            return Err(error!("kernel '{}' needs {extension}, which the device lacks", function.name()));
+        }
+    }
+    let modes = float_modes(&mut spirv, target);
+    Ok(Kernel {
+        name: function.name().into(),
+        spirv: spirv.finish(ENTRY_POINT, &modes),
+        arguments,
+        hidden: block.hidden,
+        block_bytes: block.bytes,
+        push_bytes: block.push_bytes,
+        local_bytes: memory.local_bytes(),
+        private_bytes: memory.private_bytes(),
+        required_group_size,
+        uniform_groups: signature::needs_uniform_groups(function),
+        attributes: signature::attributes(function),
+    })
+}
+
+/// Asks for as much of IEEE 754 as the device can be asked for.
+fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)> {
+    use {Capability as C, ExecutionMode as M};
+    let double = target.float64.filter(|_| spirv.requires(C::Float64));
+    let mut modes = Vec::new();
+    for (traits, bits) in [(target.float32, 32)].into_iter().chain(double.map(|traits| (traits, 64))) {
+        for (available, capability, mode) in [
+            (traits.can_preserve_specials, C::SignedZeroInfNanPreserve, M::SignedZeroInfNanPreserve),
+            (traits.can_round_to_even, C::RoundingModeRTE, M::RoundingModeRTE),
+            (traits.can_preserve_denormals, C::DenormPreserve, M::DenormPreserve),
+        ] {
+            if available {
+                spirv.require(capability);
+                modes.push((mode, bits));
+            }
+        }
+    }
+    modes
+}
+
+impl<'m> Emitter<'_, 'm> {
+    fn scalars(&self, ty: Type<'m>) -> Result<Vec<Scalar>> {
+        Ok(scalars::placed(ty, self.layout)?.into_iter().map(|(_, scalar)| scalar).collect())
+    }
+
+    /// The one scalar of a type, or of each of a vector's lanes.
+    fn lane_scalar(&self, ty: Type<'m>) -> Result<Scalar> {
+        match self.scalars(ty.lane())?[..] {
+            [scalar] if ty.lane().kind() != crate::llvm::TypeKind::Half => Ok(scalar),
+            [_] => Err(error!("arithmetic on half needs cl_khr_fp16, which the device lacks")),
+            _ => Err(error!("arithmetic on integers of more than 64 bits isn't part of OpenCL C")),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The vulcl compiler: OpenCL C to Vulkan SPIR-V.
+//!
+//! `frontend` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `structure`
+//! nests its control flow, and `emit` lowers it. Nothing here is meant to run in an application's process.
+
+mod check;
+mod data;
+mod emit;
+mod error;
+mod frontend;
+mod library;
+mod llvm;
+mod optimize;
+mod signature;
+mod structure;
+mod symbol;
+
+use frontend::{LineTables, Source};
+use llvm::{Context, Linkage, Module};
+use vulcl_interface::options::{Options, Stage};
+use vulcl_interface::{Executable, Failure, Job, Object, Output, Reply, Request, Target};
+
+pub fn compile(request: &Request) -> Reply {
+    let mut log = String::new();
+    let outcome = run(request, &mut log);
+    Reply { log, outcome }
+}
+
+/// The log's line for a build that passed [`Request::memory_limit`].
+pub fn out_of_memory(limit: u64) -> String {
+    format!("error: the build needs more than its limit of {} MiB of memory (VULCL_BUILD_MEMORY_MB)\n", limit >> 20)
+}
+
+fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
+    let stage = match request.job {
+        Job::Build { .. } => Stage::Build,
+        Job::Compile { .. } => Stage::Compile,
+        Job::Link { .. } => Stage::Link,
+    };
+    let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
+    let context = Context::new();
+    let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
+    let module = match &request.job {
+        Job::Link { objects } => link(&context, objects, log)?,
+        Job::Build { source: file } | Job::Compile { source: file, .. } => {
+            let headers = if let Job::Compile { headers, .. } = &request.job { &headers[..] } else { &[] };
+            let source = source.insert(Source { request, options: &options, file, headers });
+            let translation = source.translate(LineTables::Without, log)?;
+            (dependencies, repeatable) = (translation.dependencies, translation.repeatable);
+            read_translation(&context, &translation.bitcode, &options)
+                .map_err(|why| fail(log, why, Failure::Program))?
+        }
+    };
+    let object = Object(module.to_bitcode());
+    let wants_executable = stage != Stage::Compile && !options.creates_library();
+    let executable = wants_executable.then(|| lower(module, &request.target)).transpose().map_err(|error| {
+        *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_string());
+        Failure::Program
+    })?;
+    Ok(Output { object, executable, dependencies, repeatable })
+}
+
+fn fail(log: &mut String, why: impl std::fmt::Display, failure: Failure) -> Failure {
+    *log += &format!("error: {why}\n");
+    failure
+}
+
+fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options) -> Result<Module<'c>, String> {
+    let module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
+    if options.has("-cl-fp32-correctly-rounded-divide-sqrt") {
+        module.set_mark(library::CORRECT_ROUNDING);
+    }
+    // Objects that share a header each hold its inline functions.
+    let exported = module.functions().filter(|it| !it.is_declaration() && it.linkage() == Linkage::LLVMExternalLinkage);
+    exported.filter(|it| it.has_attribute("inlinehint")).for_each(|it| it.set_linkage(Linkage::LLVMWeakODRLinkage));
+    Ok(module)
+}
+
+fn link<'c>(context: &'c Context, objects: &[Object], log: &mut String) -> Result<Module<'c>, Failure> {
+    let mut linked: Option<Module> = None;
+    for Object(bitcode) in objects {
+        let module = context.parse(bitcode).and_then(|module| module.verify().map(|()| module));
+        let module =
+            module.map_err(|why| fail(log, format!("an object can't be read: {why}"), Failure::InvalidObject))?;
+        match &mut linked {
+            Some(linked) => linked.link(module).map_err(|why| fail(log, why, Failure::Program))?,
+            None => linked = Some(module),
+        }
+    }
+    linked.ok_or_else(|| fail(log, "there is nothing to link", Failure::InvalidObject))
+}
+
+fn lower(mut module: Module, target: &Target) -> error::Result<Executable> {
+    optimize::keep_only_kernels(&mut module)?;
+    check::no_recursion(&module)?;
+    library::link(&mut module, target)?;
+    optimize::inline_and_simplify(&mut module)?;
+    check::all_defined(&module)?;
+    let data = data::Data::lay_out(&module)?;
+    let kernels = module.functions().filter(|function| function.is_kernel() && !function.is_declaration());
+    let kernels =
+        kernels.map(|kernel| emit::kernel(kernel, module.layout(), &data, target)).collect::<Result<_, _>>()?;
+    Ok(Executable { kernels, data: data.segment })
+}
+
+/// Fails again, with line tables. A build that succeeds doesn't pay for them.
+fn locate(source: &Source) -> Option<String> {
+    let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
+    let context = Context::new();
+    let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
+    lower(module, &source.request.target).err().map(|error| source.rename(&error.to_string()))
+}

@@ -1,0 +1,123 @@
+//! Links the built-in library into a program, and routes to it the operations that Vulkan does too loosely.
+
+use crate::error::Result;
+use crate::llvm::{Linkage, Module, Opcode, TypeKind, Value};
+use crate::symbol;
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use vulcl_interface::Target;
+
+// FILES holds bitcode; INDEX, sorted by symbol, holds a start and a length in SYMBOLS, and a file's number.
+include!(concat!(env!("OUT_DIR"), "/library.rs"));
+
+/// Marks a module built with `-cl-fp32-correctly-rounded-divide-sqrt`.
+pub const CORRECT_ROUNDING: &CStr = c"vulcl.correct_rounding";
+
+/// LLVM intrinsics, from clang's `__builtin_*`, that mean the same as the built-in of the second name.
+const EQUIVALENTS: &[(&str, &str)] = &[
+    ("cos", "cos"),
+    ("exp", "exp"),
+    ("exp2", "exp2"),
+    ("fma", "fma"),
+    ("log", "log"),
+    ("log10", "log10"),
+    ("log2", "log2"),
+    ("maxnum", "fmax"),
+    ("minnum", "fmin"),
+    ("pow", "pow"),
+    ("round", "round"),
+    ("sin", "sin"),
+    ("sqrt", "sqrt"),
+    ("tan", "tan"),
+];
+
+fn file_of(symbol: &str) -> Option<usize> {
+    let name = |&(start, length, _): &(u32, u16, u16)| &SYMBOLS[start as usize..][..length.into()];
+    INDEX.binary_search_by_key(&symbol, name).ok().map(|found| INDEX[found].2.into())
+}
+
+/// Leaves the module with a definition of every built-in that it calls, and that those call.
+pub fn link(module: &mut Module, target: &Target) -> Result<()> {
+    loop {
+        module.functions().flat_map(Value::instructions).for_each(|instruction| route(module, instruction));
+        let missing = module.functions().chain(module.variables()).filter(|it| it.is_declaration() && it.is_used());
+        let files: BTreeSet<_> = missing.filter_map(|it| file_of(&it.name())).collect();
+        if files.is_empty() {
+            resolve_intrinsics(module, target);
+            return Ok(());
+        }
+        for file in files {
+            let part = module.context().parse_lazily(FILES[file])?;
+            // The linker takes a definition of this linkage only where it is wanted.
+            let public = |it: &Value| !it.is_declaration() && it.linkage() == Linkage::LLVMExternalLinkage;
+            let definitions = part.functions().chain(part.variables()).filter(public);
+            definitions.for_each(|it| it.set_linkage(Linkage::LLVMLinkOnceODRLinkage));
+            module.link(part)?;
+        }
+    }
+}
+
+/// Replaces an instruction with a call into the library, where there is a better one. The instruction stays, unused.
+fn route<'m>(module: &'m Module, instruction: Value<'m>) {
+    let lane = match instruction.ty().lane().kind() {
+        TypeKind::Float => "f",
+        TypeKind::Double => "d",
+        _ => return,
+    };
+    if !instruction.is_used() {
+        return;
+    }
+    let lanewise = |name: &str, operands: Vec<Value<'m>>| {
+        let symbol = symbol::join(name, &lane.repeat(operands.len()));
+        instruction.replace_uses(module.before(instruction).call_lanewise(&symbol, &operands));
+    };
+    // Relaxed math loosens only float division.
+    if instruction.is(Opcode::LLVMFDiv) && !(instruction.is_relaxed() && lane == "f") {
+        lanewise("__vulcl_divide", instruction.operands().collect());
+    } else if instruction.is(Opcode::LLVMFRem) {
+        lanewise("fmod", instruction.operands().collect());
+    } else if let Some(callee) = instruction.callee().filter(|callee| callee.is_declaration()) {
+        let name = callee.name();
+        if let Some((_, builtin)) = EQUIVALENTS.iter().find(|(it, _)| symbol::llvm_intrinsic(&name) == Some(it)) {
+            lanewise(builtin, instruction.arguments());
+        } else if instruction.is_relaxed() {
+            let (name, parameters) = symbol::split(&name);
+            let fast = symbol::join(&format!("__vulcl_fast_{name}"), parameters);
+            if file_of(&fast).is_some() {
+                module.redirect(instruction, &fast);
+            }
+        }
+    }
+}
+
+/// Answers the library's questions about the device, and lets the passes move and fold its pure intrinsics.
+fn resolve_intrinsics(module: &Module, target: &Target) {
+    let double = target.float64.unwrap_or_default();
+    for call in module.functions().flat_map(Value::instructions) {
+        let Some(callee) = call.callee().filter(|callee| callee.is_declaration()) else { continue };
+        let symbol = callee.name();
+        let answer = match symbol::intrinsic(&symbol) {
+            None | Some("barrier" | "fence") => continue,
+            Some("has_float64") => target.float64.is_some(),
+            Some("has_fused_fma32") => target.float32.fused_fma,
+            Some("has_fused_fma64") => double.fused_fma,
+            Some("has_exact_division32") => target.float32.exact_division,
+            Some("has_exact_division64") => double.exact_division,
+            Some("has_exact_sqrt32") => target.float32.exact_sqrt,
+            Some("has_exact_sqrt64") => double.exact_sqrt,
+            Some("wants_correct_rounding32") => module.has_mark(CORRECT_ROUNDING),
+            Some("hardware_divide") => {
+                call.replace_uses(module.before(call).divide(call.operand(0), call.operand(1)));
+                continue;
+            }
+            Some(_) => {
+                // clang marks every call as one that work-items make together.
+                call.remove_attribute("convergent");
+                callee.remove_attribute("convergent");
+                callee.add_attribute("speculatable");
+                continue;
+            }
+        };
+        call.replace_uses(call.ty().integer(answer.into()));
+    }
+}

@@ -1,0 +1,37 @@
+//! A safe view of the part of LLVM's C interface that the compiler uses.
+//!
+//! Handles borrow their [`Module`]. Whatever may free a value takes `&mut Module`; edits through a handle only add
+//! or redirect, and leave dead code to the passes. A method that needs one kind of value checks the kind, since LLVM
+//! doesn't.
+
+mod edit;
+mod module;
+mod types;
+mod value;
+
+pub use llvm_sys::{
+    LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate,
+    LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,
+};
+pub use module::{Context, Module};
+pub use types::{Layout, Space, Type, TypeKind};
+pub use value::{Block, Value, ValueKind};
+
+use std::ffi::c_char;
+
+/// Walks one of LLVM's linked lists.
+fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    // SAFETY: callers pass the successor function of the list that `first` heads, and hold a borrow of its module.
+    std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
+}
+
+/// # Safety
+/// `start` is null, or points to `length` bytes that last for `'a`.
+unsafe fn text<'a>(start: *const c_char, length: usize) -> std::borrow::Cow<'a, str> {
+    if start.is_null() {
+        return "".into();
+    }
+    // SAFETY: the caller's promise.
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) })
+}

@@ -1,0 +1,144 @@
+//! Types, and their sizes.
+
+use llvm_sys::LLVMTypeKind::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::target::*;
+use std::marker::PhantomData;
+
+/// OpenCL's address spaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+    Generic,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Type<'m> {
+    pub(super) raw: LLVMTypeRef,
+    module: PhantomData<&'m ()>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum TypeKind<'m> {
+    Void,
+    Integer(u32),
+    Half,
+    Float,
+    Double,
+    Pointer(Space),
+    Vector(Type<'m>, u64),
+    Array(Type<'m>, u64),
+    Struct(Vec<Type<'m>>),
+    /// An OpenCL type with no contents that a program can see, such as `event_t`.
+    Opaque(String),
+    Other,
+}
+
+impl<'m> Type<'m> {
+    pub(super) fn new(raw: LLVMTypeRef) -> Self {
+        Self { raw, module: PhantomData }
+    }
+
+    pub fn kind(self) -> TypeKind<'m> {
+        let raw = self.raw;
+        // SAFETY: the type is live, and each query is made of the kind that it is meant for.
+        unsafe {
+            match LLVMGetTypeKind(raw) {
+                LLVMVoidTypeKind => TypeKind::Void,
+                LLVMIntegerTypeKind => TypeKind::Integer(LLVMGetIntTypeWidth(raw)),
+                LLVMHalfTypeKind => TypeKind::Half,
+                LLVMFloatTypeKind => TypeKind::Float,
+                LLVMDoubleTypeKind => TypeKind::Double,
+                LLVMPointerTypeKind => {
+                    let spaces = [Space::Private, Space::Global, Space::Constant, Space::Local, Space::Generic];
+                    spaces
+                        .get(LLVMGetPointerAddressSpace(raw) as usize)
+                        .map_or(TypeKind::Other, |s| TypeKind::Pointer(*s))
+                }
+                LLVMVectorTypeKind => {
+                    TypeKind::Vector(Self::new(LLVMGetElementType(raw)), LLVMGetVectorSize(raw).into())
+                }
+                LLVMArrayTypeKind => TypeKind::Array(Self::new(LLVMGetElementType(raw)), LLVMGetArrayLength2(raw)),
+                LLVMStructTypeKind => TypeKind::Struct(
+                    (0..LLVMCountStructElementTypes(raw))
+                        .map(|i| Self::new(LLVMStructGetTypeAtIndex(raw, i)))
+                        .collect(),
+                ),
+                LLVMTargetExtTypeKind => {
+                    TypeKind::Opaque(std::ffi::CStr::from_ptr(LLVMGetTargetExtTypeName(raw)).to_string_lossy().into())
+                }
+                _ => TypeKind::Other,
+            }
+        }
+    }
+
+    pub fn space(self) -> Option<Space> {
+        if let TypeKind::Pointer(space) = self.kind() { Some(space) } else { None }
+    }
+
+    /// The type of a vector's lanes, or else the type itself.
+    pub fn lane(self) -> Self {
+        if let TypeKind::Vector(lane, _) = self.kind() { lane } else { self }
+    }
+
+    pub fn member_count(self) -> u64 {
+        match self.kind() {
+            TypeKind::Struct(fields) => fields.len() as u64,
+            TypeKind::Array(_, count) | TypeKind::Vector(_, count) => count,
+            _ => 0,
+        }
+    }
+
+    fn sized(self) -> LLVMTypeRef {
+        // SAFETY: the type is live.
+        assert!(unsafe { LLVMTypeIsSized(self.raw) } != 0, "a type has no size");
+        self.raw
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout<'m> {
+    raw: LLVMTargetDataRef,
+    module: PhantomData<&'m ()>,
+}
+
+impl<'m> Layout<'m> {
+    pub(super) fn new(raw: LLVMTargetDataRef) -> Self {
+        Self { raw, module: PhantomData }
+    }
+
+    /// As `sizeof` gives it.
+    pub fn size(self, ty: Type) -> u64 {
+        // SAFETY: the type is live and has a size.
+        unsafe { LLVMABISizeOfType(self.raw, ty.sized()) }
+    }
+
+    pub fn alignment(self, ty: Type) -> u32 {
+        // SAFETY: the type is live and has a size.
+        unsafe { LLVMABIAlignmentOfType(self.raw, ty.sized()) }
+    }
+
+    /// The offset and type of a member of a struct, array or vector.
+    pub fn member(self, ty: Type<'m>, index: u64) -> (u64, Type<'m>) {
+        match ty.kind() {
+            TypeKind::Struct(fields) => {
+                let field = fields[index as usize];
+                // SAFETY: the struct has a size, and this field.
+                (unsafe { LLVMOffsetOfElement(self.raw, ty.sized(), index as u32) }, field)
+            }
+            TypeKind::Array(element, _) | TypeKind::Vector(element, _) => {
+                (index.wrapping_mul(self.size(element)), element)
+            }
+            _ => panic!("a scalar has no members"),
+        }
+    }
+
+    /// The offsets and types of all members; none for a scalar.
+    pub fn members(self, ty: Type<'m>) -> impl Iterator<Item = (u64, Type<'m>)> {
+        (0..ty.member_count()).map(move |index| self.member(ty, index))
+    }
+}

@@ -1,0 +1,48 @@
+//! LLVM's passes. They leave each kernel as one function with reducible control flow and two-way branches.
+//!
+//! The lists are short because the Vulkan driver optimises again. `instcombine` is left out: it makes odd integer
+//! widths, and puns memory.
+
+use crate::error::Result;
+use crate::llvm::{Linkage, Module, Opcode, Value};
+
+const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
+
+/// Drops whatever no kernel needs, and keeps the program's own names from meeting the library's.
+pub fn keep_only_kernels(module: &mut Module) -> Result<()> {
+    internalize(module);
+    Ok(module.run_passes("globaldce")?)
+}
+
+pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
+    internalize(module);
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        function.remove_attribute("optnone");
+        function.remove_attribute("noinline");
+        function.add_attribute("alwaysinline");
+        function.instructions().filter(|it| it.is(Opcode::LLVMCall)).for_each(|call| call.remove_attribute("noinline"));
+    }
+    module.retarget();
+    module.run_passes(&format!("function({SIMPLIFY}),globaldce,always-inline,globaldce"))?;
+    module.run_passes(&format!("function({SIMPLIFY},loop(loop-rotate),{})", unroll("O2")))?;
+    unroll_for_private_arrays(module)?;
+    let finish = "infer-address-spaces,sroa,early-cse,simplifycfg,adce,lower-constant-intrinsics";
+    Ok(module.run_passes(&format!("function({finish},lower-switch,fix-irreducible),globaldce"))?)
+}
+
+fn internalize(module: &Module) {
+    let hidden = module.functions().filter(|function| !function.is_kernel()).chain(module.variables());
+    // Lists such as `llvm.compiler.used` must keep their linkage.
+    let defined = hidden.filter(|it| !it.is_declaration() && it.linkage() != Linkage::LLVMAppendingLinkage);
+    defined.for_each(|it| it.set_linkage(Linkage::LLVMInternalLinkage));
+}
+
+fn unroll(level: &str) -> String {
+    format!("loop-unroll<{level};no-partial;no-runtime;no-peeling;no-upperbound>,instsimplify,simplifycfg,sroa")
+}
+
+/// An array stays in registers only where every index is constant, which is worth far longer code.
+fn unroll_for_private_arrays(module: &mut Module) -> Result<()> {
+    let has_array = |function: Value| function.instructions().any(|it| it.is(Opcode::LLVMAlloca));
+    Ok(module.run_function_passes(&unroll("O3"), has_array)?)
+}

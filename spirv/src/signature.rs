@@ -1,0 +1,66 @@
+//! What an application can ask about a kernel, read from the metadata that clang leaves.
+
+use crate::error::{Result, error};
+use crate::llvm::{Layout, Space, TypeKind, Value};
+use vulcl_interface::{Argument, ArgumentKind};
+
+/// The offsets are left for the argument block to assign.
+pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>) -> Result<Vec<Argument>> {
+    let [names, types, qualifiers] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual"]
+        .map(|key| kernel.metadata(key).unwrap_or_default());
+    let describe = |(index, parameter): (usize, Value<'m>)| {
+        let text = |list: &[Value]| list.get(index).map(|item| item.string().into_owned()).unwrap_or_default();
+        let (name, type_name, qualifiers) = (text(&names), text(&types), text(&qualifiers));
+        let ty = kernel.by_value_type(index).unwrap_or(parameter.ty());
+        let kind = match ty.kind() {
+            TypeKind::Pointer(Space::Global) => ArgumentKind::Global,
+            TypeKind::Pointer(Space::Constant) => ArgumentKind::Constant,
+            TypeKind::Pointer(Space::Local) => {
+                // A `local void *` gives no alignment, and may be cast to the widest type.
+                let widest = if type_name == "void*" { 128 } else { 16 };
+                ArgumentKind::Local { alignment: kernel.pointee_alignment(index).unwrap_or(1).max(widest) }
+            }
+            TypeKind::Opaque(_) | TypeKind::Other => {
+                let kernel = kernel.name();
+                return Err(error!("argument '{name}' of kernel '{kernel}' is {type_name}, which the device lacks"));
+            }
+            _ => ArgumentKind::Value { bytes: layout.size(ty).try_into().unwrap_or(u32::MAX) },
+        };
+        let has = |qualifier| qualifiers.split(' ').any(|word| word == qualifier);
+        let (is_const, is_restrict, is_volatile) = (has("const"), has("restrict"), has("volatile"));
+        Ok(Argument { name, type_name, kind, offset: 0, is_const, is_restrict, is_volatile })
+    };
+    kernel.parameters().into_iter().enumerate().map(describe).collect()
+}
+
+pub fn group_size(kernel: Value, attribute: &str) -> Option<[u32; 3]> {
+    let sizes = kernel.metadata(attribute)?.into_iter().map(|size| size.bits().map(|bits| bits as u32));
+    sizes.collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+pub fn needs_uniform_groups(kernel: Value) -> bool {
+    kernel.string_attribute("uniform-work-group-size").is_some_and(|value| value != "false")
+}
+
+pub fn attributes(kernel: Value) -> String {
+    let sizes = ["reqd_work_group_size", "work_group_size_hint"]
+        .map(|name| group_size(kernel, name).map(|[x, y, z]| format!("{name}({x},{y},{z})")));
+    sizes.into_iter().chain([vector_hint(kernel)]).flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn vector_hint(kernel: Value) -> Option<String> {
+    let [example, signed] = kernel.metadata("vec_type_hint")?[..] else { return None };
+    let sign = if signed.bits() == Some(1) { "" } else { "u" };
+    let lane = match example.ty().lane().kind() {
+        TypeKind::Integer(8) => format!("{sign}char"),
+        TypeKind::Integer(16) => format!("{sign}short"),
+        TypeKind::Integer(32) => format!("{sign}int"),
+        TypeKind::Integer(64) => format!("{sign}long"),
+        TypeKind::Half => "half".into(),
+        TypeKind::Float => "float".into(),
+        TypeKind::Double => "double".into(),
+        _ => return None,
+    };
+    let lanes = if let TypeKind::Vector(_, lanes) = example.ty().kind() { lanes.to_string() } else { String::new() };
+    Some(format!("vec_type_hint({lane}{lanes})"))
+}
