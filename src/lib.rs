@@ -3,6 +3,7 @@
 mod api;
 mod clock;
 mod error;
+mod event;
 mod guest;
 mod handle;
 mod host_memory;

@@ -1,0 +1,356 @@
+//! The dependency graph: which commands may start, and what follows when one ends. It has no threads and no device.
+//!
+//! - A node *ends*, and leaves the graph, only after all its dependencies have. So no edge dangles.
+//! - A node *passes* when it is taken into a batch. Dependants that follow it onto the same lane need only that.
+//! - A command that fails shows its error at once and loses its job, but stays as a marker, to keep its place.
+//! - A change of status and the queueing of its callbacks happen in one call.
+
+use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Step};
+use crate::clock;
+use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
+use slab::Slab;
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
+
+/// Room for more nodes than this is given back when the graph empties.
+const KEPT_NODES: usize = 1 << 15;
+
+pub(super) type Callback = Box<dyn FnOnce(i32) + Send>;
+
+pub(super) struct Graph<W> {
+    nodes: Slab<Node<W>>,
+    /// By lane.
+    pub ready: Vec<Ready>,
+    /// Callbacks in the order in which they became due, each with its status.
+    pub due: VecDeque<(Callback, i32)>,
+    /// Jobs that will never run. Dropping one may call back into the scheduler, so it waits for the lock's release.
+    pub discarded: Vec<Job<W>>,
+    /// Nodes whose counts have changed. It is empty between calls.
+    unsettled: VecDeque<usize>,
+    /// How many commands were ever added.
+    pub serial: u64,
+}
+
+/// A lane's nodes that nothing holds back, oldest first.
+#[derive(Default)]
+pub(super) struct Ready {
+    pub device: VecDeque<usize>,
+    pub quick: VecDeque<usize>,
+    pub slow: VecDeque<usize>,
+    /// The error of a lane that is lost.
+    pub lost: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Waits for dependencies.
+    Held,
+    /// In a list of [`Ready`].
+    Ready,
+    /// With the device, a thread or, for a user event, the application. Only that one can end it.
+    Taken,
+    /// Has nothing to do, and ends with its last dependency.
+    Idle,
+}
+
+struct Node<W> {
+    event: Arc<Event>,
+    /// `None` for a user event.
+    lane: Option<usize>,
+    order: u64,
+    serial: u64,
+    /// A marker, once the job is taken or discarded.
+    job: Job<W>,
+    stage: Stage,
+    /// Its dependants on the same lane may follow it once it has passed.
+    leads: bool,
+    has_passed: bool,
+    /// Dependencies that keep it from starting.
+    holding: u32,
+    /// Dependencies that haven't ended.
+    open: u32,
+    /// The latest end of a dependency, where it is profiled.
+    earliest: u64,
+    dependants: SmallVec<[Edge; 2]>,
+    /// In the order of registration, each with the status that it waits for.
+    callbacks: Vec<(Callback, i32)>,
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    to: u32,
+    carries_errors: bool,
+    /// The dependant is free once the dependency has passed.
+    follows: bool,
+}
+
+impl<W> Default for Graph<W> {
+    fn default() -> Self {
+        let (due, unsettled) = Default::default();
+        Self { nodes: Slab::new(), ready: Vec::new(), due, discarded: Vec::new(), unsettled, serial: 0 }
+    }
+}
+
+impl<W> Graph<W> {
+    pub fn add_command(&mut self, event: &Arc<Event>, lane: usize, command: Command<W>) {
+        let id = self.insert(event, Some(lane), command.order.id, command.job);
+        command.order.append(event, command.place, |earlier| self.link(earlier, id, false));
+        for listed in command.wait_list {
+            self.link(listed, id, true);
+        }
+        if let Some(code) = self.ready[lane].lost {
+            self.fail(id, code);
+        } else if command.wait_list.iter().any(|listed| listed.has_failed()) {
+            self.fail(id, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+        self.unsettled.push_back(id);
+        self.settle();
+    }
+
+    pub fn add_user_event(&mut self, event: &Arc<Event>) {
+        self.insert(event, None, 0, Job::Marker);
+    }
+
+    fn insert(&mut self, event: &Arc<Event>, lane: Option<usize>, order: u64, job: Job<W>) -> usize {
+        self.serial += 1;
+        let id = self.nodes.insert(Node {
+            event: event.clone(),
+            lane,
+            order,
+            serial: self.serial,
+            stage: if lane.is_some() { Stage::Held } else { Stage::Taken },
+            leads: matches!(job, Job::Marker | Job::Device { ends_on_host: false, .. }),
+            job,
+            has_passed: false,
+            holding: 0,
+            open: 0,
+            earliest: 0,
+            dependants: SmallVec::new(),
+            callbacks: Vec::new(),
+        });
+        event.set_node(Some(id));
+        id
+    }
+
+    fn link(&mut self, dependency: &Event, id: usize, carries_errors: bool) {
+        let Some((from, to)) = dependency.node().and_then(|from| self.nodes.get2_mut(from, id)) else {
+            let node = &mut self.nodes[id];
+            node.earliest = node.earliest.max(dependency.times().map_or(0, |times| times.ended));
+            return;
+        };
+        let follows = from.leads && from.lane == to.lane && matches!(to.job, Job::Marker | Job::Device { .. });
+        from.dependants.push(Edge { to: id as u32, carries_errors, follows });
+        to.open += 1;
+        to.holding += u32::from(!(follows && from.has_passed));
+    }
+
+    /// The callback is due at once where the event has already reached `status`.
+    pub fn add_callback(&mut self, event: &Event, status: i32, callback: Callback) {
+        match event.node().filter(|_| event.status() > status) {
+            Some(id) => self.nodes[id].callbacks.push((callback, status)),
+            None => self.due.push_back((callback, if event.has_failed() { event.status() } else { status })),
+        }
+    }
+
+    /// Takes a batch's worth of the lane's device work. Commands that follow it become ready, and may join it.
+    pub fn take_batch(&mut self, lane: usize) -> Vec<Step<W>> {
+        let (mut steps, mut room) = (Vec::new(), BATCH_WEIGHT);
+        while room > 0
+            && let Some(id) = self.ready[lane].device.pop_front()
+        {
+            if let Job::Device { work, weight, .. } = self.take(id) {
+                let node = &self.nodes[id];
+                let (is_dependent, is_profiled) = (node.open > 0, node.event.is_profiled);
+                steps.push(Step { work, is_dependent, is_profiled, times: None, node: id });
+                room = room.saturating_sub(weight);
+                self.pass(id);
+            }
+            self.settle();
+        }
+        steps
+    }
+
+    /// Starts a node that the caller has removed from a list of host steps.
+    pub fn take_host_step(&mut self, id: usize) -> Option<HostStep> {
+        let (Job::Quick(step) | Job::Slow(step)) = self.take(id) else {
+            self.settle();
+            return None;
+        };
+        self.advance(id, CL_RUNNING);
+        Some(step)
+    }
+
+    /// A node that failed while it was ready gives a marker, and goes on as one.
+    fn take(&mut self, id: usize) -> Job<W> {
+        let node = &mut self.nodes[id];
+        let job = std::mem::replace(&mut node.job, Job::Marker);
+        if let Job::Marker = job {
+            node.stage = Stage::Held;
+            self.unsettled.push_back(id);
+        } else {
+            node.stage = Stage::Taken;
+            self.advance(id, CL_SUBMITTED);
+        }
+        job
+    }
+
+    /// Reports that the device has come to this node, which is true only once its dependencies have ended.
+    pub fn start(&mut self, id: usize) {
+        if self.nodes[id].open == 0 {
+            self.advance(id, CL_RUNNING);
+        }
+    }
+
+    /// Ends a taken node that ran between these times, or fails it with a code.
+    pub fn conclude(&mut self, id: usize, outcome: Result<Option<(u64, u64)>, i32>) {
+        let node = &mut self.nodes[id];
+        debug_assert_eq!(node.stage, Stage::Taken);
+        node.stage = Stage::Idle;
+        match outcome {
+            Ok(times) if node.event.is_profiled => {
+                node.event.note_run(times.unwrap_or_else(|| (clock::now(), 0)), node.earliest);
+            }
+            Ok(_) => {}
+            Err(code) => self.fail(id, code),
+        }
+        self.unsettled.push_back(id);
+        self.settle();
+    }
+
+    /// Fails all of a lane's commands that aren't taken, and all that are added later.
+    pub fn lose(&mut self, lane: usize, code: i32) {
+        let ready = std::mem::replace(&mut self.ready[lane], Ready { lost: Some(code), ..Ready::default() });
+        let mut doomed = self.select(|node| node.lane == Some(lane) && node.stage != Stage::Taken);
+        doomed.sort_by_key(|&id| self.nodes[id].serial);
+        for id in doomed {
+            self.fail(id, code);
+        }
+        for id in [ready.device, ready.quick, ready.slow].into_iter().flatten() {
+            self.take(id);
+        }
+        self.settle();
+    }
+
+    pub fn lane_of(&self, event: &Event) -> Option<usize> {
+        self.nodes[event.node()?].lane
+    }
+
+    /// A queue's unfinished commands among the first `serial` that were added to the graph.
+    pub fn unfinished(&self, order: u64, serial: u64) -> Vec<Arc<Event>> {
+        let found = self.select(|node| node.order == order && node.serial <= serial && !node.event.is_finished());
+        found.into_iter().map(|id| self.nodes[id].event.clone()).collect()
+    }
+
+    fn select(&self, wanted: impl Fn(&Node<W>) -> bool) -> Vec<usize> {
+        self.nodes.iter().filter(|(_, node)| wanted(node)).map(|(id, _)| id).collect()
+    }
+
+    /// Fails a node and all that list it, transitively, except those that are taken and so can't be stopped.
+    fn fail(&mut self, id: usize, code: i32) {
+        // Oldest first, so that each fails after those of its dependencies that fail.
+        let mut failing = BinaryHeap::from([Reverse((0, id, code))]);
+        while let Some(Reverse((_, id, code))) = failing.pop() {
+            let node = &mut self.nodes[id];
+            if node.event.is_finished() || node.stage == Stage::Taken {
+                continue;
+            }
+            if !matches!(node.job, Job::Marker) {
+                self.discarded.push(std::mem::replace(&mut node.job, Job::Marker));
+            }
+            for edge in self.nodes[id].dependants.iter().filter(|edge| edge.carries_errors) {
+                let to = edge.to as usize;
+                failing.push(Reverse((self.nodes[to].serial, to, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)));
+            }
+            self.advance(id, code);
+        }
+    }
+
+    /// Moves every node on as far as it goes without the device or a thread.
+    fn settle(&mut self) {
+        while let Some(id) = self.unsettled.pop_front() {
+            // A node can be listed twice, and have ended since. No node is added in between.
+            let Some(node) = self.nodes.get_mut(id) else { continue };
+            if let (Stage::Held, 0, Some(lane)) = (node.stage, node.holding, node.lane) {
+                let ready = &mut self.ready[lane];
+                node.stage = Stage::Ready;
+                match node.job {
+                    Job::Device { .. } => ready.device.push_back(id),
+                    Job::Quick(_) => ready.quick.push_back(id),
+                    Job::Slow(_) => ready.slow.push_back(id),
+                    Job::Marker => {
+                        node.stage = Stage::Idle;
+                        self.advance(id, CL_SUBMITTED);
+                        self.pass(id);
+                    }
+                }
+            }
+            if let Node { stage: Stage::Idle, open: 0, .. } = self.nodes[id] {
+                self.end(id);
+            }
+        }
+        if self.nodes.is_empty() && self.nodes.capacity() > KEPT_NODES {
+            (self.nodes, self.unsettled) = Default::default();
+        }
+    }
+
+    fn pass(&mut self, id: usize) {
+        self.nodes[id].has_passed = true;
+        for index in 0..self.nodes[id].dependants.len() {
+            let edge = self.nodes[id].dependants[index];
+            if edge.follows {
+                self.nodes[edge.to as usize].holding -= 1;
+                self.unsettled.push_back(edge.to as usize);
+            }
+        }
+    }
+
+    fn end(&mut self, id: usize) {
+        let node = &self.nodes[id];
+        // A command that ran has its times. A marker happened when its last dependency ended.
+        if node.event.is_profiled && !node.event.has_run() {
+            node.event.note_run((0, 0), node.earliest);
+        }
+        self.advance(id, CL_COMPLETE);
+        let node = self.nodes.remove(id);
+        node.event.set_node(None);
+        let ended = node.event.times().map(|times| times.ended);
+        for edge in node.dependants {
+            let dependant = &mut self.nodes[edge.to as usize];
+            dependant.open -= 1;
+            dependant.holding -= u32::from(!(edge.follows && node.has_passed));
+            if dependant.event.is_profiled {
+                // Work that followed on the device may have started long before we saw this node end.
+                let seen = (dependant.stage == Stage::Idle).then(clock::now);
+                dependant.earliest = dependant.earliest.max(ended.or(seen).unwrap_or(0));
+            }
+            self.unsettled.push_back(edge.to as usize);
+        }
+    }
+
+    /// Moves a status forward, never back, and makes its callbacks due: by status, then by registration.
+    fn advance(&mut self, id: usize, status: i32) {
+        let Node { event, callbacks, .. } = &mut self.nodes[id];
+        if event.is_finished() || event.status() <= status {
+            return;
+        }
+        if status == CL_SUBMITTED {
+            event.note_submission();
+        }
+        if !callbacks.is_empty() {
+            callbacks.sort_by_key(|&(_, awaited)| Reverse(awaited));
+            let reached = callbacks.drain(..callbacks.partition_point(|&(_, awaited)| awaited >= status));
+            self.due.extend(reached.map(|(callback, awaited)| (callback, if status < 0 { status } else { awaited })));
+        }
+        event.set_status(status);
+    }
+
+    #[cfg(test)]
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    #[cfg(test)]
+    pub const NODE_BYTES: usize = size_of::<Node<W>>();
+}

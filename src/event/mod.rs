@@ -1,0 +1,99 @@
+//! Events, and the threads that move them forward. `docs/events.md` states the promises, P1 to P9, that this keeps.
+//!
+//! [`graph`] is a state machine without threads. [`scheduler`] puts it behind the layer's one lock and does what it
+//! asks for: submit a batch, retire one, run a host step. No device call, host step, callback or destructor runs
+//! under that lock, and nothing here recurses.
+
+mod callbacks;
+mod graph;
+mod order;
+mod scheduler;
+mod status;
+#[cfg(test)]
+mod tests;
+mod waiting;
+
+pub use order::{Order, Place};
+pub use scheduler::{Lane, Scheduler};
+pub use status::Event;
+
+use crate::error::{Error, Result};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Something that runs batches in the order of their submission, and counts them on a timeline.
+pub trait Device: Send + Sync + Sized + 'static {
+    type Work: Send;
+    /// What a submitted batch needs until it has run.
+    type Batch: Send;
+
+    /// Starts the steps without waiting for anything, and gives the value that the timeline will reach, above 0.
+    /// After an error none of them runs.
+    fn submit(&self, steps: &mut [Step<Self::Work>]) -> Result<(u64, Self::Batch)>;
+
+    /// An error means that the device is lost.
+    fn has_reached(&self, value: u64) -> Result<bool>;
+
+    /// Sleeps until the timeline has reached the value. An error means that the device is lost.
+    fn wait(&self, value: u64) -> Result<()>;
+
+    /// Does the host's part of steps that have run, and fills in the times of the profiled ones.
+    fn finish(&self, batch: Self::Batch, steps: &mut [Step<Self::Work>]) -> Result<()>;
+
+    fn is_lost(&self) -> bool;
+
+    /// Hears of each error that failed a command. No lock is held.
+    fn report(&self, error: &Error);
+
+    fn patience(&self) -> Patience;
+}
+
+/// How long threads poll before they sleep.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Patience {
+    /// For an application's thread that waits for an event.
+    pub waiter: Duration,
+    /// For the completion thread and the callback thread.
+    pub background: Duration,
+}
+
+/// A command in a batch.
+pub struct Step<W> {
+    pub work: W,
+    /// It may depend on earlier steps of the batch, so those must run first.
+    pub is_dependent: bool,
+    pub is_profiled: bool,
+    /// When it started and ended, on the host's clock.
+    pub times: Option<(u64, u64)>,
+    node: usize,
+}
+
+/// The weight at which a batch is full. A command completes only with its batch, so batches must stay short.
+pub const BATCH_WEIGHT: u32 = 256;
+
+pub type HostStep = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// What a command does.
+pub enum Job<W> {
+    /// Nothing: it completes when its dependencies have.
+    Marker,
+    Device {
+        work: W,
+        /// Its share of [`BATCH_WEIGHT`], at least 1.
+        weight: u32,
+        /// It does part of its job in [`Device::finish`], so dependants can't follow it onto the device.
+        ends_on_host: bool,
+    },
+    /// Takes microseconds and waits for nothing, so whichever thread finds it ready runs it.
+    Quick(HostStep),
+    /// Runs on the lane's worker thread, or on a thread that waits for it. It may wait for the device.
+    Slow(HostStep),
+}
+
+pub struct Command<'a, W> {
+    pub job: Job<W>,
+    pub order: &'a Order,
+    pub place: Place,
+    pub wait_list: &'a [Arc<Event>],
+    pub is_profiled: bool,
+}

@@ -1,0 +1,327 @@
+//! Does what the graph asks for: submits batches, retires them and runs host steps.
+//!
+//! Whoever changes the graph then calls [`Scheduler::drive`], which starts what it can and wakes a thread for the
+//! rest. So ready work always has a thread that will come to it: while a lane has batches in flight, that is its
+//! completion thread. One thread at a time submits to a lane, and one retires from it, both in order.
+
+use super::callbacks::Callbacks;
+use super::graph::{Graph, Ready};
+use super::{Command, Device, Event, Patience, Step};
+use crate::error::{Error, Result, error};
+use crate::{clock, guest};
+use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+/// An enqueue submits only while fewer batches than this are in flight. Past it, commands gather.
+const EAGER_FLIGHTS: usize = 2;
+/// The most batches in flight on a lane.
+pub(super) const MAX_FLIGHTS: usize = 3;
+/// How many batches and quick steps one call takes on before it leaves the rest to the lane's threads.
+const CHORES: usize = 16;
+
+pub struct Scheduler<D: Device> {
+    pub(super) state: Mutex<State<D>>,
+    pub(super) callbacks: Callbacks,
+}
+
+pub(super) type Guard<'a, D> = MutexGuard<'a, State<D>>;
+
+pub(super) struct State<D: Device> {
+    pub graph: Graph<D::Work>,
+    pub lanes: Vec<LaneState<D>>,
+    pub crew: super::callbacks::Crew,
+}
+
+/// A device queue, with a completion thread and a worker for host steps.
+pub struct Lane<D> {
+    pub device: D,
+    pub(super) index: usize,
+    pub(super) patience: Patience,
+    /// The timeline value of the batch to retire next, or 0. Threads poll it without the lock.
+    pub(super) awaited: AtomicU64,
+    has_flights: Condvar,
+    has_chores: Condvar,
+}
+
+pub(super) struct LaneState<D: Device> {
+    /// `None` once it is lost.
+    pub lane: Option<Arc<Lane<D>>>,
+    flights: VecDeque<Flight<D>>,
+    is_submitting: bool,
+    is_retiring: bool,
+}
+
+struct Flight<D: Device> {
+    value: u64,
+    batch: D::Batch,
+    steps: Vec<Step<D::Work>>,
+}
+
+impl<D: Device> Scheduler<D> {
+    pub fn new() -> Arc<Self> {
+        let state = State { graph: Graph::default(), lanes: Vec::new(), crew: Default::default() };
+        let scheduler = Arc::new(Self { state: Mutex::new(state), callbacks: Callbacks::default() });
+        // Adding a lane tries again, and reports a failure.
+        let _ = scheduler.start_callbacks(Default::default());
+        scheduler
+    }
+
+    /// Starts a device's threads, which last until it is lost.
+    pub fn add_lane(self: &Arc<Self>, device: D) -> Result<Arc<Lane<D>>> {
+        let patience = device.patience();
+        self.start_callbacks(patience.background)?;
+        let mut state = self.state.lock();
+        let (awaited, has_flights, has_chores) = Default::default();
+        let lane = Arc::new(Lane { device, index: state.lanes.len(), patience, awaited, has_flights, has_chores });
+        let flights = VecDeque::new();
+        state.lanes.push(LaneState { lane: Some(lane.clone()), flights, is_submitting: false, is_retiring: false });
+        state.graph.ready.push(Ready::default());
+        drop(state);
+        let start = |name, run: fn(&Self, &Lane<D>)| {
+            let (scheduler, lane) = (self.clone(), lane.clone());
+            spawn(name, move || run(&scheduler, &lane))
+        };
+        let started = start("vulcl-complete", Self::complete_batches).and_then(|()| start("vulcl-work", Self::work));
+        started.inspect_err(|error| self.lose(&lane, error))?;
+        Ok(lane)
+    }
+
+    /// Never waits for the device.
+    pub fn enqueue(&self, lane: &Lane<D>, command: Command<D::Work>) -> Arc<Event> {
+        let event = Arc::new(Event::new(CL_QUEUED, command.is_profiled));
+        let mut state = self.state.lock();
+        state.graph.add_command(&event, lane.index, command);
+        self.drive(state, EAGER_FLIGHTS);
+        event
+    }
+
+    pub fn user_event(&self) -> Arc<Event> {
+        let event = Arc::new(Event::new(CL_SUBMITTED, false));
+        self.state.lock().graph.add_user_event(&event);
+        event
+    }
+
+    /// Gives a user event its final status, unless it has one already.
+    pub fn set_user_status(&self, event: &Event, status: i32) -> bool {
+        let mut state = self.state.lock();
+        let Some(node) = event.node() else { return false };
+        state.graph.conclude(node, if status == CL_COMPLETE { Ok(None) } else { Err(status) });
+        self.drive(state, MAX_FLIGHTS);
+        true
+    }
+
+    /// Starts ready work, with at most `flights` batches in flight on a lane, and releases the lock.
+    pub(super) fn drive(&self, mut state: Guard<D>, flights: usize) {
+        for _ in 0..CHORES {
+            self.announce_callbacks(&state);
+            let lanes = 0..state.lanes.len();
+            if let Some(lane) = lanes.clone().find(|&lane| state.can_submit(lane, flights)) {
+                self.submit(&mut state, lane);
+            } else if let Some((lane, node)) =
+                lanes.into_iter().find_map(|lane| Some((lane, state.graph.ready[lane].quick.pop_front()?)))
+            {
+                self.run_host_step(&mut state, lane, node);
+            } else {
+                break;
+            }
+        }
+        self.announce_callbacks(&state);
+        for index in 0..state.lanes.len() {
+            if let Some(lane) = &state.lanes[index].lane
+                && state.has_chores(index)
+            {
+                lane.has_chores.notify_one();
+            }
+        }
+        let discarded = std::mem::take(&mut state.graph.discarded);
+        drop(state);
+        drop(discarded);
+    }
+
+    fn submit(&self, state: &mut Guard<D>, index: usize) {
+        let Some(lane) = state.lanes[index].lane.clone() else { return };
+        let mut steps = state.graph.take_batch(index);
+        if steps.is_empty() {
+            return;
+        }
+        state.lanes[index].is_submitting = true;
+        let submitted = MutexGuard::unlocked(state, || {
+            let submitted = without_panic(|| lane.device.submit(&mut steps));
+            submitted.inspect_err(|error| self.report(&lane, error))
+        });
+        match (submitted, state.graph.ready[index].lost) {
+            (Ok((value, batch)), None) => {
+                state.lanes[index].flights.push_back(Flight { value, batch, steps });
+                state.await_next_flight(&lane);
+            }
+            (Ok((_, batch)), Some(code)) => Self::abandon(state, steps, Some(batch), code),
+            (Err(error), _) => Self::abandon(state, steps, None, error.code),
+        }
+        // Only now, so that nothing that lists a failed step is submitted.
+        state.lanes[index].is_submitting = false;
+    }
+
+    fn abandon(state: &mut Guard<D>, steps: Vec<Step<D::Work>>, batch: Option<D::Batch>, code: i32) {
+        for step in &steps {
+            state.graph.conclude(step.node, Err(code));
+        }
+        MutexGuard::unlocked(state, || drop((batch, steps)));
+    }
+
+    /// Completes the commands of the batch that reached `value`, unless another thread has taken that on.
+    pub(super) fn retire(&self, lane: &Lane<D>, value: u64) {
+        let mut state = self.state.lock();
+        if lane.awaited.load(Relaxed) != value {
+            return;
+        }
+        let Some(Flight { batch, mut steps, .. }) = state.lanes[lane.index].flights.pop_front() else { return };
+        state.lanes[lane.index].is_retiring = true;
+        lane.awaited.store(0, Relaxed);
+        drop(state);
+
+        let finished = without_panic(|| lane.device.finish(batch, &mut steps));
+        let outcome = finished.inspect_err(|error| self.report(lane, error)).map_err(|error| error.code);
+        // The work goes first, so that memory which only it held is free by the time that anyone sees it complete.
+        let ran: smallvec::SmallVec<[_; 4]> = steps.into_iter().map(|step| (step.node, step.times)).collect();
+
+        let mut state = self.state.lock();
+        for (node, times) in ran {
+            state.graph.conclude(node, outcome.map(|()| times));
+        }
+        state.lanes[lane.index].is_retiring = false;
+        state.await_next_flight(lane);
+        self.drive(state, MAX_FLIGHTS);
+    }
+
+    /// The caller has removed `node` from a list of host steps, and drives afterwards.
+    pub(super) fn run_host_step(&self, state: &mut Guard<D>, index: usize, node: usize) {
+        let (Some(lane), Some(step)) = (state.lanes[index].lane.clone(), state.graph.take_host_step(node)) else {
+            return;
+        };
+        self.announce_callbacks(state);
+        let outcome = MutexGuard::unlocked(state, || {
+            let started = clock::now();
+            without_panic(step).inspect_err(|error| self.report(&lane, error)).map_err(|error| error.code)?;
+            Ok(Some((started, clock::now())))
+        });
+        state.graph.conclude(node, outcome);
+    }
+
+    fn report(&self, lane: &Lane<D>, error: &Error) {
+        if lane.device.is_lost() { self.lose(lane, error) } else { lane.device.report(error) }
+    }
+
+    /// Fails all of a lane's commands, and ends its threads.
+    pub fn lose(&self, lane: &Lane<D>, error: &Error) {
+        let mut state = self.state.lock();
+        let Some(_lane) = state.lanes[lane.index].lane.take() else { return };
+        let flights = std::mem::take(&mut state.lanes[lane.index].flights);
+        lane.awaited.store(0, Relaxed);
+        for step in flights.iter().flat_map(|flight| &flight.steps) {
+            state.graph.conclude(step.node, Err(error.code));
+        }
+        state.graph.lose(lane.index, error.code);
+        lane.has_flights.notify_all();
+        lane.has_chores.notify_all();
+        self.drive(state, MAX_FLIGHTS);
+        lane.device.report(error);
+    }
+
+    /// Retires the lane's next batch if it has run. Tells whether there was anything to act on.
+    pub(super) fn poll(&self, lane: &Lane<D>) -> bool {
+        let value = lane.awaited.load(Relaxed);
+        match if value > 0 { lane.device.has_reached(value) } else { Ok(false) } {
+            Ok(false) => return false,
+            Ok(true) => self.retire(lane, value),
+            Err(error) => self.lose(lane, &error),
+        }
+        true
+    }
+
+    /// A completion thread. It runs no code of the application's.
+    fn complete_batches(&self, lane: &Lane<D>) {
+        loop {
+            while poll_until(Instant::now() + lane.patience.background, || self.poll(lane)) {}
+            let mut state = self.state.lock();
+            if state.lanes[lane.index].lane.is_none() {
+                return;
+            }
+            let value = lane.awaited.load(Relaxed);
+            if value == 0 {
+                lane.has_flights.wait(&mut state);
+                continue;
+            }
+            drop(state);
+            match lane.device.wait(value) {
+                Ok(()) => self.retire(lane, value),
+                Err(error) => self.lose(lane, &error),
+            }
+        }
+    }
+
+    /// A worker thread. It runs slow host steps, and whatever other threads had no time for.
+    fn work(&self, lane: &Lane<D>) {
+        loop {
+            let mut state = self.state.lock();
+            while !state.has_chores(lane.index) {
+                if state.lanes[lane.index].lane.is_none() {
+                    return;
+                }
+                lane.has_chores.wait(&mut state);
+            }
+            self.drive(state, MAX_FLIGHTS);
+            let mut state = self.state.lock();
+            if let Some(node) = state.graph.ready[lane.index].slow.pop_front() {
+                self.run_host_step(&mut state, lane.index, node);
+                self.drive(state, MAX_FLIGHTS);
+            }
+        }
+    }
+}
+
+impl<D: Device> State<D> {
+    fn can_submit(&self, lane: usize, flights: usize) -> bool {
+        let state = &self.lanes[lane];
+        !self.graph.ready[lane].device.is_empty() && !state.is_submitting && state.flights.len() < flights
+    }
+
+    /// Whether the lane has ready work that no retirement is sure to come to.
+    fn has_chores(&self, lane: usize) -> bool {
+        let ready = &self.graph.ready[lane];
+        !ready.quick.is_empty() || !ready.slow.is_empty() || self.can_submit(lane, 1)
+    }
+
+    fn await_next_flight(&mut self, lane: &Lane<D>) {
+        let state = &self.lanes[lane.index];
+        if let Some(flight) = state.flights.front().filter(|_| !state.is_retiring) {
+            self.graph.start(flight.steps[0].node);
+            lane.awaited.store(flight.value, Relaxed);
+            lane.has_flights.notify_one();
+        }
+    }
+}
+
+/// Calls `done` until it says so, at least once and at most until the deadline. Tells whether it did.
+pub(super) fn poll_until(deadline: Instant, mut done: impl FnMut() -> bool) -> bool {
+    while !done() {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
+}
+
+pub(super) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<()> {
+    guest::spawn(name, run).map(drop).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "a thread didn't start: {why}"))
+}
+
+/// A fault of ours must fail a command, rather than end a thread that others wait for.
+pub(super) fn without_panic<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error in vulcl")))
+}

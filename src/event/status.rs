@@ -1,0 +1,91 @@
+//! What an event shows to the outside. Anyone may read it; only the graph writes it, under the scheduler's lock.
+
+use crate::clock;
+use opencl_sys::CL_COMPLETE;
+use parking_lot::Condvar;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
+
+const NO_NODE: usize = usize::MAX;
+
+#[derive(Debug)]
+pub struct Event {
+    status: AtomicI32,
+    node: AtomicUsize,
+    pub(super) is_profiled: bool,
+    times: [AtomicU64; 4],
+    /// Notified when the status becomes final.
+    pub(super) finished: Condvar,
+}
+
+/// Nanoseconds on the host's clock, in rising order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Times {
+    pub queued: u64,
+    pub submitted: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+impl Event {
+    pub(super) fn new(status: i32, is_profiled: bool) -> Self {
+        let now = if is_profiled { clock::now() } else { 0 };
+        let times = [now, 0, 0, 0].map(AtomicU64::new);
+        Self { status: status.into(), node: NO_NODE.into(), is_profiled, times, finished: Condvar::new() }
+    }
+
+    /// `CL_QUEUED`, `CL_SUBMITTED`, `CL_RUNNING`, `CL_COMPLETE` or an error. It only ever falls.
+    pub fn status(&self) -> i32 {
+        self.status.load(Acquire)
+    }
+
+    /// Complete, or failed.
+    pub fn is_finished(&self) -> bool {
+        self.status() <= CL_COMPLETE
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status() < CL_COMPLETE
+    }
+
+    /// Present once a profiled command is complete.
+    pub fn times(&self) -> Option<Times> {
+        (self.is_profiled && self.status() == CL_COMPLETE).then(|| {
+            let [queued, submitted, started, ended] = self.times.each_ref().map(|time| time.load(Relaxed));
+            Times { queued, submitted, started, ended }
+        })
+    }
+
+    pub(super) fn set_status(&self, status: i32) {
+        self.status.store(status, Release);
+        if status <= CL_COMPLETE {
+            self.finished.notify_all();
+        }
+    }
+
+    /// Its place in the graph, which a failed command keeps until all that it depends on has ended.
+    pub(super) fn node(&self) -> Option<usize> {
+        Some(self.node.load(Relaxed)).filter(|&node| node != NO_NODE)
+    }
+
+    pub(super) fn set_node(&self, node: Option<usize>) {
+        self.node.store(node.unwrap_or(NO_NODE), Relaxed);
+    }
+
+    pub(super) fn note_submission(&self) {
+        if self.is_profiled {
+            self.times[1].store(clock::now(), Relaxed);
+        }
+    }
+
+    pub(super) fn has_run(&self) -> bool {
+        self.times[3].load(Relaxed) > 0
+    }
+
+    /// Calibration is inexact, so a run that seems to start too early is moved to where it could have.
+    pub(super) fn note_run(&self, (started, ended): (u64, u64), earliest: u64) {
+        let moved = started.max(earliest).max(self.times[1].load(Relaxed));
+        self.times[2].store(moved, Relaxed);
+        self.times[3].store(moved + ended.saturating_sub(started), Relaxed);
+    }
+}

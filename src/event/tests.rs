@@ -1,0 +1,1 @@
+//! The event layer on a device that the tests step by hand.

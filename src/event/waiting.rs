@@ -1,0 +1,61 @@
+//! Waiting for events. A waiter does the work that it waits for where it can, polls briefly, and then sleeps.
+
+use super::scheduler::{MAX_FLIGHTS, poll_until};
+use super::{Device, Event, Order, Scheduler, callbacks};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
+const RELIEF_DELAY: Duration = Duration::from_micros(200);
+
+impl<D: Device> Scheduler<D> {
+    /// Returns when each event is complete or has failed.
+    pub fn wait(self: &Arc<Self>, events: &[Arc<Event>]) {
+        let began = Instant::now();
+        for event in events {
+            if !event.is_finished() {
+                self.wait_for(event, began);
+            }
+        }
+    }
+
+    /// Returns when each command that the queue has now is complete or has failed.
+    pub fn finish(self: &Arc<Self>, order: &Order) {
+        let (last, serial) = {
+            let state = self.state.lock();
+            (order.last_commands(), state.graph.serial)
+        };
+        self.wait(&last);
+        // A command completes after all before it, but may fail ahead of them.
+        if last.iter().any(|event| event.has_failed()) {
+            let earlier = self.state.lock().graph.unfinished(order.id, serial);
+            self.wait(&earlier);
+        }
+    }
+
+    fn wait_for(self: &Arc<Self>, event: &Event, began: Instant) {
+        let mut state = self.state.lock();
+        let lane = state.graph.lane_of(event).and_then(|lane| state.lanes[lane].lane.clone());
+        if let Some(lane) = lane {
+            let slow = &mut state.graph.ready[lane.index].slow;
+            if let Some(node) = slow.front().copied().filter(|&node| Some(node) == event.node()) {
+                slow.pop_front();
+                self.run_host_step(&mut state, lane.index, node);
+            }
+            self.drive(state, MAX_FLIGHTS);
+            let patience = if callbacks::is_on_duty() { lane.patience.background } else { lane.patience.waiter };
+            let is_finished = || event.is_finished() || (self.poll(&lane) && event.is_finished());
+            if poll_until(began + patience, is_finished) {
+                return;
+            }
+            state = self.state.lock();
+        }
+        if callbacks::is_on_duty() {
+            event.finished.wait_while_until(&mut state, |_| !event.is_finished(), began + RELIEF_DELAY);
+            if !event.is_finished() {
+                parking_lot::MutexGuard::unlocked(&mut state, || self.relieve());
+            }
+        }
+        event.finished.wait_while(&mut state, |_| !event.is_finished());
+    }
+}
