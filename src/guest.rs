@@ -4,7 +4,7 @@ use crate::settings;
 use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread::JoinHandle;
+use std::thread::{JoinHandle, Scope, ScopedJoinHandle};
 use tracing::Dispatch;
 use tracing::dispatcher::DefaultGuard;
 use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
@@ -61,6 +61,16 @@ pub fn spawn<T: Send + 'static>(
         let _log = log_scope();
         run()
     })
+}
+
+/// As [`spawn`], for a helper that borrows from its caller and runs none of the application's code.
+pub fn spawn_scoped<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    name: &str,
+    run: impl FnOnce() -> T + Send + 'scope,
+) -> std::io::Result<ScopedJoinHandle<'scope, T>> {
+    let _blocked = BlockedSignals::new();
+    std::thread::Builder::new().name(name.into()).spawn_scoped(scope, run)
 }
 
 /// Holds the calling thread's former mask.

@@ -26,6 +26,17 @@ table! {
             clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo;
         kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clSetKernelArg
             clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
+        queue: clCreateCommandQueue clCreateCommandQueueWithProperties clRetainCommandQueue clReleaseCommandQueue
+            clGetCommandQueueInfo clSetCommandQueueProperty clFlush clFinish clEnqueueMarker clEnqueueWaitForEvents
+            clEnqueueBarrier clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList;
+        event: clCreateUserEvent clSetUserEventStatus clRetainEvent clReleaseEvent clWaitForEvents clSetEventCallback
+            clGetEventInfo clGetEventProfilingInfo;
+        memory: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clRetainMemObject clReleaseMemObject
+            clGetMemObjectInfo clSetMemObjectDestructorCallback clGetSupportedImageFormats;
+        transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect
+            clEnqueueWriteBufferRect clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
+            clEnqueueUnmapMemObject clEnqueueMigrateMemObjects;
+        launch: clEnqueueNDRangeKernel clEnqueueTask clGetKernelSuggestedLocalWorkSize;
     }
     refused {
         CL_INVALID_VALUE, "the device can't be partitioned": clCreateSubDevices clCreateSubDevicesEXT;
@@ -36,17 +47,6 @@ table! {
             clEnqueueMapImage clEnqueueFillImage clCreateSampler clCreateSamplerWithProperties;
         CL_INVALID_MEM_OBJECT, "the object is not an image": clGetImageInfo;
         CL_INVALID_SAMPLER, "the object is not a sampler": clRetainSampler clReleaseSampler clGetSamplerInfo;
-
-        CL_INVALID_OPERATION, "vulcl has no queues, events or memory objects":
-            clCreateCommandQueue clCreateCommandQueueWithProperties clRetainCommandQueue clReleaseCommandQueue
-            clGetCommandQueueInfo clSetCommandQueueProperty clFlush clFinish clCreateBuffer clCreateBufferWithProperties
-            clCreateSubBuffer clRetainMemObject clReleaseMemObject clGetMemObjectInfo clSetMemObjectDestructorCallback
-            clGetSupportedImageFormats clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent
-            clGetEventProfilingInfo clSetEventCallback clCreateUserEvent clSetUserEventStatus clEnqueueReadBuffer
-            clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect clEnqueueWriteBufferRect
-            clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueUnmapMemObject
-            clEnqueueMigrateMemObjects clEnqueueNDRangeKernel clEnqueueTask clEnqueueMarker clEnqueueWaitForEvents
-            clEnqueueBarrier clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clGetKernelSuggestedLocalWorkSize;
 
         CL_INVALID_OPERATION, "the device runs no native kernels": clEnqueueNativeKernel;
         CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;

@@ -4,13 +4,14 @@ use super::entry::entry;
 use super::info::{Info, unknown_query};
 use super::object::{Object, Raw};
 use super::pointers::{c_str, put, put_list, slice};
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::kernel::Value;
-use crate::runtime::{Device, Kernel, Program};
+use crate::runtime::{Device, Kernel, Memory, Program};
 use opencl_sys::*;
 use smallvec::SmallVec;
 use std::ffi::{c_char, c_void};
+use std::sync::Arc;
 use vulcl_interface::ArgumentKind;
 
 impl Object for Kernel {
@@ -26,7 +27,15 @@ fn buffer_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     if raw.is_null() {
         return Ok(Value::Null);
     }
-    bail!(CL_INVALID_MEM_OBJECT, "{} was given {raw:?}, which is not a valid memory object", kernel.describe(index))
+    let which = || kernel.describe(index);
+    let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
+    ensure!(
+        Arc::ptr_eq(memory.context(), kernel.context()),
+        CL_INVALID_MEM_OBJECT,
+        "{} is of another context",
+        which()
+    );
+    Ok(Value::Buffer(Arc::downgrade(&memory)))
 }
 
 entry!(

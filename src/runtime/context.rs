@@ -1,10 +1,10 @@
 //! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
 
 use super::Device;
+use super::engine::{self, Destructors, Engine};
 use crate::error::{Result, error};
 use crate::handle::Handle;
 use crate::vulkan::Gpu;
-use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// The application's callback for errors that no call returns.
@@ -15,23 +15,23 @@ pub struct Context {
     /// Each is here once.
     pub devices: Vec<Arc<Device>>,
     /// One for each device.
-    gpus: Vec<Arc<Gpu>>,
+    engines: Vec<Arc<Engine>>,
     /// As the application gave them.
     pub properties: Vec<isize>,
     listener: Option<Listener>,
-    destructors: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+    destructors: Destructors,
 }
 
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, listener: Option<Listener>) -> Result<Arc<Self>> {
-        let gpus = devices.iter().map(|device| device.adapter.open()).collect::<Result<_>>()?;
+        let engines = devices.iter().map(|device| engine::of(&device.adapter.open()?)).collect::<Result<_>>()?;
         Ok(Arc::new(Self {
             handle: Handle::default(),
             devices,
-            gpus,
+            engines,
             properties,
             listener,
-            destructors: Mutex::default(),
+            destructors: Destructors::default(),
         }))
     }
 
@@ -40,8 +40,14 @@ impl Context {
         index.ok_or_else(|| error!(CL_INVALID_DEVICE, "{device} isn't one of the context's devices"))
     }
 
+    /// Fails where the device is lost.
+    pub fn engine(&self, device: &Device) -> Result<&Arc<Engine>> {
+        let engine = &self.engines[self.index_of(device)?];
+        engine.device.gpu.ensure_alive().map(|()| engine)
+    }
+
     pub fn gpu(&self, device: &Device) -> Result<&Arc<Gpu>> {
-        Ok(&self.gpus[self.index_of(device)?])
+        Ok(&self.engine(device)?.device.gpu)
     }
 
     /// Tells the application of an error that no call returns.
@@ -52,12 +58,6 @@ impl Context {
     }
 
     pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
-        self.destructors.lock().push(Box::new(callback));
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        self.destructors.get_mut().drain(..).rev().for_each(|callback| callback());
+        self.destructors.add(callback);
     }
 }

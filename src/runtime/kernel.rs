@@ -2,12 +2,12 @@
 
 use super::code::Code;
 use super::program::Attachment;
-use super::{Context, Device, Program};
+use super::{Context, Device, Memory, Program};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use vulcl_interface::{Argument, ArgumentKind};
 
 /// An argument's value, which always suits the argument's kind.
@@ -15,6 +15,8 @@ use vulcl_interface::{Argument, ArgumentKind};
 pub enum Value {
     Unset,
     Bytes(SmallVec<[u8; 16]>),
+    /// Only a launch keeps the buffer alive.
+    Buffer(Weak<Memory>),
     /// A null global or constant pointer.
     Null,
     /// A size in bytes, which the launch checks against the device.

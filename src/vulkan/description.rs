@@ -24,7 +24,6 @@ pub struct Description {
     pub vendor_id: u32,
     /// The Vulkan driver's name and version.
     pub driver: String,
-    pub uuid: [u8; 16],
     /// Stored pipelines are good only for a device with the same value.
     pub pipeline_cache_uuid: [u8; 16],
     /// `None` where the Vulkan driver doesn't tell.
@@ -105,7 +104,6 @@ impl Description {
             kind,
             vendor_id: core.vendor_id,
             driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
-            uuid: v11.device_uuid,
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: match kind {
                 Kind::Cpu => std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),

@@ -35,11 +35,6 @@ impl Gpu {
         &self.queues[0]
     }
 
-    /// The queue for work whose submitter waits for it. It is [`Self::queue`] where the device has only one.
-    pub fn side_queue(&self) -> &Queue {
-        &self.queues[self.queues.len() - 1]
-    }
-
     /// An empty batch, ready to record into.
     pub fn batch(&self) -> Result<Batch> {
         Batch::begin(&self.pools)
@@ -47,11 +42,16 @@ impl Gpu {
 
     /// Records a batch, runs it and waits for it.
     pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Batch, T)> {
+        let (running, recorded) = self.start(record)?;
+        Ok((running.wait()?, recorded))
+    }
+
+    /// Records a batch and submits it, beside the event graph's work where the device has a second queue.
+    pub fn start<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Running<'_>, T)> {
         let mut batch = self.batch()?;
         let recorded = record(&mut batch)?;
-        let queue = self.side_queue();
-        queue.wait(queue.submit(&mut batch)?)?;
-        Ok((batch, recorded))
+        let queue = &self.queues[self.queues.len() - 1];
+        Ok((Running { guard: Submission { queue, value: queue.submit(&mut batch)? }, batch }, recorded))
     }
 
     /// A buffer in the memory that suits kernels, with undefined contents.
@@ -85,5 +85,32 @@ impl Gpu {
 
     fn placement(&self) -> Placement {
         if self.description.shares_memory { Placement::Host } else { Placement::Device }
+    }
+}
+
+/// A submitted batch. Dropping it waits for the device, so an early return frees nothing that is in use.
+pub struct Running<'a> {
+    // Declared before `batch`, so that it waits first.
+    guard: Submission<'a>,
+    batch: Batch,
+}
+
+struct Submission<'a> {
+    queue: &'a Queue,
+    value: u64,
+}
+
+impl Running<'_> {
+    pub fn wait(self) -> Result<Batch> {
+        self.guard.queue.wait(self.guard.value)?;
+        std::mem::forget(self.guard);
+        Ok(self.batch)
+    }
+}
+
+impl Drop for Submission<'_> {
+    fn drop(&mut self) {
+        // An error means that the device is lost, and so uses nothing any more.
+        let _ = self.queue.wait(self.value);
     }
 }

@@ -15,7 +15,7 @@ mod queue;
 mod quirks;
 mod timestamps;
 
-pub use adapter::{Adapter, LeftOut, Survey, survey};
+pub use adapter::{Adapter, LeftOut, survey};
 pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
 pub use description::{Description, Kind};

@@ -1,0 +1,119 @@
+//! Events, user events, callbacks and profiling.
+
+use super::entry::entry;
+use super::info::{Info, unknown_query};
+use super::object::{Object, Raw};
+use super::pointers::slice;
+use crate::error::{bail, ensure, error};
+use crate::handle::Handle;
+use crate::runtime::engine::scheduler;
+use crate::runtime::{Context, Event};
+use opencl_sys::*;
+use smallvec::SmallVec;
+use std::ffi::c_void;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::Arc;
+
+impl Object for Event {
+    const KIND: &str = "event";
+    const INVALID: i32 = CL_INVALID_EVENT;
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    fn released(self: &Arc<Self>) {
+        self.fail_if_abandoned();
+    }
+}
+
+entry!(
+    fn clCreateUserEvent(context: cl_context) -> Result<Raw> {
+        Ok(Event::user(Context::from_raw(context)?).hand_out())
+    }
+
+    fn clSetUserEventStatus(event: cl_event, status: cl_int) -> Result<()> {
+        Event::from_raw(event)?.set_status(status)
+    }
+
+    fn clRetainEvent(event: cl_event) -> Result<()> {
+        Event::retain(event)
+    }
+
+    fn clReleaseEvent(event: cl_event) -> Result<()> {
+        Event::release(event)
+    }
+
+    fn clWaitForEvents(count: cl_uint, events: *const cl_event) -> Result<()> {
+        // SAFETY: the caller gives null or a list of that length.
+        let events = unsafe { slice(events, count as usize) };
+        let Some(&first) = events.first() else { bail!(CL_INVALID_VALUE, "there is no event to wait for") };
+        let (first, mut states) = (Event::from_raw(first)?, SmallVec::<[_; 4]>::new());
+        for &event in events {
+            let event = Event::from_raw(event)?;
+            ensure!(Arc::ptr_eq(event.context(), first.context()), CL_INVALID_CONTEXT, "the events' contexts differ");
+            states.push(event.state.clone());
+        }
+        scheduler().wait(&states);
+        if let Some(index) = states.iter().position(|state| state.has_failed()) {
+            let status = states[index].status();
+            bail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {index} of the list failed with {status}");
+        }
+        Ok(())
+    }
+
+    fn clSetEventCallback(
+        event: cl_event,
+        status: cl_int,
+        callback: Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>,
+        data: *mut c_void,
+    ) -> Result<()> {
+        let (event, data) = (Event::from_raw(event)?, data.expose_provenance());
+        let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
+        event.on_status(status, move |event, status| {
+            // SAFETY: the caller gives a function that any thread may call with its data.
+            unsafe { callback(event.as_raw(), status, with_exposed_provenance_mut(data)) }
+        })
+    }
+
+    fn clGetEventInfo(
+        event: cl_event,
+        name: cl_event_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let event = Event::from_raw(event)?;
+        let info: Info = match name {
+            CL_EVENT_COMMAND_QUEUE => event.queue().map_or(null_mut(), Object::as_raw).into(),
+            CL_EVENT_CONTEXT => event.context().as_raw().into(),
+            CL_EVENT_COMMAND_TYPE => event.command.into(),
+            CL_EVENT_COMMAND_EXECUTION_STATUS => event.state.status().into(),
+            CL_EVENT_REFERENCE_COUNT => event.handle.references().into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clGetEventProfilingInfo(
+        event: cl_event,
+        name: cl_profiling_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let times = Event::from_raw(event)?.state.times().ok_or_else(|| {
+            error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the event isn't a complete command of a queue that profiles")
+        })?;
+        let info: Info = match name {
+            CL_PROFILING_COMMAND_QUEUED => times.queued.into(),
+            CL_PROFILING_COMMAND_SUBMIT => times.submitted.into(),
+            CL_PROFILING_COMMAND_START => times.started.into(),
+            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => times.ended.into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+);

@@ -1,0 +1,141 @@
+//! Buffers and sub-buffers.
+
+use super::entry::entry;
+use super::info::{Info, unknown_query};
+use super::object::{Object, Raw};
+use super::pointers::{self, put};
+use crate::error::{Result, bail, ensure, error};
+use crate::handle::Handle;
+use crate::host_memory::HostBytes;
+use crate::runtime::memory::check_flags;
+use crate::runtime::{Context, Memory, mapping};
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+
+impl Object for Memory {
+    const KIND: &str = "memory object";
+    const INVALID: i32 = CL_INVALID_MEM_OBJECT;
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+/// # Safety
+/// `host` is null or leads to `size` bytes, which last as long as the flags require.
+unsafe fn create_buffer(
+    context: cl_context,
+    properties: &[cl_mem_properties],
+    flags: cl_mem_flags,
+    size: usize,
+    host: *mut c_void,
+) -> Result<Raw> {
+    let context = Context::from_raw(context)?;
+    if let [name, _, ..] = properties {
+        bail!(CL_INVALID_PROPERTY, "{name:#x} isn't a buffer property");
+    }
+    // SAFETY: as the caller promises. The buffer keeps the pointer only for `CL_MEM_USE_HOST_PTR`.
+    let host = (!host.is_null()).then(|| unsafe { HostBytes::new(host.cast(), size) });
+    Ok(Memory::buffer(context, properties, flags, size, host)?.hand_out())
+}
+
+entry!(
+    fn clCreateBuffer(context: cl_context, flags: cl_mem_flags, size: usize, host: *mut c_void) -> Result<Raw> {
+        // SAFETY: the caller gives null or that many bytes.
+        unsafe { create_buffer(context, &[], flags, size, host) }
+    }
+
+    fn clCreateBufferWithProperties(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        size: usize,
+        host: *mut c_void,
+    ) -> Result<Raw> {
+        // SAFETY: the caller gives null or a property list, and null or that many bytes.
+        unsafe { create_buffer(context, pointers::properties(properties), flags, size, host) }
+    }
+
+    fn clCreateSubBuffer(
+        buffer: cl_mem,
+        flags: cl_mem_flags,
+        kind: cl_buffer_create_type,
+        region: *const c_void,
+    ) -> Result<Raw> {
+        let buffer = Memory::from_raw(buffer)?;
+        ensure!(buffer.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer can't have sub-buffers");
+        ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "{kind:#x} isn't a kind of sub-buffer");
+        // SAFETY: the caller gives null or a region.
+        let region = unsafe { region.cast::<cl_buffer_region>().as_ref() };
+        let region = region.ok_or_else(|| error!(CL_INVALID_VALUE, "the region is null"))?;
+        Ok(buffer.sub_buffer(flags, region.origin, region.size)?.hand_out())
+    }
+
+    fn clRetainMemObject(memory: cl_mem) -> Result<()> {
+        Memory::retain(memory)
+    }
+
+    fn clReleaseMemObject(memory: cl_mem) -> Result<()> {
+        Memory::release(memory)
+    }
+
+    fn clSetMemObjectDestructorCallback(
+        memory: cl_mem,
+        callback: Option<unsafe extern "C" fn(cl_mem, *mut c_void)>,
+        data: *mut c_void,
+    ) -> Result<()> {
+        let (memory, data) = (Memory::from_raw(memory)?, data.expose_provenance());
+        let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
+        let address = memory.handle.address();
+        memory.on_drop(move || {
+            // SAFETY: the caller gives a function that any thread may call with its data.
+            unsafe { callback(with_exposed_provenance_mut(address), with_exposed_provenance_mut(data)) }
+        });
+        Ok(())
+    }
+
+    fn clGetMemObjectInfo(
+        memory: cl_mem,
+        name: cl_mem_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let memory = Memory::from_raw(memory)?;
+        let info: Info = match name {
+            CL_MEM_TYPE => CL_MEM_OBJECT_BUFFER.into(),
+            CL_MEM_FLAGS => memory.flags.into(),
+            CL_MEM_SIZE => memory.size.into(),
+            CL_MEM_HOST_PTR => memory.host().map_or(null_mut(), |host| host.start().cast::<c_void>()).into(),
+            CL_MEM_MAP_COUNT => (mapping::count(&memory) as cl_uint).into(),
+            CL_MEM_REFERENCE_COUNT => memory.handle.references().into(),
+            CL_MEM_CONTEXT => memory.context().as_raw().into(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(null_mut(), Object::as_raw).into(),
+            CL_MEM_OFFSET => memory.origin.into(),
+            CL_MEM_USES_SVM_POINTER => false.into(),
+            CL_MEM_PROPERTIES => memory.properties[..].into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clGetSupportedImageFormats(
+        context: cl_context,
+        flags: cl_mem_flags,
+        kind: cl_mem_object_type,
+        room: cl_uint,
+        formats: *mut cl_image_format,
+        count: *mut cl_uint,
+    ) -> Result<()> {
+        Context::from_raw(context)?;
+        check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+        let images = CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER;
+        ensure!(images.contains(&kind), CL_INVALID_VALUE, "{kind:#x} isn't a kind of image");
+        ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no format");
+        // SAFETY: the caller gives null or a place for the count.
+        unsafe { put(count, 0) };
+        Ok(())
+    }
+);

@@ -1,0 +1,166 @@
+//! Command queues, markers and barriers.
+
+use super::enqueue::{Enqueue, enqueue_entry};
+use super::entry::entry;
+use super::info::{Info, unknown_query};
+use super::object::{Object, Raw};
+use super::pointers::{self, put};
+use crate::error::{Error, Result, bail, ensure};
+use crate::event::Place;
+use crate::handle::Handle;
+use crate::runtime::queue::{PROPERTIES, Task};
+use crate::runtime::{Context, Device, Queue};
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+
+impl Object for Queue {
+    const KIND: &str = "command queue";
+    const INVALID: i32 = CL_INVALID_COMMAND_QUEUE;
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+fn check_properties(properties: cl_command_queue_properties) -> Result<()> {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let known = if properties & on_device == on_device { on_device | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
+    ensure!(properties & !(PROPERTIES | known) == 0, CL_INVALID_VALUE, "{properties:#x} aren't queue properties");
+    ensure!(properties & !PROPERTIES == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no device-side queues");
+    Ok(())
+}
+
+/// The bits that a property list asks for.
+fn bits_in(list: &[cl_queue_properties]) -> Result<cl_command_queue_properties> {
+    let (mut bits, mut size) = (None, None);
+    for pair in list.chunks_exact(2) {
+        let earlier = match cl_uint::try_from(pair[0]) {
+            Ok(CL_QUEUE_PROPERTIES) => bits.replace(pair[1]),
+            Ok(CL_QUEUE_SIZE) => size.replace(pair[1]),
+            _ => bail!(CL_INVALID_VALUE, "{:#x} isn't a queue property", pair[0]),
+        };
+        ensure!(earlier.is_none(), CL_INVALID_VALUE, "the queue property {:#x} is given twice", pair[0]);
+    }
+    let bits = bits.unwrap_or(0);
+    ensure!(size.is_none() || bits & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a device-side queue has a size");
+    Ok(bits)
+}
+
+entry!(
+    fn clCreateCommandQueue(
+        context: cl_context,
+        device: cl_device_id,
+        properties: cl_command_queue_properties,
+    ) -> Result<Raw> {
+        let (context, device) = (Context::from_raw(context)?, Device::from_raw(device)?);
+        check_properties(properties)?;
+        Ok(Queue::new(context, device, properties, Vec::new())?.hand_out())
+    }
+
+    fn clCreateCommandQueueWithProperties(
+        context: cl_context,
+        device: cl_device_id,
+        list: *const cl_queue_properties,
+    ) -> Result<Raw> {
+        let (context, device) = (Context::from_raw(context)?, Device::from_raw(device)?);
+        // SAFETY: the caller gives null or a property list.
+        let list = unsafe { pointers::properties(list) };
+        let properties = bits_in(list)?;
+        check_properties(properties)?;
+        Ok(Queue::new(context, device, properties, list.to_vec())?.hand_out())
+    }
+
+    fn clRetainCommandQueue(queue: cl_command_queue) -> Result<()> {
+        Queue::retain(queue)
+    }
+
+    fn clReleaseCommandQueue(queue: cl_command_queue) -> Result<()> {
+        Queue::release(queue)
+    }
+
+    fn clGetCommandQueueInfo(
+        queue: cl_command_queue,
+        name: cl_command_queue_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let queue = Queue::from_raw(queue)?;
+        let info: Info = match name {
+            CL_QUEUE_CONTEXT => queue.context.as_raw().into(),
+            CL_QUEUE_DEVICE => queue.device.as_raw().into(),
+            CL_QUEUE_REFERENCE_COUNT => queue.handle.references().into(),
+            CL_QUEUE_PROPERTIES => queue.properties().into(),
+            CL_QUEUE_PROPERTIES_ARRAY => queue.property_list[..].into(),
+            CL_QUEUE_DEVICE_DEFAULT => null_mut::<c_void>().into(),
+            CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only a device-side queue has a size"),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clSetCommandQueueProperty(
+        queue: cl_command_queue,
+        properties: cl_command_queue_properties,
+        enable: cl_bool,
+        former: *mut cl_command_queue_properties,
+    ) -> Result<()> {
+        let queue = Queue::from_raw(queue)?;
+        check_properties(properties)?;
+        // SAFETY: the caller gives null or a place for the properties.
+        unsafe { put(former, queue.change(properties, enable != CL_FALSE)) };
+        Ok(())
+    }
+
+    fn clFlush(queue: cl_command_queue) -> Result<()> {
+        // Commands start by themselves.
+        Queue::from_raw(queue)?.ensure_alive()
+    }
+
+    fn clFinish(queue: cl_command_queue) -> Result<()> {
+        Queue::from_raw(queue)?.finish()
+    }
+
+    fn clEnqueueMarker(queue: cl_command_queue, event_ret: *mut cl_event) -> Result<()> {
+        // SAFETY: the caller gives null or a place for the event.
+        let call = unsafe { Enqueue::new(queue, 0, null(), event_ret) }?;
+        ensure!(!event_ret.is_null(), CL_INVALID_VALUE, "there is nowhere to put the marker's event");
+        call.synchronise(CL_COMMAND_MARKER)
+    }
+
+    fn clEnqueueBarrier(queue: cl_command_queue) -> Result<()> {
+        // SAFETY: both pointers are null.
+        unsafe { Enqueue::new(queue, 0, null(), null_mut()) }?.synchronise(CL_COMMAND_BARRIER)
+    }
+
+    fn clEnqueueWaitForEvents(queue: cl_command_queue, count: cl_uint, events: *const cl_event) -> Result<()> {
+        Queue::from_raw(queue)?;
+        ensure!(count > 0 && !events.is_null(), CL_INVALID_VALUE, "there is no event to wait for");
+        // SAFETY: the caller gives a list of that length.
+        let call = unsafe { Enqueue::new(queue, count, events, null_mut()) }.map_err(|why| match why.code {
+            CL_INVALID_EVENT_WAIT_LIST => Error { code: CL_INVALID_EVENT, ..why },
+            _ => why,
+        })?;
+        call.synchronise(CL_COMMAND_BARRIER)
+    }
+);
+
+enqueue_entry!(
+    fn clEnqueueMarkerWithWaitList(call: Enqueue) -> Result<()> {
+        call.synchronise(CL_COMMAND_MARKER)
+    }
+
+    fn clEnqueueBarrierWithWaitList(call: Enqueue) -> Result<()> {
+        call.synchronise(CL_COMMAND_BARRIER)
+    }
+);
+
+impl Enqueue {
+    /// Enqueues a marker or a barrier. Without a wait list, it waits for all earlier commands.
+    fn synchronise(self, command: cl_command_type) -> Result<()> {
+        let place = Place { follows_all: !self.has_wait_list(), precedes_all: command == CL_COMMAND_BARRIER };
+        self.submit(command, Task::marker(place))
+    }
+}

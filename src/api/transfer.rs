@@ -1,0 +1,222 @@
+//! Commands on buffers: reads, writes, copies, fills, maps and migration.
+
+use super::enqueue::{Enqueue, enqueue_entry};
+use super::object::Raw;
+use super::pointers::slice;
+use crate::error::{Result, ensure, error};
+use crate::host_memory::HostBytes;
+use crate::runtime::engine::Job;
+use crate::runtime::queue::Task;
+use crate::runtime::shape::{Layout, Shape};
+use crate::runtime::transfer::{self, Direction, Transfer};
+use crate::runtime::{Memory, mapping};
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+/// The size of `long16`.
+const LARGEST_PATTERN: usize = 128;
+
+/// One side of a rectangular command: its name, origin, row pitch and slice pitch.
+type Side = (&'static str, *const usize, usize, usize);
+
+/// # Safety
+/// The region and the origins are each null or three values.
+unsafe fn rectangle(region: *const usize, from: Side, to: Side) -> Result<Shape> {
+    let triple = |values: *const usize, what: &str| {
+        // SAFETY: as the caller promises.
+        let values = unsafe { values.cast::<[usize; 3]>().as_ref() };
+        values.copied().ok_or_else(|| error!(CL_INVALID_VALUE, "the {what} is null"))
+    };
+    let extent = triple(region, "region")?;
+    let layout =
+        |(side, origin, row, slice): Side| Layout::of_rect(side, triple(origin, "origin")?, extent, row, slice);
+    Ok(Shape { extent, from: layout(from)?, to: layout(to)? })
+}
+
+/// # Safety
+/// `host` is null or leads to the bytes that the shape names, which last until the command has finished.
+unsafe fn transfer(
+    call: Enqueue,
+    command: cl_command_type,
+    memory: Arc<Memory>,
+    blocking: cl_bool,
+    host: *const c_void,
+    shape: Shape,
+) -> Result<()> {
+    ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is null");
+    let (direction, host_side) = match command {
+        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT => (Direction::Read, shape.to),
+        _ => (Direction::Write, shape.from),
+    };
+    // SAFETY: as the caller promises. A write only reads them.
+    let host = unsafe { HostBytes::new(host.cast_mut().cast(), host_side.end(shape.extent)) };
+    let task = Transfer::task(&call.queue, memory, direction, host, shape, call.can_start())?;
+    call.submit_and_wait(command, task, blocking)
+}
+
+enqueue_entry!(
+    fn clEnqueueReadBuffer(
+        call: Enqueue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        host: *mut c_void,
+    ) -> Result<()> {
+        let buffer = call.memory(buffer)?;
+        // SAFETY: the caller gives null or room for that many bytes.
+        unsafe { transfer(call, CL_COMMAND_READ_BUFFER, buffer, blocking, host, Shape::linear(offset, 0, size)) }
+    }
+
+    fn clEnqueueWriteBuffer(
+        call: Enqueue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        host: *const c_void,
+    ) -> Result<()> {
+        let buffer = call.memory(buffer)?;
+        // SAFETY: the caller gives null or that many bytes.
+        unsafe { transfer(call, CL_COMMAND_WRITE_BUFFER, buffer, blocking, host, Shape::linear(0, offset, size)) }
+    }
+
+    fn clEnqueueReadBufferRect(
+        call: Enqueue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        buffer_origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        buffer_row: usize,
+        buffer_slice: usize,
+        host_row: usize,
+        host_slice: usize,
+        host: *mut c_void,
+    ) -> Result<()> {
+        let buffer = call.memory(buffer)?;
+        let (from, to) =
+            (("buffer", buffer_origin, buffer_row, buffer_slice), ("host", host_origin, host_row, host_slice));
+        // SAFETY: the caller gives null or three values for each, and null or room for the region.
+        unsafe { transfer(call, CL_COMMAND_READ_BUFFER_RECT, buffer, blocking, host, rectangle(region, from, to)?) }
+    }
+
+    fn clEnqueueWriteBufferRect(
+        call: Enqueue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        buffer_origin: *const usize,
+        host_origin: *const usize,
+        region: *const usize,
+        buffer_row: usize,
+        buffer_slice: usize,
+        host_row: usize,
+        host_slice: usize,
+        host: *const c_void,
+    ) -> Result<()> {
+        let buffer = call.memory(buffer)?;
+        let (from, to) =
+            (("host", host_origin, host_row, host_slice), ("buffer", buffer_origin, buffer_row, buffer_slice));
+        // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
+        unsafe { transfer(call, CL_COMMAND_WRITE_BUFFER_RECT, buffer, blocking, host, rectangle(region, from, to)?) }
+    }
+
+    fn clEnqueueCopyBuffer(
+        call: Enqueue,
+        from: cl_mem,
+        to: cl_mem,
+        from_offset: usize,
+        to_offset: usize,
+        size: usize,
+    ) -> Result<()> {
+        let (from, to) = (call.memory(from)?, call.memory(to)?);
+        ensure!(size > 0, CL_INVALID_VALUE, "the region to copy is empty");
+        let task = transfer::copy(&call.queue, from, to, Shape::linear(from_offset, to_offset, size))?;
+        call.submit(CL_COMMAND_COPY_BUFFER, task)
+    }
+
+    fn clEnqueueCopyBufferRect(
+        call: Enqueue,
+        from: cl_mem,
+        to: cl_mem,
+        from_origin: *const usize,
+        to_origin: *const usize,
+        region: *const usize,
+        from_row: usize,
+        from_slice: usize,
+        to_row: usize,
+        to_slice: usize,
+    ) -> Result<()> {
+        let (from, to) = (call.memory(from)?, call.memory(to)?);
+        let sides = (("source", from_origin, from_row, from_slice), ("destination", to_origin, to_row, to_slice));
+        // SAFETY: the caller gives null or three values for each.
+        let shape = unsafe { rectangle(region, sides.0, sides.1) }?;
+        ensure!(
+            !Arc::ptr_eq(&from, &to)
+                || shape.from.row_pitch == shape.to.row_pitch
+                || shape.from.slice_pitch == shape.to.slice_pitch,
+            CL_INVALID_VALUE,
+            "a copy within one buffer has different pitches on its two sides"
+        );
+        let task = transfer::copy(&call.queue, from, to, shape)?;
+        call.submit(CL_COMMAND_COPY_BUFFER_RECT, task)
+    }
+
+    fn clEnqueueFillBuffer(
+        call: Enqueue,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+    ) -> Result<()> {
+        let buffer = call.memory(buffer)?;
+        ensure!(
+            !pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= LARGEST_PATTERN,
+            CL_INVALID_VALUE,
+            "the pattern is {pattern:?} with {pattern_size} bytes, and needs a power of two up to {LARGEST_PATTERN}"
+        );
+        // SAFETY: the caller gives that many bytes.
+        let task = transfer::fill(&call.queue, buffer, offset, size, unsafe { slice(pattern.cast(), pattern_size) })?;
+        call.submit(CL_COMMAND_FILL_BUFFER, task)
+    }
+
+    fn clEnqueueMapBuffer(
+        call: Enqueue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        flags: cl_map_flags,
+        offset: usize,
+        size: usize,
+    ) -> Result<Raw> {
+        let buffer = call.memory(buffer)?;
+        let (task, pointer) = mapping::map(&call.queue, &buffer, flags, offset, size)?;
+        let submitted = call.submit_and_wait(CL_COMMAND_MAP_BUFFER, task, blocking);
+        submitted.map(|()| pointer.cast()).inspect_err(|_| drop(mapping::forget(&buffer, pointer)))
+    }
+
+    fn clEnqueueUnmapMemObject(call: Enqueue, memory: cl_mem, pointer: *mut c_void) -> Result<()> {
+        let task = mapping::unmap(call.memory(memory)?, pointer.cast(), call.can_start())?;
+        call.submit(CL_COMMAND_UNMAP_MEM_OBJECT, task)
+    }
+
+    fn clEnqueueMigrateMemObjects(
+        call: Enqueue,
+        count: cl_uint,
+        objects: *const cl_mem,
+        flags: cl_mem_migration_flags,
+    ) -> Result<()> {
+        // SAFETY: the caller gives null or a list of that length.
+        let objects = unsafe { slice(objects, count as usize) };
+        ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there is no object to migrate");
+        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+        ensure!(flags & !known == 0, CL_INVALID_VALUE, "{flags:#x} aren't migration flags");
+        let objects = objects.iter().map(|&raw| call.memory(raw)).collect::<Result<Vec<_>>>()?;
+        // Migration is a hint. It chooses the home of an object that has none yet.
+        if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
+            objects.iter().try_for_each(|memory| memory.settle(call.queue.engine()).map(drop))?;
+        }
+        call.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Task::new(Job::Marker))
+    }
+);

@@ -1,0 +1,155 @@
+//! Joins the event layer to Vulkan: the process's one scheduler, and a lane of it for each open device.
+
+use super::Context;
+use super::work::Work;
+use crate::error::{Error, Result, ensure};
+use crate::event::{self, Lane, Patience, Scheduler, Step};
+use crate::vulkan::{Batch, Gpu, Kind};
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Weak};
+use std::time::Duration;
+
+/// An open device, with the threads that serve it. All its contexts and queues share it.
+pub type Engine = Lane<Executor>;
+pub type Job = event::Job<Work>;
+
+pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
+    static SCHEDULER: LazyLock<Arc<Scheduler<Executor>>> = LazyLock::new(Scheduler::new);
+    &SCHEDULER
+}
+
+/// Runs the application's code on the callback thread.
+pub fn defer(callback: impl FnOnce() + Send + 'static) {
+    scheduler().defer(callback);
+}
+
+/// An object's destructor callbacks. When this is dropped they become due, the last registered first.
+#[derive(Default)]
+pub struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+
+impl Destructors {
+    pub fn add(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.lock().push(Box::new(callback));
+    }
+}
+
+impl Drop for Destructors {
+    fn drop(&mut self) {
+        self.0.get_mut().drain(..).rev().for_each(defer);
+    }
+}
+
+/// The device's engine, which the first call starts.
+pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
+    static ENGINES: Mutex<Vec<Arc<Engine>>> = Mutex::new(Vec::new());
+    let mut engines = ENGINES.lock();
+    if let Some(engine) = engines.iter().find(|engine| Arc::ptr_eq(&engine.device.gpu, gpu)) {
+        return Ok(engine.clone());
+    }
+    engines.retain(|engine| !engine.device.gpu.is_lost());
+    let engine = scheduler().add_lane(Executor { gpu: gpu.clone(), contexts: Mutex::default(), reserved: 0.into() })?;
+    engines.push(engine.clone());
+    Ok(engine)
+}
+
+pub struct Executor {
+    pub gpu: Arc<Gpu>,
+    /// Those with a queue on the device.
+    contexts: Mutex<Vec<Weak<Context>>>,
+    /// The bytes of the application's buffers.
+    reserved: AtomicU64,
+}
+
+impl Executor {
+    /// The context will hear of errors that fail commands on this device.
+    pub fn inform(&self, context: &Arc<Context>) {
+        let mut contexts = self.contexts.lock();
+        contexts.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(context));
+        contexts.push(Arc::downgrade(context));
+    }
+
+    /// Counts bytes against the device's memory. Drivers that overcommit would let the system kill the process later.
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        let capacity = self.gpu.description.memory_bytes;
+        let add = |reserved: u64| Some(reserved + bytes as u64).filter(|&total| total <= capacity);
+        ensure!(
+            self.reserved.fetch_update(Relaxed, Relaxed, add).is_ok(),
+            CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            "a buffer of {bytes} bytes doesn't fit: buffers hold {} of the device's {capacity}",
+            self.reserved.load(Relaxed)
+        );
+        Ok(())
+    }
+
+    pub fn unreserve(&self, bytes: usize) {
+        self.reserved.fetch_sub(bytes as u64, Relaxed);
+    }
+}
+
+/// A submitted batch, with the timestamps that stand before and after each profiled step.
+pub struct Submitted {
+    batch: Batch,
+    timestamps: Vec<Option<(usize, usize)>>,
+}
+
+impl event::Device for Executor {
+    type Work = Work;
+    type Batch = Submitted;
+
+    fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, Submitted)> {
+        let _span = tracing::trace_span!("submit", commands = steps.len()).entered();
+        let (mut batch, mut timestamps) = (self.gpu.batch()?, Vec::new());
+        for step in steps {
+            if step.is_dependent {
+                batch.barrier();
+            }
+            let before = if step.is_profiled { batch.timestamp() } else { None };
+            step.work.record(&mut batch)?;
+            if step.is_profiled {
+                timestamps.push(before.zip(batch.timestamp()));
+            }
+        }
+        Ok((self.gpu.queue().submit(&mut batch)?, Submitted { batch, timestamps }))
+    }
+
+    fn has_reached(&self, value: u64) -> Result<bool> {
+        self.gpu.queue().has_reached(value)
+    }
+
+    fn wait(&self, value: u64) -> Result<()> {
+        self.gpu.queue().wait(value)
+    }
+
+    fn finish(&self, Submitted { batch, timestamps }: Submitted, steps: &mut [Step<Work>]) -> Result<()> {
+        let times = batch.times()?;
+        for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
+            step.times = pair.map(|(before, after)| (times[before], times[after]));
+        }
+        steps.iter().for_each(|step| step.work.finish(&batch));
+        Ok(())
+    }
+
+    fn is_lost(&self) -> bool {
+        self.gpu.is_lost()
+    }
+
+    fn report(&self, error: &Error) {
+        let message = format!("commands failed on {}: {error}", self.gpu.description.name);
+        tracing::error!("{message}");
+        let contexts: Vec<_> = self.contexts.lock().iter().filter_map(Weak::upgrade).collect();
+        defer(move || contexts.iter().for_each(|context| context.report(&message)));
+    }
+
+    fn patience(&self) -> Patience {
+        let (waiter, background) = match self.gpu.description.kind {
+            // Waking a sleeper takes about 50 µs, which is 1% of the longest wait that is polled to its end.
+            Kind::Discrete => (5000, 200),
+            // The processor and the GPU share one power budget.
+            Kind::Integrated | Kind::Other => (200, 100),
+            // A poller takes a core from the kernels.
+            Kind::Cpu => (100, 0),
+        };
+        Patience { waiter: Duration::from_micros(waiter), background: Duration::from_micros(background) }
+    }
+}

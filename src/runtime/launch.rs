@@ -1,0 +1,193 @@
+//! A kernel launch: the argument block that `vulcl_interface::kernel` describes, and the dispatches that use it.
+
+use super::code::Code;
+use super::engine::Job;
+use super::kernel::Value;
+use super::queue::Task;
+use super::range::NdRange;
+use super::storage::Residence;
+use super::work::Work;
+use super::{Kernel, Memory, Queue};
+use crate::error::{Result, bail, ensure, error};
+use crate::event::BATCH_WEIGHT;
+use crate::vulkan::{Batch, Pipeline, Scratch, Variant};
+use opencl_sys::CL_MEM_READ_ONLY;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET};
+use vulcl_interface::{ArgumentKind, Hidden};
+
+/// Work-items that a GPU gets through in about the time of the smallest launch.
+const ITEMS_PER_WEIGHT: u64 = 1 << 20;
+
+pub struct Launch {
+    code: Arc<Code>,
+    range: NdRange,
+    most_groups: [u32; 3],
+    /// One for each of the range's parts.
+    pipelines: SmallVec<[Arc<Pipeline>; 2]>,
+    /// Its hidden arguments are filled in while it is recorded.
+    block: SmallVec<[u8; 96]>,
+    buffers: SmallVec<[Arc<Memory>; 6]>,
+    printed: Option<Scratch>,
+}
+
+/// An argument whose home is another device.
+struct Visitor {
+    memory: Arc<Memory>,
+    replica: Arc<Residence>,
+    may_change: bool,
+}
+
+impl Launch {
+    /// Takes the kernel's arguments as they are now.
+    pub fn task(queue: &Queue, kernel: &Kernel, code: &Arc<Code>, range: NdRange) -> Result<Task> {
+        let device = queue.device.description();
+        let mut launch = Self {
+            code: code.clone(),
+            range,
+            most_groups: device.max_group_count,
+            pipelines: SmallVec::new(),
+            block: smallvec![0; code.signature().block_bytes as usize],
+            buffers: SmallVec::new(),
+            printed: None,
+        };
+        let mut visitors = Vec::new();
+        let needed = launch.take_arguments(queue, kernel, &mut visitors)?;
+        ensure!(
+            needed <= device.local_bytes.into(),
+            CL_OUT_OF_RESOURCES,
+            "kernel `{}` needs {needed} bytes of local memory, and the device has {}",
+            kernel.name(),
+            device.local_bytes
+        );
+        let is_fixed = needed == code.signature().local_bytes.into();
+        let local_bytes = round_local_bytes(needed as u32, is_fixed).min(device.local_bytes);
+        for part in range.parts() {
+            launch.pipelines.push(code.shader.pipeline(Variant { group_size: part.group, local_bytes })?);
+        }
+        Ok(Task::new(match (launch.pipelines.is_empty(), visitors.is_empty()) {
+            (true, _) => Job::Marker,
+            (false, true) => Work::Launch(launch).into_job(),
+            (false, false) => Job::Slow(Box::new(move || launch.run_with(&visitors))),
+        }))
+    }
+
+    /// Gives the bytes of local memory that the launch needs.
+    fn take_arguments(&mut self, queue: &Queue, kernel: &Kernel, visitors: &mut Vec<Visitor>) -> Result<u64> {
+        let signature = self.code.signature();
+        let mut local_end = u64::from(signature.local_bytes);
+        for (index, (argument, value)) in signature.arguments.iter().zip(kernel.values().iter()).enumerate() {
+            let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+            match value {
+                Value::Unset => bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index)),
+                Value::Null => {}
+                Value::Bytes(bytes) => put(bytes),
+                Value::Local(size) => {
+                    let ArgumentKind::Local { alignment } = argument.kind else { continue };
+                    let start = local_end.next_multiple_of(alignment.into());
+                    put(&(start as u32).to_le_bytes());
+                    local_end = start + (*size as u64).min(u32::MAX.into());
+                }
+                Value::Buffer(memory) => {
+                    let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
+                    let memory = memory.upgrade().ok_or_else(released)?;
+                    let home = memory.settle(queue.engine())?;
+                    let mut address = home.buffer().address();
+                    if !Arc::ptr_eq(&home.engine, queue.engine()) {
+                        let replica = memory.storage().replica(queue.engine())?;
+                        address = replica.buffer().address();
+                        let may_change = argument.kind == ArgumentKind::Global && memory.flags & CL_MEM_READ_ONLY == 0;
+                        visitors.push(Visitor { memory: memory.clone(), replica, may_change });
+                    }
+                    put(&(address + memory.origin as u64).to_le_bytes());
+                    self.buffers.push(memory);
+                }
+            }
+        }
+        Ok(local_end)
+    }
+
+    /// Brings the visitors' bytes, runs the kernel, waits for it, and takes home what it may have changed.
+    fn run_with(mut self, visitors: &[Visitor]) -> Result<()> {
+        let bytes = |memory: &Memory| memory.origin..memory.origin + memory.size;
+        for Visitor { memory, replica, .. } in visitors {
+            memory.home().send(bytes(memory), replica)?;
+        }
+        let (batch, ()) = visitors[0].replica.engine.device.gpu.run(|batch| self.record(batch))?;
+        self.finish(&batch);
+        let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
+        changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(bytes(memory), memory.home()))
+    }
+
+    pub fn prints(&self) -> bool {
+        self.code.signature().hidden.iter().any(|&(hidden, _)| hidden == Hidden::Printf)
+    }
+
+    pub fn weight(&self) -> usize {
+        // Each launch that prints takes a large buffer.
+        let printing = if self.prints() { BATCH_WEIGHT / 4 } else { 0 };
+        (self.range.items() / ITEMS_PER_WEIGHT).max(printing.into()) as usize
+    }
+
+    pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.prints() {
+            self.printed = Some(printf_buffer(batch)?);
+        }
+        let (signature, range) = (self.code.signature(), &self.range);
+        let put = |block: &mut [u8], value_of: &dyn Fn(Hidden) -> Option<u64>| {
+            for &(hidden, offset) in &signature.hidden {
+                if let Some(value) = value_of(hidden) {
+                    let len = hidden.bytes() as usize;
+                    block[offset as usize..][..len].copy_from_slice(&value.to_le_bytes()[..len]);
+                }
+            }
+        };
+        put(&mut self.block, &|hidden| match hidden {
+            Hidden::Data => Some(self.code.data_address()),
+            Hidden::Printf => self.printed.map(|buffer| batch.address(buffer)),
+            Hidden::GlobalOffset(axis) => Some(range.offset[axis as usize]),
+            Hidden::GlobalSize(axis) => Some(range.global[axis as usize]),
+            Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
+            Hidden::EnqueuedGroupSize(axis) => Some(range.group[axis as usize].into()),
+            Hidden::Dimensions => Some(range.dimensions.into()),
+            Hidden::Spill | Hidden::GlobalIdBase(_) | Hidden::GroupIdBase(_) => None,
+        });
+        let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);
+        let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
+        for (part, pipeline) in range.parts().zip(&self.pipelines) {
+            for (first, groups) in part.dispatches(self.most_groups) {
+                let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
+                put(pushed, &|hidden| match hidden {
+                    Hidden::Spill => spill,
+                    Hidden::GlobalIdBase(axis) => Some(first_id(axis.into())),
+                    Hidden::GroupIdBase(axis) => Some(first[axis as usize]),
+                    _ => None,
+                });
+                batch.dispatch(pipeline, pushed, groups);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self, batch: &Batch) {
+        let Some(buffer) = self.printed.map(|buffer| batch.bytes(buffer)) else { return };
+        let reserved = buffer.part(RESERVED_OFFSET as usize, 4).to_vec().try_into().map_or(0, u32::from_le_bytes);
+        self.code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());
+    }
+}
+
+fn printf_buffer(batch: &mut Batch) -> Result<Scratch> {
+    let capacity = super::printf::CAPACITY;
+    let buffer = batch.scratch(HEADER_BYTES as usize + capacity as usize)?;
+    for (offset, word) in [(RESERVED_OFFSET, 0), (CAPACITY_OFFSET, capacity)] {
+        batch.bytes(buffer).part(offset as usize, 4).write(&word.to_le_bytes());
+    }
+    Ok(buffer)
+}
+
+/// Each amount is a pipeline to compile, so amounts that arguments decide go up in steps of at most a quarter.
+fn round_local_bytes(needed: u32, is_fixed: bool) -> u32 {
+    let step = if is_fixed { 16 } else { (needed.next_power_of_two() / 8).max(256) };
+    needed.max(1).next_multiple_of(step)
+}

@@ -1,0 +1,94 @@
+//! Maps and unmaps. They copy nothing where the host can reach the buffer's own bytes.
+//!
+//! Otherwise all maps of a buffer point into one mirror of it, so nested and overlapping maps see each other's writes.
+
+use super::engine::Job;
+use super::queue::Task;
+use super::transfer::{Direction, Transfer};
+use super::{Memory, Queue};
+use crate::error::{Result, ensure, error};
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, cl_map_flags};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A map that has been enqueued, and whose unmap hasn't.
+pub struct Mapping {
+    /// The address of the object that was mapped, which may be a sub-buffer.
+    owner: usize,
+    pointer: usize,
+    /// In the storage.
+    bytes: Range<usize>,
+    writes: bool,
+}
+
+pub fn map(
+    queue: &Queue,
+    memory: &Arc<Memory>,
+    flags: cl_map_flags,
+    offset: usize,
+    len: usize,
+) -> Result<(Task, *mut u8)> {
+    let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure!(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE, "{flags:#x} aren't map flags");
+    ensure!(len > 0, CL_INVALID_VALUE, "the region to map is empty");
+    let bytes = memory.locate_range(offset, len)?;
+    memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
+    let engine = memory.settle(queue.engine())?.engine.clone();
+    let storage = memory.storage();
+    let pointer = storage.mirror()?.part(bytes.start, len).start();
+
+    let mut mappings = storage.mappings.lock();
+    // What an open map may have written is newer than the device's bytes.
+    let open = mappings.iter().filter(|open| open.writes).map(|open| open.bytes.clone());
+    let stale = if discards || storage.maps_directly() { Vec::new() } else { subtract(bytes.clone(), open) };
+    mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), bytes, writes: flags != CL_MAP_READ });
+    drop(mappings);
+
+    let mut reads: Vec<_> =
+        stale.into_iter().map(|it| Transfer::of_mirror(memory.clone(), Direction::Read, it)).collect();
+    let job = match reads.len() {
+        // Not a marker, which a write from the mapped pointer could follow before the bytes are there.
+        0 => Job::Quick(Box::new(|| Ok(()))),
+        1 => reads.remove(0).into_job(false),
+        _ => Job::Slow(Box::new(move || reads.iter().try_for_each(Transfer::run))),
+    };
+    Ok((Task::on(engine, job), pointer))
+}
+
+pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<Task> {
+    let mapping = forget(&memory, pointer)?;
+    let engine = memory.home().engine.clone();
+    if !mapping.writes || memory.storage().maps_directly() {
+        return Ok(Task::on(engine, Job::Marker));
+    }
+    Ok(Task::on(engine, Transfer::of_mirror(memory, Direction::Write, mapping.bytes).into_job(can_start)))
+}
+
+/// Ends the latest map that gave this pointer.
+pub fn forget(memory: &Memory, pointer: *mut u8) -> Result<Mapping> {
+    let mut mappings = memory.storage().mappings.lock();
+    let found = mappings.iter().rposition(|open| open.owner == owner(memory) && open.pointer == pointer.addr());
+    let index = found.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:?} isn't an open map of this memory object"))?;
+    Ok(mappings.remove(index))
+}
+
+/// Ends the maps that an object leaves open when it goes.
+pub fn forget_all(memory: &Memory) {
+    memory.storage().mappings.lock().retain(|open| open.owner != owner(memory));
+}
+
+pub fn count(memory: &Memory) -> usize {
+    memory.storage().mappings.lock().iter().filter(|open| open.owner == owner(memory)).count()
+}
+
+fn owner(memory: &Memory) -> usize {
+    std::ptr::from_ref(memory).addr()
+}
+
+/// The parts of `whole` that lie in none of the holes.
+fn subtract(whole: Range<usize>, holes: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    holes.fold(vec![whole], |parts, hole| {
+        let around = |part: Range<usize>| [part.start..part.end.min(hole.start), part.start.max(hole.end)..part.end];
+        parts.into_iter().flat_map(around).filter(|part| !part.is_empty()).collect()
+    })
+}

@@ -1,0 +1,171 @@
+//! Memory objects: buffers, and sub-buffers that share their storage. A command holds the objects that it uses.
+
+use super::Context;
+use super::engine::{Destructors, Engine};
+use super::shape::{Extent, Layout};
+use super::storage::{Residence, Storage};
+use crate::error::{Result, bail, ensure};
+use crate::handle::Handle;
+use crate::host_memory::HostBytes;
+use crate::vulkan::BUFFER_ALIGNMENT;
+use opencl_sys::*;
+use std::ops::Range;
+use std::sync::Arc;
+
+const DEVICE_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+// Fields drop in this order: the device lets go of the application's memory before a destructor callback can free
+// it, and this object's callbacks are due before its parent's and its context's.
+pub struct Memory {
+    pub handle: Handle,
+    /// `None` for a sub-buffer.
+    storage: Option<Storage>,
+    destructors: Destructors,
+    pub parent: Option<Arc<Memory>>,
+    context: Arc<Context>,
+    /// Where its bytes start in the storage.
+    pub origin: usize,
+    pub size: usize,
+    pub flags: cl_mem_flags,
+    /// As the application gave them.
+    pub properties: Vec<cl_mem_properties>,
+}
+
+impl Memory {
+    /// `host` is the application's pointer, with the buffer's size.
+    pub fn buffer(
+        context: Arc<Context>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        size: usize,
+        host: Option<HostBytes<'static>>,
+    ) -> Result<Arc<Self>> {
+        check_flags(flags)?;
+        let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).max().unwrap_or(0);
+        ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
+        let (used, copied) = (flags & CL_MEM_USE_HOST_PTR != 0, flags & CL_MEM_COPY_HOST_PTR != 0);
+        ensure!(
+            host.is_some() == (used || copied),
+            CL_INVALID_HOST_PTR,
+            "a host pointer must be given exactly with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR"
+        );
+        let engine = match &context.devices[..] {
+            [only] => Some(context.engine(only)?),
+            _ => None,
+        };
+        let storage = Storage::new(size, host.filter(|_| used), host.filter(|_| copied), engine)?;
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            storage: Some(storage),
+            destructors: Destructors::default(),
+            parent: None,
+            context,
+            origin: 0,
+            size,
+            flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
+            properties: properties.to_vec(),
+        }))
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: usize, size: usize) -> Result<Arc<Self>> {
+        check_flags(flags)?;
+        ensure!(flags & HOST_POINTER == 0, CL_INVALID_VALUE, "a sub-buffer inherits its host-pointer flags");
+        let inherit = |group| if flags & group == 0 { self.flags & group } else { flags & group };
+        let (device_access, host_access) = (inherit(DEVICE_ACCESS), inherit(HOST_ACCESS));
+        ensure!(
+            [0, CL_MEM_READ_WRITE, device_access].contains(&(self.flags & DEVICE_ACCESS))
+                && ([0, host_access].contains(&(self.flags & HOST_ACCESS)) || host_access == CL_MEM_HOST_NO_ACCESS),
+            CL_INVALID_VALUE,
+            "the flags {flags:#x} allow more than the parent buffer's {:#x}",
+            self.flags
+        );
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the sub-buffer is empty");
+        self.locate_range(origin, size)?;
+        ensure!(
+            origin.is_multiple_of(BUFFER_ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {origin} isn't a multiple of {BUFFER_ALIGNMENT}"
+        );
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            storage: None,
+            destructors: Destructors::default(),
+            parent: Some(self.clone()),
+            context: self.context.clone(),
+            origin,
+            size,
+            flags: device_access | host_access | self.flags & HOST_POINTER,
+            properties: Vec::new(),
+        }))
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn storage(&self) -> &Storage {
+        let owner = self.parent.as_deref().unwrap_or(self);
+        owner.storage.as_ref().expect("a parent has storage of its own")
+    }
+
+    pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {
+        self.storage().settle(engine)
+    }
+
+    pub fn home(&self) -> &Residence {
+        self.storage().home()
+    }
+
+    /// The application's memory behind this object, for `CL_MEM_USE_HOST_PTR`.
+    pub fn host(&self) -> Option<HostBytes<'static>> {
+        self.storage().host.map(|host| host.part(self.origin, self.size))
+    }
+
+    /// Checks a range of this object, and gives it as one of the storage.
+    pub fn locate_range(&self, offset: usize, len: usize) -> Result<Range<usize>> {
+        let start = self.locate(Layout::at(offset), [len, 1, 1])?.offset;
+        Ok(start..start + len)
+    }
+
+    /// Checks a box in this object, and gives it as one in the storage.
+    pub fn locate(&self, layout: Layout, extent: Extent) -> Result<Layout> {
+        let (start, end, size) = (layout.offset, layout.end(extent), self.size);
+        ensure!(end <= size, CL_INVALID_VALUE, "the bytes from {start} to {end} aren't within the buffer's {size}");
+        Ok(layout.shifted(self.origin))
+    }
+
+    pub fn ensure_host_access(&self, reads: bool, writes: bool) -> Result<()> {
+        let flag = match self.flags & HOST_ACCESS {
+            CL_MEM_HOST_NO_ACCESS => "CL_MEM_HOST_NO_ACCESS",
+            CL_MEM_HOST_WRITE_ONLY if reads => "CL_MEM_HOST_WRITE_ONLY",
+            CL_MEM_HOST_READ_ONLY if writes => "CL_MEM_HOST_READ_ONLY",
+            _ => return Ok(()),
+        };
+        bail!(CL_INVALID_OPERATION, "the buffer was made with {flag}, which forbids this access")
+    }
+
+    pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
+        self.destructors.add(callback);
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        super::mapping::forget_all(self);
+    }
+}
+
+pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
+    let unknown = flags & !(DEVICE_ACCESS | HOST_ACCESS | HOST_POINTER);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "the memory flags {unknown:#x} are unknown");
+    ensure!(
+        (flags & DEVICE_ACCESS).count_ones() <= 1
+            && (flags & HOST_ACCESS).count_ones() <= 1
+            && (flags & CL_MEM_USE_HOST_PTR == 0 || flags & HOST_POINTER == CL_MEM_USE_HOST_PTR),
+        CL_INVALID_VALUE,
+        "the memory flags {flags:#x} exclude each other"
+    );
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Command queues. A queue is only an order among commands: the scheduler starts each as soon as it may.
+
+use super::engine::{Engine, Job, scheduler};
+use super::{Context, Device};
+use crate::error::{Result, ensure};
+use crate::event::{self, Command, Order, Place};
+use crate::handle::Handle;
+use opencl_sys::*;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The properties that every device offers.
+pub const PROPERTIES: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+pub struct Queue {
+    pub handle: Handle,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    /// As the application gave it.
+    pub property_list: Vec<cl_queue_properties>,
+    properties: AtomicU64,
+    engine: Arc<Engine>,
+    order: Order,
+}
+
+/// A checked command, ready to be enqueued.
+pub struct Task {
+    /// `None` stands for the queue's.
+    engine: Option<Arc<Engine>>,
+    job: Job,
+    /// In a queue that is out of order.
+    place: Place,
+}
+
+impl Task {
+    pub fn new(job: Job) -> Self {
+        Self { engine: None, job, place: Place::FREE }
+    }
+
+    pub fn on(engine: Arc<Engine>, job: Job) -> Self {
+        Self { engine: Some(engine), ..Self::new(job) }
+    }
+
+    /// A marker or a barrier.
+    pub fn marker(place: Place) -> Self {
+        Self { place, ..Self::new(Job::Marker) }
+    }
+}
+
+impl Queue {
+    pub fn new(
+        context: Arc<Context>,
+        device: Arc<Device>,
+        properties: cl_command_queue_properties,
+        property_list: Vec<cl_queue_properties>,
+    ) -> Result<Arc<Self>> {
+        let engine = context.engine(&device)?.clone();
+        engine.device.inform(&context);
+        let (handle, order, properties) = (Handle::default(), Order::default(), properties.into());
+        Ok(Arc::new(Self { handle, context, device, property_list, properties, engine, order }))
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
+    pub fn properties(&self) -> cl_command_queue_properties {
+        self.properties.load(Relaxed)
+    }
+
+    /// Turns properties on or off for later commands, and gives the former set.
+    pub fn change(&self, properties: cl_command_queue_properties, enable: bool) -> cl_command_queue_properties {
+        if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.enqueue(Task::marker(Place::IN_ORDER), &[]);
+        }
+        if enable {
+            self.properties.fetch_or(properties, Relaxed)
+        } else {
+            self.properties.fetch_and(!properties, Relaxed)
+        }
+    }
+
+    pub fn ensure_context(&self, context: &Arc<Context>, what: &str) -> Result<()> {
+        ensure!(Arc::ptr_eq(context, &self.context), CL_INVALID_CONTEXT, "the {what} isn't from the queue's context");
+        Ok(())
+    }
+
+    pub fn ensure_alive(&self) -> Result<()> {
+        self.engine.device.gpu.ensure_alive()
+    }
+
+    /// Whether a command with this wait list would start at once, as things stand.
+    pub fn can_start(&self, wait_list: &[Arc<event::Event>]) -> bool {
+        self.order.is_clear() && wait_list.iter().all(|event| event.is_finished())
+    }
+
+    pub fn enqueue(&self, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
+        let properties = self.properties();
+        let place = if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 { Place::IN_ORDER } else { task.place };
+        let is_profiled = properties & CL_QUEUE_PROFILING_ENABLE != 0;
+        let command = Command { job: task.job, order: &self.order, place, wait_list, is_profiled };
+        scheduler().enqueue(task.engine.as_ref().unwrap_or(&self.engine), command)
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        scheduler().finish(&self.order);
+        self.ensure_alive()
+    }
+}

@@ -1,0 +1,204 @@
+//! The index space of a launch: its checks, its group size, and the dispatches that cover it.
+
+use crate::error::{Result, ensure};
+use crate::vulkan::Description;
+use vulcl_interface::Kernel;
+
+/// The work-items that a group gets where the application leaves it to us.
+const PREFERRED_GROUP_ITEMS: u64 = 256;
+/// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
+const PREFERRED_TILE_WIDTH: u64 = 64;
+/// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
+const DISPATCH_LIMIT: u64 = 1 << 30;
+/// A range that needs more dispatches than this would take days, and its recording alone gigabytes.
+const MOST_DISPATCHES: u64 = 1 << 22;
+
+/// In a dimension that isn't used, sizes are 1 and the offset is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub group: [u32; 3],
+}
+
+/// A box of groups that all have one size. A range has up to eight: whole or partial, in each dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub group: [u32; 3],
+    first: [u64; 3],
+    count: [u64; 3],
+}
+
+impl NdRange {
+    pub fn new(
+        device: &Description,
+        kernel: &Kernel,
+        dimensions: u32,
+        offset: [u64; 3],
+        global: [u64; 3],
+        local: Option<[u64; 3]>,
+    ) -> Result<Self> {
+        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
+        ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} takes the range {global:?} past any size_t");
+        let (name, required) = (&kernel.name, kernel.required_group_size.map(|size| size.map(u64::from)));
+        let group = local.or(required).unwrap_or_else(|| choose_group(device, global, kernel.uniform_groups));
+        if let Some(required) = required {
+            ensure!(
+                group == required && required[dimensions as usize..].iter().all(|&size| size == 1),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "kernel `{name}` requires groups of {required:?}, and got {:?}",
+                &group[..dimensions as usize]
+            );
+        }
+        let (most, most_items) = (device.max_group_size, device.max_group_items);
+        ensure!(
+            (0..3).all(|axis| group[axis] <= most[axis].into()),
+            CL_INVALID_WORK_ITEM_SIZE,
+            "the group size {group:?} exceeds the device's {most:?}"
+        );
+        ensure!(
+            (1..=most_items.into()).contains(&group.iter().product::<u64>()),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "a group of {group:?} doesn't have 1 to {most_items} work-items"
+        );
+        ensure!(
+            !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(group[axis])),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
+        );
+        let range = Self { dimensions, offset, global, group: group.map(|size| size as u32) };
+        let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
+        ensure!(
+            range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "the range {global:?} in groups of {group:?} is too large for the device"
+        );
+        Ok(range)
+    }
+
+    pub fn items(&self) -> u64 {
+        product(self.global)
+    }
+
+    pub fn group_count(&self, axis: usize) -> u64 {
+        self.global[axis].div_ceil(self.group[axis].into())
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+        let whole: [u64; 3] = std::array::from_fn(|axis| self.global[axis] / u64::from(self.group[axis]));
+        let rest: [u32; 3] = std::array::from_fn(|axis| (self.global[axis] % u64::from(self.group[axis])) as u32);
+        let group = self.group;
+        (0..if rest == [0; 3] { 1 } else { 8 }).filter_map(move |partial_axes| {
+            let mut part = Part { group, first: [0; 3], count: whole };
+            for axis in (0..3).filter(|axis| partial_axes >> axis & 1 == 1) {
+                (part.group[axis], part.first[axis], part.count[axis]) = (rest[axis], whole[axis], 1);
+            }
+            (!part.group.contains(&0) && !part.count.contains(&0)).then_some(part)
+        })
+    }
+}
+
+impl Part {
+    /// The groups in one dispatch, and the number of dispatches, in each dimension.
+    fn tiles(&self, most_groups: [u32; 3]) -> ([u64; 3], [u64; 3]) {
+        let mut room = DISPATCH_LIMIT;
+        let size: [u64; 3] = std::array::from_fn(|axis| {
+            let limit = u64::from(most_groups[axis]).min(DISPATCH_LIMIT / u64::from(self.group[axis]));
+            let size = self.count[axis].min(limit).min(room);
+            room /= size;
+            size
+        });
+        (size, std::array::from_fn(|axis| self.count[axis].div_ceil(size[axis])))
+    }
+
+    /// Each dispatch's first group, and its numbers of groups.
+    pub fn dispatches(self, most_groups: [u32; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
+        let (size, tiles) = self.tiles(most_groups);
+        (0..product(tiles)).map(move |index| {
+            let tile = [index % tiles[0], index / tiles[0] % tiles[1], index / tiles[0] / tiles[1]];
+            let skipped = |axis: usize| tile[axis] * size[axis];
+            let first = std::array::from_fn(|axis| self.first[axis] + skipped(axis));
+            (first, std::array::from_fn(|axis| size[axis].min(self.count[axis] - skipped(axis)) as u32))
+        })
+    }
+}
+
+fn product(values: [u64; 3]) -> u64 {
+    values.into_iter().fold(1, u64::saturating_mul)
+}
+
+/// A group size for a launch that names none.
+fn choose_group(device: &Description, global: [u64; 3], must_divide: bool) -> [u64; 3] {
+    let subgroup = u64::from(device.subgroup_size).next_power_of_two();
+    // Smaller groups spread a small launch over more of the device.
+    let share = product(global) / u64::from(device.compute_units.unwrap_or(1));
+    let items = share.clamp(subgroup.min(PREFERRED_GROUP_ITEMS), PREFERRED_GROUP_ITEMS);
+    let items = 1 << items.min(device.max_group_items.into()).ilog2();
+    let pick = |axis: usize, room: u64| {
+        let (size, room) = (global[axis].max(1), room.min(device.max_group_size[axis].into()));
+        // Each group size is a pipeline to compile, so a power of two that fills a subgroup is good enough.
+        let power_of_two = 1 << size.trailing_zeros().min(room.ilog2());
+        if power_of_two >= subgroup.min(room) {
+            return power_of_two;
+        }
+        let divisor = (1..=room.min(size)).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
+        if must_divide || axis > 0 || size <= room || divisor >= subgroup { divisor } else { 1 << room.ilog2() }
+    };
+    let narrow = pick(0, items.min(PREFERRED_TILE_WIDTH));
+    let y = pick(1, items / narrow);
+    let z = pick(2, items / narrow / y);
+    [pick(0, items / y / z), y, z]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dispatches_cover_each_work_item_once_within_the_limits() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..500 {
+            let (global, group) = ([(); 3].map(|()| random.u64(..14)), [(); 3].map(|()| random.u32(1..5)));
+            let most = [(); 3].map(|()| random.u32(1..4));
+            let mut visits = vec![0; product(global) as usize];
+            for part in (NdRange { dimensions: 3, offset: [0; 3], global, group }).parts() {
+                for (first, count) in part.dispatches(most) {
+                    assert!((0..3).all(|axis| (1..=most[axis]).contains(&count[axis])));
+                    let ids = |axis: usize| {
+                        let start = first[axis] * u64::from(group[axis]);
+                        start..start + u64::from(count[axis] * part.group[axis])
+                    };
+                    for (z, y) in ids(2).flat_map(|z| ids(1).map(move |y| (z, y))) {
+                        ids(0).for_each(|x| visits[((z * global[1] + y) * global[0] + x) as usize] += 1);
+                    }
+                }
+            }
+            assert!(visits.iter().all(|&count| count == 1), "{global:?} {group:?} {most:?}");
+        }
+    }
+
+    #[test]
+    fn chosen_groups_are_legal_and_fill_subgroups_where_they_can() {
+        let device = Description {
+            subgroup_size: 32,
+            compute_units: Some(100),
+            max_group_items: 1024,
+            max_group_size: [1024, 1024, 64],
+            ..crate::vulkan::survey().adapters[0].description.clone()
+        };
+        assert_eq!(choose_group(&device, [1 << 26, 1, 1], true), [256, 1, 1]);
+        assert_eq!(choose_group(&device, [1_000_000, 1, 1], true), [64, 1, 1]);
+        assert_eq!(choose_group(&device, [8192, 8192, 1], true), [64, 4, 1]);
+        assert_eq!(choose_group(&device, [1, 1 << 20, 1], true), [1, 256, 1]);
+        assert_eq!(choose_group(&device, [1024, 1, 1], true), [32, 1, 1]);
+        assert_eq!(choose_group(&device, [1_000_003, 1, 1], true), [1, 1, 1]);
+        assert_eq!(choose_group(&device, [1_000_003, 1, 1], false), [256, 1, 1]);
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let global = [(); 3].map(|()| if random.bool() { 1 } else { random.u64(1..3000) });
+            let group = choose_group(&device, global, true);
+            assert!((0..3).all(|axis| global[axis] % group[axis] == 0) && group[2] <= 64 && product(group) <= 256);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Moves bytes between the host and a buffer, and waits until they have arrived.
+//!
+//! Where the host can't reach the buffer, they go by way of scratch chunks: the device copies one while the host
+//! copies the next. One core can't keep up with the bus, so a large move is divided among threads.
+
+use super::shape::Shape;
+use crate::error::{Result, error};
+use crate::guest;
+use crate::host_memory::HostBytes;
+use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Scratch};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// A thread's share is at least this, so that starting it costs little beside its copying.
+const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
+const MOST_THREADS: usize = 8;
+
+pub fn write(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Result<()> {
+    in_parallel(shape.bytes(), |share| {
+        if let Some(mapped) = buffer.host() {
+            copy(host, mapped, shape.regions_in(share));
+            return Ok(());
+        }
+        let mut previous = None;
+        for chunk in chunks(share) {
+            let (running, ()) = gpu.start(|batch| record_write(batch, buffer, host, shape, chunk))?;
+            previous.replace(running).map(|running| running.wait()).transpose()?;
+        }
+        previous.map(|running| running.wait()).transpose().map(drop)
+    })
+}
+
+pub fn read(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Result<()> {
+    in_parallel(shape.bytes(), |share| {
+        if let Some(mapped) = buffer.host() {
+            copy(mapped, host, shape.regions_in(share));
+            return Ok(());
+        }
+        let mut started = chunks(share)
+            .map(|chunk| gpu.start(|batch| Ok((record_read(batch, buffer, shape, chunk.clone())?, chunk))));
+        let mut next = started.next().transpose()?;
+        while let Some((running, (scratch, chunk))) = next {
+            next = started.next().transpose()?;
+            finish_read(&running.wait()?, scratch, host, shape, chunk);
+        }
+        Ok(())
+    })
+}
+
+/// Takes some of the shape's bytes from the host now, for the batch to put in the buffer.
+pub fn record_write(
+    batch: &mut Batch,
+    buffer: &Buffer,
+    host: HostBytes,
+    shape: Shape,
+    bytes: Range<usize>,
+) -> Result<()> {
+    let scratch = batch.scratch(bytes.len())?;
+    copy(host, batch.bytes(scratch), into_scratch(shape, bytes.clone()));
+    batch.upload(scratch, buffer, out_of_scratch(shape, bytes));
+    Ok(())
+}
+
+/// Has the batch fetch some of the shape's bytes, for [`finish_read`].
+pub fn record_read(batch: &mut Batch, buffer: &Buffer, shape: Shape, bytes: Range<usize>) -> Result<Scratch> {
+    let scratch = batch.scratch(bytes.len())?;
+    batch.download(buffer, scratch, into_scratch(shape, bytes));
+    Ok(scratch)
+}
+
+pub fn finish_read(batch: &Batch, scratch: Scratch, host: HostBytes, shape: Shape, bytes: Range<usize>) {
+    copy(batch.bytes(scratch), host, out_of_scratch(shape, bytes));
+}
+
+fn into_scratch(shape: Shape, bytes: Range<usize>) -> impl Iterator<Item = Region> {
+    shape.gather().regions_in(bytes.clone()).map(move |region| Region { to: region.to - bytes.start, ..region })
+}
+
+fn out_of_scratch(shape: Shape, bytes: Range<usize>) -> impl Iterator<Item = Region> {
+    shape.scatter().regions_in(bytes.clone()).map(move |region| Region { from: region.from - bytes.start, ..region })
+}
+
+fn copy(from: HostBytes, to: HostBytes, regions: impl Iterator<Item = Region>) {
+    regions.for_each(|region| to.part(region.to, region.len).copy_from(from.part(region.from, region.len)));
+}
+
+fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    bytes.clone().step_by(CHUNK_BYTES).map(move |start| start..bytes.end.min(start + CHUNK_BYTES))
+}
+
+fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    if bytes < 2 * BYTES_PER_THREAD {
+        return run(0..bytes);
+    }
+    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(*CORES);
+    let share_bytes = bytes.div_ceil(threads).next_multiple_of(4096);
+    let run_share = |index: usize| run(index * share_bytes..bytes.min((index + 1) * share_bytes));
+    std::thread::scope(|scope| {
+        let start = |index| (index, guest::spawn_scoped(scope, "vulcl-copy", move || run_share(index)));
+        let helpers: Vec<_> = (1..threads).map(start).collect();
+        run_share(0)?;
+        helpers.into_iter().try_for_each(|(index, helper)| match helper {
+            Ok(helper) => helper.join().map_err(|_| error!(CL_OUT_OF_RESOURCES, "internal error in a transfer"))?,
+            Err(_) => run_share(index),
+        })
+    })
+}

@@ -1,0 +1,154 @@
+//! The bytes behind a buffer and its sub-buffers.
+//!
+//! They live on one device, their *home*: in a context with several devices, the first that uses them. A kernel on
+//! another device works on a replica, which is filled before the launch and copied home after it.
+
+use super::engine::Engine;
+use super::mapping::Mapping;
+use super::shape::Shape;
+use super::staging;
+use crate::error::Result;
+use crate::host_memory::{HostBytes, Pages};
+use crate::vulkan::Buffer;
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// Kernels load vectors whole, and most devices need them aligned to this. `malloc` gives as much.
+const IMPORT_ALIGNMENT: usize = 16;
+
+pub struct Storage {
+    size: usize,
+    /// The application's memory, for `CL_MEM_USE_HOST_PTR`.
+    pub host: Option<HostBytes<'static>>,
+    home: OnceLock<Residence>,
+    /// The contents while there is no home. Its lock also makes sure that only one home is made.
+    unsettled: Mutex<Option<Pages>>,
+    replicas: Mutex<Vec<Arc<Residence>>>,
+    /// What maps point into, where neither the home nor the application has memory for that.
+    shadow: OnceLock<Pages>,
+    pub mappings: Mutex<Vec<Mapping>>,
+}
+
+/// A buffer on one device.
+pub struct Residence {
+    buffer: Buffer,
+    pub engine: Arc<Engine>,
+    reserved: usize,
+}
+
+impl Storage {
+    /// Settles at once where an engine is given. `contents` is copied before this returns.
+    pub fn new(
+        size: usize,
+        host: Option<HostBytes<'static>>,
+        contents: Option<HostBytes>,
+        engine: Option<&Arc<Engine>>,
+    ) -> Result<Self> {
+        let (home, unsettled, replicas, shadow, mappings) = Default::default();
+        let storage = Self { size, host, home, unsettled, replicas, shadow, mappings };
+        if let Some(engine) = engine {
+            storage.settle_with(engine, contents)?;
+        } else if let Some(contents) = contents {
+            storage.unsettled.lock().insert(Pages::new(size)?).bytes().copy_from(contents);
+        }
+        Ok(storage)
+    }
+
+    /// The home, which is made on this engine's device where there is none yet.
+    pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {
+        if self.home.get().is_none() {
+            let mut unsettled = self.unsettled.lock();
+            if self.home.get().is_none() {
+                self.settle_with(engine, unsettled.as_ref().map(Pages::bytes))?;
+                *unsettled = None;
+            }
+        }
+        Ok(self.home())
+    }
+
+    fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
+        let gpu = &engine.device.gpu;
+        let suits = |host: &HostBytes| gpu.description.shares_memory && host.start().addr() % IMPORT_ALIGNMENT == 0;
+        let home = match self.host.filter(suits).and_then(|host| gpu.import(host)) {
+            Some(buffer) => Residence { buffer, engine: engine.clone(), reserved: 0 },
+            None => {
+                let home = Residence::new(engine, self.size)?;
+                self.host.or(contents).map(|bytes| home.write(bytes, Shape::linear(0, 0, self.size))).transpose()?;
+                home
+            }
+        };
+        self.home.get_or_init(|| home);
+        Ok(())
+    }
+
+    /// For commands, which settle their buffers when they are enqueued.
+    pub fn home(&self) -> &Residence {
+        self.home.get().expect("the storage is settled")
+    }
+
+    /// The replica on a device that isn't the home.
+    pub fn replica(&self, engine: &Arc<Engine>) -> Result<Arc<Residence>> {
+        let mut replicas = self.replicas.lock();
+        if let Some(replica) = replicas.iter().find(|replica| Arc::ptr_eq(&replica.engine, engine)) {
+            return Ok(replica.clone());
+        }
+        let replica = Arc::new(Residence::new(engine, self.size)?);
+        replicas.push(replica.clone());
+        Ok(replica)
+    }
+
+    /// The memory that the maps of settled storage point into.
+    pub fn mirror(&self) -> Result<HostBytes<'_>> {
+        if let Some(bytes) = self.host.or(self.home().buffer.host()).or(self.shadow.get().map(Pages::bytes)) {
+            return Ok(bytes);
+        }
+        let pages = Pages::new(self.size)?;
+        Ok(self.shadow.get_or_init(|| pages).bytes())
+    }
+
+    /// Whether maps of settled storage point at the very bytes that kernels use.
+    pub fn maps_directly(&self) -> bool {
+        self.home().buffer.host().is_some_and(|own| self.host.is_none_or(|host| host.start() == own.start()))
+    }
+}
+
+impl Residence {
+    fn new(engine: &Arc<Engine>, size: usize) -> Result<Self> {
+        engine.device.reserve(size)?;
+        let buffer = engine.device.gpu.buffer(size).inspect_err(|_| engine.device.unreserve(size))?;
+        Ok(Self { buffer, engine: engine.clone(), reserved: size })
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+
+    pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
+        staging::read(&self.engine.device.gpu, &self.buffer, host, shape)
+    }
+
+    pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
+        staging::write(&self.engine.device.gpu, &self.buffer, host, shape)
+    }
+
+    /// Copies a range to the same place on another device.
+    pub fn send(&self, bytes: Range<usize>, to: &Residence) -> Result<()> {
+        let shape = Shape::linear(bytes.start, bytes.start, bytes.len());
+        match (self.buffer.host(), to.buffer.host()) {
+            (Some(source), _) => to.write(source, shape),
+            (None, Some(target)) => self.read(target, shape),
+            (None, None) => {
+                let between = Pages::new(bytes.len())?;
+                self.read(between.bytes(), shape.gather())?;
+                to.write(between.bytes(), shape.scatter())
+            }
+        }
+    }
+}
+
+impl Drop for Residence {
+    fn drop(&mut self) {
+        self.engine.device.unreserve(self.reserved);
+    }
+}

@@ -1,0 +1,137 @@
+//! Reads, writes, copies and fills, each as the kind of job that suits its size and its buffer's memory.
+//!
+//! They run on the device that the buffer lives on, whichever queue they were given to.
+
+use super::engine::Job;
+use super::queue::Task;
+use super::shape::Shape;
+use super::work::Work;
+use super::{Memory, Queue, staging};
+use crate::error::{Result, ensure};
+use crate::host_memory::{HostBytes, Pages};
+use crate::vulkan::{Batch, Scratch};
+use std::sync::Arc;
+
+/// A transfer up to this size is done at once by whoever finds it ready, or rides in a batch.
+const SMALL_BYTES: usize = 256 << 10;
+/// Keeps the transfers that ride in a batch to about one chunk of scratch memory.
+const BYTES_PER_WEIGHT: usize = 8 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+pub struct Transfer {
+    memory: Arc<Memory>,
+    direction: Direction,
+    /// `None` stands for the memory that the buffer's maps point into.
+    host: Option<HostBytes<'static>>,
+    /// On the buffer's side, offsets count from the start of its storage.
+    shape: Shape,
+    scratch: Option<Scratch>,
+}
+
+impl Transfer {
+    /// Between the application's memory and a buffer. `can_start` says that nothing is likely to hold it back.
+    pub fn task(
+        queue: &Queue,
+        memory: Arc<Memory>,
+        direction: Direction,
+        host: HostBytes<'static>,
+        mut shape: Shape,
+        can_start: bool,
+    ) -> Result<Task> {
+        let side = if direction == Direction::Read { &mut shape.from } else { &mut shape.to };
+        *side = memory.locate(*side, shape.extent)?;
+        memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
+        let engine = memory.settle(queue.engine())?.engine.clone();
+        let job = Self { memory, direction, host: Some(host), shape, scratch: None }.into_job(can_start);
+        Ok(Task::on(engine, job))
+    }
+
+    /// Between part of a settled buffer's storage and the same part of the memory that its maps point into.
+    pub fn of_mirror(memory: Arc<Memory>, direction: Direction, bytes: std::ops::Range<usize>) -> Self {
+        let shape = Shape::linear(bytes.start, bytes.start, bytes.len());
+        Self { memory, direction, host: None, shape, scratch: None }
+    }
+
+    pub fn into_job(self, can_start: bool) -> Job {
+        let is_reachable = self.memory.home().buffer().host().is_some();
+        match self.shape.bytes() {
+            0 => Job::Marker,
+            bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
+            // A write between two kernels would leave the device idle for a round trip, were the host to do it.
+            _ if is_reachable && (can_start || self.is_read()) => Job::Quick(Box::new(move || self.run())),
+            _ => Work::Transfer(self).into_job(),
+        }
+    }
+
+    /// Does the whole transfer, and waits for it.
+    pub fn run(&self) -> Result<()> {
+        let home = self.memory.home();
+        match self.direction {
+            Direction::Read => home.read(self.host()?, self.shape),
+            Direction::Write => home.write(self.host()?, self.shape),
+        }
+    }
+
+    fn host(&self) -> Result<HostBytes<'_>> {
+        self.host.map_or_else(|| self.memory.storage().mirror(), Ok)
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.direction == Direction::Read
+    }
+
+    pub fn weight(&self) -> usize {
+        self.shape.bytes() / BYTES_PER_WEIGHT
+    }
+
+    pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
+        let (buffer, all) = (self.memory.home().buffer(), 0..self.shape.bytes());
+        match self.direction {
+            Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
+            Direction::Write => staging::record_write(batch, buffer, self.host()?, self.shape, all)?,
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self, batch: &Batch) {
+        if let (Some(scratch), Ok(host)) = (self.scratch, self.host()) {
+            staging::finish_read(batch, scratch, host, self.shape, 0..self.shape.bytes());
+        }
+    }
+}
+
+pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> Result<Task> {
+    let extent = shape.extent;
+    let shape = Shape { from: from.locate(shape.from, extent)?, to: to.locate(shape.to, extent)?, extent };
+    let overlaps = std::ptr::eq(from.storage(), to.storage()) && shape.overlaps();
+    ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination of the copy overlap");
+    let engine = from.settle(queue.engine())?.engine.clone();
+    if Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) {
+        return Ok(Task::on(engine, Work::Copy { from, to, shape }.into_job()));
+    }
+    let by_way_of_the_host = move || {
+        let packed = Pages::new(shape.bytes())?;
+        from.home().read(packed.bytes(), shape.gather())?;
+        to.home().write(packed.bytes(), shape.scatter())
+    };
+    Ok(Task::on(engine, Job::Slow(Box::new(by_way_of_the_host))))
+}
+
+pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {
+    let unit = pattern.len();
+    ensure!(
+        offset.is_multiple_of(unit) && len.is_multiple_of(unit),
+        CL_INVALID_VALUE,
+        "the offset {offset} and the size {len} must be multiples of the pattern's size {unit}"
+    );
+    let offset = memory.locate_range(offset, len)?.start;
+    let engine = memory.settle(queue.engine())?.engine.clone();
+    let job =
+        if len == 0 { Job::Marker } else { Work::Fill { memory, offset, len, pattern: pattern.into() }.into_job() };
+    Ok(Task::on(engine, job))
+}
