@@ -1,0 +1,87 @@
+//! The library defines every built-in that clang's `opencl-c.h` declares for our extensions and features.
+//!
+//! Programs are compiled without that header, against clang's own tables, which could mangle a name differently. So
+//! the header only supplies the list: the symbols come from compiling a call to each entry as a program would.
+
+use std::collections::HashSet;
+use std::fs;
+use std::process::Command;
+use vulcl_interface::{FloatTraits, Target};
+
+#[expect(dead_code, reason = "only the index is needed here")]
+mod library {
+    include!(concat!(env!("OUT_DIR"), "/library.rs"));
+
+    pub fn symbols() -> impl Iterator<Item = &'static str> {
+        INDEX.iter().map(|&(start, length, _)| &SYMBOLS[start as usize..][..length.into()])
+    }
+}
+
+fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
+    let target = Target {
+        push_constant_bytes: 128,
+        explicit_local_layout: true,
+        int64_atomics: true,
+        float32: FloatTraits::default(),
+        float64: Some(FloatTraits::default()),
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, source).unwrap();
+    let output = Command::new(env!("VULCL_BUILD_CLANG"))
+        .args(["--target=spir64", "-xcl", "-w", "-o-", &format!("-cl-std={standard}")])
+        .arg(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")))
+        .args(arguments)
+        .arg(file.path())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A function that calls the one which `declaration` declares. None for anything else, for `printf`, which the
+/// compiler lowers itself, and for the image functions.
+fn caller(number: usize, declaration: &str) -> Option<String> {
+    let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
+    let name = head.split_whitespace().last()?;
+    if name == "printf" || name.contains("image") {
+        return None;
+    }
+    let types = parameters.split(',').filter(|&it| it != "void");
+    let (parameters, arguments): (Vec<_>, Vec<_>) =
+        types.enumerate().map(|(index, it)| (format!("{it} x{index}"), format!("x{index}"))).unzip();
+    Some(format!("void call{number}({}) {{ {name}({}); }}\n", parameters.join(","), arguments.join(",")))
+}
+
+fn check(standard: &str) {
+    let header = clang(standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
+    let header: String = header.lines().filter(|line| !line.starts_with('#')).collect();
+    let callers: Vec<_> = header.split(';').enumerate().filter_map(|(number, it)| caller(number, it)).collect();
+    let module = clang(standard, &["-S", "-emit-llvm", "-O0"], &callers.concat());
+
+    let declarations = module.lines().filter(|line| line.starts_with("declare") && !line.contains("@llvm."));
+    let called: Vec<_> = declarations.filter_map(|line| Some(line.split_once('@')?.1.split_once('(')?.0)).collect();
+    assert!(called.len() > 9000, "only {} built-ins were found in the header", called.len());
+    let defined: HashSet<_> = library::symbols().collect();
+    let missing: Vec<_> = called.into_iter().filter(|symbol| !defined.contains(symbol)).collect();
+    assert!(missing.is_empty(), "{standard} lacks {missing:?}");
+}
+
+#[test]
+fn opencl_c_1_0() {
+    check("CL1.0");
+}
+
+#[test]
+fn opencl_c_1_1() {
+    check("CL1.1");
+}
+
+#[test]
+fn opencl_c_1_2() {
+    check("CL1.2");
+}
+
+#[test]
+fn opencl_c_3_0() {
+    check("CL3.0");
+}
