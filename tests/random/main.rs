@@ -1,0 +1,92 @@
+//! Differential testing: random well-defined programs must give on the device what they give as C on the host.
+//!
+//! `VULCL_TEST_SEEDS=FIRST..END` chooses the programs. One that differs is saved as a compiler test, and shrunk first
+//! if it is the only one chosen.
+
+mod dice;
+mod execute;
+mod expression;
+mod program;
+mod statement;
+mod tree;
+mod types;
+
+use execute::{on_device, on_host};
+use libtest_mimic::{Arguments, Failed, Trial};
+use program::Program;
+use std::process::ExitCode;
+use std::{env, fs};
+
+const QUICK_SEEDS: &str = "0..200";
+
+/// Programs in one build.
+const BATCH: u64 = 25;
+
+fn main() -> ExitCode {
+    if env::args().nth(1).is_some_and(|argument| argument == execute::ON_DEVICE) {
+        execute::device_main(env::args().skip(2));
+        return ExitCode::SUCCESS;
+    }
+    let seeds = env::var("VULCL_TEST_SEEDS").unwrap_or(QUICK_SEEDS.into());
+    let number = |text: &str| text.parse::<u64>().expect("VULCL_TEST_SEEDS is one seed, or FIRST..END");
+    let trials = match seeds.split_once("..").map(|(first, end)| number(first)..number(end)) {
+        Some(seeds) => {
+            let batch = |first| first..seeds.end.min(first + BATCH);
+            let trial = |seeds: std::ops::Range<u64>| Trial::test(format!("seeds_{seeds:?}"), || compare(seeds));
+            seeds.clone().step_by(BATCH as usize).map(batch).map(trial).collect()
+        }
+        None => {
+            let program = Program::new(number(&seeds));
+            vec![Trial::test(format!("seed_{seeds}"), || shrink(program))]
+        }
+    };
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn compare(seeds: std::ops::Range<u64>) -> Result<(), Failed> {
+    let programs: Vec<_> = seeds.map(Program::new).collect();
+    let expected = on_host(&programs).map_err(|why| format!("the host failed: {why}"))?;
+    let together = on_device(&programs);
+    if together.as_ref() == Ok(&expected) {
+        return Ok(());
+    }
+    let mut report = String::new();
+    for (index, (program, line)) in programs.iter().zip(&expected).enumerate() {
+        if !together.as_ref().is_ok_and(|lines| lines.get(index) == Some(line))
+            && let Some(fault) = fault(program, line)
+        {
+            report += &format!("{}\n", save(program, line, &fault)?);
+        }
+    }
+    Err(if report.is_empty() { format!("they fail only together: {:?}", together.err()) } else { report }.into())
+}
+
+fn fault(program: &Program, expected: &str) -> Option<String> {
+    match on_device(std::slice::from_ref(program)) {
+        Ok(lines) => (lines != [expected]).then(|| "its results differ".into()),
+        Err(why) => Some(why),
+    }
+}
+
+fn shrink(program: Program) -> Result<(), Failed> {
+    let judge = |program: &Program| -> Result<Option<(String, String)>, String> {
+        let line = on_host(std::slice::from_ref(program))?.remove(0);
+        Ok(fault(program, &line).map(|fault| (line, fault)))
+    };
+    let Some((_, original)) = judge(&program)? else { return Ok(()) };
+    let with = |nodes: &[tree::Node]| Program { nodes: nodes.into(), ..program };
+    // The first line tells a wrong result, a failure and each signal apart.
+    let same = |fault: &str| fault.lines().next() == original.lines().next();
+    let still_fails = |nodes: &[tree::Node]| matches!(judge(&with(nodes)), Ok(Some((_, fault))) if same(&fault));
+    let shrunk = with(&tree::shrink(program.nodes.clone(), still_fails));
+    let (line, fault) = judge(&shrunk)?.ok_or("it fails only sometimes")?;
+    Err(save(&shrunk, &line, &fault)?.into())
+}
+
+fn save(program: &Program, expected: &str, fault: &str) -> std::io::Result<String> {
+    let folder = support::repo_root().join("target/random");
+    let path = folder.join(format!("{}.cl", program.seed));
+    fs::create_dir_all(folder)?;
+    fs::write(&path, execute::as_test(program, expected))?;
+    Ok(format!("seed {}, saved as {}: {}", program.seed, path.display(), fault.trim_end()))
+}
