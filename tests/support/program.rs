@@ -21,7 +21,8 @@ impl Context {
     #[track_caller]
     pub fn program(&self, source: impl AsRef<[u8]>) -> Program {
         let source = source.as_ref();
-        let (text, length) = (source.as_ptr().cast(), source.len());
+        // A length of 0 means a C string.
+        let (text, length) = (if source.is_empty() { c"".as_ptr() } else { source.as_ptr().cast() }, source.len());
         // SAFETY: there is one string, of the length given.
         let raw = create(|code| unsafe { clCreateProgramWithSource(self.raw(), 1, &text, &length, code) });
         Program(raw.expect("clCreateProgramWithSource"))
