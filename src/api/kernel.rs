@@ -29,12 +29,7 @@ fn buffer_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     }
     let which = || kernel.describe(index);
     let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
-    ensure!(
-        Arc::ptr_eq(memory.context(), kernel.context()),
-        CL_INVALID_MEM_OBJECT,
-        "{} is of another context",
-        which()
-    );
+    ensure!(Arc::ptr_eq(memory.context(), kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
     Ok(Value::Buffer(Arc::downgrade(&memory)))
 }
 

@@ -1,3 +1,10 @@
 //! The host API, through the ICD loader.
 
+mod building;
+mod cache;
+mod compiler_process;
 mod harness;
+mod kernels;
+mod platform;
+mod printf;
+mod programs;
