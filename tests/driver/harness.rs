@@ -1,7 +1,7 @@
 //! The test support itself: a test that can't fail proves nothing.
 
 use ash::vk;
-use support::{Context, Local, Range, in_child, rerun, role, validation};
+use support::{ChildOutput, Context, Local, Range, in_child, rerun, role, validation};
 
 #[test]
 fn wrappers_run_a_kernel() {
@@ -43,10 +43,10 @@ fn a_synchronisation_hazard_fails_the_process() {
         return write_twice_without_a_barrier();
     }
     if role().is_none() && validation::is_on() {
-        let output = rerun("").env_remove("VULCL_TEST_ROLE").env("MAKE_HAZARD", "1").output().unwrap();
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let ChildOutput { status, stdout, stderr } =
+            ChildOutput::of(rerun("").env_remove("VULCL_TEST_ROLE").env("MAKE_HAZARD", "1"));
         assert!(stdout.contains("1 passed") && stderr.contains("SYNC-HAZARD-WRITE-AFTER-WRITE"), "{stdout}{stderr}");
-        assert!(!output.status.success());
+        assert!(!status.success());
     }
 }
 

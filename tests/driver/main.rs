@@ -2,6 +2,7 @@
 
 mod building;
 mod cache;
+mod command;
 mod compiler_process;
 mod harness;
 mod kernels;

@@ -8,7 +8,7 @@ use crate::types::{Type, WIDTHS};
 use std::fmt::Write;
 use std::process::Command;
 use std::{env, fs};
-use support::{Context, Range};
+use support::{ChildOutput, Context, Range};
 
 /// The first argument of the device's process.
 pub const ON_DEVICE: &str = "--on-device";
@@ -83,12 +83,8 @@ pub fn device_main(mut arguments: impl Iterator<Item = String>) {
 }
 
 fn output(command: &mut Command) -> Outcome {
-    let output = command.env("RUST_BACKTRACE", "0").output();
-    let output = output.map_err(|why| format!("{} didn't start: {why}", command.get_program().display()))?;
-    if !output.status.success() {
-        return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).lines().map(String::from).collect())
+    let ChildOutput { status, stdout, stderr } = ChildOutput::of(command.env("RUST_BACKTRACE", "0"));
+    if status.success() { Ok(stdout.lines().map(String::from).collect()) } else { Err(format!("{status}\n{stderr}")) }
 }
 
 /// `program` as a file for `tests/compiler`, given the host's line.

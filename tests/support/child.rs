@@ -19,6 +19,15 @@ pub struct ChildOutput {
 }
 
 impl ChildOutput {
+    /// Runs `command` to its end.
+    #[track_caller]
+    pub fn of(command: &mut Command) -> Self {
+        let output =
+            command.output().unwrap_or_else(|why| panic!("{} didn't start: {why}", command.get_program().display()));
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status, stdout, stderr }
+    }
+
     #[track_caller]
     pub fn assert_success(self) -> Self {
         assert!(self.status.success(), "the child ended with {}:\n{}{}", self.status, self.stdout, self.stderr);
@@ -67,8 +76,8 @@ pub fn test_in_child(test: &str, variables: &[(&str, &str)], body: impl FnOnce()
         std::io::stdout().flush().unwrap();
         process::exit(0);
     }
-    let output = rerun_test(test, "in_child").envs(variables.iter().copied()).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let ChildOutput { status, stdout, stderr } =
+        ChildOutput::of(rerun_test(test, "in_child").envs(variables.iter().copied()));
     let (_, stdout) = stdout.split_once(MARK).unwrap_or_else(|| panic!("the child didn't start:\n{stdout}{stderr}"));
-    ChildOutput { status: output.status, stdout: stdout.into(), stderr }
+    ChildOutput { status, stdout: stdout.into(), stderr }
 }

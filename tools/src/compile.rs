@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use rspirv::binary::Disassemble;
-use std::io::{ErrorKind, Write};
+use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, fs};
-use vulcl_interface::{File, FloatTraits, Job, Kernel, Reply, Request, Target};
+use vulcl_interface::{File, FloatTraits, Job, Kernel, Target};
 
 /// Compile OpenCL C to Vulkan SPIR-V, without a device
 #[derive(clap::Args)]
@@ -52,14 +51,8 @@ enum Feature {
 impl Compile {
     pub fn run(self) -> Result<ExitCode> {
         let text = fs::read(&self.file).with_context(|| format!("couldn't read {}", self.file.display()))?;
-        let reply = ask(&Request {
-            job: Job::Build { source: File { name: self.file.to_string_lossy().into(), text } },
-            options: self.options.clone(),
-            target: self.target(),
-            working_directory: env::current_dir()?.into(),
-            clang: None,
-            memory_limit: 8 << 30,
-        })?;
+        let source = File { name: self.file.to_string_lossy().into(), text };
+        let reply = vulcl::compile(Job::Build { source }, &self.options, &self.target());
         if !reply.log.is_empty() {
             eprintln!("{}", reply.log.trim_end());
         }
@@ -70,11 +63,8 @@ impl Compile {
             ensure!(names.contains(name), "there is no kernel {name:?}; the file has {names:?}");
             kernels.retain(|kernel| kernel.name == *name);
         }
-        let text = kernels.iter().map(|kernel| self.emit(kernel)).collect::<Result<String>>()?;
-        match std::io::stdout().write_all(text.as_bytes()) {
-            Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(why.into()),
-            _ => Ok(ExitCode::SUCCESS),
-        }
+        crate::print(&kernels.iter().map(|kernel| self.emit(kernel)).collect::<Result<String>>()?)?;
+        Ok(ExitCode::SUCCESS)
     }
 
     /// The least that Vulkan guarantees of push constants and arithmetic, so that the result suits most devices.
@@ -115,16 +105,4 @@ fn summary(kernel: &Kernel) -> String {
         arguments.iter().map(|argument| format!("{} {}", argument.type_name, argument.name)).collect();
     let (arguments, bytes) = (arguments.join(", "), size_of_val(&spirv[..]));
     format!("{name}({arguments}): {bytes} bytes of SPIR-V, {local_bytes} of local memory, {private_bytes} of private")
-}
-
-fn ask(request: &Request) -> Result<Reply> {
-    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    let mut compiler = std::process::Command::new(env::current_exe()?.with_file_name("vulcl-compile"))
-        .stdin(std::os::fd::OwnedFd::from(theirs))
-        .spawn()
-        .context("couldn't start vulcl-compile")?;
-    let reply = vulcl_interface::write_frame(&ours, request).and_then(|()| vulcl_interface::read_frame(&ours));
-    drop(ours);
-    let status = compiler.wait()?;
-    reply.with_context(|| format!("the compiler ended with {status}"))
 }

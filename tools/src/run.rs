@@ -1,6 +1,5 @@
 //! `vulcl run`. The program replaces this process, so its exit status and signals are its own, and no file is made.
 
-use crate::{selection, set_variables};
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
 use opencl_sys::CL_PLATFORM_NAME;
@@ -35,9 +34,8 @@ Examples:
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
-        let library = std::env::current_exe()?.with_file_name("libvulcl.so");
+        let library = crate::select_driver()?;
         ensure!(library.is_file(), "the driver, {}, is missing", library.display());
-        set_variables(selection::variables(&library));
 
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
         check_selection(&linked_loader(program).unwrap_or("libOpenCL.so.1".into()))?;

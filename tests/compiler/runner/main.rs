@@ -9,7 +9,7 @@ use script::{Argument, Launch, Script};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use support::{Context, Local, Program, Value, cl};
+use support::{ChildOutput, Context, Local, Program, Value, cl};
 
 /// Follows each buffer's values, to catch a store past its end.
 const GUARD: [u8; 64] = [0x5a; 64];
@@ -116,9 +116,8 @@ fn validate_spirv(source: &Path, options: &str) -> Result<(), Failed> {
 }
 
 fn succeed(command: &mut Command) -> Result<(), String> {
-    let output = command.output().map_err(|why| format!("{command:?} didn't start: {why}"))?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    if output.status.success() { Ok(()) } else { Err(format!("{command:?} failed:\n{stdout}{stderr}")) }
+    let ChildOutput { status, stdout, stderr } = ChildOutput::of(command);
+    if status.success() { Ok(()) } else { Err(format!("{command:?} failed:\n{stdout}{stderr}")) }
 }
 
 fn wrong_expectations_fail() -> Result<(), Failed> {
