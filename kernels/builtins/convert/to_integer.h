@@ -12,11 +12,11 @@
     CAST(D, S) BY_LANE(D, S, _sat, saturate(x)) IN_EVERY_MODE(D, S, ) IN_EVERY_MODE(D, S, _sat)
 
 #define ROUNDED(n, D, S, sat, mode, round) \
-    PURE D##n convert_##D##n##sat##mode(S##n x) { return convert_##D##n##sat(__builtin_elementwise_##round(x)); }
-#define ROUNDINGS(D, S, sat)                        \
-    SAME_AS(D, S, sat##_rtz, sat)                   \
-    FOR_WIDTHS(ROUNDED, D, S, sat, _rte, roundeven) \
-    FOR_WIDTHS(ROUNDED, D, S, sat, _rtp, ceil)      \
+    PURE D##n convert_##D##n##sat##mode(S##n x) { return convert_##D##n##sat(round(x)); }
+#define ROUNDINGS(D, S, sat)                   \
+    SAME_AS(D, S, sat##_rtz, sat)              \
+    FOR_WIDTHS(ROUNDED, D, S, sat, _rte, rint) \
+    FOR_WIDTHS(ROUNDED, D, S, sat, _rtp, ceil) \
     FOR_WIDTHS(ROUNDED, D, S, sat, _rtn, floor)
 
 // A cast out of range has no defined value, so it is replaced afterwards. If `S` can't hold the highest `D`, the
