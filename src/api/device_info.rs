@@ -56,7 +56,11 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             let fma = if target.float32.fused_fma { CL_FP_FMA } else { 0 };
             (ieee | denormals | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => target.float64.map_or(0, |_| ieee | CL_FP_DENORM | CL_FP_FMA).into(),
+        // Conversions are the only place where OpenCL C can ask for the directed roundings.
+        CL_DEVICE_DOUBLE_FP_CONFIG => target
+            .float64
+            .map_or(0, |_| ieee | CL_FP_DENORM | CL_FP_FMA | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)
+            .into(),
         CL_DEVICE_HALF_FP_CONFIG => 0u64.into(),
         // Vulkan drivers run a work-item in each SIMD lane, so vectors gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT

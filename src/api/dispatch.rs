@@ -50,7 +50,8 @@ table! {
 
         CL_INVALID_OPERATION, "the device runs no native kernels": clEnqueueNativeKernel;
         CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;
-        CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe clGetPipeInfo;
+        CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe;
+        CL_INVALID_MEM_OBJECT, "the object is not a pipe": clGetPipeInfo;
         CL_INVALID_OPERATION, "the device has no shared virtual memory":
             clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
             clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;

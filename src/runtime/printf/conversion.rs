@@ -2,8 +2,9 @@
 
 const FLAGS: &[u8] = b"-+ #0";
 
-/// Longest first. `ll` and `z` aren't OpenCL's, but programs write them and mean 64 bits.
-const LENGTHS: [(&[u8], u32); 6] = [(b"hh", 8), (b"hl", 32), (b"ll", 64), (b"h", 16), (b"l", 64), (b"z", 64)];
+/// Longest first. `ll`, `t` and `z` aren't OpenCL 3.0's, but programs write them and mean 64 bits.
+const LENGTHS: [(&[u8], u32); 7] =
+    [(b"hh", 8), (b"hl", 32), (b"ll", 64), (b"h", 16), (b"l", 64), (b"t", 64), (b"z", 64)];
 
 pub struct Conversion<'a> {
     flags: &'a [u8],
