@@ -7,6 +7,7 @@ mod geometric;
 mod halves;
 mod integer;
 mod lanes;
+mod math;
 mod memory;
 mod relational;
 mod values;
