@@ -1,4 +1,4 @@
-// The error function (2 ULP) and its complement (6 ULP).
+// The error function (2.5 ULP) and its complement (5 ULP).
 #include "exp.h"
 #include "forms.h"
 

@@ -1,4 +1,4 @@
-// The gamma function (7 ULP) and its logarithm (5 ULP for positive x; for negative x the error is that small only
+// The gamma function (7 ULP) and its logarithm (10 ULP for positive x; for negative x the error is that small only
 // beside the larger of the result and 1). Small arguments step to within 1/2 of 1 by gamma(x + 1) = x gamma(x).
 // Large ones use Stirling's series, and if negative, gamma(-a) = -pi / (a sin(pi a) gamma(a)).
 #include "exp.h"

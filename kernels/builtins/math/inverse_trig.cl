@@ -1,4 +1,4 @@
-// Arc sine, cosine and tangent, in radians (2.5 ULP) and in half turns (3.5 ULP). Each is a whole number of quarter
+// Arc sine, cosine and tangent, in radians (2.5 ULP) and in half turns (4.2 ULP). Each is a whole number of quarter
 // turns plus a small angle that a polynomial gives.
 #include "arithmetic.h"
 #include "forms.h"

@@ -1,4 +1,4 @@
-// Logarithms: 1.5 ULP for base e, and 2.2 ULP for the others.
+// Logarithms: 1.5 ULP for base e, and 2.5 ULP for the others.
 #include "log.h"
 #include "forms.h"
 

@@ -1,5 +1,5 @@
 // Powers, as 2^(y log2|x|) with the logarithm and the product in pairs. The error is 1.5 ULP for moderate results;
-// for floats it grows to 8 ULP near the ends of the range.
+// for floats it grows to 5 ULP near the ends of the range.
 #include "exp.h"
 #include "forms.h"
 #include "log.h"
