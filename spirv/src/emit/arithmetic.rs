@@ -8,6 +8,32 @@ use crate::llvm::{FloatPredicate::*, IntPredicate, IntPredicate::*, Opcode, Opco
 use rspirv::spirv::{Decoration, Op};
 
 impl Builder {
+    /// Float arithmetic as IEEE 754 has it. lavapipe simplifies any operation on a constant +0, which loses signs and
+    /// NaNs, so those take another form.
+    fn strict_float(&mut self, op: Op, [a, b]: [Val; 2]) -> Val {
+        let is_sum = matches!(op, Op::FAdd | Op::FSub);
+        let [a, b] = if is_sum { [a, b] } else { self.factors_without_zero([a, b]) };
+        let result = self.binary(op, a, b);
+        let result = self.as_written(result);
+        let zero = self.constant(a.prim, 0);
+        if !is_sum || (a != zero && (op, b) != (Op::FAdd, zero)) {
+            return result;
+        }
+        let is_zero = self.compare(Op::FOrdEqual, result, zero);
+        self.select(is_zero, zero, result)
+    }
+
+    /// Operands with the same product and quotient. If one is a constant +0, both are negated.
+    pub fn factors_without_zero(&mut self, factors: [Val; 2]) -> [Val; 2] {
+        if !factors.iter().any(|&factor| self.known(factor) == Some(0)) {
+            return factors;
+        }
+        factors.map(|factor| match self.known(factor) {
+            Some(bits) => self.constant(factor.prim, bits ^ 1 << (factor.prim.bits() - 1)),
+            None => self.unary(Op::FNegate, factor.prim, factor),
+        })
+    }
+
     /// An LLVM operation on two `bits`-wide integers.
     pub fn integer(&mut self, opcode: Opcode, bits: u32, [a, b]: [Val; 2]) -> Val {
         if a.prim == Prim::Bool {
@@ -118,10 +144,12 @@ impl<'m> Emitter<'_, 'm> {
             _ => Op::FDiv,
         };
         let is_relaxed = operation.is_relaxed();
-        self.lanewise(operation, |spirv, [a, b]| {
-            let result = spirv.binary(op, a, b);
-            if is_relaxed { result } else { spirv.as_written(result) }
-        })
+        self.lanewise(
+            operation,
+            |spirv, [a, b]| {
+                if is_relaxed { spirv.binary(op, a, b) } else { spirv.strict_float(op, [a, b]) }
+            },
+        )
     }
 
     pub(super) fn compare_integers(&mut self, comparison: Value<'m>) -> Result<Vec<Val>> {

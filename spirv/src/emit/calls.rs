@@ -141,7 +141,10 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn fma(&mut self, call: Value<'m>) -> Result<Vec<Val>> {
-        let lanes = self.glsl::<3>(Glsl::Fma, call)?;
+        let lanes = self.lanewise(call, |spirv, [a, b, c]| {
+            let [a, b] = spirv.factors_without_zero([a, b]);
+            spirv.glsl(Glsl::Fma, &[a, b, c])
+        })?;
         Ok(if call.is_relaxed() { lanes } else { lanes.into_iter().map(|lane| self.spirv.as_written(lane)).collect() })
     }
 }
