@@ -8,9 +8,10 @@ pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
     let unknown = FloatTraits::default();
     match driver {
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations.
+        // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
-            (fused, fused)
+            (FloatTraits { close_exp2: true, ..fused }, fused)
         }
         // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
         DriverId::MESA_LLVMPIPE => {

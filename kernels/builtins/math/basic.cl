@@ -11,8 +11,8 @@ PURE real fdim(real x, real y) { return x <= y ? 0 : x - y; }
 
 PURE real floor(real x) { return __builtin_elementwise_floor(x); }
 PURE real ceil(real x) { return __builtin_elementwise_ceil(x); }
-PURE real trunc(real x) { return __builtin_elementwise_trunc(x); }
-PURE real rint(real x) { return __builtin_elementwise_roundeven(x); }
+PURE real trunc(real x) { return truncated(x); }
+PURE real rint(real x) { return rounded_to_even(x); }
 
 // Adding a half would round up the number just below a half, so add that number: ties still round up to even.
 PURE real round(real x) { return trunc(x + with_sign(0.5f - EPSILON / 4, x)); }

@@ -16,15 +16,16 @@ static float signed_power(float x, float y, bool odd) {
 }
 
 // The same angle in [-pi, pi], where the hardware's sine has a bound.
-static float from_half_turns(float x) { return multiply_add(__builtin_elementwise_roundeven(0.5f * x), -2, x) * PI; }
+static float from_half_turns(float x) { return multiply_add(rounded_to_even(0.5f * x), -2, x) * PI; }
 
 FAST1(sin, native_sin(x))
 FAST1(cos, native_cos(x))
 FAST1(tan, native_tan(x))
 FAST1(sinpi, native_sin(from_half_turns(x)))
 FAST1(cospi, native_cos(from_half_turns(x)))
-FAST1(exp, native_exp(x))
-FAST1(exp2, native_exp2(x))
+// Vulkan's bound for exp2 is a little too loose for these two.
+FAST1(exp, __vulcl_has_close_exp2() ? native_exp(x) : exp(x))
+FAST1(exp2, __vulcl_has_close_exp2() ? native_exp2(x) : exp2(x))
 FAST1(exp10, native_exp10(x))
 FAST1(log, native_log(x))
 FAST1(log2, native_log2(x))

@@ -23,7 +23,7 @@ static real stirling_rest(real a) {
 static bool is_pole(real x) { return x <= 0 && is_integer(x); }
 
 static real small_gamma(real x) {
-    real n = __builtin_elementwise_roundeven(x), z = x - n;
+    real n = rounded_to_even(x), z = x - n;
     real inverse = multiply_add(inverse_gamma_tail(z), z, 1), product = steps(n, z);
     return (n > 0 ? product : 1) / (n > 0 ? inverse : inverse * product);
 }
@@ -43,7 +43,7 @@ PURE real tgamma(real x) {
 }
 
 static real small_log_gamma(real x) {
-    real n = __builtin_elementwise_roundeven(x), z = x - n, tail = inverse_gamma_tail(z);
+    real n = rounded_to_even(x), z = x - n, tail = inverse_gamma_tail(z);
     real inverse = multiply_add(tail, z, 1);
     // Around the zeros at 1 and 2, gamma(x) - 1 has the factor z.
     if (n == 1 || n == 2) return log_one_plus(quotient(z * (n - 1 - tail), inverse), 0);

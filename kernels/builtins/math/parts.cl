@@ -7,7 +7,7 @@ OVERLOAD real fract(real x, private real *whole) {
 }
 
 OVERLOAD real modf(real x, private real *whole) {
-    *whole = __builtin_elementwise_trunc(x);
+    *whole = truncated(x);
     return with_sign(magnitude(x) == INFINITY ? 0 : x - *whole, x);
 }
 

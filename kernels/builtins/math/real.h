@@ -40,7 +40,16 @@ static inline real times_sign(real x, real sign) { return from_bits(to_bits(x) ^
 static inline bool has_sign_bit(real x) { return to_bits(x) >= SIGN_BIT; }
 static inline bool is_nan(real x) { return x != x; }
 static inline bool is_finite(real x) { return magnitude(x) < INFINITY; }
-static inline bool is_integer(real x) { return __builtin_elementwise_trunc(x) == x; }
+static inline bool is_integer(real x) { return __builtin_elementwise_floor(x) == x; }
+
+// lavapipe's Trunc and RoundEven leave doubles above 2^24 as they are, so doubles do without those instructions.
+static inline real truncated(real x) {
+    return SINGLE ? __builtin_elementwise_trunc(x) : with_sign(__builtin_elementwise_floor(magnitude(x)), x);
+}
+static inline real rounded_to_even(real x) {
+    if (SINGLE) return __builtin_elementwise_roundeven(x);
+    return magnitude(x) < 1 / EPSILON ? with_sign(magnitude(x) + 1 / EPSILON - 1 / EPSILON, x) : x;
+}
 
 // Whether `x` is an integer, and odd.
 static inline bool is_odd(real x) { return is_integer(x) && !is_integer(0.5f * x) && magnitude(x) >= 1; }

@@ -42,7 +42,7 @@ static real reduce_radians(real x, int *n) {
 // Reduces |x| pi. Whole turns go first, exactly.
 static real reduce_half_turns(real x, int *n) {
     x = magnitude(x);
-    x = multiply_add(__builtin_elementwise_trunc(0.5f * x), -2, x);
+    x = multiply_add(__builtin_elementwise_floor(0.5f * x), -2, x);
     real rest = multiply_add(nearest_integer(x, 2, n), -0.5f, x);
     return multiply_add(rest, PI, rest * PI_2);
 }

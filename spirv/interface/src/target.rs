@@ -33,6 +33,8 @@ pub struct FloatTraits {
     pub exact_division: bool,
     /// `Sqrt` is correctly rounded for all operands.
     pub exact_sqrt: bool,
+    /// `Exp2` is within 2 ULP. Vulkan has it only for `float`.
+    pub close_exp2: bool,
 }
 
 impl Target {

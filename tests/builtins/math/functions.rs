@@ -16,6 +16,11 @@ macro_rules! table {
 pub(super) use table;
 
 pub const ARITHMETIC: &[Function] = table! {
+    "x + 0", Exact, |x| x + 0.0;
+    "0 - x", Exact, |x| 0.0 - x;
+    "x * 0", Exact, |x| x * 0.0;
+    "x * 0 + 1", Exact, |x| x * 0.0 + 1.0;
+    "0 / x", Exact, |x| 0.0 / x;
     "x / y", FloatUlp(2.5), |x, y| x / y;
     "x / 3", FloatUlp(2.5), |x| x / 3.0;
     "sqrt(x)", FloatUlp(3.0), |x| x.sqrt();
@@ -30,16 +35,15 @@ pub const ARITHMETIC: &[Function] = table! {
     "to_real((remquo(x, y, int_out), *int_out))", Exact, |x, y| f64::from(libm::remquo(x, y).1 % 128);
 };
 
-/// Adding zero hides which of two zeros was chosen, which the specification leaves open.
 pub const PARTS: &[Function] = table! {
     "fabs(x)", Exact, |x| x.abs();
     "copysign(x, y)", Exact, |x, y| x.copysign(y);
-    "fmin(x, y) + 0", Exact, |x, y| x.min(y) + 0.0;
-    "fmax(x, y) + 0", Exact, |x, y| x.max(y) + 0.0;
-    "fmin(x, 2) + 0", Exact, |x| x.min(2.0) + 0.0;
+    "fmin(x, y)", Absolute(either_zero), |x, y| x.min(y);
+    "fmax(x, y)", Absolute(either_zero), |x, y| x.max(y);
+    "fmin(x, 2)", Absolute(either_zero), |x| x.min(2.0);
     "fmax(x, 2)", Exact, |x| x.max(2.0);
-    "minmag(x, y) + 0", Exact, |x, y| 0.0 + if x.abs() < y.abs() { x } else if y.abs() < x.abs() { y } else { x.min(y) };
-    "maxmag(x, y) + 0", Exact, |x, y| 0.0 + if x.abs() > y.abs() { x } else if y.abs() > x.abs() { y } else { x.max(y) };
+    "minmag(x, y)", Absolute(either_zero), |x, y| by_magnitude(x, y, f64::min);
+    "maxmag(x, y)", Absolute(either_zero), |x, y| by_magnitude(x, y, f64::max);
     "fdim(x, y)", Exact, |x, y| libm::fdim(x, y);
     "floor(x)", Exact, |x| x.floor();
     "ceil(x)", Exact, |x| x.ceil();
@@ -176,6 +180,11 @@ fn ulp(value: f64, single: bool) -> f64 {
     if single { f32::ulp(value) } else { f64::ulp(value) }
 }
 
+/// Exact, but for the sign of a zero, which the specification leaves open.
+fn either_zero(_: Operands, _: f64) -> Option<f64> {
+    Some(0.0)
+}
+
 fn roughly(Operands { x, y, .. }: Operands, want: f64) -> Option<f64> {
     [x, y].iter().all(|value| (0.1..1.2).contains(value)).then_some(0.004 * want.abs().max(1.0))
 }
@@ -221,6 +230,14 @@ pub fn fused(x: f64, y: f64, z: f64, single: bool) -> f64 {
         (x as f32).mul_add(y as f32, z as f32).into()
     } else {
         double
+    }
+}
+
+fn by_magnitude(x: f64, y: f64, choose: fn(f64, f64) -> f64) -> f64 {
+    match choose(x.abs(), y.abs()) {
+        _ if x.abs() == y.abs() => choose(x, y),
+        chosen if chosen == x.abs() => x,
+        _ => y,
     }
 }
 
