@@ -168,7 +168,8 @@ fn vendor(id: u32) -> String {
         0x14e4 => "Broadcom",
         0x5143 => "Qualcomm",
         0x8086 => "Intel",
-        0x10005 => "Mesa",
+        // Programs take plain "Mesa" to mean Mesa's own OpenCL driver, and some refuse that.
+        0x10005 => "Mesa 3D Graphics Library",
         _ => return format!("vendor {id:#x}"),
     };
     name.into()
