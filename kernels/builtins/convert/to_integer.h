@@ -19,14 +19,16 @@
     FOR_WIDTHS(ROUNDED, D, S, sat, _rtp, ceil) \
     FOR_WIDTHS(ROUNDED, D, S, sat, _rtn, floor)
 
-// A cast out of range has no defined value, so it is replaced afterwards. If `S` can't hold the highest `D`, the
-// bound rounds up to the first value out of range.
-#define FROM_FLOAT(S, signed_type, unsigned_type, D) \
-    static PURE D saturate(S x) {                    \
-        D r = x > (S)LOWEST(D) ? (D)x : LOWEST(D);   \
-        if (x >= (S)HIGHEST(D)) r = HIGHEST(D);      \
-        return IS_SIGNED(D) && x != x ? 0 : r;       \
-    }                                                \
+// A cast out of range has no defined value. A narrower `D` has bounds that `S` holds, so `x` is clamped first.
+// Otherwise the result is replaced afterwards, and the upper bound rounds up to the first value out of range.
+#define FROM_FLOAT(S, signed_type, unsigned_type, D)                                                           \
+    static PURE D saturate(S x) {                                                                              \
+        D r;                                                                                                   \
+        if (BITS(D) < BITS(S)) r = __vulcl_hardware_min(__vulcl_hardware_max(x, (S)LOWEST(D)), (S)HIGHEST(D)); \
+        else r = x >= (S)HIGHEST(D) ? HIGHEST(D) : x > (S)LOWEST(D) ? (D)x : LOWEST(D);                        \
+        /* A NaN has come out as the lowest value. */                                                          \
+        return IS_SIGNED(D) && x != x ? 0 : r;                                                                 \
+    }                                                                                                          \
     CAST(D, S) BY_LANE(D, S, _sat, saturate(x)) ROUNDINGS(D, S, ) ROUNDINGS(D, S, _sat)
 
 #define TO_INTEGER(D) FOR_INTEGERS(FROM_INTEGER, D) FOR_FLOATS(FROM_FLOAT, D)

@@ -1,8 +1,23 @@
 // `vstore_half` and its vector forms, from floats and doubles, in each rounding mode.
 #include "convert/rounding.h"
 
-NARROWING(to_half, ushort, 11, 16, float, uint, FLT_MANT_DIG, FLT_MAX_EXP)
+NARROWING(float_to_half, ushort, 11, 16, float, uint, FLT_MANT_DIG, FLT_MAX_EXP)
 NARROWING(to_half, ushort, 11, 16, double, ulong, DBL_MANT_DIG, DBL_MAX_EXP)
+
+// The usual case, in half the instructions: no shift depends on the value.
+static PURE ushort nearest_half(float x) {
+    uint magnitude = as_uint(x) & INT_MAX;
+    uint rebiased = magnitude - ((127 - 15) << 23);
+    uint normal = min((rebiased + 0xfff + (magnitude >> 13 & 1)) >> 13, 0x7c00u);
+    // The floats from 0.5 on are as far apart as denormal halves, so this sum does the rounding.
+    uint denormal = as_uint(as_float(magnitude) + 0.5f) - as_uint(0.5f);
+    uint bits = magnitude < as_uint(0x1p-14f) ? denormal : magnitude > as_uint(INFINITY) ? 0x7e00 : normal;
+    return bits | (as_uint(x) >> 16 & 0x8000);
+}
+
+static PURE ushort to_half(float x, enum rounding mode) {
+    return mode == TO_EVEN ? nearest_half(x) : float_to_half(x, mode);
+}
 
 #define TO_HALVES(n, T)                                         \
     static PURE ushort##n to_half(T##n x, enum rounding mode) { \
