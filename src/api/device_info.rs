@@ -33,9 +33,10 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_VENDOR_ID => it.vendor_id.into(),
         CL_DEVICE_PLATFORM => Platform::raw().into(),
         CL_DEVICE_PROFILE => platform::PROFILE.into(),
-        CL_DEVICE_VERSION => format!("{} on {}", platform::VERSION, it.driver).into(),
+        // Programs tell OpenCL drivers apart by this text, so the Vulkan driver's name stays out of it.
+        CL_DEVICE_VERSION => platform::VERSION.into(),
         CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
-        CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION").into(),
+        CL_DRIVER_VERSION => format!("{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into(),
         // The form for a device that has passed no conformance process.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
         CL_DEVICE_EXTENSIONS => extensions().collect::<Vec<_>>().join(" ").into(),
@@ -168,8 +169,7 @@ fn vendor(id: u32) -> String {
         0x14e4 => "Broadcom",
         0x5143 => "Qualcomm",
         0x8086 => "Intel",
-        // Programs take plain "Mesa" to mean Mesa's own OpenCL driver, and some refuse that.
-        0x10005 => "Mesa 3D Graphics Library",
+        0x10005 => "Mesa",
         _ => return format!("vendor {id:#x}"),
     };
     name.into()

@@ -38,6 +38,8 @@ fn every_core_device_query_answers_and_never_overruns() {
         }
     }
     assert!(device.info_string(CL_DEVICE_VERSION).starts_with("OpenCL 3.0 "));
+    // hashcat refuses a device that it takes for one of Mesa's own OpenCL driver.
+    assert!(!device.info_string(CL_DEVICE_VERSION).contains("Mesa"));
 }
 
 #[test]
