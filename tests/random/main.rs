@@ -14,6 +14,7 @@ mod types;
 use execute::{on_device, on_host};
 use libtest_mimic::{Arguments, Failed, Trial};
 use program::Program;
+use std::cell::RefCell;
 use std::process::ExitCode;
 use std::{env, fs};
 
@@ -73,14 +74,20 @@ fn shrink(program: Program) -> Result<(), Failed> {
         let line = on_host(std::slice::from_ref(program))?.remove(0);
         Ok(fault(program, &line).map(|fault| (line, fault)))
     };
-    let Some((_, original)) = judge(&program)? else { return Ok(()) };
+    let Some((line, original)) = judge(&program)? else { return Ok(()) };
     let with = |nodes: &[tree::Node]| Program { nodes: nodes.into(), ..program };
     // The first line tells a wrong result, a failure and each signal apart.
     let same = |fault: &str| fault.lines().next() == original.lines().next();
-    let still_fails = |nodes: &[tree::Node]| matches!(judge(&with(nodes)), Ok(Some((_, fault))) if same(&fault));
-    let shrunk = with(&tree::shrink(program.nodes.clone(), still_fails));
-    let (line, fault) = judge(&shrunk)?.ok_or("it fails only sometimes")?;
-    Err(save(&shrunk, &line, &fault)?.into())
+    // Each step is saved, so that a long search can be cut short.
+    let report = RefCell::new(save(&program, &line, &original)?);
+    tree::shrink(program.nodes.clone(), |nodes| match judge(&with(nodes)) {
+        Ok(Some((line, fault))) if same(&fault) => {
+            report.replace(save(&with(nodes), &line, &fault).unwrap());
+            true
+        }
+        _ => false,
+    });
+    Err(report.take().into())
 }
 
 fn save(program: &Program, expected: &str, fault: &str) -> std::io::Result<String> {

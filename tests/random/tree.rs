@@ -29,13 +29,13 @@ pub fn text(nodes: &[Node]) -> String {
     text
 }
 
-/// Removes statements, and the conditions around them, for as long as `still_fails`.
-pub fn shrink(mut nodes: Vec<Node>, still_fails: impl Fn(&[Node]) -> bool) -> Vec<Node> {
+/// Removes statements, and the conditions around them, for as long as `still_fails`. Its last `true` is for the smallest.
+pub fn shrink(mut nodes: Vec<Node>, still_fails: impl Fn(&[Node]) -> bool) {
     loop {
         let before = text(&nodes).len();
         nodes = shrink_list(nodes, &still_fails);
         if text(&nodes).len() == before {
-            return nodes;
+            return;
         }
     }
 }
