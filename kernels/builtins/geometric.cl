@@ -46,10 +46,10 @@ FOR_FLOATS(PRODUCTS)
     }                                                                                   \
     PURE T distance(T##n a, T##n b) { return length(a - b); }
 
-#define NORMS(T, ...)                                            \
-    PURE T length(T p) { return ABS(p); }                        \
-    PURE T normalize(T p) { return p < 0 ? -1 : p > 0 ? 1 : p; } \
-    PURE T distance(T a, T b) { return ABS(a - b); }             \
+#define NORMS(T, ...)                                                       \
+    PURE T length(T p) { return ABS(p); }                                   \
+    PURE T normalize(T p) { return p != p ? p : COPYSIGN((T)(p != 0), p); } \
+    PURE T distance(T a, T b) { return ABS(a - b); }                        \
     NORM(2, T, __VA_ARGS__) NORM(3, T, __VA_ARGS__) NORM(4, T, __VA_ARGS__)
 NORMS(float, 0x1p-96f, FLT_MAX, 0x1p50f, 0x1p-33f)
 NORMS(double, 0x1p-960, DBL_MAX, 0x1p300, 0x1p-260)
