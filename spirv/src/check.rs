@@ -35,7 +35,8 @@ pub fn all_defined(module: &Module) -> Result<()> {
     for call in module.functions().flat_map(Value::instructions) {
         let Some(callee) = call.callee().filter(|callee| callee.is_declaration()) else { continue };
         let name = callee.name();
-        if name != "printf" && symbol::intrinsic(&name).is_none() && symbol::llvm_intrinsic(&name).is_none() {
+        let is_lowered = ["printf", symbol::SAMPLER_LITERAL].contains(&&*name);
+        if !is_lowered && symbol::intrinsic(&name).is_none() && symbol::llvm_intrinsic(&name).is_none() {
             return Err(error!("function '{}' is called but never defined", symbol::source_name(&name)).at(call));
         }
     }

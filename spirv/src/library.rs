@@ -98,6 +98,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
         let symbol = callee.name();
         let answer = match symbol::intrinsic(&symbol) {
             None | Some("barrier" | "fence") => continue,
+            Some("has_image_filter") => target.filters_images,
             Some("has_float64") => target.float64.is_some(),
             Some("has_fused_fma32") => target.float32.fused_fma,
             Some("has_fused_fma64") => double.fused_fma,
@@ -111,14 +112,30 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
                 call.replace_uses(module.before(call).divide(call.operand(0), call.operand(1)));
                 continue;
             }
-            Some(_) => {
+            Some(name) => {
                 // clang marks every call as one that work-items make together.
                 call.remove_attribute("convergent");
                 callee.remove_attribute("convergent");
-                callee.add_attribute("speculatable");
+                // A texel may be out of bounds where the program doesn't ask for it.
+                if name == "image_words" || !name.starts_with("image_") {
+                    callee.add_attribute("speculatable");
+                }
                 continue;
             }
         };
         call.replace_uses(call.ty().integer(answer.into()));
+    }
+}
+
+/// After inlining: makes constants of the samplers in the source, so that only their own addressing is left.
+pub fn resolve_samplers(module: &Module) {
+    let name = |call: Value| call.callee().map(|callee| callee.name().into_owned()).unwrap_or_default();
+    let Some(query) = module.functions().find(|it| symbol::intrinsic(&it.name()) == Some("sampler_bits")) else {
+        return;
+    };
+    for call in module.functions().flat_map(Value::instructions).filter(|call| call.callee() == Some(query)) {
+        if name(call.operand(0)) == symbol::SAMPLER_LITERAL {
+            call.replace_uses(call.operand(0).operand(0));
+        }
     }
 }

@@ -23,7 +23,8 @@ pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
         function.instructions().filter(|it| it.is(Opcode::LLVMCall)).for_each(|call| call.remove_attribute("noinline"));
     }
     module.retarget();
-    module.run_passes(&format!("function({SIMPLIFY}),globaldce,always-inline,globaldce"))?;
+    module.run_passes(&format!("function({SIMPLIFY}),globaldce,always-inline,globaldce,function(sroa)"))?;
+    crate::library::resolve_samplers(module);
     module.run_passes(&format!("function({SIMPLIFY},loop(loop-rotate),{})", unroll("O2")))?;
     unroll_for_private_arrays(module)?;
     let finish = "infer-address-spaces,sroa,early-cse,simplifycfg,adce,lower-constant-intrinsics";

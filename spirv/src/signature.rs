@@ -2,16 +2,19 @@
 
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Space, TypeKind, Value};
-use vulcl_interface::{Argument, ArgumentKind};
+use vulcl_interface::{Argument, ArgumentKind, ImageKind, ImageUse, Target};
 
 /// The offsets are left for the argument block to assign.
-pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>) -> Result<Vec<Argument>> {
-    let [names, types, qualifiers] = ["kernel_arg_name", "kernel_arg_type", "kernel_arg_type_qual"]
-        .map(|key| kernel.metadata(key).unwrap_or_default());
+pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> Result<Vec<Argument>> {
+    let [names, types, base_types, qualifiers, accesses] = ["name", "type", "base_type", "type_qual", "access_qual"]
+        .map(|key| kernel.metadata(&format!("kernel_arg_{key}")).unwrap_or_default());
     let describe = |(index, parameter): (usize, Value<'m>)| {
         let text = |list: &[Value]| list.get(index).map(|item| item.string().into_owned()).unwrap_or_default();
         let (name, type_name, qualifiers) = (text(&names), text(&types), text(&qualifiers));
         let ty = kernel.by_value_type(index).unwrap_or(parameter.ty());
+        let (base_type, access) = (text(&base_types), text(&accesses));
+        let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == base_type && access != "read_write");
+        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, writes: access == "write_only" }));
         let kind = match ty.kind() {
             TypeKind::Pointer(Space::Global) => ArgumentKind::Global,
             TypeKind::Pointer(Space::Constant) => ArgumentKind::Constant,
@@ -20,9 +23,12 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>) -> Result<Vec<Argume
                 let widest = if type_name == "void*" { 128 } else { 16 };
                 ArgumentKind::Local { alignment: kernel.pointee_alignment(index).unwrap_or(1).max(widest) }
             }
-            TypeKind::Opaque(_) | TypeKind::Other => {
+            TypeKind::Opaque | TypeKind::Other => {
+                let known = image.or((base_type == "sampler_t").then_some(ArgumentKind::Sampler));
                 let kernel = kernel.name();
-                return Err(error!("argument '{name}' of kernel '{kernel}' is {type_name}, which the device lacks"));
+                let lacking =
+                    || error!("argument '{name}' of kernel '{kernel}' is {type_name}, which the device lacks");
+                known.filter(|_| target.images).ok_or_else(lacking)?
             }
             _ => ArgumentKind::Value { bytes: layout.size(ty).try_into().unwrap_or(u32::MAX) },
         };

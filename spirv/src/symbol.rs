@@ -1,5 +1,8 @@
 //! The names of overloaded functions: `_Z`, the length of the name, the name, then the parameter types.
 
+/// The call that clang makes of a sampler in the source, with its bits as the argument.
+pub const SAMPLER_LITERAL: &str = "__translate_sampler_initializer";
+
 /// Splits a symbol into the name in the source and the encoded parameters, which a plain name lacks.
 pub fn split(symbol: &str) -> (&str, &str) {
     let overloaded = || {

@@ -22,6 +22,8 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
         push_constant_bytes: 128,
         explicit_local_layout: true,
         int64_atomics: true,
+        images: true,
+        filters_images: true,
         float32: FloatTraits::default(),
         float64: Some(FloatTraits::default()),
     };
@@ -38,12 +40,12 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A function that calls the one which `declaration` declares. None for anything else, for `printf`, which the
-/// compiler lowers itself, and for the image functions.
+/// A function that calls the one which `declaration` declares. None for anything else, and for `printf`, which the
+/// compiler lowers itself.
 fn caller(number: usize, declaration: &str) -> Option<String> {
     let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
     let name = head.split_whitespace().last()?;
-    if name == "printf" || name.contains("image") {
+    if name == "printf" {
         return None;
     }
     let types = parameters.split(',').filter(|&it| it != "void");

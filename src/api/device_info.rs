@@ -6,12 +6,15 @@ use crate::error::Result;
 use crate::runtime::{Device, printf};
 use crate::settings::DeviceType;
 use crate::vulkan::{BUFFER_ALIGNMENT, Kind};
+use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use opencl_sys::*;
 
 /// Arguments past the push constants go to memory, so this is a promise and not a limit.
 const PARAMETER_BYTES: usize = 4096;
 /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
 const GUESSED_COMPUTE_UNITS: u32 = 32;
+/// A sampler is only a word among the arguments.
+const SAMPLERS: u32 = 32;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
 
 pub fn device_type(device: &Device) -> cl_device_type {
@@ -25,6 +28,8 @@ pub fn device_type(device: &Device) -> cl_device_type {
 pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), device.target());
     let extensions = || platform::EXTENSIONS.iter().copied().chain(target.extensions());
+    let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
+    let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     Ok(match name {
         CL_DEVICE_TYPE => device_type(device).into(),
@@ -106,6 +111,15 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_LOCAL_MEM_SIZE => u64::from(it.local_bytes).into(),
         CL_DEVICE_LOCAL_MEM_TYPE => if it.kind == Kind::Cpu { CL_GLOBAL } else { CL_LOCAL }.into(),
 
+        CL_DEVICE_IMAGE_SUPPORT => target.images.into(),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => per_kernel(MAX_READ_IMAGES),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => per_kernel(MAX_WRITTEN_IMAGES),
+        CL_DEVICE_MAX_SAMPLERS => per_kernel(SAMPLERS),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => images(|it| it.max_plane_side),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => images(|it| it.max_volume_side),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => images(|it| it.max_buffer_texels),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => images(|it| it.max_layers),
+
         // Vulkan tells none of these.
         CL_DEVICE_MAX_CLOCK_FREQUENCY => 0u32.into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_NONE.into(),
@@ -120,15 +134,11 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
 /// The answers that the specification gives a device without each optional feature.
 fn absent_feature(name: cl_device_info) -> Result<Info> {
     Ok(match name {
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_PIPE_SUPPORT
+        CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
         | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_MAX_PIPE_ARGS
@@ -140,10 +150,7 @@ fn absent_feature(name: cl_device_info) -> Result<Info> {
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
         | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
         | CL_DEVICE_PARENT_DEVICE
         | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),

@@ -32,7 +32,12 @@ table! {
         event: clCreateUserEvent clSetUserEventStatus clRetainEvent clReleaseEvent clWaitForEvents clSetEventCallback
             clGetEventInfo clGetEventProfilingInfo;
         memory: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clRetainMemObject clReleaseMemObject
-            clGetMemObjectInfo clSetMemObjectDestructorCallback clGetSupportedImageFormats;
+            clGetMemObjectInfo clSetMemObjectDestructorCallback;
+        image: clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clGetImageInfo
+            clGetSupportedImageFormats;
+        image_transfer: clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer
+            clEnqueueCopyBufferToImage clEnqueueFillImage clEnqueueMapImage;
+        sampler: clCreateSampler clCreateSamplerWithProperties clRetainSampler clReleaseSampler clGetSamplerInfo;
         transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect
             clEnqueueWriteBufferRect clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
             clEnqueueUnmapMemObject clEnqueueMigrateMemObjects;
@@ -41,13 +46,6 @@ table! {
     refused {
         CL_INVALID_VALUE, "the device can't be partitioned": clCreateSubDevices clCreateSubDevicesEXT;
         CL_INVALID_OPERATION, "cl_ext_device_fission isn't offered": clRetainDeviceEXT clReleaseDeviceEXT;
-        CL_INVALID_OPERATION, "the device has no images or samplers":
-            clCreateImage clCreateImageWithProperties clCreateImage2D clCreateImage3D clEnqueueReadImage
-            clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage
-            clEnqueueMapImage clEnqueueFillImage clCreateSampler clCreateSamplerWithProperties;
-        CL_INVALID_MEM_OBJECT, "the object is not an image": clGetImageInfo;
-        CL_INVALID_SAMPLER, "the object is not a sampler": clRetainSampler clReleaseSampler clGetSamplerInfo;
-
         CL_INVALID_OPERATION, "the device runs no native kernels": clEnqueueNativeKernel;
         CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;
         CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe;

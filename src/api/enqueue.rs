@@ -50,6 +50,11 @@ impl Enqueue {
         Ok(memory)
     }
 
+    /// A buffer of the queue's context.
+    pub fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        self.memory(raw).and_then(|memory| memory.ensure_buffer().map(|()| memory))
+    }
+
     pub fn has_wait_list(&self) -> bool {
         !self.wait_list.is_empty()
     }

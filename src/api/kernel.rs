@@ -4,6 +4,7 @@ use super::entry::entry;
 use super::info::{Info, unknown_query};
 use super::object::{Object, Raw};
 use super::pointers::{c_str, put, put_list, slice};
+use super::sampler::Sampler;
 use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::kernel::Value;
@@ -12,7 +13,7 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
-use vulcl_interface::ArgumentKind;
+use vulcl_interface::{ArgumentKind, ImageUse};
 
 impl Object for Kernel {
     const KIND: &str = "kernel";
@@ -23,14 +24,26 @@ impl Object for Kernel {
     }
 }
 
-fn buffer_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
-    if raw.is_null() {
-        return Ok(Value::Null);
-    }
+fn memory_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     let which = || kernel.describe(index);
     let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
     ensure!(Arc::ptr_eq(memory.context(), kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
+    if let ArgumentKind::Image(ImageUse { kind, writes }) = kernel.signature().arguments[index].kind {
+        let is_right = memory.image().is_ok_and(|image| image.geometry.kind == kind);
+        ensure!(is_right, CL_INVALID_MEM_OBJECT, "{} takes an {}", which(), kind.type_name());
+        let forbidden = if writes { CL_MEM_READ_ONLY } else { CL_MEM_WRITE_ONLY };
+        ensure!(memory.flags & forbidden == 0, CL_INVALID_ARG_VALUE, "the image's flags forbid its use as {}", which());
+    } else {
+        ensure!(!memory.is_image(), CL_INVALID_MEM_OBJECT, "{} takes a buffer, not an image", which());
+    }
     Ok(Value::Buffer(Arc::downgrade(&memory)))
+}
+
+fn sampler_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
+    let which = || kernel.describe(index);
+    let sampler = Sampler::from_raw(raw).map_err(|why| error!(CL_INVALID_SAMPLER, "for {}, {why}", which()))?;
+    ensure!(Arc::ptr_eq(&sampler.context, kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
+    Ok(Value::Bytes(SmallVec::from_slice(&sampler.bits.to_le_bytes())))
 }
 
 entry!(
@@ -83,13 +96,18 @@ entry!(
         let kernel = Kernel::from_raw(kernel)?;
         let (kind, index) = (kernel.argument(index)?.kind, index as usize);
         let which = || kernel.describe(index);
+        let handle = || {
+            ensure!(size == size_of::<Raw>(), CL_INVALID_ARG_SIZE, "{} takes a handle, not {size} bytes", which());
+            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value for {} is null", which());
+            // SAFETY: the caller gives `size` bytes.
+            Ok(unsafe { value.cast::<Raw>().read_unaligned() })
+        };
         let value = match kind {
-            ArgumentKind::Global | ArgumentKind::Constant if value.is_null() => Value::Null,
-            ArgumentKind::Global | ArgumentKind::Constant => {
-                ensure!(size == size_of::<Raw>(), CL_INVALID_ARG_SIZE, "{} takes a cl_mem, not {size} bytes", which());
-                // SAFETY: the caller gives `size` bytes.
-                buffer_value(&kernel, index, unsafe { value.cast::<Raw>().read_unaligned() })?
+            ArgumentKind::Global | ArgumentKind::Constant if value.is_null() || handle()?.is_null() => Value::Null,
+            ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image(_) => {
+                memory_value(&kernel, index, handle()?)?
             }
+            ArgumentKind::Sampler => sampler_value(&kernel, index, handle()?)?,
             ArgumentKind::Local { .. } => {
                 ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "{} is local, so its value must be null", which());
                 ensure!(size > 0, CL_INVALID_ARG_SIZE, "{} is local, so its size can't be 0", which());
@@ -139,12 +157,16 @@ entry!(
         let argument = kernel.argument(index)?;
         let info: Info = match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match argument.kind {
-                ArgumentKind::Global => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgumentKind::Global | ArgumentKind::Image(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
-                ArgumentKind::Value { .. } => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                ArgumentKind::Value { .. } | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => CL_KERNEL_ARG_ACCESS_NONE.into(),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match argument.kind {
+                ArgumentKind::Image(ImageUse { writes: true, .. }) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                ArgumentKind::Image(_) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
             CL_KERNEL_ARG_TYPE_NAME => argument.type_name.as_str().into(),
             CL_KERNEL_ARG_TYPE_QUALIFIER => {
                 let bit = |has, bit| if has { u64::from(bit) } else { 0 };

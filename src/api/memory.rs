@@ -3,11 +3,10 @@
 use super::entry::entry;
 use super::info::{Info, unknown_query};
 use super::object::{Object, Raw};
-use super::pointers::{self, put};
+use super::pointers;
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::host_memory::HostBytes;
-use crate::runtime::memory::check_flags;
 use crate::runtime::{Context, Memory, mapping};
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -64,6 +63,7 @@ entry!(
         region: *const c_void,
     ) -> Result<Raw> {
         let buffer = Memory::from_raw(buffer)?;
+        buffer.ensure_buffer()?;
         ensure!(buffer.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer can't have sub-buffers");
         ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "{kind:#x} isn't a kind of sub-buffer");
         // SAFETY: the caller gives null or a region.
@@ -104,7 +104,9 @@ entry!(
     ) -> Result<()> {
         let memory = Memory::from_raw(memory)?;
         let info: Info = match name {
-            CL_MEM_TYPE => CL_MEM_OBJECT_BUFFER.into(),
+            CL_MEM_TYPE => {
+                memory.image().map_or(CL_MEM_OBJECT_BUFFER, |it| super::image::object_type(it.geometry.kind)).into()
+            }
             CL_MEM_FLAGS => memory.flags.into(),
             CL_MEM_SIZE => memory.size.into(),
             CL_MEM_HOST_PTR => memory.host().map_or(null_mut(), |host| host.start().cast::<c_void>()).into(),
@@ -112,30 +114,12 @@ entry!(
             CL_MEM_REFERENCE_COUNT => memory.handle.references().into(),
             CL_MEM_CONTEXT => memory.context().as_raw().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(null_mut(), Object::as_raw).into(),
-            CL_MEM_OFFSET => memory.origin.into(),
+            CL_MEM_OFFSET => (if memory.is_image() { 0 } else { memory.origin }).into(),
             CL_MEM_USES_SVM_POINTER => false.into(),
             CL_MEM_PROPERTIES => memory.properties[..].into(),
             _ => return Err(unknown_query(name)),
         };
         // SAFETY: the caller gives null or room for each.
         unsafe { info.write(size, value, size_ret) }
-    }
-
-    fn clGetSupportedImageFormats(
-        context: cl_context,
-        flags: cl_mem_flags,
-        kind: cl_mem_object_type,
-        room: cl_uint,
-        formats: *mut cl_image_format,
-        count: *mut cl_uint,
-    ) -> Result<()> {
-        Context::from_raw(context)?;
-        check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-        let images = CL_MEM_OBJECT_IMAGE2D..=CL_MEM_OBJECT_IMAGE1D_BUFFER;
-        ensure!(images.contains(&kind), CL_INVALID_VALUE, "{kind:#x} isn't a kind of image");
-        ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no format");
-        // SAFETY: the caller gives null or a place for the count.
-        unsafe { put(count, 0) };
-        Ok(())
     }
 );

@@ -23,6 +23,16 @@ pub unsafe fn slice<'a, T>(first: *const T, count: usize) -> &'a [T] {
     if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
 }
 
+/// An origin or a region.
+///
+/// # Safety
+/// `values` is null or leads to three values.
+pub unsafe fn triple(values: *const usize, what: &str) -> Result<[usize; 3]> {
+    ensure!(!values.is_null(), CL_INVALID_VALUE, "the {what} is null");
+    // SAFETY: as the caller promises.
+    Ok(unsafe { values.cast::<[usize; 3]>().read_unaligned() })
+}
+
 /// An optional array, whose pointer must be null exactly when its count is 0.
 ///
 /// # Safety

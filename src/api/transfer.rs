@@ -2,12 +2,12 @@
 
 use super::enqueue::{Enqueue, enqueue_entry};
 use super::object::Raw;
-use super::pointers::slice;
-use crate::error::{Result, ensure, error};
+use super::pointers::{slice, triple};
+use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
 use crate::runtime::engine::Job;
 use crate::runtime::queue::Task;
-use crate::runtime::shape::{Layout, Shape};
+use crate::runtime::shape::{Extent, Layout, Shape};
 use crate::runtime::transfer::{self, Direction, Transfer};
 use crate::runtime::{Memory, mapping};
 use opencl_sys::*;
@@ -23,20 +23,17 @@ type Side = (&'static str, *const usize, usize, usize);
 /// # Safety
 /// The region and the origins are each null or three values.
 unsafe fn rectangle(region: *const usize, from: Side, to: Side) -> Result<Shape> {
-    let triple = |values: *const usize, what: &str| {
-        // SAFETY: as the caller promises.
-        let values = unsafe { values.cast::<[usize; 3]>().as_ref() };
-        values.copied().ok_or_else(|| error!(CL_INVALID_VALUE, "the {what} is null"))
-    };
-    let extent = triple(region, "region")?;
+    // SAFETY: as the caller promises.
+    let values = |values, what| unsafe { triple(values, what) };
+    let extent = values(region, "region")?;
     let layout =
-        |(side, origin, row, slice): Side| Layout::of_rect(side, triple(origin, "origin")?, extent, row, slice);
+        |(side, origin, row, slice): Side| Layout::of_rect(side, values(origin, "origin")?, extent, row, slice);
     Ok(Shape { extent, from: layout(from)?, to: layout(to)? })
 }
 
 /// # Safety
 /// `host` is null or leads to the bytes that the shape names, which last until the command has finished.
-unsafe fn transfer(
+pub unsafe fn transfer(
     call: Enqueue,
     command: cl_command_type,
     memory: Arc<Memory>,
@@ -46,13 +43,26 @@ unsafe fn transfer(
 ) -> Result<()> {
     ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is null");
     let (direction, host_side) = match command {
-        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT => (Direction::Read, shape.to),
+        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE => (Direction::Read, shape.to),
         _ => (Direction::Write, shape.from),
     };
     // SAFETY: as the caller promises. A write only reads them.
     let host = unsafe { HostBytes::new(host.cast_mut().cast(), host_side.end(shape.extent)) };
     let task = Transfer::task(&call.queue, memory, direction, host, shape, call.can_start())?;
     call.submit_and_wait(command, task, blocking)
+}
+
+pub fn map(
+    call: Enqueue,
+    command: cl_command_type,
+    memory: &Arc<Memory>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    place: (Layout, Extent),
+) -> Result<Raw> {
+    let (task, pointer) = mapping::map(&call.queue, memory, flags, place)?;
+    let submitted = call.submit_and_wait(command, task, blocking);
+    submitted.map(|()| pointer.cast()).inspect_err(|_| drop(mapping::forget(memory, pointer)))
 }
 
 enqueue_entry!(
@@ -64,7 +74,7 @@ enqueue_entry!(
         size: usize,
         host: *mut c_void,
     ) -> Result<()> {
-        let buffer = call.memory(buffer)?;
+        let buffer = call.buffer(buffer)?;
         // SAFETY: the caller gives null or room for that many bytes.
         unsafe { transfer(call, CL_COMMAND_READ_BUFFER, buffer, blocking, host, Shape::linear(offset, 0, size)) }
     }
@@ -77,7 +87,7 @@ enqueue_entry!(
         size: usize,
         host: *const c_void,
     ) -> Result<()> {
-        let buffer = call.memory(buffer)?;
+        let buffer = call.buffer(buffer)?;
         // SAFETY: the caller gives null or that many bytes.
         unsafe { transfer(call, CL_COMMAND_WRITE_BUFFER, buffer, blocking, host, Shape::linear(0, offset, size)) }
     }
@@ -95,7 +105,7 @@ enqueue_entry!(
         host_slice: usize,
         host: *mut c_void,
     ) -> Result<()> {
-        let buffer = call.memory(buffer)?;
+        let buffer = call.buffer(buffer)?;
         let (from, to) =
             (("buffer", buffer_origin, buffer_row, buffer_slice), ("host", host_origin, host_row, host_slice));
         // SAFETY: the caller gives null or three values for each, and null or room for the region.
@@ -115,7 +125,7 @@ enqueue_entry!(
         host_slice: usize,
         host: *const c_void,
     ) -> Result<()> {
-        let buffer = call.memory(buffer)?;
+        let buffer = call.buffer(buffer)?;
         let (from, to) =
             (("host", host_origin, host_row, host_slice), ("buffer", buffer_origin, buffer_row, buffer_slice));
         // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
@@ -130,7 +140,7 @@ enqueue_entry!(
         to_offset: usize,
         size: usize,
     ) -> Result<()> {
-        let (from, to) = (call.memory(from)?, call.memory(to)?);
+        let (from, to) = (call.buffer(from)?, call.buffer(to)?);
         ensure!(size > 0, CL_INVALID_VALUE, "the region to copy is empty");
         let task = transfer::copy(&call.queue, from, to, Shape::linear(from_offset, to_offset, size))?;
         call.submit(CL_COMMAND_COPY_BUFFER, task)
@@ -148,7 +158,7 @@ enqueue_entry!(
         to_row: usize,
         to_slice: usize,
     ) -> Result<()> {
-        let (from, to) = (call.memory(from)?, call.memory(to)?);
+        let (from, to) = (call.buffer(from)?, call.buffer(to)?);
         let sides = (("source", from_origin, from_row, from_slice), ("destination", to_origin, to_row, to_slice));
         // SAFETY: the caller gives null or three values for each.
         let shape = unsafe { rectangle(region, sides.0, sides.1) }?;
@@ -171,7 +181,7 @@ enqueue_entry!(
         offset: usize,
         size: usize,
     ) -> Result<()> {
-        let buffer = call.memory(buffer)?;
+        let buffer = call.buffer(buffer)?;
         ensure!(
             !pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= LARGEST_PATTERN,
             CL_INVALID_VALUE,
@@ -190,10 +200,8 @@ enqueue_entry!(
         offset: usize,
         size: usize,
     ) -> Result<Raw> {
-        let buffer = call.memory(buffer)?;
-        let (task, pointer) = mapping::map(&call.queue, &buffer, flags, offset, size)?;
-        let submitted = call.submit_and_wait(CL_COMMAND_MAP_BUFFER, task, blocking);
-        submitted.map(|()| pointer.cast()).inspect_err(|_| drop(mapping::forget(&buffer, pointer)))
+        let buffer = call.buffer(buffer)?;
+        map(call, CL_COMMAND_MAP_BUFFER, &buffer, blocking, flags, (Layout::at(offset), [size, 1, 1]))
     }
 
     fn clEnqueueUnmapMemObject(call: Enqueue, memory: cl_mem, pointer: *mut c_void) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Variant};
 use parking_lot::Mutex;
 use std::sync::Arc;
-use vulcl_interface::{DataSegment, Executable, Kernel};
+use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel};
 
 pub struct Module {
     pub device: Arc<Device>,
@@ -50,12 +50,14 @@ impl Module {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
-            let Kernel { spirv, push_bytes, .. } = &self.executable.kernels[index];
+            let Kernel { spirv, push_bytes, arguments, .. } = &self.executable.kernels[index];
             let device = self.device.description();
             let key =
                 cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
             let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
-            let shader = Shader::new(&self.gpu, spirv, *push_bytes, store)?;
+            let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
+            let images: Vec<_> = arguments.iter().filter_map(image).collect();
+            let shader = Shader::new(&self.gpu, spirv, *push_bytes, &images, store)?;
             *code =
                 Some(Arc::new(Code { shader, executable: self.executable.clone(), index, data: self.data.clone() }));
         }

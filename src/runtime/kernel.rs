@@ -15,7 +15,7 @@ use vulcl_interface::{Argument, ArgumentKind};
 pub enum Value {
     Unset,
     Bytes(SmallVec<[u8; 16]>),
-    /// Only a launch keeps the buffer alive.
+    /// Only a launch keeps the buffer or image alive.
     Buffer(Weak<Memory>),
     /// A null global or constant pointer.
     Null,

@@ -10,12 +10,12 @@ use super::work::Work;
 use super::{Kernel, Memory, Queue};
 use crate::error::{Result, bail, ensure, error};
 use crate::event::BATCH_WEIGHT;
-use crate::vulkan::{Batch, Pipeline, Scratch, Variant};
+use crate::vulkan::{Batch, Pipeline, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET};
-use vulcl_interface::{ArgumentKind, Hidden};
+use vulcl_interface::{ArgumentKind, Hidden, ImageUse};
 
 /// Work-items that a GPU gets through in about the time of the smallest launch.
 const ITEMS_PER_WEIGHT: u64 = 1 << 20;
@@ -29,6 +29,8 @@ pub struct Launch {
     /// Its hidden arguments are filled in while it is recorded.
     block: SmallVec<[u8; 96]>,
     buffers: SmallVec<[Arc<Memory>; 6]>,
+    /// One for each image argument. `buffers` keeps them valid.
+    views: Vec<View>,
     printed: Option<Scratch>,
 }
 
@@ -50,6 +52,7 @@ impl Launch {
             pipelines: SmallVec::new(),
             block: smallvec![0; code.signature().block_bytes as usize],
             buffers: SmallVec::new(),
+            views: Vec::new(),
             printed: None,
         };
         let mut visitors = Vec::new();
@@ -92,15 +95,26 @@ impl Launch {
                 Value::Buffer(memory) => {
                     let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
                     let memory = memory.upgrade().ok_or_else(released)?;
+                    let image = memory.is_image().then(|| memory.image()).transpose()?;
+                    image.map(|image| image.ensure_suits(queue)).transpose()?;
                     let home = memory.settle(queue.engine())?;
-                    let mut address = home.buffer().address();
-                    if !Arc::ptr_eq(&home.engine, queue.engine()) {
-                        let replica = memory.storage().replica(queue.engine())?;
-                        address = replica.buffer().address();
-                        let may_change = argument.kind == ArgumentKind::Global && memory.flags & CL_MEM_READ_ONLY == 0;
+                    let is_away = !Arc::ptr_eq(&home.engine, queue.engine());
+                    let replica = is_away.then(|| memory.storage().replica(queue.engine())).transpose()?;
+                    let here = replica.as_deref().unwrap_or(home);
+                    if let Some(image) = image {
+                        put(image.words().map(u32::to_le_bytes).as_flattened());
+                        self.views.push(image.view(here, memory.origin)?);
+                    } else {
+                        put(&(here.buffer().address() + memory.origin as u64).to_le_bytes());
+                    }
+                    if let Some(replica) = replica {
+                        let writes = matches!(
+                            argument.kind,
+                            ArgumentKind::Global | ArgumentKind::Image(ImageUse { writes: true, .. })
+                        );
+                        let may_change = writes && memory.flags & CL_MEM_READ_ONLY == 0;
                         visitors.push(Visitor { memory: memory.clone(), replica, may_change });
                     }
-                    put(&(address + memory.origin as u64).to_le_bytes());
                     self.buffers.push(memory);
                 }
             }
@@ -110,14 +124,13 @@ impl Launch {
 
     /// Brings the visitors' bytes, runs the kernel, waits for it, and takes home what it may have changed.
     fn run_with(mut self, visitors: &[Visitor]) -> Result<()> {
-        let bytes = |memory: &Memory| memory.origin..memory.origin + memory.size;
         for Visitor { memory, replica, .. } in visitors {
-            memory.home().send(bytes(memory), replica)?;
+            memory.home().send(memory.whole(), replica)?;
         }
         let (batch, ()) = visitors[0].replica.engine.device.gpu.run(|batch| self.record(batch))?;
         self.finish(&batch);
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
-        changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(bytes(memory), memory.home()))
+        changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))
     }
 
     pub fn prints(&self) -> bool {
@@ -156,6 +169,7 @@ impl Launch {
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
         for (part, pipeline) in range.parts().zip(&self.pipelines) {
+            batch.bind_images(pipeline, &self.views)?;
             for (first, groups) in part.dispatches(self.most_groups) {
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
                 put(pushed, &|hidden| match hidden {

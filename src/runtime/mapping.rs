@@ -4,6 +4,7 @@
 
 use super::engine::Job;
 use super::queue::Task;
+use super::shape::{Extent, Layout, Shape};
 use super::transfer::{Direction, Transfer};
 use super::{Memory, Queue};
 use crate::error::{Result, ensure, error};
@@ -17,7 +18,7 @@ pub struct Mapping {
     owner: usize,
     pointer: usize,
     /// In the storage.
-    bytes: Range<usize>,
+    shape: Shape,
     writes: bool,
 }
 
@@ -25,23 +26,23 @@ pub fn map(
     queue: &Queue,
     memory: &Arc<Memory>,
     flags: cl_map_flags,
-    offset: usize,
-    len: usize,
+    (layout, extent): (Layout, Extent),
 ) -> Result<(Task, *mut u8)> {
     let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     ensure!(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE, "{flags:#x} aren't map flags");
-    ensure!(len > 0, CL_INVALID_VALUE, "the region to map is empty");
-    let bytes = memory.locate_range(offset, len)?;
+    ensure!(extent[0] > 0, CL_INVALID_VALUE, "the region to map is empty");
+    let shape = Shape::in_place(memory.locate(layout, extent)?, extent);
     memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
     let engine = memory.settle(queue.engine())?.engine.clone();
     let storage = memory.storage();
-    let pointer = storage.mirror()?.part(bytes.start, len).start();
+    let pointer = storage.mirror()?.part(shape.from.offset, extent[0]).start();
 
     let mut mappings = storage.mappings.lock();
     // What an open map may have written is newer than the device's bytes.
-    let open = mappings.iter().filter(|open| open.writes).map(|open| open.bytes.clone());
-    let stale = if discards || storage.maps_directly() { Vec::new() } else { subtract(bytes.clone(), open) };
-    mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), bytes, writes: flags != CL_MAP_READ });
+    let open = mappings.iter().filter(|open| open.writes).flat_map(|open| runs(open.shape));
+    let stale =
+        if discards || storage.maps_directly() { Vec::new() } else { without(shape, &open.collect::<Vec<_>>()) };
+    mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), shape, writes: flags != CL_MAP_READ });
     drop(mappings);
 
     let mut reads: Vec<_> =
@@ -61,7 +62,7 @@ pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<T
     if !mapping.writes || memory.storage().maps_directly() {
         return Ok(Task::on(engine, Job::Marker));
     }
-    Ok(Task::on(engine, Transfer::of_mirror(memory, Direction::Write, mapping.bytes).into_job(can_start)))
+    Ok(Task::on(engine, Transfer::of_mirror(memory, Direction::Write, mapping.shape).into_job(can_start)))
 }
 
 /// Ends the latest map that gave this pointer.
@@ -83,6 +84,21 @@ pub fn count(memory: &Memory) -> usize {
 
 fn owner(memory: &Memory) -> usize {
     std::ptr::from_ref(memory).addr()
+}
+
+fn runs(shape: Shape) -> impl Iterator<Item = Range<usize>> {
+    shape.regions().map(|run| run.from..run.from + run.len)
+}
+
+/// The parts of a shape that lie in none of the holes.
+fn without(shape: Shape, holes: &[Range<usize>]) -> Vec<Shape> {
+    let meeting =
+        |run: Range<usize>| holes.iter().filter(move |hole| hole.start < run.end && run.start < hole.end).cloned();
+    if holes.is_empty() || runs(shape).all(|run| meeting(run).next().is_none()) {
+        return vec![shape];
+    }
+    let parts = runs(shape).flat_map(|run| subtract(run.clone(), meeting(run)));
+    parts.map(|part| Shape::linear(part.start, part.start, part.len())).collect()
 }
 
 /// The parts of `whole` that lie in none of the holes.

@@ -1,10 +1,12 @@
-//! Memory objects: buffers, and sub-buffers that share their storage. A command holds the objects that it uses.
+//! Memory objects: buffers and images, and the sub-buffers and images that share a buffer's storage.
+//! A command holds the objects that it uses.
 
 use super::Context;
 use super::engine::{Destructors, Engine};
-use super::shape::{Extent, Layout};
+use super::image::Image;
+use super::shape::{Extent, Layout, Shape};
 use super::storage::{Residence, Storage};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::host_memory::HostBytes;
 use crate::vulkan::BUFFER_ALIGNMENT;
@@ -20,7 +22,8 @@ const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR |
 // it, and this object's callbacks are due before its parent's and its context's.
 pub struct Memory {
     pub handle: Handle,
-    /// `None` for a sub-buffer.
+    image: Option<Box<Image>>,
+    /// `None` where there is a parent.
     storage: Option<Storage>,
     destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
@@ -45,6 +48,28 @@ impl Memory {
         check_flags(flags)?;
         let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).max().unwrap_or(0);
         ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
+        Self::with_storage(context, properties, flags, size, None, host)
+    }
+
+    /// `host` is the application's pointer, with the image's size. The flags have been checked.
+    pub fn of_image(
+        context: Arc<Context>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        image: Image,
+        host: Option<HostBytes<'static>>,
+    ) -> Result<Arc<Self>> {
+        Self::with_storage(context, properties, flags, image.bytes(), Some(image.into()), host)
+    }
+
+    fn with_storage(
+        context: Arc<Context>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        size: usize,
+        image: Option<Box<Image>>,
+        host: Option<HostBytes<'static>>,
+    ) -> Result<Arc<Self>> {
         let (used, copied) = (flags & CL_MEM_USE_HOST_PTR != 0, flags & CL_MEM_COPY_HOST_PTR != 0);
         ensure!(
             host.is_some() == (used || copied),
@@ -55,9 +80,11 @@ impl Memory {
             [only] => Some(context.engine(only)?),
             _ => None,
         };
-        let storage = Storage::new(size, host.filter(|_| used), host.filter(|_| copied), engine)?;
+        let geometry = image.as_ref().map(|image| image.geometry);
+        let storage = Storage::new(size, geometry, host.filter(|_| used), host.filter(|_| copied), engine)?;
         Ok(Arc::new(Self {
             handle: Handle::default(),
+            image,
             storage: Some(storage),
             destructors: Destructors::default(),
             parent: None,
@@ -70,8 +97,30 @@ impl Memory {
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: usize, size: usize) -> Result<Arc<Self>> {
+        let flags = self.flags_of_child(flags)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the sub-buffer is empty");
+        self.locate_range(origin, size)?;
+        ensure!(
+            origin.is_multiple_of(BUFFER_ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {origin} isn't a multiple of {BUFFER_ALIGNMENT}"
+        );
+        Ok(self.child(&[], flags, origin..origin + size, None))
+    }
+
+    /// The image must fit this buffer.
+    pub fn image_of_buffer(
+        self: &Arc<Self>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        image: Image,
+    ) -> Result<Arc<Self>> {
+        Ok(self.child(properties, self.flags_of_child(flags)?, 0..image.bytes(), Some(image.into())))
+    }
+
+    fn flags_of_child(&self, flags: cl_mem_flags) -> Result<cl_mem_flags> {
         check_flags(flags)?;
-        ensure!(flags & HOST_POINTER == 0, CL_INVALID_VALUE, "a sub-buffer inherits its host-pointer flags");
+        ensure!(flags & HOST_POINTER == 0, CL_INVALID_VALUE, "the host-pointer flags are inherited from the buffer");
         let inherit = |group| if flags & group == 0 { self.flags & group } else { flags & group };
         let (device_access, host_access) = (inherit(DEVICE_ACCESS), inherit(HOST_ACCESS));
         ensure!(
@@ -81,24 +130,48 @@ impl Memory {
             "the flags {flags:#x} allow more than the parent buffer's {:#x}",
             self.flags
         );
-        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the sub-buffer is empty");
-        self.locate_range(origin, size)?;
-        ensure!(
-            origin.is_multiple_of(BUFFER_ALIGNMENT),
-            CL_MISALIGNED_SUB_BUFFER_OFFSET,
-            "the origin {origin} isn't a multiple of {BUFFER_ALIGNMENT}"
-        );
-        Ok(Arc::new(Self {
+        Ok(device_access | host_access | self.flags & HOST_POINTER)
+    }
+
+    fn child(
+        self: &Arc<Self>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        bytes: Range<usize>,
+        image: Option<Box<Image>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             handle: Handle::default(),
+            image,
             storage: None,
             destructors: Destructors::default(),
             parent: Some(self.clone()),
             context: self.context.clone(),
-            origin,
-            size,
-            flags: device_access | host_access | self.flags & HOST_POINTER,
-            properties: Vec::new(),
-        }))
+            origin: self.origin + bytes.start,
+            size: bytes.len(),
+            flags,
+            properties: properties.to_vec(),
+        })
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.image.is_some()
+    }
+
+    pub fn image(&self) -> Result<&Image> {
+        self.image
+            .as_deref()
+            .ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "the memory object is a buffer, not an image"))
+    }
+
+    pub fn ensure_buffer(&self) -> Result<()> {
+        ensure!(!self.is_image(), CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer");
+        Ok(())
+    }
+
+    /// All of this object's bytes in its storage, at the same place on both sides.
+    pub fn whole(&self) -> Shape {
+        self.storage.as_ref().map_or(Shape::linear(self.origin, self.origin, self.size), Storage::whole)
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -106,8 +179,7 @@ impl Memory {
     }
 
     pub fn storage(&self) -> &Storage {
-        let owner = self.parent.as_deref().unwrap_or(self);
-        owner.storage.as_ref().expect("a parent has storage of its own")
+        self.storage.as_ref().unwrap_or_else(|| self.parent.as_ref().expect("there is storage or a parent").storage())
     }
 
     pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {

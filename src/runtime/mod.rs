@@ -7,6 +7,7 @@ pub mod compiler;
 mod context;
 pub mod engine;
 mod event;
+pub mod image;
 pub mod kernel;
 pub mod launch;
 pub mod mapping;

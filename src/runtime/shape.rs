@@ -72,6 +72,11 @@ impl Shape {
         Self { extent: [len, 1, 1], from: Layout::at(from), to: Layout::at(to) }
     }
 
+    /// The same box on both sides.
+    pub fn in_place(layout: Layout, extent: Extent) -> Self {
+        Self { extent, from: layout, to: layout }
+    }
+
     pub fn bytes(&self) -> usize {
         self.extent.iter().product()
     }

@@ -1,4 +1,4 @@
-//! Moves bytes between the host and a buffer, and waits until they have arrived.
+//! Moves bytes between the host and a buffer or an image, and waits until they have arrived.
 //!
 //! Where the host can't reach the buffer, they go by way of scratch chunks: the device copies one while the host
 //! copies the next. One core can't keep up with the bus, so a large move is divided among threads.
@@ -7,7 +7,7 @@ use super::shape::Shape;
 use crate::error::{Result, error};
 use crate::guest;
 use crate::host_memory::HostBytes;
-use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Scratch};
+use crate::vulkan::{Batch, CHUNK_BYTES, Gpu, Region, Resource, Scratch};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 const MOST_THREADS: usize = 8;
 
-pub fn write(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Result<()> {
+pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     in_parallel(shape.bytes(), |share| {
         if let Some(mapped) = buffer.host() {
             copy(host, mapped, shape.regions_in(share));
@@ -30,7 +30,7 @@ pub fn write(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Resul
     })
 }
 
-pub fn read(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Result<()> {
+pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     in_parallel(shape.bytes(), |share| {
         if let Some(mapped) = buffer.host() {
             copy(mapped, host, shape.regions_in(share));
@@ -50,7 +50,7 @@ pub fn read(gpu: &Gpu, buffer: &Buffer, host: HostBytes, shape: Shape) -> Result
 /// Takes some of the shape's bytes from the host now, for the batch to put in the buffer.
 pub fn record_write(
     batch: &mut Batch,
-    buffer: &Buffer,
+    buffer: &Resource,
     host: HostBytes,
     shape: Shape,
     bytes: Range<usize>,
@@ -62,10 +62,19 @@ pub fn record_write(
 }
 
 /// Has the batch fetch some of the shape's bytes, for [`finish_read`].
-pub fn record_read(batch: &mut Batch, buffer: &Buffer, shape: Shape, bytes: Range<usize>) -> Result<Scratch> {
+pub fn record_read(batch: &mut Batch, buffer: &Resource, shape: Shape, bytes: Range<usize>) -> Result<Scratch> {
     let scratch = batch.scratch(bytes.len())?;
     batch.download(buffer, scratch, into_scratch(shape, bytes));
     Ok(scratch)
+}
+
+/// Has the batch put one texel everywhere in the shape's destination.
+pub fn record_fill(batch: &mut Batch, image: &Resource, shape: Shape, texel: &[u8]) -> Result<()> {
+    let len = shape.bytes().min(CHUNK_BYTES);
+    let scratch = batch.scratch(len)?;
+    batch.bytes(scratch).write(&texel.repeat(len / texel.len()));
+    chunks(0..shape.bytes()).for_each(|chunk| batch.upload(scratch, image, out_of_scratch(shape, chunk)));
+    Ok(())
 }
 
 pub fn finish_read(batch: &Batch, scratch: Scratch, host: HostBytes, shape: Shape, bytes: Range<usize>) {

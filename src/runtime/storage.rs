@@ -1,17 +1,16 @@
-//! The bytes behind a buffer and its sub-buffers.
+//! The bytes behind an image, or behind a buffer with its sub-buffers and images.
 //!
 //! They live on one device, their *home*: in a context with several devices, the first that uses them. A kernel on
 //! another device works on a replica, which is filled before the launch and copied home after it.
 
 use super::engine::Engine;
 use super::mapping::Mapping;
-use super::shape::Shape;
+use super::shape::{Layout, Shape};
 use super::staging;
 use crate::error::Result;
 use crate::host_memory::{HostBytes, Pages};
-use crate::vulkan::Buffer;
+use crate::vulkan::{Buffer, Geometry, Image, Resource};
 use parking_lot::Mutex;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// Kernels load vectors whole, and most devices need them aligned to this. `malloc` gives as much.
@@ -19,6 +18,8 @@ const IMPORT_ALIGNMENT: usize = 16;
 
 pub struct Storage {
     size: usize,
+    /// `None` for a buffer.
+    image: Option<Geometry>,
     /// The application's memory, for `CL_MEM_USE_HOST_PTR`.
     pub host: Option<HostBytes<'static>>,
     home: OnceLock<Residence>,
@@ -30,9 +31,9 @@ pub struct Storage {
     pub mappings: Mutex<Vec<Mapping>>,
 }
 
-/// A buffer on one device.
+/// A buffer or an image on one device.
 pub struct Residence {
-    buffer: Buffer,
+    resource: Resource,
     pub engine: Arc<Engine>,
     reserved: usize,
 }
@@ -41,12 +42,13 @@ impl Storage {
     /// Settles at once where an engine is given. `contents` is copied before this returns.
     pub fn new(
         size: usize,
+        image: Option<Geometry>,
         host: Option<HostBytes<'static>>,
         contents: Option<HostBytes>,
         engine: Option<&Arc<Engine>>,
     ) -> Result<Self> {
         let (home, unsettled, replicas, shadow, mappings) = Default::default();
-        let storage = Self { size, host, home, unsettled, replicas, shadow, mappings };
+        let storage = Self { size, image, host, home, unsettled, replicas, shadow, mappings };
         if let Some(engine) = engine {
             storage.settle_with(engine, contents)?;
         } else if let Some(contents) = contents {
@@ -70,16 +72,25 @@ impl Storage {
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
         let gpu = &engine.device.gpu;
         let suits = |host: &HostBytes| gpu.description.shares_memory && host.start().addr() % IMPORT_ALIGNMENT == 0;
-        let home = match self.host.filter(suits).and_then(|host| gpu.import(host)) {
-            Some(buffer) => Residence { buffer, engine: engine.clone(), reserved: 0 },
+        let home = match self.host.filter(|host| self.image.is_none() && suits(host)).and_then(|host| gpu.import(host))
+        {
+            Some(buffer) => Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: 0 },
             None => {
-                let home = Residence::new(engine, self.size)?;
-                self.host.or(contents).map(|bytes| home.write(bytes, Shape::linear(0, 0, self.size))).transpose()?;
+                let home = Residence::new(engine, self)?;
+                self.host.or(contents).map(|bytes| home.write(bytes, self.whole())).transpose()?;
                 home
             }
         };
         self.home.get_or_init(|| home);
         Ok(())
+    }
+
+    /// All the bytes but an image's padding, at the same place on both sides.
+    pub fn whole(&self) -> Shape {
+        let Some(Geometry { format, size: [x, y, z], row_pitch, slice_pitch, .. }) = self.image else {
+            return Shape::linear(0, 0, self.size);
+        };
+        Shape::in_place(Layout { offset: 0, row_pitch, slice_pitch }, [x * format.texel_bytes(), y, z])
     }
 
     /// For commands, which settle their buffers when they are enqueued.
@@ -93,14 +104,14 @@ impl Storage {
         if let Some(replica) = replicas.iter().find(|replica| Arc::ptr_eq(&replica.engine, engine)) {
             return Ok(replica.clone());
         }
-        let replica = Arc::new(Residence::new(engine, self.size)?);
+        let replica = Arc::new(Residence::new(engine, self)?);
         replicas.push(replica.clone());
         Ok(replica)
     }
 
     /// The memory that the maps of settled storage point into.
     pub fn mirror(&self) -> Result<HostBytes<'_>> {
-        if let Some(bytes) = self.host.or(self.home().buffer.host()).or(self.shadow.get().map(Pages::bytes)) {
+        if let Some(bytes) = self.host.or(self.home().resource.host()).or(self.shadow.get().map(Pages::bytes)) {
             return Ok(bytes);
         }
         let pages = Pages::new(self.size)?;
@@ -109,37 +120,46 @@ impl Storage {
 
     /// Whether maps of settled storage point at the very bytes that kernels use.
     pub fn maps_directly(&self) -> bool {
-        self.home().buffer.host().is_some_and(|own| self.host.is_none_or(|host| host.start() == own.start()))
+        self.home().resource.host().is_some_and(|own| self.host.is_none_or(|host| host.start() == own.start()))
     }
 }
 
 impl Residence {
-    fn new(engine: &Arc<Engine>, size: usize) -> Result<Self> {
+    fn new(engine: &Arc<Engine>, &Storage { size, image, .. }: &Storage) -> Result<Self> {
         engine.device.reserve(size)?;
-        let buffer = engine.device.gpu.buffer(size).inspect_err(|_| engine.device.unreserve(size))?;
-        Ok(Self { buffer, engine: engine.clone(), reserved: size })
+        let resource = match image {
+            Some(geometry) => Image::new(&engine.device.gpu, geometry).map(Resource::Image),
+            None => engine.device.gpu.buffer(size).map(Resource::Buffer),
+        };
+        let resource = resource.inspect_err(|_| engine.device.unreserve(size))?;
+        Ok(Self { resource, engine: engine.clone(), reserved: size })
     }
 
+    pub fn resource(&self) -> &Resource {
+        &self.resource
+    }
+
+    /// For commands that have checked that their object is a buffer.
     pub fn buffer(&self) -> &Buffer {
-        &self.buffer
+        let Resource::Buffer(buffer) = &self.resource else { panic!("the memory object is an image") };
+        buffer
     }
 
     pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        staging::read(&self.engine.device.gpu, &self.buffer, host, shape)
+        staging::read(&self.engine.device.gpu, &self.resource, host, shape)
     }
 
     pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        staging::write(&self.engine.device.gpu, &self.buffer, host, shape)
+        staging::write(&self.engine.device.gpu, &self.resource, host, shape)
     }
 
-    /// Copies a range to the same place on another device.
-    pub fn send(&self, bytes: Range<usize>, to: &Residence) -> Result<()> {
-        let shape = Shape::linear(bytes.start, bytes.start, bytes.len());
-        match (self.buffer.host(), to.buffer.host()) {
+    /// Copies to another residence by way of the host.
+    pub fn send(&self, shape: Shape, to: &Residence) -> Result<()> {
+        match (self.resource.host(), to.resource.host()) {
             (Some(source), _) => to.write(source, shape),
             (None, Some(target)) => self.read(target, shape),
             (None, None) => {
-                let between = Pages::new(bytes.len())?;
+                let between = Pages::new(shape.bytes())?;
                 self.read(between.bytes(), shape.gather())?;
                 to.write(between.bytes(), shape.scatter())
             }

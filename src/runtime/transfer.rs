@@ -8,7 +8,7 @@ use super::shape::Shape;
 use super::work::Work;
 use super::{Memory, Queue, staging};
 use crate::error::{Result, ensure};
-use crate::host_memory::{HostBytes, Pages};
+use crate::host_memory::HostBytes;
 use crate::vulkan::{Batch, Scratch};
 use std::sync::Arc;
 
@@ -52,13 +52,12 @@ impl Transfer {
     }
 
     /// Between part of a settled buffer's storage and the same part of the memory that its maps point into.
-    pub fn of_mirror(memory: Arc<Memory>, direction: Direction, bytes: std::ops::Range<usize>) -> Self {
-        let shape = Shape::linear(bytes.start, bytes.start, bytes.len());
+    pub fn of_mirror(memory: Arc<Memory>, direction: Direction, shape: Shape) -> Self {
         Self { memory, direction, host: None, shape, scratch: None }
     }
 
     pub fn into_job(self, can_start: bool) -> Job {
-        let is_reachable = self.memory.home().buffer().host().is_some();
+        let is_reachable = self.memory.home().resource().host().is_some();
         match self.shape.bytes() {
             0 => Job::Marker,
             bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
@@ -90,7 +89,7 @@ impl Transfer {
     }
 
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
-        let (buffer, all) = (self.memory.home().buffer(), 0..self.shape.bytes());
+        let (buffer, all) = (self.memory.home().resource(), 0..self.shape.bytes());
         match self.direction {
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
             Direction::Write => staging::record_write(batch, buffer, self.host()?, self.shape, all)?,
@@ -111,15 +110,13 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     let overlaps = std::ptr::eq(from.storage(), to.storage()) && shape.overlaps();
     ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination of the copy overlap");
     let engine = from.settle(queue.engine())?.engine.clone();
-    if Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) {
+    // Vulkan copies between a buffer and an image only from a whole texel on.
+    let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
+    let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
+    if Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
         return Ok(Task::on(engine, Work::Copy { from, to, shape }.into_job()));
     }
-    let by_way_of_the_host = move || {
-        let packed = Pages::new(shape.bytes())?;
-        from.home().read(packed.bytes(), shape.gather())?;
-        to.home().write(packed.bytes(), shape.scatter())
-    };
-    Ok(Task::on(engine, Job::Slow(Box::new(by_way_of_the_host))))
+    Ok(Task::on(engine, Job::Slow(Box::new(move || from.home().send(shape, to.home())))))
 }
 
 pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {

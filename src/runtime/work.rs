@@ -1,13 +1,13 @@
 //! What a command does on the device. Work holds all that it uses, and is recorded only when it is submitted.
 
-use super::Memory;
 use super::engine::Job;
 use super::launch::Launch;
 use super::shape::Shape;
 use super::transfer::Transfer;
+use super::{Memory, staging};
 use crate::error::Result;
 use crate::event::BATCH_WEIGHT;
-use crate::vulkan::Batch;
+use crate::vulkan::{Batch, Resource};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ pub enum Work {
     Transfer(Transfer),
     Copy { from: Arc<Memory>, to: Arc<Memory>, shape: Shape },
     Fill { memory: Arc<Memory>, offset: usize, len: usize, pattern: SmallVec<[u8; 16]> },
+    FillTexels { memory: Arc<Memory>, shape: Shape, texel: SmallVec<[u8; 16]> },
 }
 
 impl Work {
@@ -27,7 +28,7 @@ impl Work {
         let (extra, ends_on_host) = match &self {
             Self::Launch(launch) => (launch.weight(), launch.prints()),
             Self::Transfer(transfer) => (transfer.weight(), transfer.is_read()),
-            Self::Copy { shape, .. } => (shape.bytes() / BYTES_PER_WEIGHT, false),
+            Self::Copy { shape, .. } | Self::FillTexels { shape, .. } => (shape.bytes() / BYTES_PER_WEIGHT, false),
             Self::Fill { len, .. } => (len / BYTES_PER_WEIGHT, false),
         };
         Job::Device { work: self, weight: 1 + extra.min(BATCH_WEIGHT as usize) as u32, ends_on_host }
@@ -38,8 +39,16 @@ impl Work {
             Self::Launch(launch) => launch.record(batch),
             Self::Transfer(transfer) => transfer.record(batch),
             Self::Copy { from, to, shape } => {
-                batch.copy(from.home().buffer(), to.home().buffer(), shape.regions());
+                match (from.home().resource(), to.home().resource()) {
+                    (Resource::Image(from), Resource::Image(to)) => {
+                        batch.copy_texels((from, shape.from.offset), (to, shape.to.offset), shape.extent);
+                    }
+                    (from, to) => batch.copy(from, to, shape.regions()),
+                }
                 Ok(())
+            }
+            Self::FillTexels { memory, shape, texel } => {
+                staging::record_fill(batch, memory.home().resource(), *shape, texel)
             }
             Self::Fill { memory, offset, len, pattern } => batch.fill(memory.home().buffer(), *offset, *len, pattern),
         }
@@ -50,7 +59,7 @@ impl Work {
         match self {
             Self::Launch(launch) => launch.finish(batch),
             Self::Transfer(transfer) => transfer.finish(batch),
-            Self::Copy { .. } | Self::Fill { .. } => {}
+            Self::Copy { .. } | Self::Fill { .. } | Self::FillTexels { .. } => {}
         }
     }
 }

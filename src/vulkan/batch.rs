@@ -3,9 +3,10 @@
 //! Every batch ends with a barrier that makes its writes visible to later batches and to the host. Within a batch,
 //! commands may overlap unless [`Batch::barrier`] stands between them.
 
+use super::descriptors::Sets;
 use super::device::Device;
 use super::timestamps::Timestamps;
-use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement};
+use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
 use ash::vk;
@@ -58,6 +59,7 @@ struct Commands {
     pool: vk::CommandPool,
     raw: vk::CommandBuffer,
     timestamps: Option<Timestamps>,
+    sets: Sets,
 }
 
 impl Commands {
@@ -65,7 +67,8 @@ impl Commands {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.abilities.queue_family);
         // SAFETY: the device has queues of this family.
         let pool = device.check("vkCreateCommandPool", unsafe { device.raw.create_command_pool(&info, None) })?;
-        let mut commands = Self { device: device.clone(), pool, raw: Default::default(), timestamps: None };
+        let mut commands =
+            Self { device: device.clone(), pool, raw: Default::default(), timestamps: None, sets: Sets::new(device) };
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         // SAFETY: nobody else has the pool.
         let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
@@ -77,6 +80,7 @@ impl Commands {
         if let Some(timestamps) = &mut self.timestamps {
             timestamps.reset();
         }
+        self.sets.reset()?;
         // SAFETY: the commands aren't running, and nobody else has the pool.
         let result = unsafe { self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
         self.device.check("vkResetCommandPool", result)
@@ -111,7 +115,7 @@ pub struct Batch {
 }
 
 const COMPUTE: vk::PipelineStageFlags = vk::PipelineStageFlags::COMPUTE_SHADER;
-const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
+pub(super) const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
 
 impl Batch {
     pub(super) fn begin(pools: &Arc<Pools>) -> Result<Self> {
@@ -142,6 +146,12 @@ impl Batch {
 
     fn vk(&self) -> &ash::Device {
         &self.pools.device.raw
+    }
+
+    /// For a command that works in this stage.
+    pub(super) fn recording(&mut self, stage: vk::PipelineStageFlags) -> (&ash::Device, vk::CommandBuffer) {
+        self.busy |= stage;
+        (self.vk(), self.raw)
     }
 
     /// Later commands start after all earlier ones have run, and see what those wrote.
@@ -179,34 +189,13 @@ impl Batch {
         }
     }
 
-    /// No byte may be both read and written.
-    pub fn copy(&mut self, from: &Buffer, to: &Buffer, regions: impl IntoIterator<Item = Region>) {
-        self.copy_between(Span::of(from), Span::of(to), regions);
-    }
-
-    pub fn upload(&mut self, from: Scratch, to: &Buffer, regions: impl IntoIterator<Item = Region>) {
-        self.copy_between(self.span(from), Span::of(to), regions);
-    }
-
-    pub fn download(&mut self, from: &Buffer, to: Scratch, regions: impl IntoIterator<Item = Region>) {
-        self.copy_between(Span::of(from), self.span(to), regions);
-    }
-
-    fn copy_between(&mut self, from: Span, to: Span, regions: impl IntoIterator<Item = Region>) {
-        self.busy |= TRANSFER;
-        let mut regions = regions.into_iter().map(|region| vk::BufferCopy {
-            src_offset: from.offset_of(region.from, region.len),
-            dst_offset: to.offset_of(region.to, region.len),
-            size: region.len as u64,
-        });
-        loop {
-            let some: SmallVec<[_; 64]> = regions.by_ref().take(64).collect();
-            if some.is_empty() {
-                return;
-            }
-            // SAFETY: the regions are in bounds, and the caller keeps the buffers until the batch has run.
-            unsafe { self.vk().cmd_copy_buffer(self.raw, from.raw, to.raw, &some) };
-        }
+    /// For the next dispatches of this pipeline: a view for each of its kernel's images.
+    pub fn bind_images(&mut self, pipeline: &Pipeline, views: &[View]) -> Result<()> {
+        let (Some(layout), Some(commands)) = (pipeline.set_layout(), &mut self.commands) else { return Ok(()) };
+        let (set, point) = (commands.sets.write(layout, views)?, vk::PipelineBindPoint::COMPUTE);
+        // SAFETY: the command buffer is recording, and the set lasts until the batch is dropped.
+        unsafe { self.vk().cmd_bind_descriptor_sets(self.raw, point, pipeline.layout(), 0, &[set], &[]) };
+        Ok(())
     }
 
     /// Repeats `pattern`, whose length is a power of two that divides `len`.
@@ -278,7 +267,7 @@ impl Batch {
         &self.arenas[Placement::Host as usize].chunks[scratch.chunk]
     }
 
-    fn span(&self, scratch: Scratch) -> Span {
+    pub(super) fn span(&self, scratch: Scratch) -> Span {
         let chunk = self.chunk(scratch);
         Span { raw: chunk.raw, start: chunk.offset + scratch.offset, len: scratch.len }
     }
@@ -318,18 +307,18 @@ impl Drop for Batch {
 
 /// The part of a `VkBuffer` that a copy may touch.
 #[derive(Clone, Copy)]
-struct Span {
-    raw: vk::Buffer,
+pub struct Span {
+    pub(super) raw: vk::Buffer,
     start: usize,
     len: usize,
 }
 
 impl Span {
-    fn of(buffer: &Buffer) -> Self {
+    pub(super) fn of(buffer: &Buffer) -> Self {
         Self { raw: buffer.raw, start: buffer.offset, len: buffer.size() }
     }
 
-    fn offset_of(self, offset: usize, len: usize) -> u64 {
+    pub(super) fn offset_of(self, offset: usize, len: usize) -> u64 {
         assert!(len > 0 && offset + len <= self.len, "{len} bytes at {offset} don't fit a buffer of {}", self.len);
         (self.start + offset) as u64
     }

@@ -33,7 +33,7 @@ pub enum Placement {
 }
 
 pub struct Buffer {
-    device: Arc<Device>,
+    pub(super) device: Arc<Device>,
     pub(super) raw: vk::Buffer,
     /// Where the bytes start in `raw`.
     pub(super) offset: usize,
@@ -114,6 +114,8 @@ impl Buffer {
     fn unbound(device: &Arc<Device>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        // Any buffer may become an image's.
+        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
         let mut info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
         if imported {
@@ -157,11 +159,7 @@ impl Drop for Buffer {
         unsafe { self.device.raw.destroy_buffer(self.raw, None) };
         match std::mem::replace(&mut self.memory, Memory::Unbound) {
             Memory::Unbound => {}
-            Memory::Allocated(allocation) => {
-                if let Err(why) = self.device.allocator.lock().free(allocation) {
-                    tracing::warn!("a buffer's memory wasn't freed: {why}");
-                }
-            }
+            Memory::Allocated(allocation) => self.device.free(allocation),
             // SAFETY: only the buffer was bound to this memory.
             Memory::Imported(memory) => unsafe { self.device.raw.free_memory(memory, None) },
         }

@@ -1,6 +1,6 @@
 //! What a physical device is and can do, in plain Rust.
 
-use super::{LeftOut, buffer, quirks};
+use super::{ImageSupport, LeftOut, buffer, quirks};
 use crate::settings::{self, MemoryMode};
 use ash::{amd, ext, khr, nv, vk};
 use std::ffi::CStr;
@@ -40,6 +40,7 @@ pub struct Description {
     /// Buffers are in memory that the host reads and writes directly.
     pub shares_memory: bool,
     pub timer_resolution_ns: u64,
+    pub images: Option<ImageSupport>,
     pub target: Target,
 }
 
@@ -54,6 +55,7 @@ pub(super) struct Abilities {
     /// The alignment of imported host memory, where the device imports any.
     pub import_alignment: Option<usize>,
     pub memory_model_device_scope: bool,
+    pub texel_alignment: usize,
 }
 
 impl Description {
@@ -99,6 +101,9 @@ impl Description {
         let heaps = memory.memory_heaps_as_slice().iter();
         let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        let images = ImageSupport::of(instance, physical, &features.core, limits);
+        // A CPU filters no faster than our own code does, and with fewer bits.
+        let filters_images = kind != Kind::Cpu;
         let description = Self {
             name,
             kind,
@@ -121,7 +126,8 @@ impl Description {
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
-            target: target(limits, v12, &features),
+            target: Target { images: images.is_some(), filters_images, ..target(limits, v12, &features) },
+            images,
         };
         let abilities = Abilities {
             queue_family,
@@ -130,6 +136,7 @@ impl Description {
             timestamp_period_ns: limits.timestamp_period.into(),
             calibrated_timestamps: has(ext::calibrated_timestamps::NAME) && calibrates(entry, instance, physical),
             import_alignment: properties.import_alignment,
+            texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
         };
         Ok((description, abilities))
@@ -156,6 +163,8 @@ fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Pro
             && on(has.layout.workgroup_memory_explicit_layout8_bit_access)
             && on(has.layout.workgroup_memory_explicit_layout16_bit_access),
         int64_atomics: on(has.v12.shader_buffer_int64_atomics) && on(has.v12.shader_shared_int64_atomics),
+        images: false,
+        filters_images: false,
         float32,
         float64: on(has.core.shader_float64).then_some(float64),
     }

@@ -9,7 +9,7 @@ use crate::error::{Result, ensure, error};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
-use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{Allocation, Allocator, AllocatorCreateDesc};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -84,6 +84,13 @@ impl Device {
         })
     }
 
+    /// Nothing may be bound to the memory any more.
+    pub fn free(&self, memory: Allocation) {
+        if let Err(why) = self.allocator.lock().free(memory) {
+            tracing::warn!("device memory wasn't freed: {why}");
+        }
+    }
+
     pub fn is_lost(&self) -> bool {
         self.lost.load(Relaxed)
     }
@@ -105,6 +112,7 @@ fn create(adapter: &Adapter, queue_count: u32) -> Result<Owned> {
     let core = vk::PhysicalDeviceFeatures::default()
         .shader_int64(true)
         .shader_int16(true)
+        .shader_storage_image_write_without_format(target.images)
         .shader_float64(target.float64.is_some());
     let mut v11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default()

@@ -1,6 +1,7 @@
 //! An open device: where buffers, batches and queues come from.
 
 use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
+use super::descriptors::Samplers;
 use super::device::Device;
 use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue};
 use crate::error::Result;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub struct Gpu {
     pub description: Description,
     pub(super) device: Arc<Device>,
+    pub(super) samplers: Arc<Samplers>,
     queues: Vec<Queue>,
     pools: Arc<Pools>,
 }
@@ -18,7 +20,8 @@ impl Gpu {
     pub(super) fn new(adapter: &Adapter) -> Result<Self> {
         let device = Arc::new(Device::new(adapter)?);
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
-        Ok(Self { description: adapter.description.clone(), queues, pools: Arc::new(Pools::new(&device)), device })
+        let (samplers, pools) = (Arc::new(Samplers::new(&device)?), Arc::new(Pools::new(&device)));
+        Ok(Self { description: adapter.description.clone(), samplers, queues, pools, device })
     }
 
     pub fn is_lost(&self) -> bool {

@@ -6,9 +6,13 @@
 mod adapter;
 mod batch;
 mod buffer;
+mod copies;
 mod description;
+mod descriptors;
 mod device;
+mod formats;
 mod gpu;
+mod image;
 mod pipeline;
 mod probe;
 mod queue;
@@ -19,7 +23,9 @@ pub use adapter::{Adapter, LeftOut, survey};
 pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
 pub use description::{Description, Kind};
+pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 pub use gpu::Gpu;
+pub use image::{Geometry, Image, Resource, TexelView, View};
 pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
 pub use queue::Queue;
 

@@ -1,13 +1,14 @@
 //! A kernel's shader, and a pipeline for each group size and amount of local memory that it is launched with.
 
 use super::Gpu;
+use super::descriptors::SetLayout;
 use super::device::Device;
 use crate::error::Result;
 use ash::vk;
 use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
-use vulcl_interface::{ENTRY_POINT, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES};
+use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES};
 
 /// The values of a shader's specialisation constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +38,7 @@ struct Module {
     device: Arc<Device>,
     raw: vk::ShaderModule,
     layout: vk::PipelineLayout,
+    images: Option<SetLayout>,
 }
 
 pub struct Pipeline {
@@ -46,16 +48,24 @@ pub struct Pipeline {
 
 impl Shader {
     /// `spirv` must be a valid module for the device's target.
-    pub fn new(gpu: &Gpu, spirv: &[u32], push_bytes: u32, store: Option<Box<dyn PipelineStore>>) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        spirv: &[u32],
+        push_bytes: u32,
+        images: &[ImageUse],
+        store: Option<Box<dyn PipelineStore>>,
+    ) -> Result<Self> {
         let device = &gpu.device;
-        let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default() };
+        let images = (!images.is_empty()).then(|| SetLayout::new(&gpu.samplers, images)).transpose()?;
+        let set = images.as_ref().map(|images| images.raw);
+        let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default(), images };
         let code = vk::ShaderModuleCreateInfo::default().code(spirv);
         // SAFETY: the compiler's modules are valid for this device.
         module.raw = device.check("vkCreateShaderModule", unsafe { device.raw.create_shader_module(&code, None) })?;
         let range = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(push_bytes)];
         let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range[..(push_bytes > 0).into()]);
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
-        let layout = unsafe { device.raw.create_pipeline_layout(&layout, None) };
+        let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
         Ok(Self { module: Arc::new(module), store, pipelines: Mutex::default() })
     }
@@ -120,6 +130,10 @@ impl Shader {
 impl Pipeline {
     pub(super) fn layout(&self) -> vk::PipelineLayout {
         self.module.layout
+    }
+
+    pub(super) fn set_layout(&self) -> Option<&SetLayout> {
+        self.module.images.as_ref()
     }
 }
 

@@ -5,6 +5,7 @@ mod cache;
 mod command;
 mod compiler_process;
 mod harness;
+mod images;
 mod kernels;
 mod platform;
 mod printf;

@@ -75,6 +75,8 @@ impl Compile {
             push_constant_bytes: 128,
             explicit_local_layout: has(Feature::LocalLayout),
             int64_atomics: has(Feature::Int64Atomics),
+            images: true,
+            filters_images: true,
             float32: floats,
             float64: has(Feature::Fp64).then_some(floats),
         }

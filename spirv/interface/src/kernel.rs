@@ -4,6 +4,7 @@
 //! are the push constants, from offset 0. Any further bytes go to device memory, 16-byte aligned, at the address
 //! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
 
+use crate::ImageUse;
 use serde::{Deserialize, Serialize};
 
 /// The name of each module's one entry point.
@@ -35,7 +36,7 @@ pub struct DataSegment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
-    /// A whole module for this kernel alone. It uses no descriptor.
+    /// A whole module for this kernel alone. Only images need descriptors.
     pub spirv: Vec<u32>,
     pub arguments: Vec<Argument>,
     /// The hidden arguments that the kernel uses, with their offsets in the block.
@@ -77,6 +78,10 @@ pub enum ArgumentKind {
     Local { alignment: u32 },
     /// The bytes that the application gave.
     Value { bytes: u32 },
+    /// [`crate::IMAGE_WORDS`] words, and a descriptor.
+    Image(ImageUse),
+    /// A word of OpenCL C's `CLK_*` sampler bits.
+    Sampler,
 }
 
 /// A value that the launch supplies. The `u8` is a dimension; in an unused one sizes are 1 and offsets 0.

@@ -4,6 +4,7 @@
 //! a [`Reply`] frame for each. The compiler exits when the socket closes.
 
 mod frame;
+mod image;
 mod kernel;
 pub mod options;
 pub mod printf;
@@ -11,6 +12,7 @@ mod request;
 mod target;
 
 pub use frame::{read_frame, write_frame};
+pub use image::*;
 pub use kernel::*;
 pub use request::*;
 pub use target::*;

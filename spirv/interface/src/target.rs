@@ -13,6 +13,10 @@ pub struct Target {
     pub explicit_local_layout: bool,
     /// `shaderBufferInt64Atomics` and `shaderSharedInt64Atomics` are enabled.
     pub int64_atomics: bool,
+    /// The device has OpenCL's images, and `shaderStorageImageWriteWithoutFormat` is enabled.
+    pub images: bool,
+    /// Linear filtering is best left to the device's samplers.
+    pub filters_images: bool,
     pub float32: FloatTraits,
     /// `None` without `shaderFloat64`.
     pub float64: Option<FloatTraits>,
@@ -51,6 +55,7 @@ impl Target {
             names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
         }
         names.extend(self.float64.map(|_| "cl_khr_fp64"));
+        names.extend(self.images.then_some("cl_khr_3d_image_writes"));
         names
     }
 
@@ -58,6 +63,9 @@ impl Target {
     pub fn features(&self) -> Vec<&'static str> {
         let mut names = vec!["__opencl_c_int64"];
         names.extend(self.float64.map(|_| "__opencl_c_fp64"));
+        if self.images {
+            names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"]);
+        }
         names
     }
 }

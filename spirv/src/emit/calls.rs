@@ -20,6 +20,9 @@ impl<'m> Emitter<'_, 'm> {
             _ if !callee.is_declaration() => None,
             (Some(name), _) => self.llvm_intrinsic(name, call)?,
             (_, Some(name)) => self.own_intrinsic(name, symbol::split(&symbol).1, call)?,
+            _ if symbol == symbol::SAMPLER_LITERAL => {
+                Some(self.lanewise(call, |spirv, [bits]| spirv.resize(bits, Prim::U64))?)
+            }
             _ if symbol == "printf" => Some(vec![self.printf(call)?]),
             _ => None,
         };
@@ -28,7 +31,11 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn own_intrinsic(&mut self, name: &str, parameters: &str, call: Value<'m>) -> Result<Option<Vec<Val>>> {
+        if let Some(operation) = name.strip_prefix("image_") {
+            return self.image_intrinsic(operation, call).map(Some);
+        }
         let lanes = match name {
+            "sampler_bits" => self.lanewise(call, |spirv, [sampler]| spirv.resize(sampler, Prim::U32))?,
             "barrier" | "fence" => {
                 let global = usage::fences_global(call.operand(0));
                 if name == "barrier" {

@@ -16,7 +16,13 @@ impl<'m> Emitter<'_, 'm> {
         }
         match value.kind() {
             ValueKind::Instruction(_) if !self.flow.sees(value) => Ok(self.carried(value)),
-            ValueKind::Instruction(_) | ValueKind::Parameter => Ok(self.values[&value].clone()),
+            ValueKind::Instruction(_) | ValueKind::Parameter => {
+                // Only an image has no scalars.
+                self.values
+                    .get(&value)
+                    .cloned()
+                    .ok_or_else(|| error!("an image can't be stored, or chosen at run time"))
+            }
             ValueKind::Expression(_) => self.compute(value),
             ValueKind::Variable if data::is_in_segment(value) => {
                 Ok(vec![self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Data), self.data.offset(value))])

@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
-use vulcl_interface::{Argument, ArgumentKind, Hidden, SPEC_GROUP_SIZE};
+use vulcl_interface::{Argument, ArgumentKind, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE};
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
 const MAX_BLOCK_BYTES: u64 = 1 << 16;
@@ -23,7 +23,8 @@ pub struct Block {
 fn argument_bytes(kind: ArgumentKind) -> u32 {
     match kind {
         ArgumentKind::Global | ArgumentKind::Constant => 8,
-        ArgumentKind::Local { .. } => 4,
+        ArgumentKind::Local { .. } | ArgumentKind::Sampler => 4,
+        ArgumentKind::Image(_) => 4 * IMAGE_WORDS,
         ArgumentKind::Value { bytes } => bytes,
     }
 }
@@ -125,11 +126,13 @@ impl<'m> Emitter<'_, 'm> {
             self.launch.hidden.insert(which, value);
         }
         for ((index, parameter), argument) in kernel.parameters().into_iter().enumerate().zip(arguments) {
-            if !parameter.is_used() {
+            let words =
+                read(self, argument.offset, if parameter.is_used() { argument_bytes(argument.kind) } else { 0 });
+            if let ArgumentKind::Image(usage) = argument.kind {
+                self.images.receive(parameter, usage, words.iter().map(|word| word.value).collect());
+            } else if !parameter.is_used() {
                 continue;
-            }
-            let words = read(self, argument.offset, argument_bytes(argument.kind));
-            if let ArgumentKind::Local { .. } = argument.kind {
+            } else if let ArgumentKind::Local { .. } = argument.kind {
                 self.memory.receive_local_argument(parameter, words[0].value);
             } else if kernel.by_value_type(index).is_some() {
                 let copy = self.pointer(parameter)?;

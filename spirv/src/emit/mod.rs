@@ -9,6 +9,7 @@ mod builder;
 mod calls;
 mod casts;
 mod control;
+mod images;
 mod instruction;
 mod launch;
 mod memory;
@@ -34,13 +35,14 @@ struct Emitter<'a, 'm> {
     flow: control::Flow<'m>,
     memory: memory::Memory<'m>,
     launch: launch::Launch,
+    images: images::Images<'m>,
     /// The scalars of the parameters, and of the instructions so far.
     values: HashMap<Value<'m>, Vec<Val>>,
 }
 
 pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, target: &Target) -> Result<Kernel> {
     let usage = usage::Usage::of(function);
-    let mut arguments = signature::arguments(function, layout)?;
+    let mut arguments = signature::arguments(function, layout, target)?;
     let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target.push_constant_bytes)?;
     let required_group_size = signature::group_size(function, "reqd_work_group_size");
 
@@ -48,7 +50,8 @@ pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, targ
     let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
     let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
-    let mut emitter = Emitter { spirv, layout, data, flow, memory, launch, values: HashMap::new() };
+    let mut emitter =
+        Emitter { spirv, layout, data, flow, memory, launch, images: Default::default(), values: HashMap::new() };
     emitter.receive_arguments(function, &arguments, &block)?;
     emitter.statements(&body)?;
 

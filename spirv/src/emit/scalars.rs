@@ -55,7 +55,7 @@ pub fn placed<'m>(ty: Type<'m>, layout: Layout<'m>) -> Result<Vec<(u64, Scalar)>
         TypeKind::Float => only(Scalar::Float),
         TypeKind::Double => only(Scalar::Double),
         TypeKind::Pointer(space) => only(Scalar::Pointer(space)),
-        TypeKind::Opaque(_) => only(Scalar::Integer(64)),
+        TypeKind::Opaque => only(Scalar::Integer(64)),
         TypeKind::Vector(..) | TypeKind::Array(..) | TypeKind::Struct(_) => {
             let mut all = Vec::new();
             for (start, member) in layout.members(ty) {

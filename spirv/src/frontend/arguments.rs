@@ -26,8 +26,6 @@ const ALWAYS: &[&str] = &[
     // Applications often count the terminating zero in a source's length.
     "-Wno-null-character",
     "-D__OPENCL_VERSION__=300",
-    // clang assumes that every SPIR device has images.
-    "-U__IMAGE_SUPPORT__",
 ];
 
 /// Warnings that clang has promoted to errors since most OpenCL programs were written.
@@ -42,6 +40,10 @@ pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) ->
     arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
     // clang enables every extension unless told.
     arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));
+    // clang assumes that every SPIR device has images.
+    if !target.images {
+        arguments.push("-U__IMAGE_SUPPORT__".into());
+    }
     if target.float32.fused_fma {
         arguments.push("-DFP_FAST_FMAF=1".into());
     }

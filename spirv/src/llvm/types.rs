@@ -34,7 +34,7 @@ pub enum TypeKind<'m> {
     Array(Type<'m>, u64),
     Struct(Vec<Type<'m>>),
     /// An OpenCL type with no contents that a program can see, such as `event_t`.
-    Opaque(String),
+    Opaque,
     Other,
 }
 
@@ -68,9 +68,7 @@ impl<'m> Type<'m> {
                         .map(|i| Self::new(LLVMStructGetTypeAtIndex(raw, i)))
                         .collect(),
                 ),
-                LLVMTargetExtTypeKind => {
-                    TypeKind::Opaque(std::ffi::CStr::from_ptr(LLVMGetTargetExtTypeName(raw)).to_string_lossy().into())
-                }
+                LLVMTargetExtTypeKind => TypeKind::Opaque,
                 _ => TypeKind::Other,
             }
         }

@@ -1,0 +1,110 @@
+//! Copy commands, between any two of buffers, scratch memory and images.
+
+use super::batch::{Span, TRANSFER};
+use super::image::{Block, WHOLE};
+use super::{Batch, Buffer, Image, Region, Resource, Scratch};
+use ash::vk::{self, ImageLayout};
+use smallvec::SmallVec;
+
+/// One side of a copy.
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    Bytes(Span),
+    Texels(&'a Image),
+}
+
+impl From<&Buffer> for Side<'_> {
+    fn from(buffer: &Buffer) -> Self {
+        Self::Bytes(Span::of(buffer))
+    }
+}
+
+impl<'a> From<&'a Resource> for Side<'a> {
+    fn from(resource: &'a Resource) -> Self {
+        match resource {
+            Resource::Buffer(buffer) => buffer.into(),
+            Resource::Image(image) => Self::Texels(image),
+        }
+    }
+}
+
+impl Batch {
+    pub fn upload<'a>(&mut self, from: Scratch, to: impl Into<Side<'a>>, regions: impl IntoIterator<Item = Region>) {
+        self.copy(Side::Bytes(self.span(from)), to, regions);
+    }
+
+    pub fn download<'a>(&mut self, from: impl Into<Side<'a>>, to: Scratch, regions: impl IntoIterator<Item = Region>) {
+        self.copy(from, Side::Bytes(self.span(to)), regions);
+    }
+
+    /// No byte may be both read and written. At most one side is an image, and then all offsets are whole texels.
+    pub fn copy<'a>(
+        &mut self,
+        from: impl Into<Side<'a>>,
+        to: impl Into<Side<'a>>,
+        regions: impl IntoIterator<Item = Region>,
+    ) {
+        let (vk, raw) = self.recording(TRANSFER);
+        match (from.into(), to.into()) {
+            (Side::Bytes(from), Side::Bytes(to)) => {
+                let mut regions = regions.into_iter().map(|region| vk::BufferCopy {
+                    src_offset: from.offset_of(region.from, region.len),
+                    dst_offset: to.offset_of(region.to, region.len),
+                    size: region.len as u64,
+                });
+                let next =
+                    || Some(regions.by_ref().take(64).collect::<SmallVec<[_; 64]>>()).filter(|it| !it.is_empty());
+                // SAFETY: the regions are in bounds, and the caller keeps the buffers until the batch has run.
+                std::iter::from_fn(next).for_each(|some| unsafe { vk.cmd_copy_buffer(raw, from.raw, to.raw, &some) });
+            }
+            (Side::Bytes(from), Side::Texels(to)) => {
+                let blocks = texel_copies(from, to, regions);
+                // SAFETY: the blocks are in bounds, and the caller keeps both sides until the batch has run.
+                unsafe { vk.cmd_copy_buffer_to_image(raw, from.raw, to.raw, ImageLayout::GENERAL, &blocks) };
+            }
+            (Side::Texels(from), Side::Bytes(to)) => {
+                let blocks =
+                    texel_copies(to, from, regions.into_iter().map(|it| Region { from: it.to, to: it.from, ..it }));
+                // SAFETY: the blocks are in bounds, and the caller keeps both sides until the batch has run.
+                unsafe { vk.cmd_copy_image_to_buffer(raw, from.raw, ImageLayout::GENERAL, to.raw, &blocks) };
+            }
+            (Side::Texels(_), Side::Texels(_)) => panic!("a copy between images takes a box"),
+        }
+    }
+
+    /// Copies a box of bytes, rows and slices between two images of one format, from and to these offsets.
+    pub fn copy_texels(&mut self, from: (&Image, usize), to: (&Image, usize), [bytes, height, depth]: [usize; 3]) {
+        let size = [bytes / from.0.geometry.format.texel_bytes(), height, depth];
+        let [(src_subresource, src_offset, one), (dst_subresource, dst_offset, other)] = [from, to]
+            .map(|(image, offset)| image.geometry.part(Block { corner: image.geometry.corner(offset), size }));
+        // Between an array and a volume, the depth is the volume's.
+        let extent = one.depth(one.depth.max(other.depth));
+        let copy = vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+        let (vk, raw) = self.recording(TRANSFER);
+        // SAFETY: the box is in bounds, and the caller keeps the images until the batch has run.
+        unsafe { vk.cmd_copy_image(raw, from.0.raw, ImageLayout::GENERAL, to.0.raw, ImageLayout::GENERAL, &[copy]) };
+    }
+
+    /// Gives a new image the layout that it keeps.
+    pub(super) fn make_general(&mut self, image: &Image) {
+        let change = vk::ImageMemoryBarrier::default().image(image.raw).subresource_range(WHOLE);
+        let (change, ignored) = (change.new_layout(ImageLayout::GENERAL), vk::QUEUE_FAMILY_IGNORED);
+        let change = change.src_queue_family_index(ignored).dst_queue_family_index(ignored);
+        let change = change.dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        let (before, after) = (vk::PipelineStageFlags::TOP_OF_PIPE, vk::PipelineStageFlags::ALL_COMMANDS);
+        let (vk, raw) = self.recording(TRANSFER);
+        // SAFETY: nothing has used the image, and the caller keeps it until the batch has run.
+        unsafe { vk.cmd_pipeline_barrier(raw, before, after, Default::default(), &[], &[], &[change]) };
+    }
+}
+
+/// The regions go `from` the buffer `to` the image, whichever way the copy goes.
+fn texel_copies(buffer: Span, image: &Image, regions: impl IntoIterator<Item = Region>) -> Vec<vk::BufferImageCopy> {
+    let copy = |(start, block): (usize, Block)| {
+        let (image_subresource, image_offset, image_extent) = image.geometry.part(block);
+        let bytes = block.size.iter().product::<usize>() * image.geometry.format.texel_bytes();
+        let buffer_offset = buffer.offset_of(start, bytes);
+        vk::BufferImageCopy { buffer_offset, image_subresource, image_offset, image_extent, ..Default::default() }
+    };
+    image.geometry.blocks(regions).into_iter().map(copy).collect()
+}

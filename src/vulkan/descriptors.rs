@@ -1,0 +1,166 @@
+//! The one descriptor set of a kernel with image arguments, as [`vulcl_interface`] lays it out.
+
+use super::device::Device;
+use super::image::{RawView, View};
+use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
+use crate::error::{Result, ensure};
+use ash::vk::{self, DescriptorType as Type};
+use std::sync::Arc;
+use vulcl_interface::{FIRST_IMAGE_BINDING, ImageKind, ImageUse, Wrap};
+
+/// A pool has room for this many sets, and for at least one of the largest.
+const POOL_SETS: u32 = 64;
+
+/// The fixed samplers, which all kernels of a device share: Vulkan may allow only 4,000.
+pub(super) struct Samplers {
+    device: Arc<Device>,
+    raw: Vec<vk::Sampler>,
+}
+
+impl Samplers {
+    pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let mut samplers = Self { device: device.clone(), raw: Vec::new() };
+        for wrap in Wrap::ALL {
+            let mode = match wrap {
+                Wrap::Edge => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+                Wrap::Border => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+                Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
+                Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+            };
+            let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
+            let info = info.address_mode_u(mode).address_mode_v(mode).address_mode_w(mode);
+            let info = info.border_color(vk::BorderColor::FLOAT_TRANSPARENT_BLACK);
+            // SAFETY: `info` asks for nothing optional.
+            samplers.raw.push(device.check("vkCreateSampler", unsafe { device.raw.create_sampler(&info, None) })?);
+        }
+        Ok(samplers)
+    }
+}
+
+impl Drop for Samplers {
+    fn drop(&mut self) {
+        // SAFETY: every set layout holds the samplers, so none is left.
+        self.raw.iter().for_each(|&raw| unsafe { self.device.raw.destroy_sampler(raw, None) });
+    }
+}
+
+pub(super) struct SetLayout {
+    samplers: Arc<Samplers>,
+    pub raw: vk::DescriptorSetLayout,
+    images: Vec<Type>,
+}
+
+impl SetLayout {
+    pub fn new(samplers: &Arc<Samplers>, uses: &[ImageUse]) -> Result<Self> {
+        let written = uses.iter().filter(|image| image.writes).count() as u32;
+        ensure!(
+            written <= MAX_WRITTEN_IMAGES && uses.len() as u32 - written <= MAX_READ_IMAGES,
+            CL_OUT_OF_RESOURCES,
+            "a kernel may read {MAX_READ_IMAGES} images and write {MAX_WRITTEN_IMAGES}"
+        );
+        let images: Vec<_> = uses.iter().map(descriptor_type).collect();
+        let binding = |number, kind| {
+            let binding = vk::DescriptorSetLayoutBinding::default().binding(number).descriptor_type(kind);
+            binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE)
+        };
+        let fixed = (0..).zip(samplers.raw.chunks(1)).map(|(n, one)| binding(n, Type::SAMPLER).immutable_samplers(one));
+        let bindings: Vec<_> =
+            fixed.chain((FIRST_IMAGE_BINDING..).zip(&images).map(|(n, &it)| binding(n, it))).collect();
+        let (device, info) = (&samplers.device, vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings));
+        // SAFETY: the counts are within the device's limits, and the layout holds the samplers.
+        let raw = unsafe { device.raw.create_descriptor_set_layout(&info, None) };
+        Ok(Self { raw: device.check("vkCreateDescriptorSetLayout", raw)?, samplers: samplers.clone(), images })
+    }
+}
+
+impl Drop for SetLayout {
+    fn drop(&mut self) {
+        // SAFETY: work in flight holds its pipelines, and they the layout.
+        unsafe { self.samplers.device.raw.destroy_descriptor_set_layout(self.raw, None) };
+    }
+}
+
+fn descriptor_type(image: &ImageUse) -> Type {
+    match (image.kind, image.writes) {
+        (ImageKind::Buffer, false) => Type::UNIFORM_TEXEL_BUFFER,
+        (ImageKind::Buffer, true) => Type::STORAGE_TEXEL_BUFFER,
+        (_, false) => Type::SAMPLED_IMAGE,
+        (_, true) => Type::STORAGE_IMAGE,
+    }
+}
+
+/// The sets of one batch. They are freed together, and the pools are kept.
+pub(super) struct Sets {
+    device: Arc<Device>,
+    pools: Vec<vk::DescriptorPool>,
+    /// The pools in use, and the sets and the images that the last of them has given out.
+    used: (usize, u32, u32),
+}
+
+impl Sets {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0) }
+    }
+
+    /// `views` has one of the right kind for each of the layout's images.
+    pub fn write(&mut self, layout: &SetLayout, views: &[View]) -> Result<vk::DescriptorSet> {
+        assert_eq!(views.len(), layout.images.len());
+        let (pool, layouts) = (self.pool_for(views.len() as u32)?, [layout.raw]);
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        // SAFETY: the pool is ours alone, and has room.
+        let sets = unsafe { self.device.raw.allocate_descriptor_sets(&info) };
+        let set = self.device.check("vkAllocateDescriptorSets", sets)?[0];
+        for ((binding, &kind), View(view)) in (FIRST_IMAGE_BINDING..).zip(&layout.images).zip(views) {
+            let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
+            // SAFETY: the set is new, and the caller keeps the view until the batch has run.
+            let update = |write| unsafe { self.device.raw.update_descriptor_sets(&[write], &[]) };
+            match *view {
+                RawView::Buffer(view) => update(write.texel_buffer_view(&[view])),
+                RawView::Image(view) => {
+                    let image = vk::DescriptorImageInfo::default().image_view(view);
+                    update(write.image_info(&[image.image_layout(vk::ImageLayout::GENERAL)]));
+                }
+            }
+        }
+        Ok(set)
+    }
+
+    fn pool_for(&mut self, images: u32) -> Result<vk::DescriptorPool> {
+        const ROOM: u32 = MAX_READ_IMAGES + MAX_WRITTEN_IMAGES;
+        if self.used.0 == 0 || self.used.1 == POOL_SETS || self.used.2 + images > ROOM {
+            if self.used.0 == self.pools.len() {
+                let kinds =
+                    [Type::SAMPLED_IMAGE, Type::STORAGE_IMAGE, Type::UNIFORM_TEXEL_BUFFER, Type::STORAGE_TEXEL_BUFFER];
+                let counts = kinds
+                    .map(|kind| (kind, ROOM))
+                    .into_iter()
+                    .chain([(Type::SAMPLER, POOL_SETS * FIRST_IMAGE_BINDING)]);
+                let sizes: Vec<_> =
+                    counts.map(|(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count }).collect();
+                let info = vk::DescriptorPoolCreateInfo::default().max_sets(POOL_SETS).pool_sizes(&sizes);
+                // SAFETY: `info` is complete.
+                let pool = unsafe { self.device.raw.create_descriptor_pool(&info, None) };
+                self.pools.push(self.device.check("vkCreateDescriptorPool", pool)?);
+            }
+            self.used = (self.used.0 + 1, 0, 0);
+        }
+        self.used = (self.used.0, self.used.1 + 1, self.used.2 + images);
+        Ok(self.pools[self.used.0 - 1])
+    }
+
+    /// The batch must have run.
+    pub fn reset(&mut self) -> Result<()> {
+        self.pools[..std::mem::take(&mut self.used).0].iter().try_for_each(|&pool| {
+            // SAFETY: nothing uses the pool's sets any more.
+            let result = unsafe { self.device.raw.reset_descriptor_pool(pool, Default::default()) };
+            self.device.check("vkResetDescriptorPool", result)
+        })
+    }
+}
+
+impl Drop for Sets {
+    fn drop(&mut self) {
+        // SAFETY: the batch isn't running, so nothing uses the sets.
+        self.pools.iter().for_each(|&pool| unsafe { self.device.raw.destroy_descriptor_pool(pool, None) });
+    }
+}
