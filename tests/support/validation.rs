@@ -34,9 +34,11 @@ pub(crate) fn prepare(scratch: &Path) -> Vec<(&'static str, OsString)> {
     *LOG.lock().unwrap() = Some((reader, 0));
 
     let settings = scratch.join("vk_layer_settings.txt");
+    // The filtered message is the hint that copies might be faster outside the general layout, which images keep.
     let text = format!(
         "khronos_validation.enables = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT\n\
          khronos_validation.report_flags = error,warn,perf\n\
+         khronos_validation.message_id_filter = UNASSIGNED-CoreValidation-DrawState-InvalidImageLayout\n\
          khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG\n\
          khronos_validation.log_filename = {}\n",
         pipe.display()
