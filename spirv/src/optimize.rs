@@ -5,6 +5,7 @@
 
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Opcode, Value};
+use crate::structure::Graph;
 
 const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
 
@@ -28,7 +29,11 @@ pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
     module.run_passes(&format!("function({SIMPLIFY},loop(loop-rotate),{})", unroll("O2")))?;
     unroll_for_private_arrays(module)?;
     let finish = "infer-address-spaces,sroa,early-cse,simplifycfg,adce,lower-constant-intrinsics";
-    Ok(module.run_passes(&format!("function({finish},lower-switch,fix-irreducible),globaldce"))?)
+    module.run_passes(&format!("function({finish},lower-switch),globaldce"))?;
+    // Where a block leads to two entries of one loop, LLVM 22's fix-irreducible redirects one edge but moves the phi
+    // values of both. Splitting the edges first leaves no such block.
+    let is_irreducible = |function: Value| Graph::new(&function.successor_lists()).is_none();
+    Ok(module.run_function_passes("break-crit-edges,fix-irreducible", is_irreducible)?)
 }
 
 fn internalize(module: &Module) {

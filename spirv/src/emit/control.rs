@@ -29,14 +29,12 @@ impl<'m> Flow<'m> {
     pub fn analyse(spirv: &mut Builder, kernel: Value<'m>) -> Result<(Self, Vec<Statement>)> {
         let blocks = kernel.blocks();
         let nodes: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-        let successors: Vec<Vec<_>> =
-            blocks.iter().map(|block| block.successors().iter().map(|next| nodes[next]).collect()).collect();
         let is_plain =
             |end: Value| [Opcode::LLVMBr, Opcode::LLVMRet, Opcode::LLVMUnreachable].iter().any(|&it| end.is(it));
         if let Some(end) = blocks.iter().map(|block| block.terminator()).find(|&end| !is_plain(end)) {
             return Err(error!("a computed goto isn't part of OpenCL C").at(end));
         }
-        let mut structure = Structure::new(&successors).expect("fix-irreducible has run");
+        let mut structure = Structure::new(&kernel.successor_lists()).expect("fix-irreducible has run");
 
         let (mut travellers, mut assignments) = (HashSet::new(), HashMap::<_, HashMap<_, _>>::new());
         let mut note_use = |value: Value<'m>, user: Node| {

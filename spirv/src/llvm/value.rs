@@ -5,6 +5,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMValueKind::*};
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::marker::PhantomData;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -159,6 +160,13 @@ impl<'m> Value<'m> {
 
     pub fn instructions(self) -> impl Iterator<Item = Self> {
         self.blocks().into_iter().flat_map(Block::instructions)
+    }
+
+    /// A function's control-flow graph, with its blocks numbered in order.
+    pub fn successor_lists(self) -> Vec<Vec<usize>> {
+        let blocks = self.blocks();
+        let numbers: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        blocks.iter().map(|block| block.successors().iter().map(|next| numbers[next]).collect()).collect()
     }
 
     /// Those of an instruction or a constant expression; none for other values.

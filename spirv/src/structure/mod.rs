@@ -13,7 +13,7 @@ mod graph;
 #[cfg(test)]
 mod tests;
 
-use graph::Graph;
+pub use graph::Graph;
 use std::collections::BTreeSet;
 
 pub type Node = usize;
