@@ -71,6 +71,8 @@ unsafe fn create(
     let pitches = [wanted.image_row_pitch, wanted.image_slice_pitch];
     if wanted.num_mip_levels != 0 || wanted.num_samples != 0 {
         return Err(wrong("asks for levels or samples"));
+    } else if kind == ImageKind::Plane && !wanted.buffer.is_null() {
+        bail!(CL_INVALID_OPERATION, "no device of the context makes 2D images of other memory objects");
     } else if wanted.buffer.is_null() == (kind == ImageKind::Buffer) {
         return Err(wrong("must name a buffer for a 1D buffer image, and for no other"));
     } else if host.is_null() && kind != ImageKind::Buffer && pitches != [0, 0] {

@@ -107,6 +107,7 @@ entry!(
             ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image(_) => {
                 memory_value(&kernel, index, handle()?)?
             }
+            ArgumentKind::Sampler if value.is_null() => sampler_value(&kernel, index, std::ptr::null_mut())?,
             ArgumentKind::Sampler => sampler_value(&kernel, index, handle()?)?,
             ArgumentKind::Local { .. } => {
                 ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "{} is local, so its value must be null", which());
