@@ -147,7 +147,7 @@ fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Pro
     let (float32, float64) = quirks::arithmetic(v12.driver_id);
     let float32 = FloatTraits {
         can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float32),
-        can_round_to_even: on(v12.shader_rounding_mode_rte_float32),
+        can_round_to_even: on(v12.shader_rounding_mode_rte_float32) && !quirks::rounding_mode_harms(v12.driver_id),
         can_preserve_denormals: on(v12.shader_denorm_preserve_float32),
         ..float32
     };

@@ -21,3 +21,9 @@ pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
         _ => (unknown, unknown),
     }
 }
+
+/// NVIDIA rounds to nearest even unasked. Asked, it keeps float denormals in sums and products and still flushes them
+/// in comparisons and `Fma`, so one number can be both zero and not.
+pub(super) fn rounding_mode_harms(driver: DriverId) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY
+}
