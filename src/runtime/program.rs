@@ -113,6 +113,14 @@ impl Program {
 
     /// The executables that kernels are made from, of which there is at least one.
     pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Arc<Module>>)> {
+        // The specification wants a build first, but programs written for drivers that don't leave it out.
+        let is_unbuilt_executable = |build: &Build| {
+            build.status == CL_BUILD_NONE && build.binary.as_ref().is_some_and(|it| it.kind == Kind::Executable)
+        };
+        if self.state.lock().builds.iter().all(is_unbuilt_executable) {
+            // A failure leaves no module, and its log.
+            let _ = self.build(&self.devices, "");
+        }
         let mut state = self.state.lock();
         let modules: Vec<_> = state.builds.iter().filter_map(|build| build.module.clone()).collect();
         ensure!(!modules.is_empty(), CL_INVALID_PROGRAM_EXECUTABLE, "no executable was built from the program");

@@ -136,6 +136,7 @@ fn a_binary_needs_a_compiler_only_after_the_compiler_has_changed() {
         assert!(!workshop.compiles(run));
         workshop.use_real_compiler();
         assert!(workshop.compiles(run));
+        assert_eq!(answer(&context, &from_binary(&context, &bytes).unwrap()), 42, "without clBuildProgram");
     });
 }
 
