@@ -6,6 +6,7 @@
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Opcode, Value};
 use crate::structure::Graph;
+use std::collections::HashMap;
 
 const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
 
@@ -47,8 +48,15 @@ fn unroll(level: &str) -> String {
     format!("loop-unroll<{level};no-partial;no-runtime;no-peeling;no-upperbound>,instsimplify,simplifycfg,sroa")
 }
 
-/// An array stays in registers only where every index is constant, which is worth far longer code.
+/// An array stays in registers only where every index is constant, which is worth far longer code. A trial on a copy
+/// shows which kernels lose an array that way; the others stay short.
 fn unroll_for_private_arrays(module: &mut Module) -> Result<()> {
-    let has_array = |function: Value| function.instructions().any(|it| it.is(Opcode::LLVMAlloca));
-    Ok(module.run_function_passes(&unroll("O3"), has_array)?)
+    let arrays = |function: Value| function.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).count();
+    if module.functions().all(|function| arrays(function) == 0) {
+        return Ok(());
+    }
+    let mut trial = module.clone();
+    trial.run_function_passes(&unroll("O3"), |function| arrays(function) > 0)?;
+    let left: HashMap<_, _> = trial.functions().map(|it| (it.name().into_owned(), arrays(it))).collect();
+    Ok(module.run_function_passes(&unroll("O3"), |function| left[&*function.name()] < arrays(function))?)
 }

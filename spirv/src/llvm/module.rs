@@ -232,6 +232,13 @@ impl<'c> Module<'c> {
     }
 }
 
+impl Clone for Module<'_> {
+    fn clone(&self) -> Self {
+        // SAFETY: the module is live, and the copy is in the same context.
+        Self { raw: unsafe { LLVMCloneModule(self.raw) }, context: self.context }
+    }
+}
+
 impl std::fmt::Display for Module<'_> {
     fn fmt(&self, to: &mut std::fmt::Formatter) -> std::fmt::Result {
         // SAFETY: the module is live, and the string is ours to free.
