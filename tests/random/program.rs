@@ -106,7 +106,7 @@ struct Frame {
 impl Frame {
     fn add(&mut self, start: String, places: Vec<Place>) {
         self.start.push(start);
-        self.end.extend(places.iter().map(|place| hash(place)));
+        self.end.extend(places.iter().map(hash));
         self.scope.objects.push(places);
     }
 
