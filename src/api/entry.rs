@@ -91,7 +91,6 @@ pub unsafe fn pointer(result: Result<*mut c_void>, errcode_ret: *mut cl_int) -> 
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use parking_lot::Mutex;
     use std::sync::Arc;
     use tracing_subscriber::layer::{Context, Layer, SubscriberExt};

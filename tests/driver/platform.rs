@@ -101,8 +101,8 @@ fn a_context_lasts_as_long_as_its_objects_and_then_calls_its_destructors_last_fi
 #[test]
 fn context_properties_are_checked_and_kept() {
     let ours = platform().raw() as isize;
-    // SAFETY: each list ends in 0.
     let make = |list: &[isize]| {
+        // SAFETY: each list ends in 0.
         create(|code| unsafe { clCreateContextFromType(list.as_ptr(), CL_DEVICE_TYPE_DEFAULT, None, null_mut(), code) })
     };
     assert_eq!(make(&[CL_CONTEXT_PLATFORM, ours, CL_CONTEXT_PLATFORM, ours, 0]), Err(CL_INVALID_PROPERTY));

@@ -75,8 +75,7 @@ pub fn end_idle() {
 
 fn start(compiler: &Installation) -> Result<Process, String> {
     tracing::debug!(path = ?compiler.path, "starting a compiler");
-    Process::start(&compiler.path)
-        .map_err(|why| format!("error: can't start the compiler {:?}: {why}\n", compiler.path))
+    Process::start(compiler.path).map_err(|why| format!("error: can't start the compiler {:?}: {why}\n", compiler.path))
 }
 
 fn take_idle(compiler: &Installation) -> Option<Process> {
