@@ -43,6 +43,12 @@ pub fn forked() -> bool {
     FORKED.load(Relaxed)
 }
 
+/// Has `handler` called when the process exits.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Writes a line to stderr, whatever the log's level.
 pub fn tell_user(message: &str) {
     // `eprintln!` would panic on a closed stderr.

@@ -81,7 +81,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     pub(super) fn announce_callbacks(&self, state: &State<D>) {
-        if !state.graph.due.is_empty() {
+        if state.has_callbacks() {
             self.callbacks.are_due.store(true, Relaxed);
             if !state.crew.is_on_duty {
                 self.callbacks.duty_calls.notify_one();
@@ -92,7 +92,7 @@ impl<D: Device> Scheduler<D> {
     fn serve(&self) {
         let mut state = self.state.lock();
         loop {
-            self.callbacks.duty_calls.wait_while(&mut state, |it| it.crew.is_on_duty || it.graph.due.is_empty());
+            self.callbacks.duty_calls.wait_while(&mut state, |it| it.crew.is_on_duty || !it.has_callbacks());
             state.crew.spare -= 1;
             state.crew.is_on_duty = true;
             ON_DUTY.set(true);
@@ -108,7 +108,7 @@ impl<D: Device> Scheduler<D> {
 
     /// Runs one callback, or goes off duty where none comes soon.
     fn run_next(&self, state: &mut MutexGuard<State<D>>) {
-        if let Some((callback, status)) = state.graph.due.pop_front() {
+        if state.has_callbacks() && let Some((callback, status)) = state.graph.due.pop_front() {
             let run = || {
                 let _span = tracing::debug_span!("callback", status).entered();
                 callback(status);
@@ -121,10 +121,16 @@ impl<D: Device> Scheduler<D> {
         self.callbacks.are_due.store(false, Relaxed);
         let deadline = Instant::now() + state.crew.patience;
         MutexGuard::unlocked(state, || poll_until(deadline, || self.callbacks.are_due.load(Relaxed)));
-        if state.graph.due.is_empty() {
+        if !state.has_callbacks() {
             state.graph.due.shrink_to(1024);
             state.crew.is_on_duty = false;
             ON_DUTY.set(false);
         }
+    }
+}
+
+impl<D: Device> State<D> {
+    fn has_callbacks(&self) -> bool {
+        !self.is_paused && !self.graph.due.is_empty()
     }
 }

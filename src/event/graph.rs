@@ -71,7 +71,7 @@ struct Node<W> {
     holding: u32,
     /// Dependencies that haven't ended.
     open: u32,
-    /// The latest end of a dependency, where it is profiled.
+    /// The latest known end of anything that it depends on.
     earliest: u64,
     dependants: SmallVec<[Edge; 2]>,
     /// In the order of registration, each with the status that it waits for.
@@ -135,11 +135,7 @@ impl<W> Graph<W> {
     }
 
     fn link(&mut self, dependency: &Event, id: usize, carries_errors: bool) {
-        let Some((from, to)) = dependency.node().and_then(|from| self.nodes.get2_mut(from, id)) else {
-            let node = &mut self.nodes[id];
-            node.earliest = node.earliest.max(dependency.times().map_or(0, |times| times.ended));
-            return;
-        };
+        let Some((from, to)) = dependency.node().and_then(|from| self.nodes.get2_mut(from, id)) else { return };
         let follows = from.leads && from.lane == to.lane && matches!(to.job, Job::Marker | Job::Device { .. });
         from.dependants.push(Edge { to: id as u32, carries_errors, follows });
         to.open += 1;
@@ -320,11 +316,9 @@ impl<W> Graph<W> {
             let dependant = &mut self.nodes[edge.to as usize];
             dependant.open -= 1;
             dependant.holding -= u32::from(!(edge.follows && node.has_passed));
-            if dependant.event.is_profiled {
-                // Work that followed on the device may have started long before we saw this node end.
-                let seen = (dependant.stage == Stage::Idle).then(clock::now);
-                dependant.earliest = dependant.earliest.max(ended.or(seen).unwrap_or(0));
-            }
+            // Work that followed on the device may have started long before we saw this node end.
+            let seen = || (dependant.event.is_profiled && dependant.stage == Stage::Idle).then(clock::now);
+            dependant.earliest = dependant.earliest.max(ended.or_else(seen).unwrap_or(node.earliest));
             self.unsettled.push_back(edge.to as usize);
         }
     }
@@ -350,7 +344,4 @@ impl<W> Graph<W> {
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
-
-    #[cfg(test)]
-    pub const NODE_BYTES: usize = size_of::<Node<W>>();
 }

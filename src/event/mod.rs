@@ -5,6 +5,7 @@
 //! under that lock, and nothing here recurses.
 
 mod callbacks;
+mod exit;
 mod graph;
 mod order;
 mod scheduler;

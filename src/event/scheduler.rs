@@ -4,7 +4,7 @@
 //! rest. So ready work always has a thread that will come to it: while a lane has batches in flight, that is its
 //! completion thread. One thread at a time submits to a lane, and one retires from it, both in order.
 
-use super::callbacks::Callbacks;
+use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
 use super::{Command, Device, Event, Patience, Step};
 use crate::error::{Error, Result, error};
@@ -34,7 +34,10 @@ pub(super) type Guard<'a, D> = MutexGuard<'a, State<D>>;
 pub(super) struct State<D: Device> {
     pub graph: Graph<D::Work>,
     pub lanes: Vec<LaneState<D>>,
-    pub crew: super::callbacks::Crew,
+    pub crew: Crew,
+    /// No batch, host step or callback may start.
+    pub is_paused: bool,
+    running_host_steps: usize,
 }
 
 /// A device queue, with a completion thread and a worker for host steps.
@@ -64,7 +67,8 @@ struct Flight<D: Device> {
 
 impl<D: Device> Scheduler<D> {
     pub fn new() -> Arc<Self> {
-        let state = State { graph: Graph::default(), lanes: Vec::new(), crew: Default::default() };
+        let (graph, lanes, crew) = Default::default();
+        let state = State { graph, lanes, crew, is_paused: false, running_host_steps: 0 };
         let scheduler = Arc::new(Self { state: Mutex::new(state), callbacks: Callbacks::default() });
         // Adding a lane tries again, and reports a failure.
         let _ = scheduler.start_callbacks(Default::default());
@@ -120,7 +124,9 @@ impl<D: Device> Scheduler<D> {
         for _ in 0..CHORES {
             self.announce_callbacks(&state);
             let lanes = 0..state.lanes.len();
-            if let Some(lane) = lanes.clone().find(|&lane| state.can_submit(lane, flights)) {
+            if state.is_paused {
+                break;
+            } else if let Some(lane) = lanes.clone().find(|&lane| state.can_submit(lane, flights)) {
                 self.submit(&mut state, lane);
             } else if let Some((lane, node)) =
                 lanes.into_iter().find_map(|lane| Some((lane, state.graph.ready[lane].quick.pop_front()?)))
@@ -204,11 +210,13 @@ impl<D: Device> Scheduler<D> {
             return;
         };
         self.announce_callbacks(state);
+        state.running_host_steps += 1;
         let outcome = MutexGuard::unlocked(state, || {
             let started = clock::now();
             without_panic(step).inspect_err(|error| self.report(&lane, error)).map_err(|error| error.code)?;
             Ok(Some((started, clock::now())))
         });
+        state.running_host_steps -= 1;
         state.graph.conclude(node, outcome);
     }
 
@@ -276,7 +284,7 @@ impl<D: Device> Scheduler<D> {
             }
             self.drive(state, MAX_FLIGHTS);
             let mut state = self.state.lock();
-            if let Some(node) = state.graph.ready[lane.index].slow.pop_front() {
+            if !state.is_paused && let Some(node) = state.graph.ready[lane.index].slow.pop_front() {
                 self.run_host_step(&mut state, lane.index, node);
                 self.drive(state, MAX_FLIGHTS);
             }
@@ -293,7 +301,13 @@ impl<D: Device> State<D> {
     /// Whether the lane has ready work that no retirement is sure to come to.
     fn has_chores(&self, lane: usize) -> bool {
         let ready = &self.graph.ready[lane];
-        !ready.quick.is_empty() || !ready.slow.is_empty() || self.can_submit(lane, 1)
+        !self.is_paused && (!ready.quick.is_empty() || !ready.slow.is_empty() || self.can_submit(lane, 1))
+    }
+
+    /// Whether no thread and no device is at work on a command.
+    pub fn is_quiet(&self) -> bool {
+        let is_idle = |lane: &LaneState<D>| lane.flights.is_empty() && !lane.is_submitting && !lane.is_retiring;
+        self.running_host_steps == 0 && self.lanes.iter().all(is_idle)
     }
 
     fn await_next_flight(&mut self, lane: &Lane<D>) {

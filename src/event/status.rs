@@ -82,10 +82,11 @@ impl Event {
         self.times[3].load(Relaxed) > 0
     }
 
-    /// Calibration is inexact, so a run that seems to start too early is moved to where it could have.
+    /// Calibration is inexact, so a run is moved to where it could have been: after `earliest`, and by now.
     pub(super) fn note_run(&self, (started, ended): (u64, u64), earliest: u64) {
-        let moved = started.max(earliest).max(self.times[1].load(Relaxed));
+        let now = clock::now();
+        let moved = started.max(earliest).max(self.times[1].load(Relaxed)).min(now);
         self.times[2].store(moved, Relaxed);
-        self.times[3].store(moved + ended.saturating_sub(started), Relaxed);
+        self.times[3].store(now.min(moved + ended.saturating_sub(started)), Relaxed);
     }
 }

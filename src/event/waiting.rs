@@ -34,12 +34,13 @@ impl<D: Device> Scheduler<D> {
     }
 
     fn wait_for(self: &Arc<Self>, event: &Event, began: Instant) {
+        self.resume_if_exiting();
         let mut state = self.state.lock();
         let lane = state.graph.lane_of(event).and_then(|lane| state.lanes[lane].lane.clone());
         if let Some(lane) = lane {
-            let slow = &mut state.graph.ready[lane.index].slow;
-            if let Some(node) = slow.front().copied().filter(|&node| Some(node) == event.node()) {
-                slow.pop_front();
+            let next = state.graph.ready[lane.index].slow.front().copied();
+            if let Some(node) = next.filter(|_| next == event.node() && !state.is_paused) {
+                state.graph.ready[lane.index].slow.pop_front();
                 self.run_host_step(&mut state, lane.index, node);
             }
             self.drive(state, MAX_FLIGHTS);

@@ -4,10 +4,11 @@ use super::Context;
 use super::work::Work;
 use crate::error::{Error, Result, ensure};
 use crate::event::{self, Lane, Patience, Scheduler, Step};
+use crate::guest;
 use crate::vulkan::{Batch, Gpu, Kind};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock, Once, Weak};
 use std::time::Duration;
 
 /// An open device, with the threads that serve it. All its contexts and queues share it.
@@ -50,7 +51,16 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
     engines.retain(|engine| !engine.device.gpu.is_lost());
     let engine = scheduler().add_lane(Executor { gpu: gpu.clone(), contexts: Mutex::default(), reserved: 0.into() })?;
     engines.push(engine.clone());
+    // Handlers run last to first, so this one runs before any that the device's driver has registered so far.
+    guest::at_exit(pause_for_exit);
     Ok(engine)
+}
+
+extern "C" fn pause_for_exit() {
+    static PAUSED: Once = Once::new();
+    if !guest::forked() {
+        PAUSED.call_once(|| scheduler().pause_for_exit());
+    }
 }
 
 pub struct Executor {

@@ -1,0 +1,49 @@
+//! Standing still while the process exits.
+//!
+//! Exit handlers take apart the Vulkan driver and the application under our threads' feet. So nothing new starts
+//! once exit has begun. A later handler may still need its commands, and so the pause ends when the exiting thread
+//! waits for one, or when the process has outlived it.
+
+use super::scheduler::{MAX_FLIGHTS, spawn};
+use super::{Device, Scheduler};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// A kernel that runs longer than this is left running. By then the driver has done with compiling it.
+const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_secs(1);
+
+thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
+
+impl<D: Device> Scheduler<D> {
+    /// Lets running work end, and holds back the rest for a while. Nothing is torn down.
+    pub fn pause_for_exit(self: &Arc<Self>) {
+        IS_EXITING.set(true);
+        self.state.lock().is_paused = true;
+        let deadline = Instant::now() + DRAIN_LIMIT;
+        while !self.state.lock().is_quiet() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let scheduler = self.clone();
+        let resume_later = move || {
+            std::thread::sleep(PAUSE);
+            scheduler.resume();
+        };
+        if spawn("vulcl-exit", resume_later).is_err() {
+            self.resume();
+        }
+    }
+
+    pub(super) fn resume_if_exiting(&self) {
+        if IS_EXITING.replace(false) {
+            self.resume();
+        }
+    }
+
+    fn resume(&self) {
+        let mut state = self.state.lock();
+        state.is_paused = false;
+        self.drive(state, MAX_FLIGHTS);
+    }
+}

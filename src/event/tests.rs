@@ -1,1 +1,0 @@
-//! The event layer on a device that the tests step by hand.
