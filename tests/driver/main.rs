@@ -1,12 +1,18 @@
 //! The host API, through the ICD loader.
 
+mod buffers;
 mod building;
 mod cache;
 mod command;
+mod common;
 mod compiler_process;
+mod events;
 mod harness;
 mod images;
 mod kernels;
+mod launches;
+mod lifetimes;
 mod platform;
 mod printf;
 mod programs;
+mod several_devices;

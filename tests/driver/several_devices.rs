@@ -1,0 +1,77 @@
+//! A context with two devices. The Vulkan loader gives a second one when it is told of each driver twice.
+
+use crate::common::*;
+use std::path::PathBuf;
+use std::ptr::{null, null_mut};
+use support::cl::*;
+use support::{Buffer, Program, Queue, check, create, platform};
+
+fn driver_manifests() -> Vec<PathBuf> {
+    let given = std::env::var_os("VK_DRIVER_FILES").or_else(|| std::env::var_os("VK_ICD_FILENAMES"));
+    let places = given.unwrap_or_else(|| "/etc/vulkan/icd.d:/usr/share/vulkan/icd.d".into());
+    let files = std::env::split_paths(&places).flat_map(walkdir::WalkDir::new).flatten();
+    files.map(|file| file.into_path()).filter(|file| file.extension().is_some_and(|it| it == "json")).collect()
+}
+
+#[test]
+fn buffers_are_usable_from_each_device() {
+    let (copies, mut manifests) = (tempfile::tempdir().unwrap(), driver_manifests());
+    for (index, original) in manifests.clone().iter().enumerate() {
+        manifests.push(copies.path().join(format!("{index}.json")));
+        std::fs::copy(original, manifests.last().unwrap()).unwrap();
+    }
+    let manifests = std::env::join_paths(manifests).unwrap().into_string().unwrap();
+    in_each_memory_mode_with(&[("VK_DRIVER_FILES", &manifests), ("VULCL_DEVICE", "")], share_buffers);
+}
+
+fn share_buffers() {
+    let devices = platform().devices();
+    let devices = [devices[0].raw(), devices[1].raw()];
+    let source = c"kernel void append(global uint *n, uint digit) { n += get_global_id(0); *n = *n * 10 + digit; }";
+    let mut start: Vec<u32> = (0..128).collect();
+    // SAFETY: each call gets live handles and lists of the stated lengths, and gives us a reference.
+    let (queues, program, [first, second, third]) = unsafe {
+        let context = create(|code| clCreateContext(null(), 2, devices.as_ptr(), None, null_mut(), code)).unwrap();
+        let queue = |device| create(|code| clCreateCommandQueueWithProperties(context, device, null(), code));
+        let program = create(|code| clCreateProgramWithSource(context, 1, &source.as_ptr(), null(), code)).unwrap();
+        let mut buffer = |()| {
+            let made =
+                create(|code| clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 512, start.as_mut_ptr().cast(), code));
+            Buffer::<u32>::from_raw(made.unwrap())
+        };
+        let queues = devices.map(|device| Queue::from_raw(queue(device).unwrap()));
+        (queues, Program::from_raw(program), [(); 3].map(&mut buffer))
+    };
+    program.try_build("").unwrap();
+    let append = program.kernel("append");
+    let want = |scale: u32, digits: u32| start.iter().map(|n| n * scale + digits).collect::<Vec<_>>();
+
+    // The devices take turns on one buffer.
+    let mut last = queues[0].marker(&[]);
+    for digit in 1..=4u32 {
+        last = queues[digit as usize % 2].launch(append.set_args(&[&first, &digit]), 128, &[&last]);
+    }
+    last.wait();
+    queues.iter().for_each(|queue| assert_eq!(queue.read(&first), want(10_000, 1234)));
+
+    // Each works on its half of another, at the same time.
+    // SAFETY: the list is one live buffer.
+    check(unsafe { clEnqueueMigrateMemObjects(queues[0].raw(), 1, &second.raw(), 0, 0, null(), null_mut()) });
+    let halves = [0, 256].map(|origin| sub_buffer(&second, 0, origin, 256).unwrap());
+    for digit in [5u32, 6] {
+        for (queue, half) in queues.iter().zip(&halves) {
+            queue.launch(append.set_args(&[half, &digit]), 64, &[]);
+        }
+    }
+    queues.iter().for_each(Queue::finish);
+    let mapped = map(&queues[1], &second, CL_MAP_READ, (0, 512));
+    assert_eq!(mapped.to_vec(), support::bytemuck::cast_slice::<_, u8>(&want(100, 56)));
+    mapped.unmap(&queues[1]);
+
+    // Copies cross between the buffers' homes, and reach one that has none yet.
+    copy(&queues[1], (&second, 4), (&first, 8), 400).unwrap();
+    copy(&queues[1], (&first, 0), (&third, 0), 512).unwrap().wait();
+    let mut mixed = want(10_000, 1234);
+    mixed[2..102].copy_from_slice(&want(100, 56)[1..101]);
+    assert_eq!(queues[0].read(&third), mixed);
+}
