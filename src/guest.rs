@@ -43,6 +43,12 @@ pub fn forked() -> bool {
     FORKED.load(Relaxed)
 }
 
+/// How many threads the process can run at once.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
 /// Has `handler` called when the process exits.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the library is never unloaded, so the handler stays valid.

@@ -115,8 +115,7 @@ entry!(
     }
 
     fn clFlush(queue: cl_command_queue) -> Result<()> {
-        // Commands start by themselves.
-        Queue::from_raw(queue)?.ensure_alive()
+        Queue::from_raw(queue)?.flush()
     }
 
     fn clFinish(queue: cl_command_queue) -> Result<()> {

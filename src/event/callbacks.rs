@@ -3,7 +3,8 @@
 //! One thread at a time is *on duty*, and runs due callbacks in order with no lock held. When a callback blocks in
 //! an OpenCL call, its thread goes off duty and another takes over, so the callback can wait for a later one.
 
-use super::scheduler::{State, poll_until, spawn, without_panic};
+use super::scheduler::State;
+use super::threads::{poll_until, spawn, without_panic};
 use super::{Device, Event, Scheduler};
 use crate::error::Result;
 use opencl_sys::CL_COMPLETE;
@@ -108,7 +109,9 @@ impl<D: Device> Scheduler<D> {
 
     /// Runs one callback, or goes off duty where none comes soon.
     fn run_next(&self, state: &mut MutexGuard<State<D>>) {
-        if state.has_callbacks() && let Some((callback, status)) = state.graph.due.pop_front() {
+        if state.has_callbacks()
+            && let Some((callback, status)) = state.graph.due.pop_front()
+        {
             let run = || {
                 let _span = tracing::debug_span!("callback", status).entered();
                 callback(status);

@@ -4,14 +4,15 @@
 //! once exit has begun. A later handler may still need its commands, and so the pause ends when the exiting thread
 //! waits for one, or when the process has outlived it.
 
-use super::scheduler::{MAX_FLIGHTS, spawn};
+use super::scheduler::MAX_FLIGHTS;
+use super::threads::spawn;
 use super::{Device, Scheduler};
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// A kernel that runs longer than this is left running. By then the driver has done with compiling it.
-const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_secs(1);
 
 thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });

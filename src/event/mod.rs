@@ -12,6 +12,7 @@ mod scheduler;
 mod status;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod waiting;
 
 pub use order::{Order, Place};
@@ -56,6 +57,8 @@ pub struct Patience {
     pub waiter: Duration,
     /// For the completion thread and the callback thread.
     pub background: Duration,
+    /// How long a completion thread that is polling lets commands gather for an idle device.
+    pub gathering: Duration,
 }
 
 /// A command in a batch.

@@ -6,16 +6,15 @@
 
 use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
+use super::threads::{spawn, without_panic};
 use super::{Command, Device, Event, Patience, Step};
-use crate::error::{Error, Result, error};
-use crate::{clock, guest};
+use crate::clock;
+use crate::error::{Error, Result};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// An enqueue submits only while fewer batches than this are in flight. Past it, commands gather.
 const EAGER_FLIGHTS: usize = 2;
@@ -47,14 +46,20 @@ pub struct Lane<D> {
     pub(super) patience: Patience,
     /// The timeline value of the batch to retire next, or 0. Threads poll it without the lock.
     pub(super) awaited: AtomicU64,
-    has_flights: Condvar,
-    has_chores: Condvar,
+    /// An enqueue has left ready work for the completion thread to submit.
+    pub(super) is_gathering: AtomicBool,
+    /// How many waiters are polling the device.
+    pub(super) pollers: AtomicUsize,
+    pub(super) has_flights: Condvar,
+    pub(super) has_chores: Condvar,
 }
 
 pub(super) struct LaneState<D: Device> {
     /// `None` once it is lost.
     pub lane: Option<Arc<Lane<D>>>,
     flights: VecDeque<Flight<D>>,
+    /// The completion thread is polling, and drives before it stops.
+    pub is_attended: bool,
     is_submitting: bool,
     is_retiring: bool,
 }
@@ -80,10 +85,11 @@ impl<D: Device> Scheduler<D> {
         let patience = device.patience();
         self.start_callbacks(patience.background)?;
         let mut state = self.state.lock();
-        let (awaited, has_flights, has_chores) = Default::default();
-        let lane = Arc::new(Lane { device, index: state.lanes.len(), patience, awaited, has_flights, has_chores });
-        let flights = VecDeque::new();
-        state.lanes.push(LaneState { lane: Some(lane.clone()), flights, is_submitting: false, is_retiring: false });
+        let (awaited, is_gathering, pollers, has_flights, has_chores) = Default::default();
+        let index = state.lanes.len();
+        let lane = Arc::new(Lane { device, index, patience, awaited, is_gathering, pollers, has_flights, has_chores });
+        let (flights, is_attended, is_submitting, is_retiring) = Default::default();
+        state.lanes.push(LaneState { lane: Some(lane.clone()), flights, is_attended, is_submitting, is_retiring });
         state.graph.ready.push(Ready::default());
         drop(state);
         let start = |name, run: fn(&Self, &Lane<D>)| {
@@ -104,6 +110,11 @@ impl<D: Device> Scheduler<D> {
         event
     }
 
+    /// Submits at once what would otherwise gather for a moment longer.
+    pub fn flush(&self) {
+        self.drive(self.state.lock(), MAX_FLIGHTS);
+    }
+
     pub fn user_event(&self) -> Arc<Event> {
         let event = Arc::new(Event::new(CL_SUBMITTED, false));
         self.state.lock().graph.add_user_event(&event);
@@ -121,12 +132,16 @@ impl<D: Device> Scheduler<D> {
 
     /// Starts ready work, with at most `flights` batches in flight on a lane, and releases the lock.
     pub(super) fn drive(&self, mut state: Guard<D>, flights: usize) {
+        // What an application enqueues within microseconds, such as a launch and a read, then makes one trip.
+        let may_gather = |state: &State<D>, lane: usize| flights == EAGER_FLIGHTS && state.is_attended_and_idle(lane);
         for _ in 0..CHORES {
             self.announce_callbacks(&state);
             let lanes = 0..state.lanes.len();
             if state.is_paused {
                 break;
-            } else if let Some(lane) = lanes.clone().find(|&lane| state.can_submit(lane, flights)) {
+            } else if let Some(lane) =
+                lanes.clone().find(|&lane| state.can_submit(lane, flights) && !may_gather(&state, lane))
+            {
                 self.submit(&mut state, lane);
             } else if let Some((lane, node)) =
                 lanes.into_iter().find_map(|lane| Some((lane, state.graph.ready[lane].quick.pop_front()?)))
@@ -138,10 +153,12 @@ impl<D: Device> Scheduler<D> {
         }
         self.announce_callbacks(&state);
         for index in 0..state.lanes.len() {
-            if let Some(lane) = &state.lanes[index].lane
-                && state.has_chores(index)
-            {
+            let Some(lane) = &state.lanes[index].lane else { continue };
+            if state.has_chores(index) {
                 lane.has_chores.notify_one();
+            }
+            if state.is_attended_and_idle(index) && state.can_submit(index, 1) && !state.is_paused {
+                lane.is_gathering.store(true, Relaxed);
             }
         }
         let discarded = std::mem::take(&mut state.graph.discarded);
@@ -151,6 +168,7 @@ impl<D: Device> Scheduler<D> {
 
     fn submit(&self, state: &mut Guard<D>, index: usize) {
         let Some(lane) = state.lanes[index].lane.clone() else { return };
+        lane.is_gathering.store(false, Relaxed);
         let mut steps = state.graph.take_batch(index);
         if steps.is_empty() {
             return;
@@ -250,46 +268,6 @@ impl<D: Device> Scheduler<D> {
         }
         true
     }
-
-    /// A completion thread. It runs no code of the application's.
-    fn complete_batches(&self, lane: &Lane<D>) {
-        loop {
-            while poll_until(Instant::now() + lane.patience.background, || self.poll(lane)) {}
-            let mut state = self.state.lock();
-            if state.lanes[lane.index].lane.is_none() {
-                return;
-            }
-            let value = lane.awaited.load(Relaxed);
-            if value == 0 {
-                lane.has_flights.wait(&mut state);
-                continue;
-            }
-            drop(state);
-            match lane.device.wait(value) {
-                Ok(()) => self.retire(lane, value),
-                Err(error) => self.lose(lane, &error),
-            }
-        }
-    }
-
-    /// A worker thread. It runs slow host steps, and whatever other threads had no time for.
-    fn work(&self, lane: &Lane<D>) {
-        loop {
-            let mut state = self.state.lock();
-            while !state.has_chores(lane.index) {
-                if state.lanes[lane.index].lane.is_none() {
-                    return;
-                }
-                lane.has_chores.wait(&mut state);
-            }
-            self.drive(state, MAX_FLIGHTS);
-            let mut state = self.state.lock();
-            if !state.is_paused && let Some(node) = state.graph.ready[lane.index].slow.pop_front() {
-                self.run_host_step(&mut state, lane.index, node);
-                self.drive(state, MAX_FLIGHTS);
-            }
-        }
-    }
 }
 
 impl<D: Device> State<D> {
@@ -298,10 +276,14 @@ impl<D: Device> State<D> {
         !self.graph.ready[lane].device.is_empty() && !state.is_submitting && state.flights.len() < flights
     }
 
-    /// Whether the lane has ready work that no retirement is sure to come to.
-    fn has_chores(&self, lane: usize) -> bool {
-        let ready = &self.graph.ready[lane];
-        !self.is_paused && (!ready.quick.is_empty() || !ready.slow.is_empty() || self.can_submit(lane, 1))
+    fn is_attended_and_idle(&self, lane: usize) -> bool {
+        self.lanes[lane].is_attended && self.lanes[lane].flights.is_empty()
+    }
+
+    /// Whether the lane has ready work that its completion thread isn't sure to come to.
+    pub fn has_chores(&self, lane: usize) -> bool {
+        let (ready, is_stalled) = (&self.graph.ready[lane], self.can_submit(lane, 1) && !self.lanes[lane].is_attended);
+        !self.is_paused && (!ready.quick.is_empty() || !ready.slow.is_empty() || is_stalled)
     }
 
     /// Whether no thread and no device is at work on a command.
@@ -318,24 +300,4 @@ impl<D: Device> State<D> {
             lane.has_flights.notify_one();
         }
     }
-}
-
-/// Calls `done` until it says so, at least once and at most until the deadline. Tells whether it did.
-pub(super) fn poll_until(deadline: Instant, mut done: impl FnMut() -> bool) -> bool {
-    while !done() {
-        if Instant::now() >= deadline {
-            return false;
-        }
-        std::thread::yield_now();
-    }
-    true
-}
-
-pub(super) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<()> {
-    guest::spawn(name, run).map(drop).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "a thread didn't start: {why}"))
-}
-
-/// A fault of ours must fail a command, rather than end a thread that others wait for.
-pub(super) fn without_panic<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error in vulcl")))
 }

@@ -1,8 +1,10 @@
 //! Waiting for events. A waiter does the work that it waits for where it can, polls briefly, and then sleeps.
 
-use super::scheduler::{MAX_FLIGHTS, poll_until};
+use super::scheduler::MAX_FLIGHTS;
+use super::threads::poll_until;
 use super::{Device, Event, Order, Scheduler, callbacks};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
@@ -46,7 +48,10 @@ impl<D: Device> Scheduler<D> {
             self.drive(state, MAX_FLIGHTS);
             let patience = if callbacks::is_on_duty() { lane.patience.background } else { lane.patience.waiter };
             let is_finished = || event.is_finished() || (self.poll(&lane) && event.is_finished());
-            if poll_until(began + patience, is_finished) {
+            lane.pollers.fetch_add(1, Relaxed);
+            let has_finished = poll_until(began + patience, is_finished);
+            lane.pollers.fetch_sub(1, Relaxed);
+            if has_finished {
                 return;
             }
             state = self.state.lock();

@@ -152,14 +152,16 @@ impl event::Device for Executor {
     }
 
     fn patience(&self) -> Patience {
-        let (waiter, background) = match self.gpu.description.kind {
+        let microseconds = match self.gpu.description.kind {
+            // A poller would take a core from the kernels.
+            Kind::Cpu => [0, 0, 0],
+            _ if guest::cores() <= 2 => [100, 0, 0],
             // Waking a sleeper takes about 50 µs, which is 1% of the longest wait that is polled to its end.
-            Kind::Discrete => (5000, 200),
+            Kind::Discrete => [5000, 200, 3],
             // The processor and the GPU share one power budget.
-            Kind::Integrated | Kind::Other => (200, 100),
-            // A poller takes a core from the kernels.
-            Kind::Cpu => (100, 0),
+            Kind::Integrated | Kind::Other => [200, 100, 3],
         };
-        Patience { waiter: Duration::from_micros(waiter), background: Duration::from_micros(background) }
+        let [waiter, background, gathering] = microseconds.map(Duration::from_micros);
+        Patience { waiter, background, gathering }
     }
 }

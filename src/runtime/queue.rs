@@ -102,6 +102,11 @@ impl Queue {
         scheduler().enqueue(task.engine.as_ref().unwrap_or(&self.engine), command)
     }
 
+    pub fn flush(&self) -> Result<()> {
+        scheduler().flush();
+        self.ensure_alive()
+    }
+
     pub fn finish(&self) -> Result<()> {
         scheduler().finish(&self.order);
         self.ensure_alive()

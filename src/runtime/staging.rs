@@ -9,7 +9,6 @@ use crate::guest;
 use crate::host_memory::HostBytes;
 use crate::vulkan::{Batch, CHUNK_BYTES, Gpu, Region, Resource, Scratch};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 /// A thread's share is at least this, so that starting it costs little beside its copying.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
@@ -98,11 +97,10 @@ fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     if bytes < 2 * BYTES_PER_THREAD {
         return run(0..bytes);
     }
-    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(*CORES);
+    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(guest::cores());
     let share_bytes = bytes.div_ceil(threads).next_multiple_of(4096);
     let run_share = |index: usize| run(index * share_bytes..bytes.min((index + 1) * share_bytes));
     std::thread::scope(|scope| {

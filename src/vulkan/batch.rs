@@ -1,7 +1,7 @@
 //! A command buffer with the scratch memory and timestamps of its commands. All three are recycled.
 //!
-//! Every batch ends with a barrier that makes its writes visible to later batches and to the host. Within a batch,
-//! commands may overlap unless [`Batch::barrier`] stands between them.
+//! Commands may overlap, across batches too, unless [`Batch::barrier`] stands between them. What a batch wrote is
+//! visible to the host, and to later submissions, once the host has seen the timeline pass it.
 
 use super::descriptors::Sets;
 use super::device::Device;
@@ -42,14 +42,29 @@ pub struct Scratch {
 /// The parts of batches that have run.
 pub(super) struct Pools {
     device: Arc<Device>,
+    /// Kernels and copies may write to buffers that the host has mapped.
+    shares_memory: bool,
     commands: Mutex<Vec<Commands>>,
+    /// Command buffers that have yet to be reset.
+    spent: Mutex<Vec<Commands>>,
     /// By [`Placement`].
     chunks: [Mutex<Vec<Buffer>>; 2],
 }
 
 impl Pools {
-    pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), commands: Mutex::default(), chunks: Default::default() }
+    pub fn new(device: &Arc<Device>, shares_memory: bool) -> Self {
+        let (commands, spent, chunks) = Default::default();
+        Self { device: device.clone(), shares_memory, commands, spent, chunks }
+    }
+
+    /// Resets spent command buffers. Just after a submission, that costs a waiting application no time.
+    pub fn recycle(&self) {
+        let pop = || self.spent.lock().pop();
+        for mut commands in std::iter::from_fn(pop) {
+            if commands.reset().is_ok() {
+                self.commands.lock().push(commands);
+            }
+        }
     }
 }
 
@@ -131,14 +146,21 @@ impl Batch {
             commands: Some(commands),
             arenas: Default::default(),
             bound: vk::Pipeline::null(),
-            busy: vk::PipelineStageFlags::empty(),
+            // Earlier batches may be running.
+            busy: COMPUTE | TRANSFER,
         })
     }
 
+    pub(super) fn pools(&self) -> &Pools {
+        &self.pools
+    }
+
     pub(super) fn end(&mut self) -> Result<vk::CommandBuffer> {
-        // Earlier barriers of this batch didn't name the host.
-        self.busy = COMPUTE | TRANSFER;
-        self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        if self.pools.shares_memory || !self.arenas[Placement::Host as usize].chunks.is_empty() {
+            // Earlier barriers of this batch didn't name the host.
+            self.busy = COMPUTE | TRANSFER;
+            self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        }
         // SAFETY: the command buffer is recording.
         self.pools.device.check("vkEndCommandBuffer", unsafe { self.vk().end_command_buffer(self.raw) })?;
         Ok(self.raw)
@@ -290,11 +312,7 @@ impl Batch {
 
 impl Drop for Batch {
     fn drop(&mut self) {
-        if let Some(mut commands) = self.commands.take()
-            && commands.reset().is_ok()
-        {
-            self.pools.commands.lock().push(commands);
-        }
+        self.pools.spent.lock().extend(self.commands.take());
         for (arena, spares) in self.arenas.iter_mut().zip(&self.pools.chunks) {
             if !arena.chunks.is_empty() {
                 let mut spares = spares.lock();

@@ -56,6 +56,7 @@ pub(super) struct Abilities {
     pub import_alignment: Option<usize>,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
+    pub counter_shows_loss: bool,
 }
 
 impl Description {
@@ -111,7 +112,7 @@ impl Description {
             driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: match kind {
-                Kind::Cpu => std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+                Kind::Cpu => Some(crate::guest::cores() as u32),
                 _ => properties.compute_units,
             },
             subgroup_size: v11.subgroup_size,
@@ -137,6 +138,7 @@ impl Description {
             calibrated_timestamps: has(ext::calibrated_timestamps::NAME) && calibrates(entry, instance, physical),
             import_alignment: properties.import_alignment,
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
+            counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
         };
         Ok((description, abilities))

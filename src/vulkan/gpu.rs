@@ -20,7 +20,8 @@ impl Gpu {
     pub(super) fn new(adapter: &Adapter) -> Result<Self> {
         let device = Arc::new(Device::new(adapter)?);
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
-        let (samplers, pools) = (Arc::new(Samplers::new(&device)?), Arc::new(Pools::new(&device)));
+        let samplers = Arc::new(Samplers::new(&device)?);
+        let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
         Ok(Self { description: adapter.description.clone(), samplers, queues, pools, device })
     }
 

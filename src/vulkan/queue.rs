@@ -41,14 +41,15 @@ impl Queue {
         // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
         let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
         self.device.check("vkQueueSubmit", result)?;
-        submitted.1 += 1;
-        Ok(submitted.1)
+        submitted.1 = values[0];
+        drop(submitted);
+        batch.pools().recycle();
+        Ok(values[0])
     }
 
     /// Whether the batch with this value has run. An error means that the device is lost.
     pub fn has_reached(&self, value: u64) -> Result<bool> {
-        // A lost device's timeline may pass any value. Mesa looks for a reset in a wait, but not in a read.
-        Ok(self.counter()? >= value && self.wait_for(value, 0)?)
+        Ok(self.counter()? >= value && (self.device.abilities.counter_shows_loss || self.wait_for(value, 0)?))
     }
 
     /// Sleeps until the batch with this value has run. An error means that the device is lost.

@@ -27,3 +27,9 @@ pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
 pub(super) fn rounding_mode_harms(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
+
+/// Whether reading a timeline is enough to learn of a device loss. Mesa looks for a GPU reset only in a wait, and its
+/// timelines pass the batches that the reset dropped.
+pub(super) fn counter_shows_loss(driver: DriverId) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY
+}

@@ -62,7 +62,9 @@ impl Device for Fake {
         let mut state = self.state.lock();
         ensure!(!state.is_lost && !state.refuses, CL_OUT_OF_RESOURCES, "refused");
         let overlapping = steps.chunk_by(|_, next| !next.is_dependent);
-        state.waiting.push_back(overlapping.flat_map(|it| it.iter().rev()).map(|it| it.work.on_device.clone()).collect());
+        state
+            .waiting
+            .push_back(overlapping.flat_map(|it| it.iter().rev()).map(|it| it.work.on_device.clone()).collect());
         state.batches.push(steps.len());
         Ok((state.batches.len() as u64, ()))
     }

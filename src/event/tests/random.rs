@@ -110,7 +110,8 @@ impl Program {
         let event = &self.items[index].event;
         for awaited in [CL_COMPLETE, CL_SUBMITTED, CL_RUNNING] {
             let history = self.history.clone();
-            rig.scheduler.on_status(event, awaited, move |given| history.lock().callbacks.push((index, awaited, given)));
+            rig.scheduler
+                .on_status(event, awaited, move |given| history.lock().callbacks.push((index, awaited, given)));
         }
         self.watched.push((index, event.status() > CL_SUBMITTED));
     }
@@ -188,7 +189,8 @@ fn run(rigs: &[Rig; 2], seed: u64) {
 #[test]
 fn random_programs_from_several_threads_keep_the_promises() {
     let first = Rig::new();
-    let polling = Patience { waiter: Duration::from_micros(50), background: Duration::from_micros(20) };
+    let [waiter, background, gathering] = [50, 20, 3].map(Duration::from_micros);
+    let polling = Patience { waiter, background, gathering };
     let rigs = [Rig::on(first.scheduler.clone(), polling), first];
     std::thread::scope(|scope| {
         for thread in 0..4 {
