@@ -41,6 +41,13 @@ impl Drop for Destructors {
     }
 }
 
+/// Fails the device's commands, where an error that came from outside them shows it to be lost.
+pub fn notice_loss(engine: &Engine, error: &Error) {
+    if engine.device.gpu.is_lost() {
+        scheduler().lose(engine, error);
+    }
+}
+
 /// The device's engine, which the first call starts.
 pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
     static ENGINES: Mutex<Vec<Arc<Engine>>> = Mutex::new(Vec::new());
@@ -132,7 +139,7 @@ impl event::Device for Executor {
     }
 
     fn finish(&self, Submitted { batch, timestamps }: Submitted, steps: &mut [Step<Work>]) -> Result<()> {
-        let times = batch.times()?;
+        let times = batch.times();
         for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
             step.times = pair.map(|(before, after)| (times[before], times[after]));
         }

@@ -9,7 +9,7 @@ use super::storage::Residence;
 use super::work::Work;
 use super::{Kernel, Memory, Queue};
 use crate::error::{Result, bail, ensure, error};
-use crate::event::BATCH_WEIGHT;
+use crate::event::{BATCH_WEIGHT, HostStep};
 use crate::vulkan::{Batch, Pipeline, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
@@ -24,7 +24,8 @@ pub struct Launch {
     code: Arc<Code>,
     range: NdRange,
     most_groups: [u32; 3],
-    /// One for each of the range's parts.
+    local_bytes: u32,
+    /// One for each of the range's parts, by the time that the launch is recorded.
     pipelines: SmallVec<[Arc<Pipeline>; 2]>,
     /// Its hidden arguments are filled in while it is recorded.
     block: SmallVec<[u8; 96]>,
@@ -49,6 +50,7 @@ impl Launch {
             code: code.clone(),
             range,
             most_groups: device.max_group_count,
+            local_bytes: 0,
             pipelines: SmallVec::new(),
             block: smallvec![0; code.signature().block_bytes as usize],
             buffers: SmallVec::new(),
@@ -65,15 +67,37 @@ impl Launch {
             device.local_bytes
         );
         let is_fixed = needed == code.signature().local_bytes.into();
-        let local_bytes = round_local_bytes(needed as u32, is_fixed).min(device.local_bytes);
-        for part in range.parts() {
-            launch.pipelines.push(code.shader.pipeline(Variant { group_size: part.group, local_bytes })?);
+        launch.local_bytes = round_local_bytes(needed as u32, is_fixed).min(device.local_bytes);
+        if range.items() == 0 {
+            return Ok(Task::new(Job::Marker));
         }
-        Ok(Task::new(match (launch.pipelines.is_empty(), visitors.is_empty()) {
-            (true, _) => Job::Marker,
-            (false, true) => Work::Launch(launch).into_job(),
-            (false, false) => Job::Slow(Box::new(move || launch.run_with(&visitors))),
-        }))
+        let compilation = launch.find_pipelines(device.pipelines_wait_for_batches)?;
+        let job = match visitors.is_empty() {
+            true => Work::Launch(launch).into_job(),
+            false => Job::Slow(Box::new(move || launch.run_with(&visitors))),
+        };
+        Ok(Task::new(job).after(compilation))
+    }
+
+    fn variants(&self) -> impl Iterator<Item = Variant> + use<> {
+        let local_bytes = self.local_bytes;
+        self.range.parts().map(move |part| Variant { group_size: part.group, local_bytes })
+    }
+
+    /// Compiles those that are new. Where that would wait for the device, it gives a step that does so instead.
+    fn find_pipelines(&mut self, would_wait: bool) -> Result<Option<HostStep>> {
+        let shader = &self.code.shader;
+        if !would_wait {
+            self.pipelines = self.variants().map(|variant| shader.pipeline(variant)).collect::<Result<_>>()?;
+        } else if let Some(all) = self.variants().map(|variant| shader.compiled(variant)).collect() {
+            self.pipelines = all;
+        } else {
+            let (code, mut variants) = (self.code.clone(), self.variants());
+            return Ok(Some(Box::new(move || {
+                variants.try_for_each(|variant| code.shader.pipeline(variant).map(drop))
+            })));
+        }
+        Ok(None)
     }
 
     /// Gives the bytes of local memory that the launch needs.
@@ -144,6 +168,9 @@ impl Launch {
     }
 
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.pipelines.is_empty() {
+            self.find_pipelines(false)?;
+        }
         if self.prints() {
             self.printed = Some(printf_buffer(batch)?);
         }

@@ -3,7 +3,7 @@
 use super::engine::{Engine, Job, scheduler};
 use super::{Context, Device};
 use crate::error::{Result, ensure};
-use crate::event::{self, Command, Order, Place};
+use crate::event::{self, Command, HostStep, Order, Place};
 use crate::handle::Handle;
 use opencl_sys::*;
 use std::sync::Arc;
@@ -30,15 +30,21 @@ pub struct Task {
     job: Job,
     /// In a queue that is out of order.
     place: Place,
+    /// Runs first, as soon as it can, outside the queue's order. The command fails if it does.
+    preparation: Option<HostStep>,
 }
 
 impl Task {
     pub fn new(job: Job) -> Self {
-        Self { engine: None, job, place: Place::FREE }
+        Self { engine: None, job, place: Place::FREE, preparation: None }
     }
 
     pub fn on(engine: Arc<Engine>, job: Job) -> Self {
         Self { engine: Some(engine), ..Self::new(job) }
+    }
+
+    pub fn after(self, preparation: Option<HostStep>) -> Self {
+        Self { preparation, ..self }
     }
 
     /// A marker or a barrier.
@@ -95,11 +101,17 @@ impl Queue {
     }
 
     pub fn enqueue(&self, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
-        let properties = self.properties();
+        let engine = task.engine.as_ref().unwrap_or(&self.engine);
+        let extended = task.preparation.map(|step| {
+            let (job, order) = (Job::Slow(step), &Order::default());
+            let command = Command { job, order, place: Place::FREE, wait_list: &[], is_profiled: false };
+            [wait_list, &[scheduler().enqueue(engine, command)]].concat()
+        });
+        let (wait_list, properties) = (extended.as_deref().unwrap_or(wait_list), self.properties());
         let place = if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 { Place::IN_ORDER } else { task.place };
         let is_profiled = properties & CL_QUEUE_PROFILING_ENABLE != 0;
         let command = Command { job: task.job, order: &self.order, place, wait_list, is_profiled };
-        scheduler().enqueue(task.engine.as_ref().unwrap_or(&self.engine), command)
+        scheduler().enqueue(engine, command)
     }
 
     pub fn flush(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 //! They live on one device, their *home*: in a context with several devices, the first that uses them. A kernel on
 //! another device works on a replica, which is filled before the launch and copied home after it.
 
-use super::engine::Engine;
+use super::engine::{Engine, notice_loss};
 use super::mapping::Mapping;
 use super::shape::{Layout, Shape};
 use super::staging;
@@ -147,10 +147,12 @@ impl Residence {
 
     pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
         staging::read(&self.engine.device.gpu, &self.resource, host, shape)
+            .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
     pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
         staging::write(&self.engine.device.gpu, &self.resource, host, shape)
+            .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
     /// Copies to another residence by way of the host.

@@ -124,6 +124,8 @@ pub struct Batch {
     raw: vk::CommandBuffer,
     /// By [`Placement`].
     arenas: [Arena; 2],
+    /// Where the batch leaves its timestamps.
+    ticks: Option<Scratch>,
     bound: vk::Pipeline,
     /// The stages that have had work since the last barrier.
     busy: vk::PipelineStageFlags,
@@ -145,6 +147,7 @@ impl Batch {
             raw: commands.raw,
             commands: Some(commands),
             arenas: Default::default(),
+            ticks: None,
             bound: vk::Pipeline::null(),
             // Earlier batches may be running.
             busy: COMPUTE | TRANSFER,
@@ -156,6 +159,11 @@ impl Batch {
     }
 
     pub(super) fn end(&mut self) -> Result<vk::CommandBuffer> {
+        let bytes = self.timestamps().map_or(0, Timestamps::bytes);
+        self.ticks = (bytes > 0).then(|| self.scratch(bytes)).transpose()?;
+        if let Some((timestamps, ticks)) = self.timestamps().zip(self.ticks) {
+            timestamps.copy_out(self.raw, self.span(ticks));
+        }
         if self.pools.shares_memory || !self.arenas[Placement::Host as usize].chunks.is_empty() {
             // Earlier barriers of this batch didn't name the host.
             self.busy = COMPUTE | TRANSFER;
@@ -304,9 +312,13 @@ impl Batch {
     }
 
     /// The timestamps of a batch that has run, on the host's clock.
-    pub fn times(&self) -> Result<Vec<u64>> {
-        let timestamps = self.commands.as_ref().and_then(|commands| commands.timestamps.as_ref());
-        timestamps.map_or(Ok(Vec::new()), Timestamps::read)
+    pub fn times(&self) -> Vec<u64> {
+        let copied = self.timestamps().zip(self.ticks);
+        copied.map_or(Vec::new(), |(timestamps, ticks)| timestamps.convert(&self.bytes(ticks).to_vec()))
+    }
+
+    fn timestamps(&self) -> Option<&Timestamps> {
+        self.commands.as_ref()?.timestamps.as_ref()
     }
 }
 

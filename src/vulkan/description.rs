@@ -39,6 +39,8 @@ pub struct Description {
     pub max_buffer_bytes: u64,
     /// Buffers are in memory that the host reads and writes directly.
     pub shares_memory: bool,
+    /// Making a pipeline may wait for the device.
+    pub pipelines_wait_for_batches: bool,
     pub timer_resolution_ns: u64,
     pub images: Option<ImageSupport>,
     pub target: Target,
@@ -126,6 +128,7 @@ impl Description {
                 Some(mode) => mode == MemoryMode::Shared,
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
+            pipelines_wait_for_batches: quirks::pipelines_wait_for_batches(v12.driver_id),
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
             target: Target { images: images.is_some(), filters_images, ..target(limits, v12, &features) },
             images,

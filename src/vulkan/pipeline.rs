@@ -29,6 +29,8 @@ pub struct Shader {
     store: Option<Box<dyn PipelineStore>>,
     /// The most recently used comes first.
     pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
+    /// Keeps two threads from compiling one variant.
+    compiling: Mutex<()>,
 }
 
 /// A program that sweeps over group sizes mustn't fill memory with pipelines.
@@ -67,20 +69,32 @@ impl Shader {
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
         let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
-        Ok(Self { module: Arc::new(module), store, pipelines: Mutex::default() })
+        Ok(Self { module: Arc::new(module), store, pipelines: Mutex::default(), compiling: Mutex::default() })
     }
 
     /// Compiles the variant at its first use. It must be within the device's limits.
     pub fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
-        let mut pipelines = self.pipelines.lock();
-        match pipelines.iter().position(|(known, _)| *known == variant) {
-            Some(index) => pipelines[..=index].rotate_right(1),
-            None => {
-                pipelines.insert(0, (variant, Arc::new(self.compile(variant)?)));
-                pipelines.truncate(KEPT_PIPELINES);
-            }
+        if let Some(pipeline) = self.compiled(variant) {
+            return Ok(pipeline);
         }
-        Ok(pipelines[0].1.clone())
+        let _compiling = self.compiling.lock();
+        if let Some(pipeline) = self.compiled(variant) {
+            return Ok(pipeline);
+        }
+        let pipeline = Arc::new(self.compile(variant)?);
+        let mut pipelines = self.pipelines.lock();
+        pipelines.insert(0, (variant, pipeline.clone()));
+        let _evicted = (pipelines.len() > KEPT_PIPELINES).then(|| pipelines.pop());
+        drop(pipelines);
+        Ok(pipeline)
+    }
+
+    /// Never waits for a compilation.
+    pub fn compiled(&self, variant: Variant) -> Option<Arc<Pipeline>> {
+        let mut pipelines = self.pipelines.lock();
+        let index = pipelines.iter().position(|(known, _)| *known == variant)?;
+        pipelines[..=index].rotate_right(1);
+        Some(pipelines[0].1.clone())
     }
 
     fn compile(&self, variant: Variant) -> Result<Pipeline> {

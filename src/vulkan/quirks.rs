@@ -33,3 +33,8 @@ pub(super) fn rounding_mode_harms(driver: DriverId) -> bool {
 pub(super) fn counter_shows_loss(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
+
+/// Whether making a pipeline waits for the running batch. lavapipe does both under one lock.
+pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}

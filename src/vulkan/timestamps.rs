@@ -1,5 +1,8 @@
 //! Timestamp queries, and their conversion to the host's clock.
+//!
+//! The batch itself copies the results out, since lavapipe's `vkGetQueryPoolResults` waits for all later batches too.
 
+use super::batch::Span;
 use super::device::Device;
 use crate::clock;
 use crate::error::Result;
@@ -43,21 +46,29 @@ impl Timestamps {
         Some(index as usize)
     }
 
-    /// The host time of each query of a batch that has run.
-    pub fn read(&self) -> Result<Vec<u64>> {
-        let mut ticks = vec![0u64; self.written as usize];
-        if ticks.is_empty() {
-            return Ok(ticks);
-        }
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        // SAFETY: each of these queries was written, and `ticks` has room for them.
-        let result = unsafe { self.device.raw.get_query_pool_results(self.pool, 0, &mut ticks, flags) };
-        self.device.check("vkGetQueryPoolResults", result)?;
+    /// The bytes that the results take.
+    pub fn bytes(&self) -> usize {
+        self.written as usize * size_of::<u64>()
+    }
+
+    /// Records a copy of the results, of which there is at least one.
+    pub fn copy_out(&self, commands: vk::CommandBuffer, to: Span) {
+        let (offset, flags) =
+            (to.offset_of(0, self.bytes()), vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        // SAFETY: the command buffer is recording, each of these queries is written, and the range has room.
+        unsafe {
+            self.device.raw.cmd_copy_query_pool_results(commands, self.pool, 0, self.written, to.raw, offset, 8, flags)
+        };
+    }
+
+    /// The host time of each of the copied results.
+    pub fn convert(&self, results: &[u8]) -> Vec<u64> {
+        let ticks: Vec<_> = results.as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes)).collect();
         // Without calibration, the best that we know is that the batch ended no later than now.
         let (device_now, host_now) = self.calibrate().unwrap_or_else(|| (ticks[ticks.len() - 1], clock::now()));
         let abilities = &self.device.abilities;
         let age = |tick| age_ns(tick, device_now, abilities.timestamp_bits, abilities.timestamp_period_ns);
-        Ok(ticks.into_iter().map(|tick| host_now.saturating_sub(age(tick))).collect())
+        ticks.into_iter().map(|tick| host_now.saturating_sub(age(tick))).collect()
     }
 
     /// The device's clock and the host's, now.

@@ -1,11 +1,11 @@
 //! The promises of `docs/events.md`, and the rest of queues and events.
 
-use crate::common::{Digits, eventually, in_each_memory_mode, start_read, start_write};
+use crate::common::*;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, mpsc};
 use support::cl::*;
-use support::{Context, Event, Local, Range, check, create};
+use support::{Context, Event, Local, Range, check, create, in_child};
 
 const DEPENDENCY_FAILED: cl_int = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
@@ -54,6 +54,33 @@ fn p2_a_long_chain_behind_an_open_gate_is_enqueued_whole_and_runs_in_order() {
     gate.set_status(CL_COMPLETE);
     last.wait();
     assert_eq!(queues[0].read(&values), want);
+}
+
+#[test]
+fn p2_a_running_kernel_holds_up_neither_an_enqueue_nor_the_event_before_it() {
+    let test = || {
+        let context = Context::new();
+        let (queue, digits) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), Digits::new(&context));
+        let source = "kernel void spin(global uint *flag) { while (!atomic_or(flag, 0)) {} }";
+        let (spin, flag) = (context.build(source, "").kernel("spin"), context.buffer(&[1u32]));
+        queue.run(&spin, 1, &[&flag]);
+        // In shared memory, the kernel sees what the host writes here.
+        let mapped = map(&queue, &flag, CL_MAP_WRITE, (0, 4));
+        mapped.fill(0);
+        let before = fill(&queue, &digits.number, &[0], 0, 4).unwrap();
+        let spinning = queue.launch(&spin, 1, &[]);
+        before.wait();
+        eventually(|| spinning.status() == CL_RUNNING);
+        // The first needs a new pipeline.
+        (1..=3).for_each(|digit| drop(digits.append(&queue, digit, &[])));
+        assert_eq!(spinning.status(), CL_RUNNING);
+        eventually(|| {
+            mapped.fill(1);
+            spinning.status() == CL_COMPLETE
+        });
+        assert_eq!(digits.read(&queue), 123);
+    };
+    in_child(&[("VULCL_MEMORY", "shared")], test).assert_success();
 }
 
 #[test]

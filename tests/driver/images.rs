@@ -118,11 +118,11 @@ fn every_sampler_reads_every_kind_of_image_as_specified() {
                 points.iter().map(|at| std::array::from_fn(|axis| at[axis] * scale(axis))).collect();
             for filter in [CL_FILTER_NEAREST, CL_FILTER_LINEAR] {
                 let (coordinates, mode) = (CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE);
-                let settings = [coordinates, normalised.into(), mode, addressing, CL_SAMPLER_FILTER_MODE, filter, 0].map(u64::from);
+                let settings = [coordinates, normalised.into(), mode, addressing, CL_SAMPLER_FILTER_MODE, filter, 0]
+                    .map(u64::from);
                 // SAFETY: the list ends with 0.
-                let sampler = create(|code| unsafe {
-                    clCreateSamplerWithProperties(context.raw(), settings.as_ptr(), code)
-                });
+                let sampler =
+                    create(|code| unsafe { clCreateSamplerWithProperties(context.raw(), settings.as_ptr(), code) });
                 let sampler = sampler.unwrap();
                 queue.run(&kernel, points.len(), &[&out, &context.buffer(&given), &image, &[sampler.addr()]]);
                 // SAFETY: this is the sampler's one reference.
