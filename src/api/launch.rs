@@ -4,8 +4,9 @@ use super::enqueue::{Enqueue, enqueue_entry};
 use super::entry::entry;
 use super::object::Object;
 use super::pointers::{put, slice};
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::runtime::code::Code;
+use crate::runtime::kernel::Value;
 use crate::runtime::launch::Launch;
 use crate::runtime::range::NdRange;
 use crate::runtime::{Kernel, Queue};
@@ -83,6 +84,10 @@ entry!(
         let (queue, kernel) = (Queue::from_raw(queue)?, Kernel::from_raw(kernel)?);
         // SAFETY: the caller gives null or a value for each dimension.
         let (_, range) = unsafe { plan(&queue, &kernel, dimensions, [offset, global, null()]) }?;
+        let unset = kernel.values().iter().position(|value| matches!(value, Value::Unset));
+        if let Some(index) = unset {
+            bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index));
+        }
         ensure!(range.items() > 0, CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
         ensure!(!suggested.is_null(), CL_INVALID_VALUE, "there is nowhere to put the answer");
         for (axis, &size) in range.group[..dimensions as usize].iter().enumerate() {

@@ -141,7 +141,6 @@ enqueue_entry!(
         size: usize,
     ) -> Result<()> {
         let (from, to) = (call.buffer(from)?, call.buffer(to)?);
-        ensure!(size > 0, CL_INVALID_VALUE, "the region to copy is empty");
         let task = transfer::copy(&call.queue, from, to, Shape::linear(from_offset, to_offset, size))?;
         call.submit(CL_COMMAND_COPY_BUFFER, task)
     }

@@ -35,7 +35,8 @@ pub fn map(
     memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
     let engine = memory.settle(queue.engine())?.engine.clone();
     let storage = memory.storage();
-    let pointer = storage.mirror()?.part(shape.from.offset, extent[0]).start();
+    let mirror = storage.mirror().map_err(|why| error!(CL_MAP_FAILURE, "{why}"))?;
+    let pointer = mirror.part(shape.from.offset, extent[0]).start();
 
     let mut mappings = storage.mappings.lock();
     // What an open map may have written is newer than the device's bytes.

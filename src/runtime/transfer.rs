@@ -107,6 +107,9 @@ impl Transfer {
 pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> Result<Task> {
     let extent = shape.extent;
     let shape = Shape { from: from.locate(shape.from, extent)?, to: to.locate(shape.to, extent)?, extent };
+    if shape.bytes() == 0 {
+        return Ok(Task::new(Job::Marker));
+    }
     let overlaps = std::ptr::eq(from.storage(), to.storage()) && shape.overlaps();
     ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination of the copy overlap");
     let engine = from.settle(queue.engine())?.engine.clone();

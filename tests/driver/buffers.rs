@@ -335,6 +335,7 @@ fn wrong_commands_get_their_codes_and_change_nothing() {
     assert_eq!(copy_box(&queue, [8, 4, 1], rows(0), rows(7)), CL_MEM_COPY_OVERLAP);
     assert_eq!(copy_box(&queue, [17, 1, 1], rows(0), rows(512)), CL_INVALID_VALUE);
     assert_eq!(copy_box(&queue, [8, 65, 1], rows(0), rows(8)), CL_INVALID_VALUE);
+    copy(&queue, (&buffer, 0), (&buffer, 1024), 0).unwrap().wait();
     assert_eq!(queue.read(&buffer), want);
 
     // Rows that interleave don't overlap.
