@@ -71,7 +71,8 @@ impl Storage {
 
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
         let gpu = &engine.device.gpu;
-        let suits = |host: &HostBytes| gpu.description.shares_memory && host.start().addr() % IMPORT_ALIGNMENT == 0;
+        let suits =
+            |host: &HostBytes| gpu.description.shares_memory && host.start().addr().is_multiple_of(IMPORT_ALIGNMENT);
         let home = match self.host.filter(|host| self.image.is_none() && suits(host)).and_then(|host| gpu.import(host))
         {
             Some(buffer) => Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: 0 },

@@ -15,6 +15,7 @@ use std::sync::Arc;
 const BYTES_PER_WEIGHT: usize = 1 << 20;
 
 /// Offsets count from the start of an object's storage, which a sub-buffer shares with its parent.
+#[expect(clippy::large_enum_variant, reason = "most work is launches, and a box would cost each an allocation")]
 pub enum Work {
     Launch(Launch),
     Transfer(Transfer),

@@ -232,7 +232,7 @@ impl Batch {
     pub fn fill(&mut self, buffer: &Buffer, offset: usize, len: usize, pattern: &[u8]) -> Result<()> {
         let start = Span::of(buffer).offset_of(offset, len);
         let word: [u8; 4] = std::array::from_fn(|index| pattern[index % pattern.len()]);
-        if start % 4 == 0 && len % 4 == 0 && pattern.chunks(4).all(|part| word.starts_with(part)) {
+        if start.is_multiple_of(4) && len.is_multiple_of(4) && pattern.chunks(4).all(|part| word.starts_with(part)) {
             self.busy |= TRANSFER;
             // SAFETY: the range is aligned and in bounds, and the caller keeps the buffer until the batch has run.
             unsafe { self.vk().cmd_fill_buffer(self.raw, buffer.raw, start, len as u64, u32::from_ne_bytes(word)) };
