@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fit import Polynomial
-from mpmath import mp, mpf
+from mpmath import mp, mpf  # type: ignore[import-untyped]
 
 
 @dataclass(frozen=True)
@@ -74,32 +74,57 @@ def exponentials(real: Format) -> Iterator[Polynomial]:
     # A reduced argument can pass its nominal bound by the rounding of the quotient.
     half = mpf("0.501")
     yield Polynomial(
-        "exp_tail", "exp(x) = 1 + x + x^2 P(x)", real.pick(4, 10), -half * mp.ln2, half * mp.ln2,
-        lambda x: (mp.expm1(x) - x) / x**2, lambda x: x**2 / mp.expm1(x),
+        "exp_tail",
+        "exp(x) = 1 + x + x^2 P(x)",
+        real.pick(4, 10),
+        -half * mp.ln2,
+        half * mp.ln2,
+        lambda x: (mp.expm1(x) - x) / x**2,
+        lambda x: x**2 / mp.expm1(x),
     )
     yield Polynomial(
-        "exp2_tail", "2^x = 1 + x P(x)", real.pick(5, 10), -half, half,
-        lambda x: (2**x - 1) / x, lambda x: x / 2**x,
+        "exp2_tail",
+        "2^x = 1 + x P(x)",
+        real.pick(5, 10),
+        -half,
+        half,
+        lambda x: (2**x - 1) / x,
+        lambda x: x / 2**x,
     )
     yield Polynomial(
-        "exp10_tail", "10^x = 1 + x P(x)", real.pick(5, 11), -half * mp.log10(2), half * mp.log10(2),
-        lambda x: (10**x - 1) / x, lambda x: x / 10**x,
+        "exp10_tail",
+        "10^x = 1 + x P(x)",
+        real.pick(5, 11),
+        -half * mp.log10(2),
+        half * mp.log10(2),
+        lambda x: (10**x - 1) / x,
+        lambda x: x / 10**x,
     )
     yield odd("sinh", real.pick(2, 6), mpf(1))
 
 
 def logarithms(real: Format) -> Iterator[Polynomial]:
     yield Polynomial(
-        "log_tail", "log(1 + x) = x + x^2 P(x)", real.pick(7, 19), mp.sqrt(0.5) - 1, mp.sqrt(2) - 1,
-        lambda x: (mp.log1p(x) - x) / x**2, lambda x: x**2 / mp.log1p(x),
+        "log_tail",
+        "log(1 + x) = x + x^2 P(x)",
+        real.pick(7, 19),
+        mp.sqrt(0.5) - 1,
+        mp.sqrt(2) - 1,
+        lambda x: (mp.log1p(x) - x) / x**2,
+        lambda x: x**2 / mp.log1p(x),
     )
     bound = (3 - 2 * mp.sqrt(2)) * mpf("1.001")
     if real.width == 32:
         yield odd("atanh", 2, bound)
     else:
         yield Polynomial(
-            "atanh_far_tail", "atanh(s) = s + s^3 / 3 + s^5 P(s^2)", 6, mpf(0), bound**2,
-            lambda x: (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1 - x / 3) / x**2, lambda x: x**2,
+            "atanh_far_tail",
+            "atanh(s) = s + s^3 / 3 + s^5 P(s^2)",
+            6,
+            mpf(0),
+            bound**2,
+            lambda x: (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1 - x / 3) / x**2,
+            lambda x: x**2,
         )
 
 
@@ -107,8 +132,13 @@ def angles(real: Format) -> Iterator[Polynomial]:
     eighth = mp.pi / 4 * mpf("1.02" if real.width == 32 else "1.0001")
     yield odd("sin", real.pick(2, 5), eighth)
     yield Polynomial(
-        "cos_tail", "cos(s) = 1 + s^2 P(s^2)", real.pick(3, 6), mpf(0), eighth**2,
-        lambda x: (mp.cos(mp.sqrt(x)) - 1) / x, lambda x: x / mp.cos(mp.sqrt(x)),
+        "cos_tail",
+        "cos(s) = 1 + s^2 P(s^2)",
+        real.pick(3, 6),
+        mpf(0),
+        eighth**2,
+        lambda x: (mp.cos(mp.sqrt(x)) - 1) / x,
+        lambda x: x / mp.cos(mp.sqrt(x)),
     )
     yield odd("tan", real.pick(5, 13), eighth)
     yield odd("asin", real.pick(4, 11), mpf("0.5"))
@@ -117,8 +147,13 @@ def angles(real: Format) -> Iterator[Polynomial]:
 
 def special_functions(real: Format) -> Iterator[Polynomial]:
     yield Polynomial(
-        "erf_factor", "erf(s) = s P(s^2)", real.pick(6, 11), mpf(0), mpf(1),
-        lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x), lambda x: mp.sqrt(x) / mp.erf(mp.sqrt(x)),
+        "erf_factor",
+        "erf(s) = s P(s^2)",
+        real.pick(6, 11),
+        mpf(0),
+        mpf(1),
+        lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x),
+        lambda x: mp.sqrt(x) / mp.erf(mp.sqrt(x)),
     )
 
     pivot, last = erfc_pivot(real), erfc_vanishes(real)
@@ -128,12 +163,22 @@ def special_functions(real: Format) -> Iterator[Polynomial]:
         return mp.erfc(x) * mp.exp(x**2) * (1 + 2 * x)
 
     yield Polynomial(
-        "scaled_erfc", "erfc(s) exp(s^2) (1 + 2s) = P((s - ERFC_PIVOT) / (s + ERFC_PIVOT))", real.pick(9, 21),
-        (0.5 - pivot) / (0.5 + pivot), (last - pivot) / (last + pivot), scaled_erfc, lambda t: 1 / scaled_erfc(t),
+        "scaled_erfc",
+        "erfc(s) exp(s^2) (1 + 2s) = P((s - ERFC_PIVOT) / (s + ERFC_PIVOT))",
+        real.pick(9, 21),
+        (0.5 - pivot) / (0.5 + pivot),
+        (last - pivot) / (last + pivot),
+        scaled_erfc,
+        lambda t: 1 / scaled_erfc(t),
     )
     yield Polynomial(
-        "inverse_gamma_tail", "1 / gamma(1 + x) = 1 + x P(x)", real.pick(8, 15), mpf("-0.5"), mpf("0.5"),
-        lambda x: (mp.rgamma(1 + x) - 1) / x, lambda x: 1 / ((mp.rgamma(1 + x) - 1) / x),
+        "inverse_gamma_tail",
+        "1 / gamma(1 + x) = 1 + x P(x)",
+        real.pick(8, 15),
+        mpf("-0.5"),
+        mpf("0.5"),
+        lambda x: (mp.rgamma(1 + x) - 1) / x,
+        lambda x: 1 / ((mp.rgamma(1 + x) - 1) / x),
     )
 
     def stirling(x: mpf) -> mpf:
@@ -141,8 +186,13 @@ def special_functions(real: Format) -> Iterator[Polynomial]:
         return s * (mp.loggamma(s) - (s - 0.5) * mp.log(s) + s - mp.log(2 * mp.pi) / 2)
 
     yield Polynomial(
-        "stirling_tail", "log(gamma(s)) = (s - 1/2) log(s) - s + log(2 pi) / 2 + P(1 / s^2) / s", real.pick(1, 4),
-        mpf(0), mpf(STIRLING_FROM) ** -2, stirling, mp.sqrt,
+        "stirling_tail",
+        "log(gamma(s)) = (s - 1/2) log(s) - s + log(2 pi) / 2 + P(1 / s^2) / s",
+        real.pick(1, 4),
+        mpf(0),
+        mpf(STIRLING_FROM) ** -2,
+        stirling,
+        mp.sqrt,
     )
 
 
@@ -150,6 +200,11 @@ def odd(name: str, degree: int, bound: mpf) -> Polynomial:
     """The tail of mpmath's odd function `name`, whose slope at zero is 1, for arguments up to `bound`."""
     function = getattr(mp, name)
     return Polynomial(
-        f"{name}_tail", f"{name}(s) = s + s^3 P(s^2)", degree, mpf(0), bound**2,
-        lambda x: (function(mp.sqrt(x)) / mp.sqrt(x) - 1) / x, lambda x: x * mp.sqrt(x) / function(mp.sqrt(x)),
+        f"{name}_tail",
+        f"{name}(s) = s + s^3 P(s^2)",
+        degree,
+        mpf(0),
+        bound**2,
+        lambda x: (function(mp.sqrt(x)) / mp.sqrt(x) - 1) / x,
+        lambda x: x * mp.sqrt(x) / function(mp.sqrt(x)),
     )
