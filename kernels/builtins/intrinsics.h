@@ -20,6 +20,7 @@ PURE bool __vulcl_has_exact_division64(void);
 PURE bool __vulcl_has_exact_sqrt32(void);
 PURE bool __vulcl_has_exact_sqrt64(void);
 PURE bool __vulcl_has_close_exp2(void);
+PURE bool __vulcl_keeps_denormals32(void); // the device reports CL_FP_DENORM
 PURE bool __vulcl_wants_correct_rounding32(void); // -cl-fp32-correctly-rounded-divide-sqrt
 
 // Vulkan's own operations, with Vulkan's precision and undefined cases.

@@ -31,6 +31,10 @@ const EQUIVALENTS: &[(&str, &str)] = &[
     ("tan", "tan"),
 ];
 
+/// The same for doubles alone: lavapipe's instructions are wrong above 2^24.
+const DOUBLE_EQUIVALENTS: &[(&str, &str)] =
+    &[("nearbyint", "rint"), ("rint", "rint"), ("roundeven", "rint"), ("trunc", "trunc")];
+
 fn file_of(symbol: &str) -> Option<usize> {
     let name = |&(start, length, _): &(u32, u16, u16)| &SYMBOLS[start as usize..][..length.into()];
     INDEX.binary_search_by_key(&symbol, name).ok().map(|found| INDEX[found].2.into())
@@ -78,7 +82,8 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
         lanewise("fmod", instruction.operands().collect());
     } else if let Some(callee) = instruction.callee().filter(|callee| callee.is_declaration()) {
         let name = callee.name();
-        if let Some((_, builtin)) = EQUIVALENTS.iter().find(|(it, _)| symbol::llvm_intrinsic(&name) == Some(it)) {
+        let mut equivalents = EQUIVALENTS.iter().chain(DOUBLE_EQUIVALENTS.iter().filter(|_| lane == "d"));
+        if let Some((_, builtin)) = equivalents.find(|(it, _)| symbol::llvm_intrinsic(&name) == Some(it)) {
             lanewise(builtin, instruction.arguments());
         } else if instruction.is_relaxed() {
             let (name, parameters) = symbol::split(&name);
@@ -107,6 +112,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             Some("has_exact_sqrt32") => target.float32.exact_sqrt,
             Some("has_exact_sqrt64") => double.exact_sqrt,
             Some("has_close_exp2") => target.float32.close_exp2,
+            Some("keeps_denormals32") => target.float32.can_preserve_denormals,
             Some("wants_correct_rounding32") => module.has_mark(CORRECT_ROUNDING),
             Some("hardware_divide") => {
                 call.replace_uses(module.before(call).divide(call.operand(0), call.operand(1)));

@@ -17,11 +17,11 @@ static real divide_exactly(real x, real y) {
 
 #if SINGLE
 
-// 2.5 ULP. Vulkan promises that only for divisors up to 2^126, whose reciprocals are normal.
+// 2.5 ULP. Vulkan promises that only for normal divisors whose reciprocals are normal too.
 PURE float __vulcl_divide(float x, float y) {
     if (HAS_EXACT_DIVISION) return __vulcl_hardware_divide(x, y);
     if (__vulcl_wants_correct_rounding32()) return divide_exactly(x, y);
-    float factor = magnitude(y) > 0x1p126f ? 0.25f : 1;
+    float factor = magnitude(y) > 0x1p126f ? 0.25f : needs_lifting(y) ? 0x1p24f : 1;
     return __vulcl_hardware_divide(x * factor, y * factor);
 }
 

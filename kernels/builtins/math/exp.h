@@ -12,11 +12,16 @@ static inline real exp_unscaled(real x, int *n) {
     return multiply_add(multiply_add(exp_tail(r), r, 1), r, 1);
 }
 
-// 2^x / 2^n, to 1.3 ULP. `x.lo` may be a few percent of `x.hi`, and anything if `x.hi` is out of range.
+// 2^x / 2^n, to 1.3 ULP. `x.lo` may be a few percent of `x.hi`. Both results are arbitrary unless |x| <= EXP2_LIMIT.
 static inline real exp2_unscaled(pair x, int *n) {
-    if (magnitude(x.hi) > EXP2_LIMIT) x = make_pair(with_sign(EXP2_LIMIT, x.hi), 0);
     real r = x.hi - nearest_integer(x.hi + x.lo, 1, n) + x.lo;
     return multiply_add(exp2_tail(r), r, 1);
+}
+
+// Finishes `exp2_unscaled` for any argument, which is about `power`.
+static inline real exp2_scaled(real unscaled, int n, real power) {
+    real result = scale(unscaled, n), limit = power < 0 ? 0 : INFINITY;
+    return magnitude(power) > EXP2_LIMIT ? limit : result;
 }
 
 // exp(x) - 1, to 1.6 ULP, as (2^n - 1) + 2^n r + 2^n tail, where r is exact. The terms are halved, since 2^n can

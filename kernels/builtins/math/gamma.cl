@@ -32,9 +32,10 @@ static real large_gamma(real x) {
     real a = at_most(magnitude(x), 256);
     pair linear = pair_product(ordered_sum(-a, stirling_rest(a)), make_pair(LOG2_E, LOG2_E_2));
     pair power = pair_sum(pair_product(log2_pair(a), make_pair(a - 0.5f, 0)), linear);
+    if (x < 0) power = -power;
     int n;
-    real unscaled = exp2_unscaled(x < 0 ? -power : power, &n);
-    return scale(x < 0 ? unscaled * quotient(PI, a * sinpi(x)) : unscaled, n);
+    real unscaled = exp2_unscaled(power, &n), factor = x < 0 ? quotient(PI, a * sinpi(x)) : 1;
+    return times_sign(exp2_scaled(unscaled * magnitude(factor), n, power.hi), factor);
 }
 
 PURE real tgamma(real x) {

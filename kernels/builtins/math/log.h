@@ -4,7 +4,7 @@
 
 // f, exactly, for a positive finite `x` that doesn't count as zero.
 static inline real log_reduce(real x, real *k) {
-    bool subnormal = !SINGLE && x < SMALLEST_NORMAL;
+    bool subnormal = needs_lifting(x);
     word bits = to_bits(subnormal ? x * power_of_two(FRACTION_BITS) : x);
     word power = (bits - to_bits(SQRT_HALF)) & ~FRACTION_MASK;
     *k = ((int)(power >> (REAL_BITS - 32)) >> (FRACTION_BITS + 32 - REAL_BITS)) - (subnormal ? FRACTION_BITS : 0);

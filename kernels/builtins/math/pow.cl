@@ -7,53 +7,65 @@
 // From this exponent on, every base but 1 overflows or vanishes.
 #define HUGE_EXPONENT (0x1p12f / EPSILON)
 
-static bool is_ordinary(real x, real y) {
-    return (SINGLE ? x >= SMALLEST_NORMAL : x > 0) & (x < INFINITY) & (magnitude(y) < HUGE_EXPONENT);
-}
-
-static real two_to_the(pair power) {
+// |x|^y = unscaled 2^n, before any care for the ends of the range and for special operands.
+typedef struct {
+    real unscaled, logarithm;
     int n;
-    real unscaled = exp2_unscaled(power, &n);
-    return scale(unscaled, n);
+} draft;
+
+static draft draft_of(pair logarithm) {
+    draft power = {.logarithm = logarithm.hi + logarithm.lo};
+    power.unscaled = exp2_unscaled(logarithm, &power.n);
+    return power;
 }
 
-// |x|^y where `is_ordinary(|x|, y)`.
-static real ordinary_power(real x, real y) {
+static draft draft_power(real x, real y) {
     pair logarithm = log2_pair(magnitude(x)), product = exact_product(logarithm.hi, y);
-    return two_to_the(make_pair(product.hi, multiply_add(logarithm.lo, y, product.lo)));
+    return draft_of(make_pair(product.hi, multiply_add(logarithm.lo, y, product.lo)));
 }
 
-// |x|^y for all operands, given what `ordinary_power` made of them.
-static real any_power(real ordinary, real x, real y) {
-    real a = magnitude(x);
-    if (is_ordinary(a, y)) return ordinary;
-    return counts_as_zero(y) || a == 1 ? 1 : is_nan(a) || is_nan(y) ? NAN : (a > 1) == (y > 0) ? INFINITY : 0;
+// Whether the base and the result are positive and normal, so that `plain_power` is all that is left to do.
+static bool is_plain(draft power, real x) {
+    bool normal = to_bits(x) - IMPLICIT_BIT < INFINITY_BITS - IMPLICIT_BIT;
+    return normal && magnitude(power.logarithm) < BIAS - 2;
+}
+
+static real plain_power(draft power) { return from_bits(to_bits(power.unscaled) + ((word)power.n << FRACTION_BITS)); }
+
+// |x|^y for all operands.
+static real any_power(draft power, real x, real y) {
+    real a = magnitude(x), ordinary = exp2_scaled(power.unscaled, power.n, power.logarithm);
+    real extreme = (a > 1) == (y > 0) ? INFINITY : 0;
+    real special = is_nan(a) || is_nan(y) ? NAN : extreme;
+    special = counts_as_zero(y) || a == 1 ? 1 : special;
+    return !counts_as_zero(a) && a < INFINITY && magnitude(y) < HUGE_EXPONENT ? ordinary : special;
 }
 
 // x^y, where y is an integer or the inverse of one.
 static real signed_power(real x, pair y, bool odd) {
-    real result = any_power(two_to_the(pair_product(log2_pair(magnitude(x)), y)), x, y.hi);
+    real result = any_power(draft_of(pair_product(log2_pair(magnitude(x)), y)), x, y.hi);
     return odd ? with_sign(result, x) : result;
 }
 
 static pair integer_pair(int n) { return SINGLE ? ordered_sum(n & ~255, n & 255) : make_pair(n, 0); }
 
 PURE real pow(real x, real y) {
-    // Programs often square this way, and with a constant exponent the rest disappears.
-    if (y == 2) return x * x;
-    real result = ordinary_power(x, y);
-    if (is_ordinary(x, y)) return result;
-    result = any_power(result, x, y);
-    if (x < 0 && x > -INFINITY && !counts_as_zero(x) && !is_integer(y)) return NAN;
-    return is_odd(y) ? times_sign(result, x) : result;
+    draft power = draft_power(x, y);
+    real result = plain_power(power);
+    if (!is_plain(power, x)) {
+        result = times_sign(any_power(power, x, y), is_odd(y) ? x : 1);
+        if (x < 0 && x > -INFINITY && !counts_as_zero(x) && !is_integer(y)) result = NAN;
+    }
+    // Programs often square this way, and with a constant exponent all the rest disappears.
+    return y == 2 ? x * x : result;
 }
 
 PURE real powr(real x, real y) {
-    real result = ordinary_power(x, y);
-    if (is_ordinary(x, y)) return result;
+    draft power = draft_power(x, y);
+    if (is_plain(power, x)) return plain_power(power);
     bool extreme = counts_as_zero(x) || x == INFINITY;
     bool undefined = !(x >= 0) || (x == 1 && !is_finite(y)) || (extreme && counts_as_zero(y));
-    return undefined ? NAN : any_power(result, x, y);
+    return undefined ? NAN : any_power(power, x, y);
 }
 
 PURE real pown(real x, int n) { return n == 2 ? x * x : signed_power(x, integer_pair(n), n & 1); }

@@ -1,8 +1,7 @@
 // The type `real` and its bits. Every file of this directory is compiled twice, with REAL_BITS 32 and 64, so each
 // function is written once. Literals carry the suffix `f`, and are exact in both types.
 //
-// Float subnormals may be flushed by any operation, so float code is right whether they are or not. Double
-// subnormals are kept.
+// Unless KEEPS_SUBNORMALS, any operation may flush a subnormal or not, and the code is right either way.
 #pragma once
 #include "types.h"
 
@@ -26,6 +25,7 @@
 #define FRACTION_MASK (IMPLICIT_BIT - 1)
 #define INFINITY_BITS (SIGN_BIT - IMPLICIT_BIT)
 
+#define KEEPS_SUBNORMALS (!SINGLE || __vulcl_keeps_denormals32())
 #define HAS_FUSED_FMA CAT(__vulcl_has_fused_fma, REAL_BITS)()
 #define HAS_EXACT_DIVISION CAT(__vulcl_has_exact_division, REAL_BITS)()
 #define HAS_EXACT_SQRT CAT(__vulcl_has_exact_sqrt, REAL_BITS)()
@@ -54,8 +54,11 @@ static inline real rounded_to_even(real x) {
 // Whether `x` is an integer, and odd.
 static inline bool is_odd(real x) { return is_integer(x) && !is_integer(0.5f * x) && magnitude(x) >= 1; }
 
-// Whether a function may take `x` for zero. Those that would pay for float subnormals do so.
-static inline bool counts_as_zero(real x) { return SINGLE ? magnitude(x) < SMALLEST_NORMAL : x == 0; }
+// Whether a function may take `x` for zero. Those that would pay for subnormals do so where they can.
+static inline bool counts_as_zero(real x) { return KEEPS_SUBNORMALS ? x == 0 : magnitude(x) < SMALLEST_NORMAL; }
+
+// Whether `x` must be scaled up before its bits are read or the hardware divides by it or takes its root.
+static inline bool needs_lifting(real x) { return KEEPS_SUBNORMALS && magnitude(x) < SMALLEST_NORMAL; }
 
 // These keep a NaN in `x`.
 static inline real at_most(real x, real limit) { return x > limit ? limit : x; }

@@ -3,6 +3,8 @@
 #include "arithmetic.h"
 #include "forms.h"
 
+static real lifted(real x) { return needs_lifting(x) ? x * 0x1p24f : x; }
+
 // |x| = 4^n m, with m in [1, 4).
 static real without_even_power(real x, int *n) {
     *n = exponent(x) >> 1;
@@ -23,14 +25,14 @@ static real sqrt_exactly(real x) {
 PURE real sqrt(real x) {
     if (HAS_EXACT_SQRT) return __vulcl_hardware_sqrt(x);
     if (!SINGLE || __vulcl_wants_correct_rounding32()) return sqrt_exactly(x);
-    real r = __vulcl_hardware_rsqrt(x), s = x * r;
+    real a = lifted(x), r = __vulcl_hardware_rsqrt(a), s = a * r;
     s = multiply_add(s, multiply_add(-s, 0.5f * r, 0.5f), s);
-    return s > 0 ? s : __vulcl_hardware_sqrt(x);
+    return s > 0 ? s * (needs_lifting(x) ? 0x1p-12f : 1) : __vulcl_hardware_sqrt(a);
 }
 
 // Float: Vulkan's 2 ULP. Double: 1.5 ULP.
 PURE real rsqrt(real x) {
-    if (SINGLE) return __vulcl_hardware_rsqrt(x);
+    if (SINGLE) return __vulcl_hardware_rsqrt(lifted(x)) * (needs_lifting(x) ? 0x1p12f : 1);
     if (HAS_EXACT_SQRT && HAS_EXACT_DIVISION) return __vulcl_hardware_divide((real)1, __vulcl_hardware_sqrt(x));
     int n;
     real r = inverse_root(without_even_power(x, &n)) * power_of_two(-n);

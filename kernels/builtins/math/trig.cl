@@ -47,10 +47,11 @@ static real reduce_half_turns(real x, int *n) {
     return multiply_add(rest, PI, rest * PI_2);
 }
 
-// sin(r + n pi / 2).
+// sin(r + n pi / 2). Neighbouring work-items differ in `n`, so both polynomials cost less than a branch.
 static real sine(real r, int n) {
     real square = r * r;
-    real result = n & 1 ? multiply_add(cos_tail(square), square, 1) : multiply_add(sin_tail(square), square * r, r);
+    real odd = multiply_add(cos_tail(square), square, 1), even = multiply_add(sin_tail(square), square * r, r);
+    real result = n & 1 ? odd : even;
     return from_bits(to_bits(result) ^ (word)(n & 2) << (REAL_BITS - 2));
 }
 

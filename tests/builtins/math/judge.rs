@@ -32,10 +32,10 @@ impl Function {
         }
     }
 
-    /// In ULP, or as a share of an absolute limit; infinite for a wrong special value. For floats, it is the least
-    /// over the ways in which subnormal operands and results may be flushed.
-    pub fn error<T: Real>(&self, operands: Operands, got: f64) -> f64 {
-        if T::BITS == 64 {
+    /// In ULP, or as a share of an absolute limit; infinite for a wrong special value. With `may_flush`, it is the
+    /// least over the ways in which subnormal operands and results can be flushed.
+    pub fn error<T: Real>(&self, operands: Operands, got: f64, may_flush: bool) -> f64 {
+        if !may_flush {
             return self.unflushed_error::<T>(operands, got);
         }
         let subnormal = |value: f64| value != 0.0 && value.abs() < T::smallest_normal();

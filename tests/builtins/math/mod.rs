@@ -11,6 +11,7 @@ use judge::Function;
 use real::{Operands, Real};
 use run::{BATCH, Build, Form, SCALAR};
 use support::Context;
+use support::cl::{CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM, cl_device_fp_config};
 
 const WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 const SPACES: [&str; 3] = ["private", "local", "global"];
@@ -25,13 +26,20 @@ fn context_for<T: Real>() -> Option<Context> {
     Some(Context::new()).filter(|context| T::BITS == 32 || context.device().has_extension("cl_khr_fp64"))
 }
 
+/// The half_ functions may flush subnormals on any device.
+fn may_flush<T: Real>(context: &Context, function: &Function) -> bool {
+    let config: cl_device_fp_config = context.device().info(CL_DEVICE_SINGLE_FP_CONFIG);
+    T::BITS == 32 && (config & CL_FP_DENORM == 0 || function.call.starts_with("half_"))
+}
+
 fn check_forms<T: Real>(build: &Build, cases: &[(&Function, Form)]) {
     let Some(context) = context_for::<T>() else { return };
     let operands = operands::<T>();
     let calls: Vec<_> = cases.iter().map(|&(function, form)| (function.call, form)).collect();
     let mut failures = String::new();
     for (&(function, form), results) in cases.iter().zip(run::evaluate::<T>(&context, build, &calls, &operands)) {
-        let errors = operands.iter().zip(results).map(|(&each, got)| (function.error::<T>(each, got), each, got));
+        let flush = may_flush::<T>(&context, function);
+        let errors = operands.iter().zip(results).map(|(&at, got)| (function.error::<T>(at, got, flush), at, got));
         let (error, worst, got) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are operands");
         let (name, call, allowed) = (T::NAME, function.call, function.allowed::<T>());
         let line = format!("{name:6} x{:<2} {call:44} worst {error:7.2} of {allowed} {}", form.width, build.options);

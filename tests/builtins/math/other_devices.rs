@@ -11,7 +11,9 @@ use super::run::{Build, SCALAR, evaluate};
 const WEAK_DEVICE: &str = "
     #pragma OPENCL FP_CONTRACT OFF
     #include <math/real.h>
-    static real blur(real x) { return has_significand(x) ? from_bits(to_bits(x) ^ to_bits(x) >> 1 & PICK(1, 0x3fffffff)) : x; }
+    static real blur(real x) {
+        return has_significand(x) ? from_bits(to_bits(x) ^ (to_bits(x) >> 1 & PICK(1, 0x3fffffff))) : x;
+    }
     static real exact_fma(real a, real b, real c) { return fma(a, b, c); }
     #undef HAS_FUSED_FMA
     #undef HAS_EXACT_DIVISION
@@ -60,8 +62,8 @@ fn with_fused_fma() {
     check_weak_device::<f64>(true);
 }
 
-/// Each instruction, as the fact about it that the library trusts, and a reference that is correctly rounded.
-const INSTRUCTIONS: [&str; 3] = ["exact_division", "exact_sqrt", "fused_fma"];
+/// What the library can be told of each instruction below.
+const FACTS: [&str; 3] = ["exact_division", "exact_sqrt", "fused_fma"];
 const HARDWARE: &[Function] = table! {
     "__vulcl_hardware_divide(x, y)", Exact, |x, y| x / y;
     "__vulcl_hardware_sqrt(x)", Exact, |x| x.sqrt();
@@ -74,11 +76,13 @@ fn check_facts<T: Real>() {
     let header = support::repo_root().join("kernels/builtins/intrinsics.h");
     let build = Build { preamble: format!("#include {header:?}\n"), ..Build::default() };
     let operands = super::operands::<T>();
-    for (fact, instruction) in INSTRUCTIONS.iter().zip(HARDWARE) {
+    for (fact, instruction) in FACTS.iter().zip(HARDWARE) {
         let claim = format!("__vulcl_has_{fact}{}()", T::BITS);
         let results = evaluate::<T>(&context, &build, &[(&claim, SCALAR), (instruction.call, SCALAR)], &operands);
         let claimed = results[0][0] != 0.0;
-        let wrong = operands.iter().zip(&results[1]).filter(|&(&each, &got)| instruction.error::<T>(each, got) > 0.0);
+        let flush = super::may_flush::<T>(&context, instruction);
+        let wrong =
+            operands.iter().zip(&results[1]).filter(|&(&at, &got)| instruction.error::<T>(at, got, flush) > 0.0);
         let wrong = wrong.count();
         println!("{:6} {fact:14} claimed: {claimed:5}  inexact results: {wrong} of {}", T::NAME, operands.len());
         assert!(!claimed || wrong == 0, "{claim} is true of this device, but {wrong} results were inexact");
