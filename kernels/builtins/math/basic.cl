@@ -5,9 +5,18 @@ PURE real fabs(real x) { return magnitude(x); }
 PURE real copysign(real x, real y) { return with_sign(x, y); }
 PURE real fmin(real x, real y) { return __vulcl_hardware_min(x, y); }
 PURE real fmax(real x, real y) { return __vulcl_hardware_max(x, y); }
-PURE real minmag(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
-PURE real maxmag(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
 PURE real fdim(real x, real y) { return x <= y ? 0 : x - y; }
+
+// These compare bits, since a device may flush subnormals in a comparison and keep them in a choice. A NaN's bits
+// are the largest.
+PURE real minmag(real x, real y) {
+    word a = magnitude_bits(x), b = magnitude_bits(y);
+    return a < b || (a == b && has_sign_bit(x)) ? x : y;
+}
+PURE real maxmag(real x, real y) {
+    word a = magnitude_bits(x), b = magnitude_bits(y);
+    return is_nan(y) || (!is_nan(x) && (a > b || (a == b && has_sign_bit(y)))) ? x : y;
+}
 
 PURE real floor(real x) { return __builtin_elementwise_floor(x); }
 PURE real ceil(real x) { return __builtin_elementwise_ceil(x); }

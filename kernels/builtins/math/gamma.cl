@@ -20,7 +20,7 @@ static real stirling_rest(real a) {
     return multiply_add(stirling_tail(inverse * inverse), inverse, LN_SQRT_TWO_PI);
 }
 
-static bool is_pole(real x) { return x <= 0 && is_integer(x); }
+static bool is_pole(real x) { return counts_as_zero(x) || (x < 0 && is_integer(x)); }
 
 static real small_gamma(real x) {
     real n = rounded_to_even(x), z = x - n;
@@ -40,7 +40,7 @@ static real large_gamma(real x) {
 
 PURE real tgamma(real x) {
     real result = magnitude(x) < STIRLING_FROM ? small_gamma(x) : large_gamma(x);
-    return x == 0 ? with_sign(INFINITY, x) : is_pole(x) ? NAN : result;
+    return counts_as_zero(x) ? with_sign(INFINITY, x) : is_pole(x) ? NAN : result;
 }
 
 static real small_log_gamma(real x) {

@@ -40,7 +40,7 @@ static real arc_tangent(real x, unit in) {
 }
 
 static real direction(real y, real x, unit in) {
-    bool steep = magnitude(y) > magnitude(x), left = has_sign_bit(x);
+    bool steep = magnitude_bits(y) > magnitude_bits(x), left = has_sign_bit(x);
     real larger = magnitude(steep ? y : x), smaller = magnitude(steep ? x : y);
     real factor = power_of_two(-scaling_exponent(larger)), divisor = larger * factor;
     // The dividend is lifted, so that the quotient's residual doesn't underflow.
@@ -48,7 +48,7 @@ static real direction(real y, real x, unit in) {
     real angle = divisor == 0 || divisor == INFINITY ? 0 : small_arc_tangent(slope);
     real quarters = steep ? 1 : left ? 2 : 0;
     // A diagonal is exact in half turns, and two infinities lie on one.
-    if (smaller == larger && divisor != 0) angle = 0, quarters = left ? 1.5f : 0.5f;
+    if (magnitude_bits(x) == magnitude_bits(y) && divisor != 0) angle = 0, quarters = left ? 1.5f : 0.5f;
     return is_nan(x) || is_nan(y) ? NAN : with_sign(total(quarters, steep != left ? -angle : angle, in), y);
 }
 

@@ -25,10 +25,7 @@ static draft draft_power(real x, real y) {
 }
 
 // Whether the base and the result are positive and normal, so that `plain_power` is all that is left to do.
-static bool is_plain(draft power, real x) {
-    bool normal = to_bits(x) - IMPLICIT_BIT < INFINITY_BITS - IMPLICIT_BIT;
-    return normal && magnitude(power.logarithm) < BIAS - 2;
-}
+static bool is_plain(draft power, real x) { return is_positive_normal(x) && magnitude(power.logarithm) < BIAS - 2; }
 
 static real plain_power(draft power) { return from_bits(to_bits(power.unscaled) + ((word)power.n << FRACTION_BITS)); }
 

@@ -38,6 +38,8 @@ static inline real magnitude(real x) { return __builtin_elementwise_abs(x); }
 static inline real with_sign(real x, real sign) { return __builtin_elementwise_copysign(x, sign); }
 static inline real times_sign(real x, real sign) { return from_bits(to_bits(x) ^ (to_bits(sign) & SIGN_BIT)); }
 static inline bool has_sign_bit(real x) { return to_bits(x) >= SIGN_BIT; }
+static inline word magnitude_bits(real x) { return to_bits(x) & ~SIGN_BIT; }
+static inline bool is_positive_normal(real x) { return to_bits(x) - IMPLICIT_BIT < INFINITY_BITS - IMPLICIT_BIT; }
 static inline bool is_nan(real x) { return x != x; }
 static inline bool is_finite(real x) { return magnitude(x) < INFINITY; }
 static inline bool is_integer(real x) { return __builtin_elementwise_floor(x) == x; }
@@ -76,14 +78,14 @@ static inline real power_of_two(int n) { return from_bits((word)(n + BIAS) << FR
 static inline real scale(real x, int n) { return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); }
 
 // The exponent field, less its bias.
-static inline int stored_exponent(real x) { return (int)((to_bits(x) & ~SIGN_BIT) >> FRACTION_BITS) - BIAS; }
+static inline int stored_exponent(real x) { return (int)(magnitude_bits(x) >> FRACTION_BITS) - BIAS; }
 
 // An exponent that brings `x` near 1, and whose negation also gives a normal `power_of_two`.
 static inline int scaling_exponent(real x) { return clamped(stored_exponent(x), 1 - BIAS, BIAS - 1); }
 
 // How far the leading bit of a subnormal lies below the implicit bit; 0 for a normal number.
 static inline int subnormal_shift(real x) {
-    return __builtin_elementwise_max(leading_zeros((to_bits(x) & ~SIGN_BIT) | 1) - (REAL_BITS - 1 - FRACTION_BITS), 0);
+    return __builtin_elementwise_max(leading_zeros(magnitude_bits(x) | 1) - (REAL_BITS - 1 - FRACTION_BITS), 0);
 }
 
 // A finite `x` that isn't zero is significand(x) 2^exponent(x), and the significand's magnitude is in [1, 2). These
@@ -96,7 +98,7 @@ static inline real significand(real x) {
 }
 
 // Whether `x` is finite and not zero, judged by its bits.
-static inline bool has_significand(real x) { return (to_bits(x) & ~SIGN_BIT) - 1 < INFINITY_BITS - 1; }
+static inline bool has_significand(real x) { return magnitude_bits(x) - 1 < INFINITY_BITS - 1; }
 
 // A stand-in that decides a special case as `x` would, and that can't be flushed or overflow.
 static inline real special_or_unit(real x) { return has_significand(x) ? with_sign(1, x) : x; }

@@ -27,7 +27,8 @@ PURE real sqrt(real x) {
     if (!SINGLE || __vulcl_wants_correct_rounding32()) return sqrt_exactly(x);
     real a = lifted(x), r = __vulcl_hardware_rsqrt(a), s = a * r;
     s = multiply_add(s, multiply_add(-s, 0.5f * r, 0.5f), s);
-    return s > 0 ? s * (needs_lifting(x) ? 0x1p-12f : 1) : __vulcl_hardware_sqrt(a);
+    s *= needs_lifting(x) ? 0x1p-12f : 1;
+    return is_positive_normal(a) ? s : __vulcl_hardware_sqrt(a);
 }
 
 // Float: Vulkan's 2 ULP. Double: 1.5 ULP.
