@@ -112,7 +112,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             Some("has_exact_sqrt32") => target.float32.exact_sqrt,
             Some("has_exact_sqrt64") => double.exact_sqrt,
             Some("has_close_exp2") => target.float32.close_exp2,
-            Some("keeps_denormals32") => target.float32.can_preserve_denormals,
+            Some("keeps_denormals32") => target.float32.keeps_denormals,
             Some("wants_correct_rounding32") => module.has_mark(CORRECT_ROUNDING),
             Some("hardware_divide") => {
                 call.replace_uses(module.before(call).divide(call.operand(0), call.operand(1)));

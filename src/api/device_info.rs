@@ -58,7 +58,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             target.features().iter().map(|name| Info::name_version(name, version(3, 0))).collect()
         }
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            let denormals = if target.float32.can_preserve_denormals { CL_FP_DENORM } else { 0 };
+            let denormals = if target.float32.keeps_denormals { CL_FP_DENORM } else { 0 };
             let fma = if target.float32.fused_fma { CL_FP_FMA } else { 0 };
             (ieee | denormals | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
         }

@@ -154,12 +154,14 @@ fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Pro
         can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float32),
         can_round_to_even: on(v12.shader_rounding_mode_rte_float32) && !quirks::rounding_mode_harms(v12.driver_id),
         can_preserve_denormals: on(v12.shader_denorm_preserve_float32),
+        keeps_denormals: float32.keeps_denormals || on(v12.shader_denorm_preserve_float32),
         ..float32
     };
     let float64 = FloatTraits {
         can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float64),
         can_round_to_even: on(v12.shader_rounding_mode_rte_float64),
         can_preserve_denormals: on(v12.shader_denorm_preserve_float64),
+        keeps_denormals: float64.keeps_denormals || on(v12.shader_denorm_preserve_float64),
         ..float64
     };
     Target {

@@ -14,8 +14,9 @@ pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
             (FloatTraits { close_exp2: true, ..fused }, fused)
         }
         // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
+        // Compute shaders run in the CPU's default mode, which keeps denormals.
         DriverId::MESA_LLVMPIPE => {
-            let exact = FloatTraits { exact_division: true, exact_sqrt: true, ..unknown };
+            let exact = FloatTraits { exact_division: true, exact_sqrt: true, keeps_denormals: true, ..unknown };
             (exact, exact)
         }
         _ => (unknown, unknown),

@@ -10,8 +10,11 @@
 #define FAST2(name, Y, result) \
     PURE float __vulcl_fast_##name(float x, Y y) { return result; } SHORT2(__vulcl_fast_##name, Y)
 
+// The hardware needn't see a subnormal for what it is, nor for zero.
+static float any_log2(float x) { return native_log2(needs_lifting(x) ? x * 0x1p24f : x) - (needs_lifting(x) ? 24 : 0); }
+
 static float signed_power(float x, float y, bool odd) {
-    float result = y == 0 ? 1 : x == 0 && y > 0 ? 0 : native_powr(magnitude(x), y);
+    float result = y == 0 ? 1 : x == 0 && y > 0 ? 0 : native_exp2(y * any_log2(magnitude(x)));
     return odd ? times_sign(result, x) : result;
 }
 
@@ -27,9 +30,9 @@ FAST1(cospi, native_cos(from_half_turns(x)))
 FAST1(exp, __vulcl_has_close_exp2() ? native_exp(x) : exp(x))
 FAST1(exp2, __vulcl_has_close_exp2() ? native_exp2(x) : exp2(x))
 FAST1(exp10, native_exp10(x))
-FAST1(log, native_log(x))
-FAST1(log2, native_log2(x))
-FAST1(log10, native_log10(x))
+FAST1(log, any_log2(x) * LN_2)
+FAST1(log2, any_log2(x))
+FAST1(log10, any_log2(x) * (SHORT_LOG10_2 + SHORT_LOG10_2_2))
 FAST1(cosh, native_exp2(multiply_add(x, LOG2_E, -1)) + native_exp2(multiply_add(x, -LOG2_E, -1)))
 FAST2(pow, float, y == 2 ? x * x : signed_power(x, y, is_odd(y)))
 FAST2(pown, int, y == 2 ? x * x : signed_power(x, y, y & 1))

@@ -31,6 +31,8 @@ pub struct FloatTraits {
     pub can_round_to_even: bool,
     /// The `DenormPreserve` execution mode is available.
     pub can_preserve_denormals: bool,
+    /// Denormals are kept, by that mode or unasked.
+    pub keeps_denormals: bool,
     /// `Fma` with `NoContraction` rounds once.
     pub fused_fma: bool,
     /// `OpFDiv` is correctly rounded for all operands.

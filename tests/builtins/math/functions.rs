@@ -203,7 +203,7 @@ fn relaxed_exponential(Operands { x, .. }: Operands, want: f64) -> Option<f64> {
 
 fn relaxed_logarithm(Operands { x, .. }: Operands, want: f64) -> Option<f64> {
     let limit = || if (0.5..=2.0).contains(&x) { 2f64.powi(-21) } else { 3.0 * f32::ulp(want) };
-    (x > 0.0 && is_normal_float(x)).then(limit)
+    (x > 0.0 && x.is_finite()).then(limit)
 }
 
 /// A derived form has no limit of its own. It meets that of the others while the exponent is moderate.
