@@ -10,6 +10,7 @@ use tracing::dispatcher::DefaultGuard;
 use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
+static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Made by the first call into the driver, which is also when a fork begins to matter.
 static LOG: LazyLock<Option<Dispatch>> = LazyLock::new(|| {
@@ -47,6 +48,17 @@ pub fn forked() -> bool {
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
+}
+
+/// Notes that the process has begun to exit. Tells whether that is news.
+pub fn begin_exit() -> bool {
+    !EXITING.swap(true, Relaxed)
+}
+
+/// Whether the Vulkan driver's own exit handlers may have run.
+#[inline]
+pub fn is_exiting() -> bool {
+    EXITING.load(Relaxed)
 }
 
 /// Has `handler` called when the process exits.

@@ -8,7 +8,7 @@ use crate::guest;
 use crate::vulkan::{Batch, Gpu, Kind};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Once, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 use std::time::Duration;
 
 /// An open device, with the threads that serve it. All its contexts and queues share it.
@@ -64,9 +64,8 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
 }
 
 extern "C" fn pause_for_exit() {
-    static PAUSED: Once = Once::new();
-    if !guest::forked() {
-        PAUSED.call_once(|| scheduler().pause_for_exit());
+    if !guest::forked() && guest::begin_exit() {
+        scheduler().pause_for_exit();
     }
 }
 

@@ -172,6 +172,24 @@ fn a_program_can_exit_at_any_moment() {
 }
 
 #[test]
+fn an_exit_handler_can_release_what_was_used() {
+    static KEPT: std::sync::Mutex<Option<(Queue, Digits)>> = std::sync::Mutex::new(None);
+    extern "C" fn release() {
+        drop(KEPT.lock().unwrap().take());
+        println!("released");
+    }
+    let test = || {
+        // SAFETY: it is a plain function. Registered before Vulkan is loaded, it runs after all of Vulkan's handlers.
+        unsafe { libc::atexit(release) };
+        let context = Context::new();
+        let (queue, digits) = (context.queue(), Digits::new(&context));
+        digits.append(&queue, 1, &[]).wait();
+        *KEPT.lock().unwrap() = Some((queue, digits));
+    };
+    assert_eq!(in_child(UNVALIDATED, test).assert_success().stdout, "released\n");
+}
+
+#[test]
 fn an_exit_handler_can_finish_pending_work() {
     static PENDING: OnceLock<(Queue, Digits, Event)> = OnceLock::new();
     extern "C" fn finish() {
