@@ -61,9 +61,12 @@ fn p2_a_running_kernel_holds_up_neither_an_enqueue_nor_the_event_before_it() {
     let test = || {
         let context = Context::new();
         let (queue, digits) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), Digits::new(&context));
-        let source = "kernel void spin(global uint *flag) { while (!atomic_or(flag, 0)) {} }";
+        // It gives up after some seconds, so that a failure here never leaves a GPU spinning.
+        let source = "kernel void spin(volatile global uint *flag, ulong laps) { while (!*flag && --laps) {} }";
+        let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0;
+        let laps: u64 = if is_cpu { 1 << 34 } else { 1 << 19 };
         let (spin, flag) = (context.build(source, "").kernel("spin"), context.buffer(&[1u32]));
-        queue.run(&spin, 1, &[&flag]);
+        queue.run(&spin, 1, &[&flag, &laps]);
         // In shared memory, the kernel sees what the host writes here.
         let mapped = map(&queue, &flag, CL_MAP_WRITE, (0, 4));
         mapped.fill(0);
