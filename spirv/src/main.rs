@@ -35,7 +35,7 @@ fn serve(driver: &UnixStream) -> io::Result<()> {
         let (sender, replies) = mpsc::channel();
         std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn(move || sender.send(vulcl_spirv::compile(&request)))?;
+            .spawn(move || drop(sender.send(vulcl_spirv::compile(&request))))?;
         let reply = loop {
             match replies.recv_timeout(WATCH_PERIOD) {
                 Ok(reply) => break reply,

@@ -158,7 +158,9 @@ fn kernels_and_fills_convert_and_saturate_alike() {
     let program = context.build(source, "");
     let floats = |colour: [f32; 4]| colour.map(f32::to_bits);
     let ints = |colour: [i32; 4]| colour.map(|it| it as u32);
-    let cases: [([u32; 2], &str, [u32; 4], &[u8], [u32; 4]); 6] = [
+    /// The format, the functions' suffix, the colour given, the bytes stored, and the colour read back.
+    type Case = ([u32; 2], &'static str, [u32; 4], &'static [u8], [u32; 4]);
+    let cases: [Case; 6] = [
         ([CL_BGRA, CL_UNORM_INT8], "f", floats([2.0, 0.0, -1.0, 1.0]), &[0, 0, 255, 255], floats([1.0, 0.0, 0.0, 1.0])),
         (
             [CL_RG, CL_SNORM_INT16],
