@@ -52,8 +52,9 @@ impl Builder {
             LLVMOr => return self.binary(Op::BitwiseOr, a, b),
             LLVMXor => return self.binary(Op::BitwiseXor, a, b),
             LLVMLShr => return self.binary(Op::ShiftRightLogical, a, b),
-            LLVMUDiv => return self.binary(Op::UDiv, a, b),
-            LLVMURem => return self.binary(Op::UMod, a, b),
+            // Division by zero gives any bits, and those above the type's would spoil a lane packed beside this one.
+            LLVMUDiv => self.binary(Op::UDiv, a, b),
+            LLVMURem => self.binary(Op::UMod, a, b),
             LLVMAdd => self.binary(Op::IAdd, a, b),
             LLVMSub => self.binary(Op::ISub, a, b),
             LLVMMul => self.binary(Op::IMul, a, b),
