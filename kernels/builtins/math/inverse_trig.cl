@@ -46,7 +46,8 @@ static real direction(real y, real x, unit in) {
     // The dividend is lifted, so that the quotient's residual doesn't underflow.
     real slope = quotient(smaller * factor * 0x1p60f, divisor) * 0x1p-60f;
     real angle = divisor == 0 || divisor == INFINITY ? 0 : small_arc_tangent(slope);
-    real quarters = steep ? 1 : left ? 2 : 0;
+    // Two subnormals that were flushed are two zeros, and neither is the larger.
+    real quarters = steep && divisor != 0 ? 1 : left ? 2 : 0;
     // A diagonal is exact in half turns, and two infinities lie on one.
     if (magnitude_bits(x) == magnitude_bits(y) && divisor != 0) angle = 0, quarters = left ? 1.5f : 0.5f;
     return is_nan(x) || is_nan(y) ? NAN : with_sign(total(quarters, steep != left ? -angle : angle, in), y);
