@@ -9,9 +9,14 @@ pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
     match driver {
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations.
         // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
+        // NVIDIA refines those of doubles to the IEEE results.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
-            (FloatTraits { close_exp2: true, ..fused }, fused)
+            let exact = driver == DriverId::NVIDIA_PROPRIETARY;
+            (
+                FloatTraits { close_exp2: true, ..fused },
+                FloatTraits { exact_division: exact, exact_sqrt: exact, ..fused },
+            )
         }
         // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
         // Compute shaders run in the CPU's default mode, which keeps denormals.
