@@ -7,9 +7,9 @@ use vulcl_interface::FloatTraits;
 pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
     let unknown = FloatTraits::default();
     match driver {
-        // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations.
+        // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
+        // which NVIDIA refines to the IEEE results for doubles.
         // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
-        // NVIDIA refines those of doubles to the IEEE results.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
             let exact = driver == DriverId::NVIDIA_PROPRIETARY;

@@ -7,7 +7,7 @@ are rounded from the lowest power up, and those that remain are fitted again eac
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mpmath import mp, mpf  # type: ignore[import-untyped]
+from mpmath import mp, mpf
 
 Function = Callable[[mpf], mpf]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from catalogue import FORMATS, Constant, Format, constants, polynomials
 from fit import Polynomial, fit, rounded, worst_error
-from mpmath import mp, mpf  # type: ignore[import-untyped]
+from mpmath import mp, mpf
 
 OUTPUT = Path(__file__).resolve().parents[2] / "kernels/builtins/math/generated"
 
