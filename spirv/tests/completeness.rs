@@ -45,7 +45,8 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
 fn caller(number: usize, declaration: &str) -> Option<String> {
     let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
     let name = head.split_whitespace().last()?;
-    if name == "printf" {
+    // The header declares depth images in OpenCL C 3.0 even without their extension.
+    if name == "printf" || parameters.contains("_depth_t") {
         return None;
     }
     let types = parameters.split(',').filter(|&it| it != "void");
