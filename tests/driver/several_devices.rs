@@ -8,17 +8,23 @@ use support::{Buffer, Program, Queue, check, create, platform};
 
 fn driver_manifests() -> Vec<PathBuf> {
     let given = std::env::var_os("VK_DRIVER_FILES").or_else(|| std::env::var_os("VK_ICD_FILENAMES"));
-    let places = given.unwrap_or_else(|| "/etc/vulkan/icd.d:/usr/share/vulkan/icd.d".into());
+    let places = given.unwrap_or_else(|| {
+        let mut usual = std::ffi::OsString::from("/etc/vulkan/icd.d:/usr/share/vulkan/icd.d:");
+        usual.push(std::env::var_os("VK_ADD_DRIVER_FILES").unwrap_or_default());
+        usual
+    });
     let files = std::env::split_paths(&places).flat_map(walkdir::WalkDir::new).flatten();
     files.map(|file| file.into_path()).filter(|file| file.extension().is_some_and(|it| it == "json")).collect()
 }
 
 #[test]
 fn buffers_are_usable_from_each_device() {
-    let (copies, mut manifests) = (tempfile::tempdir().unwrap(), driver_manifests());
+    let (aliases, mut manifests) = (tempfile::tempdir().unwrap(), driver_manifests());
     for (index, original) in manifests.clone().iter().enumerate() {
-        manifests.push(copies.path().join(format!("{index}.json")));
-        std::fs::copy(original, manifests.last().unwrap()).unwrap();
+        // A manifest may name its library by a relative path, so the whole folder gets a second name.
+        let alias = aliases.path().join(index.to_string());
+        std::os::unix::fs::symlink(original.parent().unwrap(), &alias).unwrap();
+        manifests.push(alias.join(original.file_name().unwrap()));
     }
     let manifests = std::env::join_paths(manifests).unwrap().into_string().unwrap();
     in_each_memory_mode_with(&[("VK_DRIVER_FILES", &manifests), ("VULCL_DEVICE", "")], share_buffers);
