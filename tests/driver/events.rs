@@ -71,6 +71,8 @@ fn p2_a_running_kernel_holds_up_neither_an_enqueue_nor_the_event_before_it() {
         let mapped = map(&queue, &flag, CL_MAP_WRITE, (0, 4));
         mapped.fill(0);
         let before = fill(&queue, &digits.number, &[0], 0, 4).unwrap();
+        // On a GPU the two could otherwise gather into one batch, and complete together.
+        queue.flush();
         let spinning = queue.launch(&spin, 1, &[]);
         before.wait();
         eventually(|| spinning.status() == CL_RUNNING);
