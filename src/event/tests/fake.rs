@@ -60,7 +60,8 @@ impl Device for Fake {
 
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, ())> {
         let mut state = self.state.lock();
-        ensure!(!state.is_lost && !state.refuses, CL_OUT_OF_RESOURCES, "refused");
+        ensure!(!state.is_lost, CL_OUT_OF_RESOURCES, "lost");
+        ensure!(!state.refuses, CL_OUT_OF_RESOURCES, "refused");
         let overlapping = steps.chunk_by(|_, next| !next.is_dependent);
         state
             .waiting
