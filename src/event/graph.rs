@@ -159,7 +159,7 @@ impl<W> Graph<W> {
             if let Job::Device { work, weight, .. } = self.take(id) {
                 let node = &self.nodes[id];
                 let (is_dependent, is_profiled) = (node.open > 0, node.event.is_profiled);
-                steps.push(Step { work, is_dependent, is_profiled, times: None, node: id });
+                steps.push(Step { work, is_dependent, is_profiled, times: None, failure: None, node: id });
                 room = room.saturating_sub(weight);
                 self.pass(id);
             }

@@ -69,6 +69,8 @@ pub struct Step<W> {
     pub is_profiled: bool,
     /// When it started and ended, on the host's clock.
     pub times: Option<(u64, u64)>,
+    /// The error code of a step that ran and went wrong. Only one that ends on the host may have it.
+    pub failure: Option<i32>,
     node: usize,
 }
 

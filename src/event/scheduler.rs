@@ -211,11 +211,12 @@ impl<D: Device> Scheduler<D> {
         let finished = without_panic(|| lane.device.finish(batch, &mut steps));
         let outcome = finished.inspect_err(|error| self.report(lane, error)).map_err(|error| error.code);
         // The work goes first, so that memory which only it held is free by the time that anyone sees it complete.
-        let ran: smallvec::SmallVec<[_; 4]> = steps.into_iter().map(|step| (step.node, step.times)).collect();
+        let ran: smallvec::SmallVec<[_; 4]> =
+            steps.into_iter().map(|step| (step.node, step.failure.map_or(Ok(step.times), Err))).collect();
 
         let mut state = self.state.lock();
-        for (node, times) in ran {
-            state.graph.conclude(node, outcome.map(|()| times));
+        for (node, own) in ran {
+            state.graph.conclude(node, outcome.and(own));
         }
         state.lanes[lane.index].is_retiring = false;
         state.await_next_flight(lane);

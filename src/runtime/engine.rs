@@ -142,7 +142,9 @@ impl event::Device for Executor {
         for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
             step.times = pair.map(|(before, after)| (times[before], times[after]));
         }
-        steps.iter().for_each(|step| step.work.finish(&batch));
+        for step in steps {
+            step.failure = step.work.finish(&batch).inspect_err(|error| self.report(error)).err().map(|it| it.code);
+        }
         Ok(())
     }
 

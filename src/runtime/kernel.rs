@@ -106,15 +106,25 @@ impl Kernel {
 
     /// The local memory that a launch would take with the arguments as they are.
     pub fn local_bytes(&self, code: &Code) -> u64 {
-        let (signature, values) = (code.signature(), self.values());
-        let place = |end: u64, (argument, value): (&Argument, &Value)| match (argument.kind, value) {
-            (ArgumentKind::Local { alignment }, Value::Local(size)) => {
-                end.checked_next_multiple_of(alignment.into()).unwrap_or(end).saturating_add(*size as u64)
-            }
-            _ => end,
-        };
-        signature.arguments.iter().zip(values.iter()).fold(signature.local_bytes.into(), place)
+        place_local_arguments(code.signature(), &self.values(), |_, _| {})
     }
+}
+
+/// Lays local arguments out after the kernel's own variables, telling `place` where each starts. Gives their end.
+pub fn place_local_arguments(
+    signature: &vulcl_interface::Kernel,
+    values: &[Value],
+    mut place: impl FnMut(&Argument, u64),
+) -> u64 {
+    let mut end = u64::from(signature.local_bytes);
+    for (argument, value) in signature.arguments.iter().zip(values) {
+        if let (ArgumentKind::Local { alignment }, Value::Local(size)) = (argument.kind, value) {
+            let start = end.checked_next_multiple_of(alignment.into()).unwrap_or(end);
+            place(argument, start);
+            end = start.saturating_add(*size as u64);
+        }
+    }
+    end
 }
 
 fn types(arguments: &[Argument]) -> impl Iterator<Item = (ArgumentKind, &str)> {

@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::engine::Job;
-use super::kernel::Value;
+use super::kernel::{Value, place_local_arguments};
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
@@ -103,19 +103,13 @@ impl Launch {
     /// Gives the bytes of local memory that the launch needs.
     fn take_arguments(&mut self, queue: &Queue, kernel: &Kernel, visitors: &mut Vec<Visitor>) -> Result<u64> {
         let signature = self.code.signature();
-        let mut local_end = u64::from(signature.local_bytes);
-        for (index, (argument, value)) in signature.arguments.iter().zip(kernel.values().iter()).enumerate() {
+        let values = kernel.values();
+        for (index, (argument, value)) in signature.arguments.iter().zip(values.iter()).enumerate() {
             let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
             match value {
                 Value::Unset => bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index)),
-                Value::Null => {}
+                Value::Null | Value::Local(_) => {}
                 Value::Bytes(bytes) => put(bytes),
-                Value::Local(size) => {
-                    let ArgumentKind::Local { alignment } = argument.kind else { continue };
-                    let start = local_end.next_multiple_of(alignment.into());
-                    put(&(start as u32).to_le_bytes());
-                    local_end = start + (*size as u64).min(u32::MAX.into());
-                }
                 Value::Buffer(memory) => {
                     let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
                     let memory = memory.upgrade().ok_or_else(released)?;
@@ -143,7 +137,9 @@ impl Launch {
                 }
             }
         }
-        Ok(local_end)
+        Ok(place_local_arguments(signature, &values, |argument, start| {
+            self.block[argument.offset as usize..][..4].copy_from_slice(&(start as u32).to_le_bytes());
+        }))
     }
 
     /// Brings the visitors' bytes, runs the kernel, waits for it, and takes home what it may have changed.
@@ -152,12 +148,17 @@ impl Launch {
             memory.home().send(memory.whole(), replica)?;
         }
         let (batch, ()) = visitors[0].replica.engine.device.gpu.run(|batch| self.record(batch))?;
-        self.finish(&batch);
+        let outcome = self.finish(&batch);
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
-        changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))
+        changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))?;
+        outcome
     }
 
-    pub fn prints(&self) -> bool {
+    pub fn ends_on_host(&self) -> bool {
+        self.prints()
+    }
+
+    fn prints(&self) -> bool {
         self.code.signature().hidden.iter().any(|&(hidden, _)| hidden == Hidden::Printf)
     }
 
@@ -211,7 +212,12 @@ impl Launch {
         Ok(())
     }
 
-    pub fn finish(&self, batch: &Batch) {
+    pub fn finish(&self, batch: &Batch) -> Result<()> {
+        self.print(batch);
+        Ok(())
+    }
+
+    fn print(&self, batch: &Batch) {
         let Some(buffer) = self.printed.map(|buffer| batch.bytes(buffer)) else { return };
         let reserved = buffer.part(RESERVED_OFFSET as usize, 4).to_vec().try_into().map_or(0, u32::from_le_bytes);
         self.code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());

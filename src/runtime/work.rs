@@ -27,7 +27,7 @@ pub enum Work {
 impl Work {
     pub fn into_job(self) -> Job {
         let (extra, ends_on_host) = match &self {
-            Self::Launch(launch) => (launch.weight(), launch.prints()),
+            Self::Launch(launch) => (launch.weight(), launch.ends_on_host()),
             Self::Transfer(transfer) => (transfer.weight(), transfer.is_read()),
             Self::Copy { shape, .. } | Self::FillTexels { shape, .. } => (shape.bytes() / BYTES_PER_WEIGHT, false),
             Self::Fill { len, .. } => (len / BYTES_PER_WEIGHT, false),
@@ -55,12 +55,13 @@ impl Work {
         }
     }
 
-    /// The host's part, once the batch has run.
-    pub fn finish(&self, batch: &Batch) {
+    /// The host's part, once the batch has run. An error fails this command alone.
+    pub fn finish(&self, batch: &Batch) -> Result<()> {
         match self {
-            Self::Launch(launch) => launch.finish(batch),
+            Self::Launch(launch) => launch.finish(batch)?,
             Self::Transfer(transfer) => transfer.finish(batch),
             Self::Copy { .. } | Self::Fill { .. } | Self::FillTexels { .. } => {}
         }
+        Ok(())
     }
 }
