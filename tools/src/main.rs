@@ -4,6 +4,7 @@ mod compile;
 mod info;
 mod run;
 mod selection;
+mod stress;
 
 use clap::Parser;
 use std::io::{self, Write};
@@ -17,12 +18,14 @@ enum Command {
     Run(run::Run),
     Info(info::Info),
     Compile(compile::Compile),
+    Stress(stress::Stress),
 }
 
 const EXAMPLES: &str = "\
 Examples:
   vulcl info
   vulcl run -- clinfo
+  vulcl stress --duration 1m
   vulcl compile saxpy.cl --disassemble";
 
 fn main() -> ExitCode {
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
         Command::Run(run) => (run.run(), run::NOT_SELECTED),
         Command::Info(info) => (info.run(), 1),
         Command::Compile(compile) => (compile.run(), 1),
+        Command::Stress(stress) => (stress.run(), stress::NOT_RUN),
     };
     outcome.unwrap_or_else(|why| {
         eprintln!("vulcl: {why:#}");

@@ -1,0 +1,282 @@
+//! A case: an OpenCL program as a list of steps, each taken by a host thread or by a callback.
+//!
+//! These types are the stored format of replay files. Add variants, and fields that have a default; never rename or
+//! remove one, or change what it means.
+
+use super::kernels::Kernel;
+use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A step's place in the list. It also names the event that the step makes, or the callback that it registers.
+pub type Id = usize;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub queues: Vec<Queue>,
+    pub buffers: Vec<Buffer>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Queue {
+    pub out_of_order: bool,
+    pub profiling: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Buffer {
+    pub words: usize,
+    pub memory: Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Memory {
+    Device,
+    AllocHostPtr,
+    UseHostPtr,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub id: Id,
+    pub by: Actor,
+    #[serde(rename = "do")]
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Actor {
+    Thread(usize),
+    Callback(Id),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    Enqueue(Enqueue),
+    UserEvent(Fate),
+    /// Gives a user event its fate.
+    Set(Id),
+    Callback {
+        event: Id,
+        status: Status,
+    },
+    Query(Id),
+    Release(Id),
+    Wait(Vec<Id>),
+    Flush(usize),
+    Finish(usize),
+    /// Waits, outside OpenCL, until another step has been taken.
+    Await(Id),
+    /// Waits, outside OpenCL, until a callback has returned.
+    Join(Id),
+    PauseMicroseconds(u16),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Enqueue {
+    pub queue: usize,
+    pub command: Command,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Id>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocking: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_event: bool,
+}
+
+/// Each works on whole buffers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Command {
+    Launch { kernel: Kernel, buffers: Vec<usize>, value: u32, group: usize },
+    Chain { buffer: usize, length: u32 },
+    Write { buffer: usize, value: u32 },
+    Read { buffer: usize },
+    Copy { from: usize, to: usize },
+    Fill { buffer: usize, value: u32 },
+    Map { buffer: usize, write: Option<u32> },
+    Unmap { map: Id },
+    Marker,
+    Barrier,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Complete,
+    Error(i32),
+    /// Released without being set.
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Submitted,
+    Running,
+    Complete,
+}
+
+impl Status {
+    pub fn code(self) -> i32 {
+        [CL_SUBMITTED, CL_RUNNING, CL_COMPLETE][self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        ["CL_SUBMITTED", "CL_RUNNING", "CL_COMPLETE"][self as usize]
+    }
+}
+
+impl Case {
+    pub fn enqueue(&self, id: Id) -> Option<&Enqueue> {
+        self.steps.get(id)?.action.enqueue()
+    }
+
+    pub fn enqueues(&self) -> impl Iterator<Item = (Id, &Enqueue)> {
+        self.steps.iter().filter_map(|step| Some((step.id, step.action.enqueue()?)))
+    }
+
+    /// The commands that have `event` in their wait lists.
+    pub fn listers(&self, event: Id) -> impl Iterator<Item = Id> {
+        self.enqueues().filter(move |(_, enqueue)| enqueue.waits.contains(&event)).map(|(id, _)| id)
+    }
+
+    pub fn fate(&self, id: Id) -> Option<Fate> {
+        if let Action::UserEvent(fate) = self.steps.get(id)?.action { Some(fate) } else { None }
+    }
+
+    /// The event and status that a callback is registered for.
+    pub fn callback(&self, id: Id) -> Option<(Id, Status)> {
+        if let Action::Callback { event, status } = self.steps.get(id)?.action { Some((event, status)) } else { None }
+    }
+
+    pub fn callbacks(&self) -> impl DoubleEndedIterator<Item = (Id, Id, Status)> {
+        (0..self.steps.len()).filter_map(|id| self.callback(id).map(|(event, status)| (id, event, status)))
+    }
+
+    /// A map's buffer, and the value that it writes.
+    pub fn map(&self, id: Id) -> Option<(usize, Option<u32>)> {
+        if let Command::Map { buffer, write } = self.enqueue(id)?.command { Some((buffer, write)) } else { None }
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.steps.iter().map(|step| if let Actor::Thread(n) = step.by { n + 1 } else { 0 }).max().unwrap_or(0)
+    }
+
+    pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(move |step| step.by == actor)
+    }
+
+    /// Each kernel that is launched, once for each actor that does: setting arguments isn't thread-safe.
+    pub fn kernel_users(&self) -> std::collections::BTreeSet<(Kernel, Actor)> {
+        self.enqueues().filter_map(|(id, enqueue)| Some((enqueue.command.kernel()?, self.steps[id].by))).collect()
+    }
+
+    /// Names a step in a message.
+    pub fn describe(&self, id: Id) -> String {
+        format!("step {id} ({}, by {})", self.steps[id].action, self.steps[id].by)
+    }
+}
+
+impl Action {
+    pub fn enqueue(&self) -> Option<&Enqueue> {
+        if let Self::Enqueue(enqueue) = self { Some(enqueue) } else { None }
+    }
+
+    /// The events whose handles it passes to OpenCL.
+    pub fn events(&self) -> &[Id] {
+        match self {
+            Self::Enqueue(Enqueue { waits: events, .. }) | Self::Wait(events) => events,
+            Self::Set(event) | Self::Callback { event, .. } | Self::Query(event) | Self::Release(event) => {
+                std::slice::from_ref(event)
+            }
+            _ => &[],
+        }
+    }
+
+    /// Whether it waits inside OpenCL.
+    pub fn blocks(&self) -> bool {
+        matches!(self, Self::Wait(_) | Self::Finish(_) | Self::Enqueue(Enqueue { blocking: true, .. }))
+    }
+}
+
+impl Enqueue {
+    pub fn new(queue: usize, command: Command, waits: &[Id]) -> Self {
+        Self { queue, command, waits: waits.into(), blocking: false, no_event: false }
+    }
+}
+
+impl Command {
+    pub fn kernel(&self) -> Option<Kernel> {
+        match self {
+            Self::Launch { kernel, .. } => Some(*kernel),
+            Self::Chain { .. } => Some(Kernel::Tile),
+            _ => None,
+        }
+    }
+
+    pub fn can_block(&self) -> bool {
+        matches!(self, Self::Read { .. } | Self::Write { .. } | Self::Map { .. })
+    }
+
+    /// The launches of a chain.
+    pub fn links(&self) -> u64 {
+        if let Self::Chain { length, .. } = self { (*length).into() } else { 0 }
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Thread(n) => write!(f, "thread {n}"),
+            Self::Callback(id) => write!(f, "callback {id}"),
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Enqueue(Enqueue { command, blocking: true, .. }) => write!(f, "blocking {command}"),
+            Self::Enqueue(Enqueue { command, .. }) => command.fmt(f),
+            Self::UserEvent(Fate::Complete) => write!(f, "user event"),
+            Self::UserEvent(Fate::Error(code)) => write!(f, "user event that gets {code}"),
+            Self::UserEvent(Fate::Abandoned) => write!(f, "user event that is abandoned"),
+            Self::Set(event) => write!(f, "end user event {event}"),
+            Self::Callback { event, status } => write!(f, "callback on {} of {event}", status.name()),
+            Self::Query(event) => write!(f, "query {event}"),
+            Self::Release(event) => write!(f, "release {event}"),
+            Self::Wait(events) => write!(f, "wait for {events:?}"),
+            Self::Flush(queue) => write!(f, "flush queue {queue}"),
+            Self::Finish(queue) => write!(f, "finish queue {queue}"),
+            Self::Await(step) => write!(f, "await step {step}"),
+            Self::Join(callback) => write!(f, "await callback {callback}"),
+            Self::PauseMicroseconds(time) => write!(f, "pause {time} us"),
+        }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Launch { kernel, buffers, .. } => write!(f, "launch {} on {buffers:?}", kernel.name()),
+            Self::Chain { buffer, length } => write!(f, "{length} launches on buffer {buffer}"),
+            Self::Write { buffer, .. } => write!(f, "write buffer {buffer}"),
+            Self::Read { buffer } => write!(f, "read buffer {buffer}"),
+            Self::Copy { from, to } => write!(f, "copy buffer {from} to {to}"),
+            Self::Fill { buffer, .. } => write!(f, "fill buffer {buffer}"),
+            Self::Map { buffer, .. } => write!(f, "map buffer {buffer}"),
+            Self::Unmap { map } => write!(f, "unmap {map}"),
+            Self::Marker => write!(f, "marker"),
+            Self::Barrier => write!(f, "barrier"),
+        }
+    }
+}

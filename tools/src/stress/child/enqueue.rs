@@ -1,0 +1,150 @@
+//! The `clEnqueue*` call for each command.
+
+use super::opencl::{Called, Event, Raw, call, create, wait_list};
+use super::resources::host_memory;
+use super::steps::Run;
+use super::watchdog::note_progress;
+use crate::stress::case::{Actor, Command, Enqueue, Id};
+use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line, PULSE};
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+
+/// What the launches of one step share.
+struct Launcher<'a> {
+    run: &'a Run,
+    id: Id,
+    queue: Raw,
+    kernel: Kernel,
+    object: Raw,
+    buffers: &'a [usize],
+    group: usize,
+}
+
+impl Run {
+    /// # Safety
+    /// The events in `waits` are alive.
+    pub unsafe fn enqueue(&self, id: Id, by: Actor, enqueue: &Enqueue, waits: &[cl_event]) {
+        let (queue, blocking, (count, list)) =
+            (self.resources.queues[enqueue.queue].0, enqueue.blocking.into(), wait_list(waits));
+        let mut event = null_mut();
+        let made = if enqueue.no_event { null_mut() } else { &raw mut event };
+        let mem = |buffer: usize| self.resources.buffers[buffer].0;
+        let words = |buffer: usize| self.plan.case.buffers[buffer].words;
+        let size = |buffer: usize| 4 * words(buffer);
+        let launcher = |kernel, buffers, group| {
+            let object = self.resources.kernels[&(kernel, by)];
+            Launcher { run: self, id, queue: Raw(queue), kernel, object, buffers, group }
+        };
+        // SAFETY: the objects are alive, and host memory has its buffer's size and lives for ever. The model has
+        // checked the sizes, and that a map is complete before its unmap's step.
+        let called = unsafe {
+            match enqueue.command {
+                Command::Launch { kernel, ref buffers, value, group } => {
+                    launcher(kernel, buffers, group).launch(value, waits, made)
+                }
+                Command::Chain { ref buffer, length } => {
+                    launcher(Kernel::Tile, std::slice::from_ref(buffer), CHAIN_GROUP).chain(length, waits, made)
+                }
+                Command::Write { buffer: it, value } => {
+                    let from = host_memory(Line::of(value), words(it));
+                    call!(clEnqueueWriteBuffer(queue, mem(it), blocking, 0, size(it), from.0, count, list, made))
+                }
+                Command::Read { buffer: it } => {
+                    let to = self.slots[id].memory.get_or_init(|| host_memory(Line::UNREAD, words(it)));
+                    call!(clEnqueueReadBuffer(queue, mem(it), blocking, 0, size(it), to.0, count, list, made))
+                }
+                Command::Copy { from, to } => {
+                    call!(clEnqueueCopyBuffer(queue, mem(from), mem(to), 0, 0, size(to), count, list, made))
+                }
+                Command::Fill { buffer: it, value } => {
+                    let pattern = (&raw const value).cast();
+                    call!(clEnqueueFillBuffer(queue, mem(it), pattern, 4, 0, size(it), count, list, made))
+                }
+                Command::Map { buffer: it, write } => {
+                    let flags = CL_MAP_READ | write.map_or(0, |_| CL_MAP_WRITE);
+                    let mapped = create!(
+                        Some(id),
+                        clEnqueueMapBuffer(queue, mem(it), blocking, flags, 0, size(it), count, list, made)
+                    );
+                    self.slots[id].memory.get_or_init(|| mapped);
+                    Called("clEnqueueMapBuffer", CL_SUCCESS)
+                }
+                Command::Unmap { map } => {
+                    let (it, write) = self.plan.case.map(map).expect("the model has checked it");
+                    let mapped = self.slots[map].memory.wait().0;
+                    self.check_memory(map);
+                    if let Some(line) = write.map(Line::of) {
+                        (0..words(it)).for_each(|index| mapped.cast::<u32>().add(index).write(line.word(index)));
+                    }
+                    call!(clEnqueueUnmapMemObject(queue, mem(it), mapped, count, list, made))
+                }
+                Command::Marker => call!(clEnqueueMarkerWithWaitList(queue, count, list, made)),
+                Command::Barrier => call!(clEnqueueBarrierWithWaitList(queue, count, list, made)),
+            }
+        };
+        if enqueue.blocking {
+            self.check_wait(id, called)
+        } else {
+            called.or_stop(Some(id))
+        }
+        if !enqueue.no_event {
+            self.keep(id, Raw(event));
+        }
+    }
+}
+
+extern "C" fn pulse(_: cl_event, _: cl_int, _: *mut c_void) {
+    note_progress();
+}
+
+impl Launcher<'_> {
+    /// # Safety
+    /// The events in `waits` are alive, and `made` is null or writable.
+    unsafe fn launch(&self, value: u32, waits: &[cl_event], made: *mut cl_event) -> Called {
+        let buffers =
+            self.buffers.iter().map(|&it| (size_of::<cl_mem>(), (&raw const self.run.resources.buffers[it].0).cast()));
+        let local = self.kernel.local_bytes(value).map(|bytes| (bytes, null()));
+        let arguments = buffers.chain([(4, (&raw const value).cast())]).chain(local);
+        let (words, (count, list)) = (self.run.plan.case.buffers[self.buffers[0]].words, wait_list(waits));
+        // SAFETY: each argument has its size, and no other actor uses this kernel object.
+        unsafe {
+            for ((size, argument), index) in arguments.zip(0..) {
+                call!(clSetKernelArg(self.object.0, index, size, argument)).or_stop(Some(self.id));
+            }
+            call!(clEnqueueNDRangeKernel(
+                self.queue.0,
+                self.object.0,
+                1,
+                null(),
+                &words,
+                &self.group,
+                count,
+                list,
+                made
+            ))
+        }
+    }
+
+    /// Each launch lists the one before it.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    unsafe fn chain(&self, length: u32, waits: &[cl_event], made: *mut cl_event) -> Called {
+        let (mut waits, mut last) = (waits.to_vec(), None);
+        // SAFETY: as the caller promises, and `last` keeps the listed event alive.
+        unsafe {
+            for link in 0..length - 1 {
+                let mut event = null_mut();
+                self.launch(link, &waits, &mut event).or_stop(Some(self.id));
+                if link % PULSE == PULSE - 1 {
+                    call!(clSetEventCallback(event, CL_COMPLETE, Some(pulse), null_mut())).or_stop(Some(self.id));
+                }
+                waits = vec![event];
+                drop(last.replace(Event(Raw(event))));
+                note_progress();
+            }
+            self.launch(length - 1, &waits, made)
+        }
+    }
+}

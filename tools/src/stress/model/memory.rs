@@ -1,0 +1,133 @@
+//! What buffers hold. Commands that share a buffer must be ordered as in the list unless both only read it, so the
+//! list's order gives every value.
+
+use super::past::Past;
+use super::{Refusal, require};
+use crate::stress::case::{Buffer, Case, Command, Id};
+use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line};
+
+const MAX_WORDS: usize = 1 << 20;
+const MAX_LINKS: u32 = 1_000_000;
+
+#[derive(Default)]
+pub struct Memory(Vec<BufferState>);
+
+struct BufferState {
+    line: Line,
+    writer: Option<Id>,
+    /// Since the writer.
+    readers: Vec<Id>,
+    open_map: Option<Id>,
+    last_unmap: Option<Id>,
+}
+
+/// The buffers that a command uses, each with whether it must have it to itself.
+fn uses(case: &Case, command: &Command) -> Vec<(usize, bool)> {
+    match *command {
+        Command::Launch { kernel, ref buffers, .. } => buffers.iter().copied().zip(kernel.writes().to_vec()).collect(),
+        Command::Chain { buffer, .. }
+        | Command::Write { buffer, .. }
+        | Command::Fill { buffer, .. }
+        | Command::Map { buffer, .. } => vec![(buffer, true)],
+        Command::Read { buffer } => vec![(buffer, false)],
+        Command::Copy { from, to } => vec![(to, true), (from, false)],
+        Command::Unmap { map } => case.map(map).map(|(buffer, _)| (buffer, true)).into_iter().collect(),
+        Command::Marker | Command::Barrier => Vec::new(),
+    }
+}
+
+impl Memory {
+    pub fn new(buffers: &[Buffer]) -> Result<Self, Refusal> {
+        let fits = |buffer: &Buffer| (1..=MAX_WORDS).contains(&buffer.words) && buffer.words % CHAIN_GROUP == 0;
+        require(buffers.len() <= 64, "a case has at most 64 buffers")?;
+        require(buffers.iter().all(fits), "a buffer's words are a multiple of 16, up to 1,048,576")?;
+        let state =
+            |n| BufferState { line: Line::of(n), writer: None, readers: Vec::new(), open_map: None, last_unmap: None };
+        Ok(Self((0..buffers.len() as u32).map(state).collect()))
+    }
+
+    /// Checks a command that is enqueued after `host` and starts after `start`. Returns what it shows to the host.
+    pub fn check(
+        &self,
+        case: &Case,
+        command: &Command,
+        fails: bool,
+        host: &Past,
+        start: &Past,
+    ) -> Result<Option<(Line, usize)>, Refusal> {
+        let uses = uses(case, command);
+        check_bounds(case, command, &uses)?;
+        if let Command::Unmap { map } = *command {
+            require(self.open_maps().any(|open| open == map), "it unmaps what isn't mapped")?;
+            require(host.ended.contains(map), "it uses a map that may not be complete")?;
+            return Ok(None);
+        }
+        for &(buffer, is_exclusive) in &uses {
+            let state = &self.0[buffer];
+            require(state.open_map.is_none(), "it uses a mapped buffer")?;
+            let readers = state.readers.iter().rev().filter(|_| is_exclusive);
+            match readers.chain(&state.writer).find(|&&other| !start.ended.contains(other)) {
+                Some(&other) if !fails => return Err(Refusal::Races(other)),
+                _ => {}
+            }
+        }
+        let (Command::Read { buffer } | Command::Map { buffer, .. }) = *command else { return Ok(None) };
+        if let (Command::Map { .. }, Some(unmap)) = (command, self.0[buffer].last_unmap) {
+            // A driver may refuse the call itself where a map for writing overlaps another.
+            require(host.ended.contains(unmap), "it maps a buffer whose last unmap may not be complete")?;
+        }
+        Ok(Some((if fails { Line::UNREAD } else { self.0[buffer].line }, case.buffers[buffer].words)))
+    }
+
+    pub fn commit(&mut self, case: &Case, id: Id) {
+        let Some(enqueue) = case.enqueue(id) else { return };
+        let uses = uses(case, &enqueue.command);
+        let mut lines: Vec<Line> = uses.iter().map(|&(buffer, _)| self.0[buffer].line).collect();
+        match enqueue.command {
+            Command::Launch { kernel, value, .. } => kernel.apply(&mut lines, value),
+            Command::Chain { length, .. } => (0..length).for_each(|link| Kernel::Tile.apply(&mut lines, link)),
+            Command::Write { value, .. } => lines[0] = Line::of(value),
+            Command::Copy { .. } => lines[0] = lines[1],
+            Command::Fill { value, .. } => lines[0] = Line { first: value, rise: 0 },
+            Command::Map { buffer, write } => {
+                self.0[buffer].open_map = Some(id);
+                lines[0] = write.map_or(lines[0], Line::of);
+            }
+            Command::Unmap { .. } => (self.0[uses[0].0].open_map, self.0[uses[0].0].last_unmap) = (None, Some(id)),
+            Command::Read { .. } | Command::Marker | Command::Barrier => {}
+        }
+        for ((buffer, is_exclusive), line) in uses.into_iter().zip(lines) {
+            let state = &mut self.0[buffer];
+            if is_exclusive {
+                (state.line, state.writer, state.readers) = (line, Some(id), Vec::new());
+            } else {
+                state.readers.push(id);
+            }
+        }
+    }
+
+    pub fn open_maps(&self) -> impl Iterator<Item = Id> {
+        self.0.iter().filter_map(|state| state.open_map)
+    }
+
+    pub fn contents(&self) -> Vec<Line> {
+        self.0.iter().map(|state| state.line).collect()
+    }
+}
+
+/// No replay file can make a kernel or a transfer leave its buffers.
+fn check_bounds(case: &Case, command: &Command, uses: &[(usize, bool)]) -> Result<(), Refusal> {
+    require(uses.iter().all(|&(buffer, _)| buffer < case.buffers.len()), "there is no such buffer")?;
+    let words = |buffer: usize| case.buffers[buffer].words;
+    if let [(a, _), (b, _)] = *uses {
+        require(a != b && words(a) == words(b), "it needs two different buffers of one size")?;
+    }
+    match *command {
+        Command::Launch { kernel, ref buffers, group, .. } => {
+            require(buffers.len() == kernel.writes().len(), "the kernel takes another number of buffers")?;
+            require(kernel.takes_group(group) && words(buffers[0]) % group == 0, "the group size doesn't fit")
+        }
+        Command::Chain { length, .. } => require((1..=MAX_LINKS).contains(&length), "a chain has 1 to 1,000,000 links"),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,58 @@
+//! What the command and a child say to each other: a request, then reports, each as a line of JSON.
+
+use super::case::Case;
+use super::rule::Violation;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// A child reports at least this often.
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Choice {
+    pub platform: Option<String>,
+    pub device: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub choice: Choice,
+    pub deadline: Duration,
+    /// Without one, the child only reports its target.
+    pub case: Option<Case>,
+}
+
+/// The device that a child really got.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Target {
+    pub platform: String,
+    pub platform_version: String,
+    /// The driver's file.
+    pub library: String,
+    pub device: String,
+    pub driver_version: String,
+    pub has_out_of_order: bool,
+    pub has_doubles: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Target(Target),
+    Alive,
+    Violation(Violation),
+    /// The case ran to its end.
+    Finished,
+    /// It can't go on after the violations reported.
+    Stopped,
+    /// It couldn't be tried, through no fault of the driver's.
+    Unusable(String),
+}
+
+impl Target {
+    pub fn lines(&self) -> [String; 2] {
+        [
+            format!("Platform: {}, {} ({})", self.platform, self.platform_version, self.library),
+            format!("Device:   {}, driver {}", self.device, self.driver_version),
+        ]
+    }
+}
