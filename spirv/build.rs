@@ -1,11 +1,14 @@
-//! Compiles the built-in library, `kernels/builtins/**/*.cl`, to one bitcode file each, and writes an index from
-//! symbol to file. A build then reads only the files that its program calls into.
+//! Chooses an LLVM, and links it. Then compiles the built-in library, `kernels/builtins/**/*.cl`, to one bitcode file
+//! each, and writes an index from symbol to file. A build then reads only the files that its program calls into.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+/// The versions that the compiler works with, the preferred one first. `tools/setup` has the same list.
+const LLVM_VERSIONS: [&str; 2] = ["22", "19"];
 
 const FRONT_END: &[&str] = &[
     "--target=spir64",
@@ -22,6 +25,8 @@ const FRONT_END: &[&str] = &[
     "-Xclang=-no-enable-noundef-analysis",
     "-Wall",
     "-Werror",
+    // clang 19 believes that SPIR has no lock-free atomics, but emits the same instructions.
+    "-Wno-atomic-alignment",
     "-c",
     "-emit-llvm",
 ];
@@ -34,10 +39,10 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     println!("cargo::rerun-if-changed={}", library.display());
 
-    let llvm_config = env::var("DEP_LLVM_22_CONFIG_PATH").expect("llvm-sys needs llvm-config-22: run tools/setup");
-    let tools = PathBuf::from(run(Command::new(llvm_config).arg("--bindir")).trim());
-    let clang = clang_sys::support::Clang::find(Some(&tools), &[]).expect("clang 22 is missing: run tools/setup").path;
-
+    let llvm = Llvm::choose();
+    llvm.link();
+    let Llvm { version, tools, .. } = llvm;
+    let clang = tools.join("clang");
     println!("cargo::rustc-env=VULCL_BUILD_CLANG={}", clang.display());
 
     let mut sources = Vec::new();
@@ -52,7 +57,7 @@ fn main() {
     let mut code = String::from("static FILES: &[&[u8]] = &[\n");
     for (number, &(source, bits)) in units.iter().enumerate() {
         let name = source.strip_prefix(&library).unwrap().to_string_lossy().replace('/', "-");
-        let bitcode = out.join(format!("{bits}{name}")).with_extension("bc");
+        let bitcode = out.join(format!("llvm{version}-{bits}{name}")).with_extension("bc");
         let inputs = bitcode.with_extension("d");
         if is_stale(&bitcode, &inputs) {
             let raw = bitcode.with_extension("raw");
@@ -80,6 +85,58 @@ fn main() {
     }
     writeln!(code, "];\nstatic SYMBOLS: &str = {:?};", index.into_keys().collect::<String>()).unwrap();
     fs::write(out.join("library.rs"), code).unwrap();
+}
+
+struct Llvm {
+    config: PathBuf,
+    version: &'static str,
+    /// The folder of `clang`, `opt` and `llvm-nm`.
+    tools: PathBuf,
+}
+
+impl Llvm {
+    /// The one that `LLVM_CONFIG` names, or else the best on `PATH`.
+    fn choose() -> Self {
+        println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+        let mut usual =
+            LLVM_VERSIONS.iter().flat_map(|it| [(format!("llvm-config-{it}"), it), ("llvm-config".into(), it)]);
+        let found = match env::var_os("LLVM_CONFIG").filter(|config| !config.is_empty()) {
+            Some(config) => LLVM_VERSIONS.iter().find_map(|version| Self::at(config.as_ref(), version)),
+            None => usual.find_map(|(config, version)| Self::at(config.as_ref(), version)),
+        };
+        found.unwrap_or_else(|| {
+            let versions = LLVM_VERSIONS.join(" or ");
+            eprintln!(
+                "vulcl needs LLVM {versions} with its clang: run tools/setup, or set LLVM_CONFIG to its llvm-config"
+            );
+            std::process::exit(1)
+        })
+    }
+
+    /// `None` unless this is a whole installation of `version`.
+    fn at(config: &Path, version: &'static str) -> Option<Self> {
+        let answer = Command::new(config).args(["--version", "--bindir"]).output().ok()?.stdout;
+        let (release, tools) = str::from_utf8(&answer).ok()?.trim_end().split_once('\n')?;
+        let llvm = Self { config: config.into(), version, tools: tools.into() };
+        (release.split('.').next() == Some(version) && llvm.tools.join("clang").exists()).then_some(llvm)
+    }
+
+    fn link(&self) {
+        let ask = |question| run(Command::new(&self.config).args(["--link-shared", question]));
+        let folder = ask("--libdir");
+        println!("cargo::rustc-link-search=native={}", folder.trim_end());
+        // An LLVM in the user's home is nowhere that the dynamic linker looks.
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.trim_end());
+        for library in ask("--libs").split_whitespace() {
+            println!("cargo::rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
+        }
+        println!("cargo::rerun-if-changed={}", self.tools.join("llvm-config").display());
+        println!("cargo::rustc-env=VULCL_BUILD_LLVM={}", self.version);
+        println!("cargo::rustc-check-cfg=cfg(spirv_target)");
+        if ask("--targets-built").split_whitespace().any(|target| target == "SPIRV") {
+            println!("cargo::rustc-cfg=spirv_target");
+        }
+    }
 }
 
 fn find_sources(directory: &Path, sources: &mut Vec<PathBuf>) {

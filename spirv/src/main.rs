@@ -15,6 +15,10 @@ const STACK_BYTES: usize = 512 << 20;
 const WATCH_PERIOD: Duration = Duration::from_millis(25);
 
 fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq(["--version"]) {
+        println!("vulcl-compile {} with LLVM {}", env!("CARGO_PKG_VERSION"), env!("VULCL_BUILD_LLVM"));
+        return ExitCode::SUCCESS;
+    }
     if std::env::args_os().len() > 1 || io::stdin().is_terminal() {
         eprintln!("vulcl-compile is run by the vulcl driver. To compile a file, use `vulcl compile FILE.cl`.");
         return ExitCode::from(2);

@@ -29,7 +29,8 @@ pub fn on_host(programs: &[Program]) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let (file, executable) = (folder.path().join("host.c"), folder.path().join("host"));
     fs::write(&file, text + "}\n").unwrap();
-    let mut clang = Command::new(env::var_os("VULCL_CLANG").unwrap_or("clang-22".into()));
+    let usual = || format!("clang-{}", support::llvm_version()).into();
+    let mut clang = Command::new(env::var_os("VULCL_CLANG").unwrap_or_else(usual));
     clang.args(["-w", "-fsigned-char", "-fsanitize=undefined", "-fsanitize-trap=undefined"]);
     output(clang.arg(file).arg("-o").arg(&executable))?;
     output(&mut Command::new(executable))

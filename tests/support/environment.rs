@@ -81,6 +81,12 @@ pub fn driver_dir() -> PathBuf {
     }
 }
 
+/// The major version of the LLVM that the compiler was built with.
+pub fn llvm_version() -> u32 {
+    let output = child::ChildOutput::of(process::Command::new(driver_dir().join("vulcl-compile")).arg("--version"));
+    output.stdout.split_whitespace().last().and_then(|word| word.parse().ok()).expect("the compiler names its LLVM")
+}
+
 pub fn repo_root() -> PathBuf {
     match setting("ROOT") {
         Some(folder) => std::path::absolute(folder).unwrap(),

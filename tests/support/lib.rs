@@ -22,7 +22,7 @@ mod watchdog;
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
 pub use context::{Context, Device, Platform, platform};
-pub use environment::{driver_dir, is_vulcl, repo_root};
+pub use environment::{driver_dir, is_vulcl, llvm_version, repo_root};
 pub use event::Event;
 pub use handle::{check, create, info, info_string, info_vec};
 pub use memory::Buffer;

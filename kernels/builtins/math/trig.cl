@@ -8,7 +8,7 @@ static constant word turn_bits[] = TURN_BITS;
 static word high_product(word a, word b) { return PICK(__vulcl_hardware_mul_hi, mul_hi)(a, b); }
 
 // The upper word of (upper, lower) << shift.
-static word shift_in(word upper, word lower, int shift) { return __builtin_elementwise_fshl(upper, lower, (word)shift); }
+static word shift_in(word upper, word lower, int shift) { return upper << shift | lower >> 1 >> (REAL_BITS - 1 - shift); }
 
 // Payne and Hanek's reduction. With x = m 2^e for an integer m, the first e bits of 1 / 2pi give only whole turns,
 // and the three words after them give the fraction of a turn to two words. No number comes so near a quarter turn

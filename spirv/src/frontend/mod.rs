@@ -14,7 +14,7 @@ use vulcl_interface::options::Options;
 use vulcl_interface::{Dependency, Failure, File, Request};
 
 /// The bitcode that clang writes must be readable by the LLVM that this compiler links.
-const CLANG_VERSION: i32 = 22;
+const CLANG_VERSION: &str = env!("VULCL_BUILD_LLVM");
 
 /// What clang calls a source that it reads from a pipe.
 const PIPED_NAME: &str = "<stdin>";
@@ -111,7 +111,7 @@ impl Source<'_> {
         // A search runs each candidate several times, so try the usual name and the clang that built us first.
         let known = [format!("clang-{CLANG_VERSION}"), env!("VULCL_BUILD_CLANG").into()].map(PathBuf::from);
         let searched = std::iter::once_with(|| clang_sys::support::Clang::find(None, &[])).flatten();
-        let searched = searched.filter(|clang| clang.version.is_some_and(|version| version.Major == CLANG_VERSION));
+        let searched = searched.filter(|clang| clang.version.map(|it| it.Major) == CLANG_VERSION.parse().ok());
         let mut attempts = known.into_iter().chain(searched.map(|clang| clang.path)).map(|program| start(&program));
         attempts.find(Result::is_ok).unwrap_or_else(|| Err(io::ErrorKind::NotFound.into()))
     }

@@ -5,6 +5,7 @@
 //! doesn't.
 
 mod edit;
+mod machine;
 mod module;
 mod types;
 mod value;

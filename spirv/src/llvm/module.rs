@@ -1,35 +1,26 @@
 //! Contexts and modules: reading, writing, linking and running passes.
 
+use super::machine::Machine;
 use super::{Layout, Value, list};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use llvm_sys::core::*;
-use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
+use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::prelude::*;
-use llvm_sys::target::{LLVMDisposeTargetData, LLVMGetModuleDataLayout, LLVMSetModuleDataLayout};
-use llvm_sys::target_machine::*;
+use llvm_sys::target::LLVMGetModuleDataLayout;
 use llvm_sys::transforms::pass_builder::*;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Once;
 
-/// `infer-address-spaces` learns which space is the generic one only from this target.
-const PASS_TRIPLE: &CStr = c"spirv64-unknown-unknown";
-
 /// How far `loop-unroll<O2>` and `loop-unroll<O3>` go. LLVM takes these only as process-wide options.
 const OPTIONS: [&CStr; 3] = [c"vulcl-compile", c"-unroll-threshold-default=300", c"-unroll-threshold-aggressive=2000"];
 
-unsafe extern "C" {
-    safe fn LLVMInitializeSPIRVTargetInfo();
-    safe fn LLVMInitializeSPIRVTarget();
-    safe fn LLVMInitializeSPIRVTargetMC();
-}
-
 pub struct Context {
     raw: LLVMContextRef,
-    machine: LLVMTargetMachineRef,
+    machine: Machine,
     /// Without a handler that collects them, LLVM exits on an error.
     errors: Box<RefCell<String>>,
 }
@@ -38,9 +29,6 @@ impl Context {
     pub fn new() -> Self {
         static SET_UP: Once = Once::new();
         SET_UP.call_once(|| {
-            LLVMInitializeSPIRVTargetInfo();
-            LLVMInitializeSPIRVTarget();
-            LLVMInitializeSPIRVTargetMC();
             let options = OPTIONS.map(CStr::as_ptr);
             // SAFETY: the strings are static, and no other thread is in LLVM before the first context exists.
             unsafe {
@@ -48,16 +36,11 @@ impl Context {
             };
         });
         let errors = Box::new(RefCell::default());
-        // SAFETY: the target is checked before use, and the box outlives the context, which `drop` frees first.
+        // SAFETY: the box outlives the context, which `drop` frees first.
         unsafe {
-            let mut target = null_mut();
-            assert_eq!(LLVMGetTargetFromTriple(PASS_TRIPLE.as_ptr(), &mut target, null_mut()), 0);
-            let options = LLVMCreateTargetMachineOptions();
-            let machine = LLVMCreateTargetMachineWithOptions(target, PASS_TRIPLE.as_ptr(), options);
-            LLVMDisposeTargetMachineOptions(options);
             let raw = LLVMContextCreate();
             LLVMContextSetDiagnosticHandler(raw, Some(collect_error), (&raw const *errors).cast_mut().cast());
-            Self { raw, machine, errors }
+            Self { raw, machine: Machine::new(), errors }
         }
     }
 
@@ -92,10 +75,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: modules borrow the context, so none is left.
-        unsafe {
-            LLVMContextDispose(self.raw);
-            LLVMDisposeTargetMachine(self.machine);
-        }
+        unsafe { LLVMContextDispose(self.raw) }
     }
 }
 
@@ -189,39 +169,17 @@ impl<'c> Module<'c> {
 
     /// Moves the module to the target that the passes know about, whose sizes and alignments are those of `spir64`.
     pub fn retarget(&mut self) {
-        // SAFETY: no handle into the module is live, and the module copies the layout.
-        unsafe {
-            let layout = LLVMCreateTargetDataLayout(self.context.machine);
-            LLVMSetModuleDataLayout(self.raw, layout);
-            LLVMDisposeTargetData(layout);
-            LLVMSetTarget(self.raw, PASS_TRIPLE.as_ptr());
-        }
+        self.context.machine.adopt(self);
     }
 
     /// Runs a pipeline, spelt as for `opt -passes`.
     pub fn run_passes(&mut self, pipeline: &str) -> Result<(), String> {
-        // SAFETY: no handle into the module is live.
-        self.run(pipeline, |text, machine, options| unsafe { LLVMRunPasses(self.raw, text, machine, options) })
-    }
-
-    pub fn run_function_passes(&mut self, pipeline: &str, wanted: impl Fn(Value) -> bool) -> Result<(), String> {
-        let functions: Vec<_> = self.functions().filter(|it| !it.is_declaration() && wanted(*it)).collect();
-        functions.into_iter().try_for_each(|Value { raw, .. }| {
-            // SAFETY: the only live handles are functions, and function passes free none.
-            self.run(pipeline, |text, machine, options| unsafe { LLVMRunPassesOnFunction(raw, text, machine, options) })
-        })
-    }
-
-    fn run(
-        &self,
-        pipeline: &str,
-        passes: impl FnOnce(*const c_char, LLVMTargetMachineRef, LLVMPassBuilderOptionsRef) -> LLVMErrorRef,
-    ) -> Result<(), String> {
         let pipeline = CString::new(pipeline).expect("a pipeline is plain text");
-        // SAFETY: the options and the error are each freed once, after their last use.
+        // SAFETY: no handle into the module is live. The options and the error are each freed once, after their last
+        // use.
         unsafe {
             let options = LLVMCreatePassBuilderOptions();
-            let error = passes(pipeline.as_ptr(), self.context.machine, options);
+            let error = LLVMRunPasses(self.raw, pipeline.as_ptr(), self.context.machine.raw, options);
             LLVMDisposePassBuilderOptions(options);
             if error.is_null() {
                 Ok(())
@@ -229,6 +187,14 @@ impl<'c> Module<'c> {
                 Err(take_message(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage))
             }
         }
+    }
+
+    /// LLVM 19 runs passes only on whole modules, so the other functions are `optnone` meanwhile. None may be before.
+    pub fn run_function_passes(&mut self, pipeline: &str, wanted: impl Fn(Value) -> bool) -> Result<(), String> {
+        self.functions().filter(|it| !it.is_declaration() && !wanted(*it)).for_each(|it| it.add_attribute("optnone"));
+        let outcome = self.run_passes(&format!("function({pipeline})"));
+        self.functions().for_each(|it| it.remove_attribute("optnone"));
+        outcome
     }
 }
 

@@ -1,0 +1,71 @@
+//! The target that LLVM's passes are told of. It generates no code.
+//!
+//! `infer-address-spaces` learns which space is the generic one only from LLVM's SPIR-V target, which Debian's LLVM 19
+//! lacks. There the passes get no target, and generic pointers keep their tags.
+
+use super::Module;
+use llvm_sys::core::LLVMSetTarget;
+use llvm_sys::target::{LLVMDisposeTargetData, LLVMSetModuleDataLayout};
+use llvm_sys::target_machine::*;
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+const TRIPLE: &CStr = c"spirv64-unknown-unknown";
+
+pub struct Machine {
+    /// Null where LLVM lacks the target.
+    pub raw: LLVMTargetMachineRef,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        #[cfg(spirv_target)]
+        register();
+        // SAFETY: the target is checked before use, and a message that isn't asked for needn't be freed.
+        unsafe {
+            let mut target = null_mut();
+            if LLVMGetTargetFromTriple(TRIPLE.as_ptr(), &mut target, null_mut()) != 0 {
+                return Self { raw: null_mut() };
+            }
+            let options = LLVMCreateTargetMachineOptions();
+            let raw = LLVMCreateTargetMachineWithOptions(target, TRIPLE.as_ptr(), options);
+            LLVMDisposeTargetMachineOptions(options);
+            Self { raw }
+        }
+    }
+
+    pub fn adopt(&self, module: &mut Module) {
+        if self.raw.is_null() {
+            return;
+        }
+        // SAFETY: no handle into the module is live, and the module copies the layout.
+        unsafe {
+            let layout = LLVMCreateTargetDataLayout(self.raw);
+            LLVMSetModuleDataLayout(module.raw, layout);
+            LLVMDisposeTargetData(layout);
+            LLVMSetTarget(module.raw, TRIPLE.as_ptr());
+        }
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        // SAFETY: the machine is ours, and the call accepts null.
+        unsafe { LLVMDisposeTargetMachine(self.raw) }
+    }
+}
+
+#[cfg(spirv_target)]
+fn register() {
+    unsafe extern "C" {
+        safe fn LLVMInitializeSPIRVTargetInfo();
+        safe fn LLVMInitializeSPIRVTarget();
+        safe fn LLVMInitializeSPIRVTargetMC();
+    }
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        LLVMInitializeSPIRVTargetInfo();
+        LLVMInitializeSPIRVTarget();
+        LLVMInitializeSPIRVTargetMC();
+    });
+}
