@@ -1,13 +1,11 @@
 //! Manners in someone else's process: logging without the global subscriber, threads that take no signals, and fork.
 
-use crate::settings;
 use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{JoinHandle, Scope, ScopedJoinHandle};
 use tracing::Dispatch;
 use tracing::dispatcher::DefaultGuard;
-use tracing_subscriber::{EnvFilter, fmt::format::FmtSpan};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
@@ -20,19 +18,11 @@ static LOG: LazyLock<Option<Dispatch>> = LazyLock::new(|| {
     // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 
-    let filter = EnvFilter::try_new(settings::get().log.as_ref()?);
-    let filter = filter.inspect_err(|why| tell_user(&format!("ignoring VULCL_LOG: {why}"))).ok()?;
-    let subscriber = tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_span_events(FmtSpan::CLOSE)
-        .log_internal_errors(false)
-        .finish();
-    Some(Dispatch::new(subscriber))
+    crate::trace::subscriber()
 });
 
-/// Sends this thread's spans to stderr until the guard drops, where `VULCL_LOG` is set. Otherwise they go to the
-/// subscriber of a Rust host, if there is one.
+/// Sends this thread's spans to vulcl's own subscriber until the guard drops, where `VULCL_LOG` or `VULCL_TRACE` is
+/// set. Otherwise they go to the subscriber of a Rust host, if there is one.
 #[inline]
 pub fn log_scope() -> Option<DefaultGuard> {
     LOG.as_ref().map(tracing::dispatcher::set_default)
@@ -48,6 +38,13 @@ pub fn forked() -> bool {
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
+}
+
+/// The system's number for the calling thread. It works in exit handlers too.
+pub fn thread_id() -> libc::pid_t {
+    // SAFETY: the call has no preconditions.
+    thread_local!(static ID: libc::pid_t = unsafe { libc::gettid() });
+    ID.with(|id| *id)
 }
 
 /// Notes that the process has begun to exit. Tells whether that is news.

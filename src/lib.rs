@@ -4,12 +4,19 @@ mod api;
 mod clock;
 mod error;
 mod event;
+// Declared here, because `tests/model` compiles `event` too and has tests of its own.
+#[cfg(test)]
+#[path = "event/tests/mod.rs"]
+mod event_tests;
 mod guest;
 mod handle;
 mod host_memory;
 mod inspect;
 mod runtime;
 mod settings;
+mod sync;
+mod trace;
 mod vulkan;
 
+pub use api::linked_platform as platform;
 pub use inspect::{Device, LeftOut, Survey, compile, survey};

@@ -23,6 +23,10 @@ macro_rules! settings {
 settings! {
     /// Which spans and messages go to stderr, in `EnvFilter` syntax.
     log: String = "VULCL_LOG";
+    /// The file that a trace is written to.
+    trace: PathBuf = "VULCL_TRACE";
+    /// Milliseconds after which a wait without progress is reported; 0 turns reports off.
+    stall_report_ms: u64 = "VULCL_STALL_REPORT_MS";
     /// The devices to offer, in order: numbers or parts of names, between commas.
     device: String = "VULCL_DEVICE";
     /// The type that every device reports, for programs that insist on one.

@@ -69,9 +69,9 @@ impl Enqueue {
 
     /// Waits only where the call is blocking.
     pub fn submit_and_wait(self, command: cl_command_type, task: Task, blocking: cl_bool) -> Result<()> {
-        let state = self.queue.enqueue(task, &self.wait_list);
+        let state = self.queue.enqueue(command, task, &self.wait_list);
         if blocking != CL_FALSE {
-            scheduler().wait(std::slice::from_ref(&state));
+            scheduler().wait("a blocking call", std::slice::from_ref(&state));
             match state.status() {
                 CL_COMPLETE => {}
                 CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
@@ -85,7 +85,7 @@ impl Enqueue {
         }
         if !self.event_ret.is_null() {
             // SAFETY: as the caller of `new` promised.
-            unsafe { put(self.event_ret, Event::of_command(self.queue, command, state).hand_out()) };
+            unsafe { put(self.event_ret, super::event::hand_out(&Event::of_command(self.queue, command, state))) };
         }
         Ok(())
     }

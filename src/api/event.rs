@@ -27,9 +27,16 @@ impl Object for Event {
     }
 }
 
+/// Also tells the event layer the handle, by which stall reports name the event.
+pub fn hand_out(event: &Arc<Event>) -> Raw {
+    let raw = event.hand_out();
+    event.state.set_handle(raw.addr());
+    raw
+}
+
 entry!(
     fn clCreateUserEvent(context: cl_context) -> Result<Raw> {
-        Ok(Event::user(Context::from_raw(context)?).hand_out())
+        Ok(hand_out(&Event::user(Context::from_raw(context)?)))
     }
 
     fn clSetUserEventStatus(event: cl_event, status: cl_int) -> Result<()> {
@@ -54,7 +61,7 @@ entry!(
             ensure!(Arc::ptr_eq(event.context(), first.context()), CL_INVALID_CONTEXT, "the events' contexts differ");
             states.push(event.state.clone());
         }
-        scheduler().wait(&states);
+        scheduler().wait("clWaitForEvents", &states);
         if let Some(index) = states.iter().position(|state| state.has_failed()) {
             let status = states[index].status();
             bail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {index} of the list failed with {status}");
@@ -103,7 +110,7 @@ entry!(
         value: *mut c_void,
         size_ret: *mut usize,
     ) -> Result<()> {
-        let times = Event::from_raw(event)?.state.times().ok_or_else(|| {
+        let times = Event::from_raw(event)?.times().ok_or_else(|| {
             error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the event isn't a complete command of a queue that profiles")
         })?;
         let info: Info = match name {

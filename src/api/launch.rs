@@ -6,6 +6,7 @@ use super::object::Object;
 use super::pointers::{put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::code::Code;
+use crate::runtime::command::Subject;
 use crate::runtime::kernel::Value;
 use crate::runtime::launch::Launch;
 use crate::runtime::range::NdRange;
@@ -50,7 +51,7 @@ unsafe fn launch(
     // SAFETY: as the caller promises.
     let (code, range) = unsafe { plan(&call.queue, &kernel, dimensions, sizes) }?;
     let task = Launch::task(&call.queue, &kernel, code, range)?;
-    call.submit(command, task)
+    call.submit(command, task.about(Subject::Kernel(code.shader.name.clone(), range)))
 }
 
 enqueue_entry!(

@@ -21,3 +21,5 @@ mod queue;
 mod refusal;
 mod sampler;
 mod transfer;
+
+pub use platform::linked_platform;

@@ -45,6 +45,15 @@ impl Platform {
     }
 }
 
+/// The platform of the copy of vulcl that is linked into this program, whose spans reach the program's subscriber.
+///
+/// Any OpenCL binding can use it, since the ICD loader passes a call to the driver that made its first handle. Make
+/// contexts without `CL_CONTEXT_PLATFORM`, which ocl-icd checks against its own list.
+pub fn linked_platform() -> cl_platform_id {
+    compiler::locate();
+    Platform::raw()
+}
+
 entry!(
     #[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
     fn clGetPlatformIDs(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> Result<()> {

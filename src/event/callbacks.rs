@@ -3,16 +3,17 @@
 //! One thread at a time is *on duty*, and runs due callbacks in order with no lock held. When a callback blocks in
 //! an OpenCL call, its thread goes off duty and another takes over, so the callback can wait for a later one.
 
+use super::graph::Callback;
 use super::scheduler::State;
 use super::threads::{poll_until, spawn, without_panic};
 use super::{Device, Event, Scheduler};
 use crate::error::Result;
+use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::sync::{Condvar, Instant, MutexGuard, thread_local};
 use opencl_sys::CL_COMPLETE;
-use parking_lot::{Condvar, MutexGuard};
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A thread that comes back from a blocked callback ends where this many are waiting for duty.
 const SPARE_THREADS: usize = 2;
@@ -42,8 +43,8 @@ pub(super) fn is_on_duty() -> bool {
 
 impl<D: Device> Scheduler<D> {
     /// Calls `callback` once, with `status` when the event has reached it, or with the event's error.
-    pub fn on_status(&self, event: &Event, status: i32, callback: impl FnOnce(i32) + Send + 'static) {
-        let callback = Box::new(callback);
+    pub fn on_status(&self, event: &Arc<Event>, status: i32, callback: impl FnOnce(i32) + Send + 'static) {
+        let callback = Callback { run: Box::new(callback), event: Some(event.clone()) };
         let mut state = self.state.lock();
         state.graph.add_callback(event, status, callback);
         self.announce_callbacks(&state);
@@ -51,7 +52,7 @@ impl<D: Device> Scheduler<D> {
 
     /// Runs the application's code on the callback thread, after all that is due.
     pub fn defer(&self, callback: impl FnOnce() + Send + 'static) {
-        let callback = Box::new(|_| callback());
+        let callback = Callback { run: Box::new(|_| callback()), event: None };
         let mut state = self.state.lock();
         state.graph.due.push_back((callback, CL_COMPLETE));
         self.announce_callbacks(&state);
@@ -60,7 +61,10 @@ impl<D: Device> Scheduler<D> {
     /// To be called before blocking. In a callback, it lets later callbacks start meanwhile.
     pub fn relieve(self: &Arc<Self>) {
         if ON_DUTY.replace(false) {
-            self.state.lock().crew.is_on_duty = false;
+            let mut state = self.state.lock();
+            state.crew.is_on_duty = false;
+            state.watch.relieve_callback();
+            drop(state);
             if let Err(error) = self.start_callbacks(Duration::ZERO) {
                 tracing::warn!("later callbacks must wait for one that is blocked: {error}");
             }
@@ -110,15 +114,16 @@ impl<D: Device> Scheduler<D> {
     /// Runs one callback, or goes off duty where none comes soon.
     fn run_next(&self, state: &mut MutexGuard<State<D>>) {
         if state.has_callbacks()
-            && let Some((callback, status)) = state.graph.due.pop_front()
+            && let Some((Callback { run, event }, status)) = state.graph.due.pop_front()
         {
+            let watched = self.watch_callback(state, event.map(|event| (event, status)));
             let run = || {
-                let _span = tracing::debug_span!("callback", status).entered();
-                callback(status);
+                run(status);
                 Ok(())
             };
             // The panic has been printed, and the callback has had its one run.
             let _ = MutexGuard::unlocked(state, || without_panic(run));
+            state.watch.end_callback(watched);
             return;
         }
         self.callbacks.are_due.store(false, Relaxed);

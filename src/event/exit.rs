@@ -7,9 +7,10 @@
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::spawn;
 use super::{Device, Scheduler};
+use crate::sync::{Instant, sleep, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A kernel that runs longer than this is left running. By then the driver has done with compiling it.
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
@@ -24,11 +25,11 @@ impl<D: Device> Scheduler<D> {
         self.state.lock().is_paused = true;
         let deadline = Instant::now() + DRAIN_LIMIT;
         while !self.state.lock().is_quiet() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(1));
+            sleep(Duration::from_millis(1));
         }
         let scheduler = self.clone();
         let resume_later = move || {
-            std::thread::sleep(PAUSE);
+            sleep(PAUSE);
             scheduler.resume();
         };
         if spawn("vulcl-exit", resume_later).is_err() {

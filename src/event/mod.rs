@@ -2,22 +2,24 @@
 //!
 //! [`graph`] is a state machine without threads. [`scheduler`] puts it behind the layer's one lock and does what it
 //! asks for: submit a batch, retire one, run a host step. No device call, host step, callback or destructor runs
-//! under that lock, and nothing here recurses.
+//! under that lock, and nothing here recurses. The one foreign code that does is the subscriber of a traced command.
 
 mod callbacks;
 mod exit;
 mod graph;
+mod label;
 mod order;
 mod scheduler;
+mod stall;
 mod status;
-#[cfg(test)]
-mod tests;
 mod threads;
 mod waiting;
 
+pub use label::Label;
 pub use order::{Order, Place};
 pub use scheduler::{Lane, Scheduler};
-pub use status::Event;
+pub use stall::Alarm;
+pub use status::{Event, Times};
 
 use crate::error::{Error, Result};
 use std::sync::Arc;

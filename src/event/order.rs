@@ -1,7 +1,7 @@
 //! The order that a command queue imposes, as edges for the graph. These edges carry no errors.
 
 use super::Event;
-use parking_lot::Mutex;
+use crate::sync::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -21,7 +21,8 @@ impl Place {
 
 /// One command queue's commands.
 pub struct Order {
-    pub(super) id: u64,
+    /// Queues are numbered from 1, in the order of their creation.
+    pub id: u64,
     /// Changed only under the scheduler's lock, so the order of the queue is the order of the graph.
     tail: Mutex<Tail>,
 }
@@ -42,6 +43,11 @@ impl Default for Order {
 }
 
 impl Order {
+    /// For one command that belongs to no queue.
+    pub fn none() -> Self {
+        Self { id: 0, tail: Mutex::default() }
+    }
+
     /// Adds a command, and calls `follow` with each earlier one that it depends on.
     pub(super) fn append(&self, event: &Arc<Event>, place: Place, mut follow: impl FnMut(&Event)) {
         let mut tail = self.tail.lock();

@@ -6,15 +6,16 @@
 
 use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
+use super::stall::Watch;
 use super::threads::{spawn, without_panic};
-use super::{Command, Device, Event, Patience, Step};
+use super::{Alarm, Command, Device, Event, Label, Patience, Step};
 use crate::clock;
 use crate::error::{Error, Result};
+use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use crate::sync::{Condvar, Mutex, MutexGuard};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// An enqueue submits only while fewer batches than this are in flight. Past it, commands gather.
 const EAGER_FLIGHTS: usize = 2;
@@ -26,6 +27,7 @@ const CHORES: usize = 16;
 pub struct Scheduler<D: Device> {
     pub(super) state: Mutex<State<D>>,
     pub(super) callbacks: Callbacks,
+    pub(super) watch_wakes: Condvar,
 }
 
 pub(super) type Guard<'a, D> = MutexGuard<'a, State<D>>;
@@ -34,6 +36,7 @@ pub(super) struct State<D: Device> {
     pub graph: Graph<D::Work>,
     pub lanes: Vec<LaneState<D>>,
     pub crew: Crew,
+    pub watch: Watch,
     /// No batch, host step or callback may start.
     pub is_paused: bool,
     running_host_steps: usize,
@@ -71,12 +74,18 @@ struct Flight<D: Device> {
 }
 
 impl<D: Device> Scheduler<D> {
-    pub fn new() -> Arc<Self> {
-        let (graph, lanes, crew) = Default::default();
-        let state = State { graph, lanes, crew, is_paused: false, running_host_steps: 0 };
-        let scheduler = Arc::new(Self { state: Mutex::new(state), callbacks: Callbacks::default() });
+    pub fn new(alarm: Option<Alarm>) -> Arc<Self> {
+        let (graph, lanes, crew, watch, callbacks, watch_wakes) = Default::default();
+        let state = State { graph, lanes, crew, watch, is_paused: false, running_host_steps: 0 };
+        let scheduler = Arc::new(Self { state: Mutex::new(state), callbacks, watch_wakes });
         // Adding a lane tries again, and reports a failure.
         let _ = scheduler.start_callbacks(Default::default());
+        if let Some(alarm) = alarm {
+            let scheduler = scheduler.clone();
+            if let Err(error) = spawn("vulcl-watch", move || scheduler.watch(&alarm)) {
+                tracing::warn!("stalls won't be reported: {error}");
+            }
+        }
         scheduler
     }
 
@@ -102,8 +111,8 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Never waits for the device.
-    pub fn enqueue(&self, lane: &Lane<D>, command: Command<D::Work>) -> Arc<Event> {
-        let event = Arc::new(Event::new(CL_QUEUED, command.is_profiled));
+    pub fn enqueue(&self, lane: &Lane<D>, command: Command<D::Work>, label: Label) -> Arc<Event> {
+        let event = Arc::new(Event::new(CL_QUEUED, command.is_profiled, label));
         let mut state = self.state.lock();
         state.graph.add_command(&event, lane.index, command);
         self.drive(state, EAGER_FLIGHTS);
@@ -115,8 +124,8 @@ impl<D: Device> Scheduler<D> {
         self.drive(self.state.lock(), MAX_FLIGHTS);
     }
 
-    pub fn user_event(&self) -> Arc<Event> {
-        let event = Arc::new(Event::new(CL_SUBMITTED, false));
+    pub fn user_event(&self, label: Label) -> Arc<Event> {
+        let event = Arc::new(Event::new(CL_SUBMITTED, false, label));
         self.state.lock().graph.add_user_event(&event);
         event
     }
@@ -128,6 +137,12 @@ impl<D: Device> Scheduler<D> {
         state.graph.conclude(node, if status == CL_COMPLETE { Ok(None) } else { Err(status) });
         self.drive(state, MAX_FLIGHTS);
         true
+    }
+
+    /// How many commands and user events haven't ended.
+    #[cfg(test)]
+    pub fn nodes(&self) -> usize {
+        self.state.lock().graph.len()
     }
 
     /// Starts ready work, with at most `flights` batches in flight on a lane, and releases the lock.
@@ -268,6 +283,13 @@ impl<D: Device> Scheduler<D> {
             Err(error) => self.lose(lane, &error),
         }
         true
+    }
+}
+
+impl<D: Device> LaneState<D> {
+    /// The nodes of the batch that the device is in.
+    pub fn running_steps(&self) -> impl Iterator<Item = usize> {
+        self.flights.iter().take(1).flat_map(|flight| &flight.steps).map(|step| step.node)
     }
 }
 

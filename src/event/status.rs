@@ -1,10 +1,12 @@
 //! What an event shows to the outside. Anyone may read it; only the graph writes it, under the scheduler's lock.
 
+use super::Label;
 use crate::clock;
+use crate::sync::Condvar;
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
 use opencl_sys::CL_COMPLETE;
-use parking_lot::Condvar;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const NO_NODE: usize = usize::MAX;
 
@@ -16,6 +18,9 @@ pub struct Event {
     times: [AtomicU64; 4],
     /// Notified when the status becomes final.
     pub(super) finished: Condvar,
+    pub label: Label,
+    /// The `cl_event` by which the application knows it, or 0.
+    handle: AtomicUsize,
 }
 
 /// Nanoseconds on the host's clock, in rising order.
@@ -28,10 +33,15 @@ pub struct Times {
 }
 
 impl Event {
-    pub(super) fn new(status: i32, is_profiled: bool) -> Self {
+    pub(super) fn new(status: i32, is_profiled: bool, label: Label) -> Self {
         let now = if is_profiled { clock::now() } else { 0 };
         let times = [now, 0, 0, 0].map(AtomicU64::new);
-        Self { status: status.into(), node: NO_NODE.into(), is_profiled, times, finished: Condvar::new() }
+        let (status, node, handle) = (AtomicI32::new(status), AtomicUsize::new(NO_NODE), AtomicUsize::new(0));
+        Self { status, node, is_profiled, times, finished: Condvar::new(), label, handle }
+    }
+
+    pub fn set_handle(&self, address: usize) {
+        self.handle.store(address, Relaxed);
     }
 
     /// `CL_QUEUED`, `CL_SUBMITTED`, `CL_RUNNING`, `CL_COMPLETE` or an error. It only ever falls.
@@ -50,13 +60,32 @@ impl Event {
 
     /// Present once a profiled command is complete.
     pub fn times(&self) -> Option<Times> {
-        (self.is_profiled && self.status() == CL_COMPLETE).then(|| {
+        self.times_at(self.status())
+    }
+
+    fn times_at(&self, status: i32) -> Option<Times> {
+        (self.is_profiled && status == CL_COMPLETE).then(|| {
             let [queued, submitted, started, ended] = self.times.each_ref().map(|time| time.load(Relaxed));
             Times { queued, submitted, started, ended }
         })
     }
 
+    /// A trace has a command before anyone can see it finish, so a crash just after a wait loses nothing.
+    fn record(&self, status: i32) {
+        let span = &self.label.span;
+        match self.times_at(status) {
+            Some(Times { queued, submitted, started, ended }) => {
+                tracing::record_all!(span, status, queued, submitted, started, ended);
+            }
+            None => _ = span.record("status", status),
+        }
+    }
+
     pub(super) fn set_status(&self, status: i32) {
+        if status <= CL_COMPLETE && !self.label.span.is_disabled() {
+            // The graph is in mid-change, and must outlive a subscriber's panic.
+            let _ = catch_unwind(AssertUnwindSafe(|| self.record(status)));
+        }
         self.status.store(status, Release);
         if status <= CL_COMPLETE {
             self.finished.notify_all();
@@ -88,5 +117,16 @@ impl Event {
         let moved = started.max(earliest).max(self.times[1].load(Relaxed)).min(now);
         self.times[2].store(moved, Relaxed);
         self.times[3].store(now.min(moved + ended.saturating_sub(started)), Relaxed);
+    }
+}
+
+impl std::fmt::Display for Event {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match (self.handle.load(Relaxed), self.label.queue) {
+            (0, 0) => write!(formatter, "{}", self.label),
+            (handle, 0) => write!(formatter, "{} {handle:#x}", self.label),
+            (0, queue) => write!(formatter, "{} (queue {queue})", self.label),
+            (handle, queue) => write!(formatter, "{} (queue {queue}, event {handle:#x})", self.label),
+        }
     }
 }

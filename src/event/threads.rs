@@ -3,10 +3,9 @@
 use super::scheduler::{Lane, MAX_FLIGHTS};
 use super::{Device, Scheduler};
 use crate::error::{Result, error};
-use crate::guest;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::{self, Instant};
+use std::panic::AssertUnwindSafe;
 
 impl<D: Device> Scheduler<D> {
     /// The completion thread. It polls while things keep happening, and then sleeps: on the timeline while batches
@@ -90,10 +89,11 @@ pub(super) fn poll_until(deadline: Instant, mut done: impl FnMut() -> bool) -> b
 }
 
 pub(super) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<()> {
-    guest::spawn(name, run).map(drop).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "a thread didn't start: {why}"))
+    sync::spawn(name, run).map(drop).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "a thread didn't start: {why}"))
 }
 
 /// A fault of ours must fail a command, rather than end a thread that others wait for.
 pub(super) fn without_panic<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error in vulcl")))
+    sync::catch_unwind(AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error in vulcl")))
 }

@@ -3,21 +3,21 @@
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::poll_until;
 use super::{Device, Event, Order, Scheduler, callbacks};
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::{Instant, MutexGuard};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
 const RELIEF_DELAY: Duration = Duration::from_micros(200);
 
 impl<D: Device> Scheduler<D> {
-    /// Returns when each event is complete or has failed.
-    pub fn wait(self: &Arc<Self>, events: &[Arc<Event>]) {
-        let began = Instant::now();
-        for event in events {
-            if !event.is_finished() {
-                self.wait_for(event, began);
-            }
+    /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
+    pub fn wait(self: &Arc<Self>, call: &'static str, events: &[Arc<Event>]) {
+        let mut unfinished = events.iter().filter(|event| !event.is_finished()).peekable();
+        if unfinished.peek().is_some() {
+            let (_span, began) = (tracing::debug_span!(target: "vulcl::event", "wait").entered(), Instant::now());
+            unfinished.for_each(|event| self.wait_for(call, event, began));
         }
     }
 
@@ -27,15 +27,15 @@ impl<D: Device> Scheduler<D> {
             let state = self.state.lock();
             (order.last_commands(), state.graph.serial)
         };
-        self.wait(&last);
+        self.wait("clFinish", &last);
         // A command completes after all before it, but may fail ahead of them.
         if last.iter().any(|event| event.has_failed()) {
             let earlier = self.state.lock().graph.unfinished(order.id, serial);
-            self.wait(&earlier);
+            self.wait("clFinish", &earlier);
         }
     }
 
-    fn wait_for(self: &Arc<Self>, event: &Event, began: Instant) {
+    fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) {
         self.resume_if_exiting();
         let mut state = self.state.lock();
         let lane = state.graph.lane_of(event).and_then(|lane| state.lanes[lane].lane.clone());
@@ -43,7 +43,9 @@ impl<D: Device> Scheduler<D> {
             let next = state.graph.ready[lane.index].slow.front().copied();
             if let Some(node) = next.filter(|_| next == event.node() && !state.is_paused) {
                 state.graph.ready[lane.index].slow.pop_front();
+                let watched = self.watch_wait(&mut state, call, event);
                 self.run_host_step(&mut state, lane.index, node);
+                state.watch.end_wait(watched);
             }
             self.drive(state, MAX_FLIGHTS);
             let patience = if callbacks::is_on_duty() { lane.patience.background } else { lane.patience.waiter };
@@ -56,12 +58,14 @@ impl<D: Device> Scheduler<D> {
             }
             state = self.state.lock();
         }
+        let watched = self.watch_wait(&mut state, call, event);
         if callbacks::is_on_duty() {
             event.finished.wait_while_until(&mut state, |_| !event.is_finished(), began + RELIEF_DELAY);
             if !event.is_finished() {
-                parking_lot::MutexGuard::unlocked(&mut state, || self.relieve());
+                MutexGuard::unlocked(&mut state, || self.relieve());
             }
         }
         event.finished.wait_while(&mut state, |_| !event.is_finished());
+        state.watch.end_wait(watched);
     }
 }

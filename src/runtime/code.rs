@@ -57,7 +57,7 @@ impl Module {
             let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
             let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
             let images: Vec<_> = arguments.iter().filter_map(image).collect();
-            let shader = Shader::new(&self.gpu, spirv, *push_bytes, &images, store)?;
+            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, store)?;
             *code =
                 Some(Arc::new(Code { shader, executable: self.executable.clone(), index, data: self.data.clone() }));
         }

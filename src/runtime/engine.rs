@@ -3,9 +3,9 @@
 use super::Context;
 use super::work::Work;
 use crate::error::{Error, Result, ensure};
-use crate::event::{self, Lane, Patience, Scheduler, Step};
-use crate::guest;
-use crate::vulkan::{Batch, Gpu, Kind};
+use crate::event::{self, Alarm, Lane, Patience, Scheduler, Step};
+use crate::vulkan::{self, Batch, Gpu, Kind};
+use crate::{guest, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
@@ -15,14 +15,19 @@ use std::time::Duration;
 pub type Engine = Lane<Executor>;
 pub type Job = event::Job<Work>;
 
+const DEFAULT_STALL_REPORT_MS: u64 = 10_000;
+
 pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
-    static SCHEDULER: LazyLock<Arc<Scheduler<Executor>>> = LazyLock::new(Scheduler::new);
+    static SCHEDULER: LazyLock<Arc<Scheduler<Executor>>> = LazyLock::new(|| {
+        let limit = Duration::from_millis(settings::get().stall_report_ms.unwrap_or(DEFAULT_STALL_REPORT_MS));
+        Scheduler::new((!limit.is_zero()).then(|| Alarm { limit, tell: Box::new(guest::tell_user) }))
+    });
     &SCHEDULER
 }
 
 /// Runs the application's code on the callback thread.
 pub fn defer(callback: impl FnOnce() + Send + 'static) {
-    scheduler().defer(callback);
+    scheduler().defer(|| tracing::debug_span!(target: "vulcl::event", "callback").in_scope(callback));
 }
 
 /// An object's destructor callbacks. When this is dropped they become due, the last registered first.
@@ -66,6 +71,7 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
 extern "C" fn pause_for_exit() {
     if !guest::forked() && guest::begin_exit() {
         scheduler().pause_for_exit();
+        vulkan::hold_compilations();
     }
 }
 
@@ -114,7 +120,7 @@ impl event::Device for Executor {
     type Batch = Submitted;
 
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, Submitted)> {
-        let _span = tracing::trace_span!("submit", commands = steps.len()).entered();
+        let _span = tracing::trace_span!(target: "vulcl::event", "submit", commands = steps.len()).entered();
         let (mut batch, mut timestamps) = (self.gpu.batch()?, Vec::new());
         for step in steps {
             if step.is_dependent {

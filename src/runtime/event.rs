@@ -1,7 +1,7 @@
 //! Event objects. One is made only where the application asks for it; the command itself lives in the event layer.
 
 use super::engine::scheduler;
-use super::{Context, Queue};
+use super::{Context, Queue, command};
 use crate::error::{Result, ensure};
 use crate::event;
 use crate::handle::Handle;
@@ -20,7 +20,11 @@ pub struct Event {
 }
 
 enum Source {
-    Queue(Arc<Queue>),
+    Queue {
+        queue: Arc<Queue>,
+        /// A traced command has times whether or not its queue profiles.
+        shows_times: bool,
+    },
     User {
         context: Arc<Context>,
         /// Callbacks that are due or running. Each is given the event, and so may still set it.
@@ -30,24 +34,31 @@ enum Source {
 
 impl Event {
     pub fn of_command(queue: Arc<Queue>, command: cl_command_type, state: Arc<event::Event>) -> Arc<Self> {
-        Arc::new(Self { handle: Handle::default(), state, command, source: Source::Queue(queue) })
+        let source = Source::Queue { shows_times: queue.properties() & CL_QUEUE_PROFILING_ENABLE != 0, queue };
+        Arc::new(Self { handle: Handle::default(), state, command, source })
     }
 
     pub fn user(context: Arc<Context>) -> Arc<Self> {
         let source = Source::User { context, pending_callbacks: 0.into() };
-        Arc::new(Self { handle: Handle::default(), state: scheduler().user_event(), command: CL_COMMAND_USER, source })
+        let state = scheduler().user_event(command::user_label());
+        Arc::new(Self { handle: Handle::default(), state, command: CL_COMMAND_USER, source })
+    }
+
+    /// Present for a complete command of a queue that profiles.
+    pub fn times(&self) -> Option<event::Times> {
+        self.state.times().filter(|_| matches!(self.source, Source::Queue { shows_times: true, .. }))
     }
 
     pub fn queue(&self) -> Option<&Arc<Queue>> {
         match &self.source {
-            Source::Queue(queue) => Some(queue),
+            Source::Queue { queue, .. } => Some(queue),
             Source::User { .. } => None,
         }
     }
 
     pub fn context(&self) -> &Arc<Context> {
         match &self.source {
-            Source::Queue(queue) => &queue.context,
+            Source::Queue { queue, .. } => &queue.context,
             Source::User { context, .. } => context,
         }
     }
@@ -74,6 +85,8 @@ impl Event {
         }
         let state = self.state.clone();
         scheduler().on_status(&state, status, move |reached| {
+            let span = tracing::debug_span!(target: "vulcl::event", "callback", status = reached).entered();
+            span.follows_from(&self.state.label.span);
             callback(&self, reached);
             if let Some(pending) = self.counter_for(status) {
                 pending.fetch_sub(1, SeqCst);

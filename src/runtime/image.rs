@@ -1,5 +1,6 @@
 //! What makes a memory object an image, and the commands that only images have. The rest treat its texels as bytes.
 
+use super::command::Subject;
 use super::queue::Task;
 use super::shape::{Extent, Layout, Shape};
 use super::storage::Residence;
@@ -151,7 +152,7 @@ pub fn fill(queue: &Queue, memory: Arc<Memory>, (place, extent): (Layout, Extent
     let texel = encode(memory.image()?.geometry.format, colour);
     let shape = Shape { extent, from: Layout::packed(extent), to: memory.locate(place, extent)? };
     let engine = memory.settle(queue.engine())?.engine.clone();
-    Ok(Task::on(engine, Work::FillTexels { memory, shape, texel }.into_job()))
+    Ok(Task::on(engine, Work::FillTexels { memory, shape, texel }.into_job()).about(Subject::Bytes(shape.bytes())))
 }
 
 /// Converts as `write_image*` does: to nearest even, with saturation.

@@ -66,7 +66,7 @@ impl Launch {
             kernel.name(),
             device.local_bytes
         );
-        let is_fixed = needed == code.signature().local_bytes.into();
+        let is_fixed = needed == u64::from(code.signature().local_bytes);
         launch.local_bytes = round_local_bytes(needed as u32, is_fixed).min(device.local_bytes);
         if range.items() == 0 {
             return Ok(Task::new(Job::Marker));

@@ -2,6 +2,7 @@
 //!
 //! Otherwise all maps of a buffer point into one mirror of it, so nested and overlapping maps see each other's writes.
 
+use super::command::Subject;
 use super::engine::Job;
 use super::queue::Task;
 use super::shape::{Extent, Layout, Shape};
@@ -46,6 +47,7 @@ pub fn map(
     mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), shape, writes: flags != CL_MAP_READ });
     drop(mappings);
 
+    let copied = Subject::Bytes(stale.iter().map(|part| part.bytes()).sum());
     let mut reads: Vec<_> =
         stale.into_iter().map(|it| Transfer::of_mirror(memory.clone(), Direction::Read, it)).collect();
     let job = match reads.len() {
@@ -54,16 +56,17 @@ pub fn map(
         1 => reads.remove(0).into_job(false),
         _ => Job::Slow(Box::new(move || reads.iter().try_for_each(Transfer::run))),
     };
-    Ok((Task::on(engine, job), pointer))
+    Ok((Task::on(engine, job).about(copied), pointer))
 }
 
 pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<Task> {
     let mapping = forget(&memory, pointer)?;
     let engine = memory.home().engine.clone();
     if !mapping.writes || memory.storage().maps_directly() {
-        return Ok(Task::on(engine, Job::Marker));
+        return Ok(Task::on(engine, Job::Marker).about(Subject::Bytes(0)));
     }
-    Ok(Task::on(engine, Transfer::of_mirror(memory, Direction::Write, mapping.shape).into_job(can_start)))
+    let job = Transfer::of_mirror(memory, Direction::Write, mapping.shape).into_job(can_start);
+    Ok(Task::on(engine, job).about(Subject::Bytes(mapping.shape.bytes())))
 }
 
 /// Ends the latest map that gave this pointer.

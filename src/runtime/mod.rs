@@ -3,6 +3,7 @@
 pub mod binary;
 pub mod cache;
 pub mod code;
+pub mod command;
 pub mod compiler;
 mod context;
 pub mod engine;

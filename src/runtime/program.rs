@@ -195,7 +195,7 @@ impl Program {
         options: &str,
         make: impl Fn(&Device, Option<&Arc<Binary>>) -> Translation,
     ) -> Result<Result<()>> {
-        let _span = tracing::info_span!("build", ?stage, ?options).entered();
+        let _span = tracing::info_span!(target: "vulcl::build", "build", ?stage, ?options).entered();
         let (bad_options, failure) = match stage {
             Stage::Build => (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE),
             Stage::Compile => (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE),

@@ -1,9 +1,10 @@
 //! Command queues. A queue is only an order among commands: the scheduler starts each as soon as it may.
 
+use super::command::{self, Subject};
 use super::engine::{Engine, Job, scheduler};
 use super::{Context, Device};
 use crate::error::{Result, ensure};
-use crate::event::{self, Command, HostStep, Order, Place};
+use crate::event::{self, Command, HostStep, Label, Order, Place};
 use crate::handle::Handle;
 use opencl_sys::*;
 use std::sync::Arc;
@@ -32,11 +33,12 @@ pub struct Task {
     place: Place,
     /// Runs first, as soon as it can, outside the queue's order. The command fails if it does.
     preparation: Option<HostStep>,
+    subject: Subject,
 }
 
 impl Task {
     pub fn new(job: Job) -> Self {
-        Self { engine: None, job, place: Place::FREE, preparation: None }
+        Self { engine: None, job, place: Place::FREE, preparation: None, subject: Subject::Nothing }
     }
 
     pub fn on(engine: Arc<Engine>, job: Job) -> Self {
@@ -45,6 +47,10 @@ impl Task {
 
     pub fn after(self, preparation: Option<HostStep>) -> Self {
         Self { preparation, ..self }
+    }
+
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subject, ..self }
     }
 
     /// A marker or a barrier.
@@ -77,7 +83,7 @@ impl Queue {
     /// Turns properties on or off for later commands, and gives the former set.
     pub fn change(&self, properties: cl_command_queue_properties, enable: bool) -> cl_command_queue_properties {
         if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            self.enqueue(Task::marker(Place::IN_ORDER), &[]);
+            self.enqueue(CL_COMMAND_BARRIER, Task::marker(Place::IN_ORDER), &[]);
         }
         if enable {
             self.properties.fetch_or(properties, Relaxed)
@@ -100,18 +106,20 @@ impl Queue {
         self.order.is_clear() && wait_list.iter().all(|event| event.is_finished())
     }
 
-    pub fn enqueue(&self, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
+    pub fn enqueue(&self, kind: cl_command_type, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
         let engine = task.engine.as_ref().unwrap_or(&self.engine);
+        let label = command::label(kind, task.subject, self.order.id, self.device.number, wait_list);
         let extended = task.preparation.map(|step| {
-            let (job, order) = (Job::Slow(step), &Order::default());
+            let (job, order) = (Job::Slow(step), &Order::none());
             let command = Command { job, order, place: Place::FREE, wait_list: &[], is_profiled: false };
-            [wait_list, &[scheduler().enqueue(engine, command)]].concat()
+            let label = Label { kernel: label.kernel.clone(), is_hidden: true, ..Label::of("pipeline of") };
+            [wait_list, &[scheduler().enqueue(engine, command, label)]].concat()
         });
         let (wait_list, properties) = (extended.as_deref().unwrap_or(wait_list), self.properties());
         let place = if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 { Place::IN_ORDER } else { task.place };
-        let is_profiled = properties & CL_QUEUE_PROFILING_ENABLE != 0;
+        let is_profiled = properties & CL_QUEUE_PROFILING_ENABLE != 0 || !label.span.is_disabled();
         let command = Command { job: task.job, order: &self.order, place, wait_list, is_profiled };
-        scheduler().enqueue(engine, command)
+        scheduler().enqueue(engine, command, label)
     }
 
     pub fn flush(&self) -> Result<()> {

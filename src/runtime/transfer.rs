@@ -2,6 +2,7 @@
 //!
 //! They run on the device that the buffer lives on, whichever queue they were given to.
 
+use super::command::Subject;
 use super::engine::Job;
 use super::queue::Task;
 use super::shape::Shape;
@@ -48,7 +49,7 @@ impl Transfer {
         memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
         let engine = memory.settle(queue.engine())?.engine.clone();
         let job = Self { memory, direction, host: Some(host), shape, scratch: None }.into_job(can_start);
-        Ok(Task::on(engine, job))
+        Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
     }
 
     /// Between part of a settled buffer's storage and the same part of the memory that its maps point into.
@@ -116,10 +117,11 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     // Vulkan copies between a buffer and an image only from a whole texel on.
     let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
     let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
-    if Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
-        return Ok(Task::on(engine, Work::Copy { from, to, shape }.into_job()));
-    }
-    Ok(Task::on(engine, Job::Slow(Box::new(move || from.home().send(shape, to.home())))))
+    let job = match Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
+        true => Work::Copy { from, to, shape }.into_job(),
+        false => Job::Slow(Box::new(move || from.home().send(shape, to.home()))),
+    };
+    Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
 }
 
 pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {
@@ -133,5 +135,5 @@ pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, patte
     let engine = memory.settle(queue.engine())?.engine.clone();
     let job =
         if len == 0 { Job::Marker } else { Work::Fill { memory, offset, len, pattern: pattern.into() }.into_job() };
-    Ok(Task::on(engine, job))
+    Ok(Task::on(engine, job).about(Subject::Bytes(len)))
 }

@@ -137,6 +137,7 @@ pub(super) const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRAN
 impl Batch {
     pub(super) fn begin(pools: &Arc<Pools>) -> Result<Self> {
         let device = &pools.device;
+        device.ensure_intact()?;
         let spare = pools.commands.lock().pop();
         let commands = spare.map_or_else(|| Commands::new(device), Ok)?;
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);

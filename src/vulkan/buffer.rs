@@ -113,6 +113,7 @@ impl Buffer {
 
     fn unbound(device: &Arc<Device>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
+        device.ensure_intact()?;
         let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         // Any buffer may become an image's.
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;

@@ -59,6 +59,9 @@ pub(super) struct Abilities {
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
     pub counter_shows_loss: bool,
+    pub shuts_down_at_exit: bool,
+    /// Vulkan requires the feature of every device that has the extension.
+    pub pipeline_statistics: bool,
 }
 
 impl Description {
@@ -142,6 +145,8 @@ impl Description {
             import_alignment: properties.import_alignment,
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
+            shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
+            pipeline_statistics: has(khr::pipeline_executable_properties::NAME),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
         };
         Ok((description, abilities))

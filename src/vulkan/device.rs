@@ -4,7 +4,7 @@
 //! layer catches a shader that uses any other.
 
 use super::description::Abilities;
-use super::{Adapter, failure};
+use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
@@ -21,6 +21,8 @@ pub(super) struct Device {
     pub queue_count: u32,
     pub host_import: ext::external_memory_host::Device,
     pub calibration: ext::calibrated_timestamps::Device,
+    /// Present where pipelines' statistics are both offered and wanted.
+    pub statistics: Option<khr::pipeline_executable_properties::Device>,
     pub memory_types: Vec<vk::MemoryType>,
     lost: AtomicBool,
 }
@@ -50,7 +52,9 @@ impl Device {
     pub fn new(adapter: &Adapter) -> Result<Self> {
         // A second queue lets large transfers run beside kernels.
         let queue_count = adapter.abilities.queue_count.min(2);
-        let raw = create(adapter, queue_count)?;
+        let has_statistics = adapter.abilities.pipeline_statistics && statistics::are_wanted();
+        exit::before_device();
+        let raw = create(adapter, queue_count, has_statistics)?;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: adapter.instance.clone(),
             device: raw.clone(),
@@ -70,6 +74,8 @@ impl Device {
             queue_count,
             host_import: ext::external_memory_host::Device::new(&adapter.instance, &raw),
             calibration: ext::calibrated_timestamps::Device::new(&adapter.instance, &raw),
+            statistics: has_statistics
+                .then(|| khr::pipeline_executable_properties::Device::new(&adapter.instance, &raw)),
             memory_types: memory.memory_types_as_slice().to_vec(),
             lost: AtomicBool::new(false),
             raw,
@@ -95,18 +101,26 @@ impl Device {
         self.lost.load(Relaxed)
     }
 
+    /// Fails once the driver's exit handlers have taken it apart, when using it would crash.
+    pub fn ensure_intact(&self) -> Result<()> {
+        let is_gone = self.abilities.shuts_down_at_exit && exit::handlers_have_run();
+        ensure!(!is_gone, CL_OUT_OF_RESOURCES, "the process is exiting, and the Vulkan driver has shut down");
+        Ok(())
+    }
+
     pub fn ensure_alive(&self) -> Result<()> {
         ensure!(!self.is_lost(), CL_OUT_OF_RESOURCES, "the device is lost; only a new context can use it again");
         Ok(())
     }
 }
 
-fn create(adapter: &Adapter, queue_count: u32) -> Result<Owned> {
+fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<Owned> {
     let (abilities, target) = (&adapter.abilities, &adapter.description.target);
     let optional = [
         (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME),
         (abilities.import_alignment.is_some(), ext::external_memory_host::NAME),
         (abilities.calibrated_timestamps, ext::calibrated_timestamps::NAME),
+        (has_statistics, khr::pipeline_executable_properties::NAME),
     ];
     let extensions: Vec<_> = optional.iter().filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
     let core = vk::PhysicalDeviceFeatures::default()
@@ -129,6 +143,8 @@ fn create(adapter: &Adapter, queue_count: u32) -> Result<Owned> {
         .workgroup_memory_explicit_layout(true)
         .workgroup_memory_explicit_layout8_bit_access(true)
         .workgroup_memory_explicit_layout16_bit_access(true);
+    let mut statistics =
+        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
     let priorities = vec![0.5; queue_count as usize];
     let queues =
         [vk::DeviceQueueCreateInfo::default().queue_family_index(abilities.queue_family).queue_priorities(&priorities)];
@@ -140,6 +156,9 @@ fn create(adapter: &Adapter, queue_count: u32) -> Result<Owned> {
         .push_next(&mut v12);
     if target.explicit_local_layout {
         info = info.push_next(&mut layout);
+    }
+    if has_statistics {
+        info = info.push_next(&mut statistics);
     }
     // SAFETY: the device reported every feature and extension that `info` asks for.
     let device = unsafe { adapter.instance.create_device(adapter.physical, &info, None) };

@@ -69,6 +69,7 @@ impl Image {
     pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
         let (device, size) = (&gpu.device, geometry.size);
+        device.ensure_intact()?;
         let no_room = |why: &dyn std::fmt::Display| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for an image of {size:?} texels: {why}")
         };

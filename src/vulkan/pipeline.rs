@@ -1,13 +1,14 @@
 //! A kernel's shader, and a pipeline for each group size and amount of local memory that it is launched with.
 
-use super::Gpu;
 use super::descriptors::SetLayout;
 use super::device::Device;
+use super::{Gpu, exit, statistics};
 use crate::error::Result;
 use ash::vk;
 use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
+use tracing::field::{Empty, debug};
 use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES};
 
 /// The values of a shader's specialisation constants.
@@ -25,6 +26,8 @@ pub trait PipelineStore: Send + Sync {
 }
 
 pub struct Shader {
+    /// Its kernel's.
+    pub name: Arc<str>,
     module: Arc<Module>,
     store: Option<Box<dyn PipelineStore>>,
     /// The most recently used comes first.
@@ -52,12 +55,14 @@ impl Shader {
     /// `spirv` must be a valid module for the device's target.
     pub fn new(
         gpu: &Gpu,
+        name: &str,
         spirv: &[u32],
         push_bytes: u32,
         images: &[ImageUse],
         store: Option<Box<dyn PipelineStore>>,
     ) -> Result<Self> {
         let device = &gpu.device;
+        device.ensure_intact()?;
         let images = (!images.is_empty()).then(|| SetLayout::new(&gpu.samplers, images)).transpose()?;
         let set = images.as_ref().map(|images| images.raw);
         let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default(), images };
@@ -69,7 +74,13 @@ impl Shader {
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
         let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
-        Ok(Self { module: Arc::new(module), store, pipelines: Mutex::default(), compiling: Mutex::default() })
+        Ok(Self {
+            name: name.into(),
+            module: Arc::new(module),
+            store,
+            pipelines: Mutex::default(),
+            compiling: Mutex::default(),
+        })
     }
 
     /// Compiles the variant at its first use. It must be within the device's limits.
@@ -81,7 +92,10 @@ impl Shader {
         if let Some(pipeline) = self.compiled(variant) {
             return Ok(pipeline);
         }
-        let pipeline = Arc::new(self.compile(variant)?);
+        let (kernel, group, statistics) = (&*self.name, debug(variant.group_size), Empty);
+        let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, group, statistics).entered();
+        let pipeline = Arc::new(exit::guarded(|| self.compile(variant))?);
+        span.record("statistics", statistics::of(&self.module.device, pipeline.raw));
         let mut pipelines = self.pipelines.lock();
         pipelines.insert(0, (variant, pipeline.clone()));
         let _evicted = (pipelines.len() > KEPT_PIPELINES).then(|| pipelines.pop());
@@ -98,7 +112,7 @@ impl Shader {
     }
 
     fn compile(&self, variant: Variant) -> Result<Pipeline> {
-        let _span = tracing::debug_span!("pipeline", ?variant).entered();
+        self.module.device.ensure_intact()?;
         let Some(store) = &self.store else { return self.create(variant, vk::PipelineCache::null()) };
         let device = &self.module.device;
         let stored = store.load(variant);
@@ -132,8 +146,9 @@ impl Shader {
             .module(self.module.raw)
             .name(&NAME)
             .specialization_info(&constants);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
         let device = &self.module.device;
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
+        let info = info.flags(statistics::flags(device));
         // SAFETY: the module and the layout are valid, and `info` outlives the call.
         let created = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
         let raw = device.check("vkCreateComputePipelines", created.map_err(|(_, code)| code))?[0];

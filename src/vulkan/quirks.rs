@@ -44,3 +44,8 @@ pub(super) fn counter_shows_loss(driver: DriverId) -> bool {
 pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
+
+/// Whether the exit handlers that a device registers leave the driver unusable. A launch after NVIDIA's crashes.
+pub(super) fn shuts_down_at_exit(driver: DriverId) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY
+}

@@ -195,8 +195,10 @@ fn an_exit_handler_can_finish_pending_work() {
     extern "C" fn finish() {
         let (queue, digits, gate) = PENDING.get().unwrap();
         gate.set_status(CL_COMPLETE);
-        digits.append(queue, 2, &[]);
-        println!("{}", digits.read(queue));
+        match digits.append(queue, 2, &[]).try_wait() {
+            CL_SUCCESS => println!("{}", digits.read(queue)),
+            _ => println!("refused"),
+        }
     }
     let test = || {
         support::platform();
@@ -208,5 +210,8 @@ fn an_exit_handler_can_finish_pending_work() {
         digits.append(&queue, 3, &[&gate]);
         PENDING.get_or_init(|| (queue, digits, gate));
     };
-    assert_eq!(in_child(UNVALIDATED, test).assert_success().stdout, "132\n");
+    let output = in_child(UNVALIDATED, test).assert_success();
+    // NVIDIA's driver has shut down by then.
+    let is_nvidia = support::platform().devices()[0].info::<cl_uint>(CL_DEVICE_VENDOR_ID) == 0x10de;
+    assert_eq!(output.stdout, if is_nvidia { "refused\n" } else { "132\n" });
 }

@@ -77,13 +77,17 @@ impl Context {
     #[track_caller]
     #[expect(clippy::new_without_default, reason = "it starts a driver")]
     pub fn new() -> Self {
+        Self::try_new().expect("clCreateContext")
+    }
+
+    pub fn try_new() -> Result<Self, cl_int> {
         let messages_before = validation::count();
         let device = platform().devices()[0];
         // SAFETY: the device is live, and there is no callback.
         let raw = create(|code| unsafe { clCreateContext(null(), 1, &device.0, None, null_mut(), code) });
-        let handle = Handle(raw.expect("clCreateContext"));
+        let handle = Handle(raw?);
         validation::assert_loaded();
-        Self { handle, device, messages_before }
+        Ok(Self { handle, device, messages_before })
     }
 
     pub fn device(&self) -> Device {

@@ -2,8 +2,8 @@
 
 use crate::clock;
 use crate::error::{Error, Result, ensure};
-use crate::event::{Command, Device, Event, Job, Lane, Order, Patience, Place, Scheduler, Step};
-use parking_lot::{Condvar, Mutex};
+use crate::event::{Command, Device, Event, Job, Label, Lane, Order, Patience, Place, Scheduler, Step};
+use crate::sync::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -112,7 +112,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
-        Self::on(Scheduler::new(), Patience::default())
+        Self::on(Scheduler::new(None), Patience::default())
     }
 
     pub fn on(scheduler: Arc<Scheduler<Fake>>, patience: Patience) -> Self {
@@ -121,19 +121,27 @@ impl Rig {
 
     /// Enqueues on a queue that is in order.
     pub fn add(&self, order: &Order, job: Job<Work>, wait_list: &[&Arc<Event>]) -> Arc<Event> {
+        self.add_as("command", order, job, wait_list)
+    }
+
+    pub fn add_as(&self, kind: &'static str, order: &Order, job: Job<Work>, wait_list: &[&Arc<Event>]) -> Arc<Event> {
         let wait_list: Vec<_> = wait_list.iter().copied().cloned().collect();
         let command = Command { job, order, place: Place::IN_ORDER, wait_list: &wait_list, is_profiled: false };
-        self.scheduler.enqueue(&self.lane, command)
+        self.scheduler.enqueue(&self.lane, command, Label::of(kind))
+    }
+
+    pub fn user_event(&self) -> Arc<Event> {
+        self.scheduler.user_event(Label::of("user event"))
     }
 
     /// Gives the final status.
     pub fn wait(&self, event: &Arc<Event>) -> i32 {
-        self.scheduler.wait(std::slice::from_ref(event));
+        self.scheduler.wait("a wait", std::slice::from_ref(event));
         event.status()
     }
 
     pub fn nodes(&self) -> usize {
-        self.scheduler.state.lock().graph.len()
+        self.scheduler.nodes()
     }
 }
 

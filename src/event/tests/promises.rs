@@ -31,7 +31,7 @@ fn an_idle_device_gets_work_at_once_and_a_busy_one_gets_it_in_batches() {
 #[test]
 fn a_marker_between_kernels_costs_no_trip_through_the_host() {
     let (rig, order) = (Rig::new(), Order::default());
-    let gate = rig.scheduler.user_event();
+    let gate = rig.user_event();
     rig.add(&order, nothing(), &[&gate]);
     rig.add(&order, Job::Marker, &[]);
     let last = rig.add(&order, nothing(), &[]);
@@ -60,7 +60,7 @@ fn long_chains_complete_and_fail_on_a_small_stack() {
     let run = || {
         let (rig, order) = (Rig::new(), Order::default());
         for status in [CL_COMPLETE, -5] {
-            let gate = rig.scheduler.user_event();
+            let gate = rig.user_event();
             let mut last = gate.clone();
             for link in 0..300_000 {
                 let job = match link / 100_000 {
@@ -81,7 +81,7 @@ fn long_chains_complete_and_fail_on_a_small_stack() {
 #[test]
 fn a_refused_batch_fails_what_lists_it_and_the_queue_goes_on() {
     let (rig, order) = (Rig::new(), Order::default());
-    let (gate, later_gate) = (rig.scheduler.user_event(), rig.scheduler.user_event());
+    let (gate, later_gate) = (rig.user_event(), rig.user_event());
     let refused = rig.add(&order, kernel(|| panic!("it ran")), &[&gate]);
     let listing = rig.add(&order, kernel(|| panic!("it ran")), &[&refused, &later_gate]);
     let following = rig.add(&order, nothing(), &[]);
@@ -120,7 +120,7 @@ fn device_loss_fails_all_its_commands_and_none_of_another_devices() {
     let (rig, order, held_order) = (Rig::new(), Order::default(), Order::default());
     let other = Rig::on(rig.scheduler.clone(), Patience::default());
     rig.lane.device.with(|device| device.is_paused = true);
-    let never_set = rig.scheduler.user_event();
+    let never_set = rig.user_event();
     let mut doomed: Vec<_> = (0..10).map(|_| rig.add(&order, nothing(), &[])).collect();
     doomed.push(rig.add(&order, Job::Quick(Box::new(|| panic!("it ran"))), &[]));
     doomed.push(rig.add(&held_order, nothing(), &[&never_set]));

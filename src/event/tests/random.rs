@@ -1,7 +1,7 @@
 //! Random programs on two lanes, checked against a model of the promises.
 
 use super::fake::{Action, Rig, Work, eventually};
-use crate::event::{Command, Event, Job, Order, Patience, Place};
+use crate::event::{Command, Event, Job, Label, Order, Patience, Place};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -48,7 +48,7 @@ impl Program {
     fn add_user_event(&mut self, rig: &Rig) {
         self.unset.push(self.items.len());
         let fails = self.random.u8(..5) == 0;
-        self.items.push(Item { event: rig.scheduler.user_event(), dependencies: Vec::new(), fails, has_effect: true });
+        self.items.push(Item { event: rig.user_event(), dependencies: Vec::new(), fails, has_effect: true });
     }
 
     /// Sets a user event, at once or from a callback.
@@ -94,7 +94,7 @@ impl Program {
         };
         let wait_list: Vec<_> = listed.iter().map(|&item| self.items[item].event.clone()).collect();
         let command = Command { job, order: &queue.order, place, wait_list: &wait_list, is_profiled: true };
-        let event = rig.scheduler.enqueue(&rig.lane, command);
+        let event = rig.scheduler.enqueue(&rig.lane, command, Label::of("command"));
 
         let fails = listed.iter().any(|&item| self.items[item].fails);
         let mut dependencies = listed;
@@ -124,7 +124,11 @@ impl Program {
         for (index, item) in self.items.iter().enumerate() {
             assert_eq!((item.event.is_finished(), item.event.has_failed()), (true, item.fails), "P8, item {index}");
             let should_run = item.has_effect && (!item.fails || item.event.status() == -9);
-            assert_eq!(history.effects.iter().filter(|&&it| it == index).count(), should_run.into(), "item {index}");
+            assert_eq!(
+                history.effects.iter().filter(|&&it| it == index).count(),
+                usize::from(should_run),
+                "item {index}"
+            );
             let own = history.effects.iter().position(|&it| it == index);
             let before = item.dependencies.iter().filter_map(|&dependency| latest[dependency]).max();
             assert!(own.is_none() || own > before, "P4, item {index}");

@@ -53,7 +53,7 @@ pub fn stamp(target: &Target) -> blake3::Hash {
 }
 
 pub fn run(job: Job, options: &str, target: &Target) -> Reply {
-    let span = tracing::info_span!("compile", cached = tracing::field::Empty).entered();
+    let span = tracing::info_span!(target: "vulcl::build", "compile", cached = tracing::field::Empty).entered();
     let settings = settings::get();
     let request = Request {
         job,

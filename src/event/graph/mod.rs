@@ -5,6 +5,10 @@
 //! - A command that fails shows its error at once and loses its job, but stays as a marker, to keep its place.
 //! - A change of status and the queueing of its callbacks happen in one call.
 
+mod causes;
+
+pub(super) use causes::Cause;
+
 use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Step};
 use crate::clock;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
@@ -17,7 +21,11 @@ use std::sync::Arc;
 /// Room for more nodes than this is given back when the graph empties.
 const KEPT_NODES: usize = 1 << 15;
 
-pub(super) type Callback = Box<dyn FnOnce(i32) + Send>;
+pub(super) struct Callback {
+    pub run: Box<dyn FnOnce(i32) + Send>,
+    /// The event that it was registered on, if any.
+    pub event: Option<Arc<Event>>,
+}
 
 pub(super) struct Graph<W> {
     nodes: Slab<Node<W>>,
@@ -31,6 +39,8 @@ pub(super) struct Graph<W> {
     unsettled: VecDeque<usize>,
     /// How many commands were ever added.
     pub serial: u64,
+    /// The watch thread's clock.
+    pub tick: u64,
 }
 
 /// A lane's nodes that nothing holds back, oldest first.
@@ -73,6 +83,8 @@ struct Node<W> {
     open: u32,
     /// The latest known end of anything that it depends on.
     earliest: u64,
+    /// The tick at which it was added or taken, or at which a dependency last ended.
+    moved: u64,
     dependants: SmallVec<[Edge; 2]>,
     /// In the order of registration, each with the status that it waits for.
     callbacks: Vec<(Callback, i32)>,
@@ -89,7 +101,7 @@ struct Edge {
 impl<W> Default for Graph<W> {
     fn default() -> Self {
         let (due, unsettled) = Default::default();
-        Self { nodes: Slab::new(), ready: Vec::new(), due, discarded: Vec::new(), unsettled, serial: 0 }
+        Self { nodes: Slab::new(), ready: Vec::new(), due, discarded: Vec::new(), unsettled, serial: 0, tick: 0 }
     }
 }
 
@@ -102,8 +114,8 @@ impl<W> Graph<W> {
         }
         if let Some(code) = self.ready[lane].lost {
             self.fail(id, code);
-        } else if command.wait_list.iter().any(|listed| listed.has_failed()) {
-            self.fail(id, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        } else if let Some(failed) = command.wait_list.iter().find(|listed| listed.has_failed()) {
+            self.fail(id, passed_on(failed, failed.status()));
         }
         self.unsettled.push_back(id);
         self.settle();
@@ -127,6 +139,7 @@ impl<W> Graph<W> {
             holding: 0,
             open: 0,
             earliest: 0,
+            moved: self.tick,
             dependants: SmallVec::new(),
             callbacks: Vec::new(),
         });
@@ -186,7 +199,7 @@ impl<W> Graph<W> {
             node.stage = Stage::Held;
             self.unsettled.push_back(id);
         } else {
-            node.stage = Stage::Taken;
+            (node.stage, node.moved) = (Stage::Taken, self.tick);
             self.advance(id, CL_SUBMITTED);
         }
         job
@@ -257,7 +270,7 @@ impl<W> Graph<W> {
             }
             for edge in self.nodes[id].dependants.iter().filter(|edge| edge.carries_errors) {
                 let to = edge.to as usize;
-                failing.push(Reverse((self.nodes[to].serial, to, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)));
+                failing.push(Reverse((self.nodes[to].serial, to, passed_on(&self.nodes[id].event, code))));
             }
             self.advance(id, code);
         }
@@ -315,6 +328,7 @@ impl<W> Graph<W> {
         for edge in node.dependants {
             let dependant = &mut self.nodes[edge.to as usize];
             dependant.open -= 1;
+            dependant.moved = self.tick;
             dependant.holding -= u32::from(!(edge.follows && node.has_passed));
             // Work that followed on the device may have started long before we saw this node end.
             let seen = || (dependant.event.is_profiled && dependant.stage == Stage::Idle).then(clock::now);
@@ -344,4 +358,9 @@ impl<W> Graph<W> {
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
+}
+
+/// The error of a command that lists an event which failed with `code`.
+fn passed_on(failed: &Event, code: i32) -> i32 {
+    if failed.label.is_hidden { code } else { CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST }
 }

@@ -1,0 +1,204 @@
+//! The watch thread, which says what a wait that makes no progress is waiting for.
+//!
+//! It counts time in its own ticks, so a process that was stopped or suspended gets no report on waking. It ticks
+//! only while there is something to watch, and walks the graph at most once in a time limit for each wait.
+
+use super::graph::Cause;
+use super::scheduler::State;
+use super::{Device, Event, Scheduler};
+use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
+use slab::Slab;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The time limit, in ticks.
+const TICKS: u64 = 10;
+/// The most causes, callbacks or running commands that a report lists.
+const LISTED: usize = 4;
+
+/// When a stall is reported, and to whom.
+pub struct Alarm {
+    pub limit: Duration,
+    pub tell: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+#[derive(Default)]
+pub(super) struct Watch {
+    waits: Slab<Wait>,
+    callbacks: Slab<RunningCallback>,
+    /// The causes that have been reported. A kernel that takes a minute at every launch is named once.
+    told: HashSet<String>,
+    is_asleep: bool,
+}
+
+struct Wait {
+    call: &'static str,
+    event: Arc<Event>,
+    /// The tick at which it will have stalled unless something has moved. `None` once that has happened.
+    deadline: Option<u64>,
+}
+
+struct RunningCallback {
+    /// The event and the status that it was called for.
+    subject: Option<(Arc<Event>, i32)>,
+    started: u64,
+    /// It isn't waiting in an OpenCL call, so later callbacks wait for it.
+    is_on_duty: bool,
+    is_told: bool,
+}
+
+impl<D: Device> Scheduler<D> {
+    /// Gives a key for [`Watch::end_wait`].
+    pub(super) fn watch_wait(&self, state: &mut State<D>, call: &'static str, event: &Arc<Event>) -> usize {
+        self.wake_watch(state);
+        let deadline = Some(state.graph.tick + TICKS + 1);
+        state.watch.waits.insert(Wait { call, event: event.clone(), deadline })
+    }
+
+    /// Gives a key for [`Watch::end_callback`].
+    pub(super) fn watch_callback(&self, state: &mut State<D>, subject: Option<(Arc<Event>, i32)>) -> usize {
+        self.wake_watch(state);
+        let started = state.graph.tick;
+        state.watch.callbacks.insert(RunningCallback { subject, started, is_on_duty: true, is_told: false })
+    }
+
+    fn wake_watch(&self, state: &mut State<D>) {
+        if std::mem::take(&mut state.watch.is_asleep) {
+            self.watch_wakes.notify_one();
+        }
+    }
+
+    /// The watch thread.
+    pub(super) fn watch(&self, alarm: &Alarm) {
+        loop {
+            let mut state = self.state.lock();
+            state.watch.is_asleep = !state.watch.has_work();
+            self.watch_wakes.wait_while(&mut state, |state| state.watch.is_asleep);
+            drop(state);
+            crate::sync::sleep(alarm.limit / TICKS as u32);
+            self.tick(alarm.limit).iter().for_each(|report| (alarm.tell)(report));
+        }
+    }
+
+    /// Moves the watch's clock on, and gives the reports that have become due.
+    pub fn tick(&self, limit: Duration) -> Vec<String> {
+        self.state.lock().tick(limit)
+    }
+}
+
+impl Watch {
+    pub fn end_wait(&mut self, key: usize) {
+        self.waits.remove(key);
+    }
+
+    pub fn end_callback(&mut self, key: usize) {
+        self.callbacks.remove(key);
+    }
+
+    pub fn relieve_callback(&mut self) {
+        self.callbacks.iter_mut().for_each(|(_, callback)| callback.is_on_duty = false);
+    }
+
+    fn has_work(&self) -> bool {
+        self.waits.iter().any(|(_, wait)| wait.deadline.is_some())
+            || self.callbacks.iter().any(|(_, callback)| callback.is_on_duty && !callback.is_told)
+    }
+}
+
+impl<D: Device> State<D> {
+    fn tick(&mut self, limit: Duration) -> Vec<String> {
+        self.graph.tick += 1;
+        let (now, seconds) = (self.graph.tick, limit.as_secs_f64());
+        let is_due = |wait: &Wait| wait.deadline.is_some_and(|deadline| deadline <= now);
+        let due: Vec<_> = self.watch.waits.iter().filter(|(_, wait)| is_due(wait)).map(|(key, _)| key).collect();
+        let mut reports: Vec<_> = due.into_iter().filter_map(|key| self.examine(key, seconds)).collect();
+
+        // The host may be waiting for a later callback by its own means, which we can't see.
+        let has_followers = !self.graph.due.is_empty() && !self.is_paused;
+        let is_new_blocker = |it: &RunningCallback| it.is_on_duty && !it.is_told && it.started + TICKS < now;
+        if has_followers && self.watch.callbacks.iter().any(|(_, callback)| is_new_blocker(callback)) {
+            reports.push(format!("callbacks have made no progress for {seconds} s:{}", self.stuck_callbacks()));
+        }
+        reports
+    }
+
+    fn examine(&mut self, key: usize, seconds: f64) -> Option<String> {
+        let wait = &mut self.watch.waits[key];
+        wait.deadline = None;
+        let (moved, causes) = self.graph.causes(&wait.event, LISTED)?;
+        if moved + TICKS >= self.graph.tick {
+            wait.deadline = Some(moved + TICKS + 1);
+            return None;
+        }
+        let mut report = format!("{} has made no progress for {seconds} s:", wait.call);
+        let mut is_news = false;
+        for cause in &causes {
+            let root = &cause.path[cause.path.len() - 1];
+            let identity = cause.lane.map_or_else(|| root.to_string(), |lane| self.running(lane, root));
+            is_news |= self.watch.told.insert(identity);
+            report += &self.explain(cause);
+        }
+        is_news.then(|| report + &self.stuck_callbacks())
+    }
+
+    fn explain(&self, Cause { path, lane, has_started }: &Cause) -> String {
+        let mut text = format!("\n  it waits for {}", path[0]);
+        match &path[1..] {
+            rest @ ([] | [_] | [_, _]) => rest.iter().for_each(|next| text += &format!(",\n  which waits for {next}")),
+            [between @ .., root] => {
+                text += &format!(",\n  which waits, through {} commands, for {root}", between.len())
+            }
+        }
+        let Some(lane) = *lane else { return text + ",\n  which nobody has set" };
+        text += if *has_started { ",\n  which hasn't ended" } else { ",\n  which hasn't had its turn" };
+        match self.lanes[lane].running_steps().next() {
+            Some(_) => format!("{text}\n  the device is running {}", self.running(lane, &path[0])),
+            None => text,
+        }
+    }
+
+    /// The commands of the batch that the device is in, which can't be told apart before it ends. Where there is
+    /// none, a host step is running.
+    fn running(&self, lane: usize, host_step: &Event) -> String {
+        let mut names: Vec<String> = Vec::new();
+        for name in self.lanes[lane].running_steps().map(|node| self.graph.event(node).label.to_string()) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        match names.len() {
+            0 => host_step.label.to_string(),
+            1..=LISTED => names.join(" or "),
+            count => format!("{} or {} other commands", names[..LISTED].join(", "), count - LISTED),
+        }
+    }
+
+    /// A line for each callback that has run for over half the limit, since it may have begun after the wait.
+    fn stuck_callbacks(&mut self) -> String {
+        let (now, followers) = (self.graph.tick, self.graph.due.len());
+        let stuck = self.watch.callbacks.iter_mut().map(|(_, it)| it).filter(|it| it.started + TICKS / 2 < now);
+        let line = |callback: &mut RunningCallback| {
+            callback.is_told = true;
+            let name = match &callback.subject {
+                Some((event, status)) => format!("the {} callback of {event}", status_name(*status)),
+                None => "a destructor callback or a context's error callback".into(),
+            };
+            match (callback.is_on_duty, followers) {
+                (false, _) => format!("\n  {name} hasn't returned; it has blocked in an OpenCL call"),
+                (true, 0) => format!("\n  {name} hasn't returned"),
+                (true, _) => format!("\n  {name} hasn't returned, and later callbacks ({followers}) wait for it"),
+            }
+        };
+        stuck.take(LISTED).map(line).collect()
+    }
+}
+
+fn status_name(status: i32) -> &'static str {
+    match status {
+        CL_SUBMITTED => "CL_SUBMITTED",
+        CL_RUNNING => "CL_RUNNING",
+        CL_COMPLETE => "CL_COMPLETE",
+        _ => "failure",
+    }
+}

@@ -1,0 +1,78 @@
+//! The names of commands, and the span that each has from its enqueue until its event is released.
+
+use super::range::NdRange;
+use crate::event::{Event, Label};
+use opencl_sys::*;
+use std::sync::Arc;
+use tracing::field::Empty;
+
+/// What a command works on.
+pub enum Subject {
+    Nothing,
+    /// The bytes that it copies or fills. A map that copies nothing has 0.
+    Bytes(usize),
+    Kernel(Arc<str>, NdRange),
+}
+
+pub fn label(kind: cl_command_type, subject: Subject, queue: u64, device: usize, wait_list: &[Arc<Event>]) -> Label {
+    let (kernel, range, bytes) = match subject {
+        Subject::Nothing => (None, None, None),
+        Subject::Bytes(bytes) => (None, None, Some(bytes)),
+        Subject::Kernel(name, range) => (Some(name), Some(range), None),
+    };
+    let kind = name(kind);
+    // With the call as its parent, the call's span would stay open for as long as this one.
+    let span = tracing::debug_span!(
+        target: "vulcl::event", parent: None, "command",
+        kind, queue, device, kernel = kernel.as_deref(), shape = range.map(|range| display(Shape(range))), bytes,
+        status = Empty, queued = Empty, submitted = Empty, started = Empty, ended = Empty,
+    );
+    if !span.is_disabled() {
+        wait_list.iter().for_each(|event| _ = span.follows_from(&event.label.span));
+    }
+    Label { kind, kernel, queue, is_hidden: false, span }
+}
+
+pub fn user_label() -> Label {
+    let span = tracing::debug_span!(target: "vulcl::event", parent: None, "user event", status = Empty);
+    Label { span, ..Label::of("user event") }
+}
+
+/// Shows as "1024x768 / 16x16": the global size, then the group's.
+struct Shape(NdRange);
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let NdRange { dimensions, global, group, .. } = self.0;
+        for (start, sizes) in [("", global), (" / ", group.map(u64::from))] {
+            for (axis, &size) in sizes[..dimensions as usize].iter().enumerate() {
+                formatter.write_str(if axis == 0 { start } else { "x" })?;
+                formatter.write_str(itoa::Buffer::new().format(size))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn name(kind: cl_command_type) -> &'static str {
+    match kind {
+        CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK => "kernel",
+        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT => "read buffer",
+        CL_COMMAND_WRITE_BUFFER | CL_COMMAND_WRITE_BUFFER_RECT => "write buffer",
+        CL_COMMAND_COPY_BUFFER | CL_COMMAND_COPY_BUFFER_RECT => "copy buffer",
+        CL_COMMAND_FILL_BUFFER => "fill buffer",
+        CL_COMMAND_MAP_BUFFER => "map buffer",
+        CL_COMMAND_READ_IMAGE => "read image",
+        CL_COMMAND_WRITE_IMAGE => "write image",
+        CL_COMMAND_COPY_IMAGE => "copy image",
+        CL_COMMAND_COPY_IMAGE_TO_BUFFER => "copy image to buffer",
+        CL_COMMAND_COPY_BUFFER_TO_IMAGE => "copy buffer to image",
+        CL_COMMAND_FILL_IMAGE => "fill image",
+        CL_COMMAND_MAP_IMAGE => "map image",
+        CL_COMMAND_UNMAP_MEM_OBJECT => "unmap",
+        CL_COMMAND_MIGRATE_MEM_OBJECTS => "migrate",
+        CL_COMMAND_MARKER => "marker",
+        CL_COMMAND_BARRIER => "barrier",
+        _ => "command",
+    }
+}

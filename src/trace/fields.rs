@@ -1,0 +1,84 @@
+//! Reads the fields of spans: all as the arguments of a record, and those that the summary needs as values too.
+
+use super::chrome::argument;
+use std::fmt::{Debug, Write};
+use tracing::field::{Field, Visit};
+
+#[derive(Default)]
+pub struct Fields {
+    /// For [`super::chrome::Records`]. It leaves out what a record shows in other ways.
+    pub arguments: Vec<u8>,
+    /// A kernel's name, or else a command's kind or a phase's name.
+    pub name: String,
+    pub is_kernel: bool,
+    pub shape: String,
+    pub statistics: String,
+    pub queue: u64,
+    pub device: u64,
+    pub bytes: Option<u64>,
+    pub status: Option<i64>,
+    pub is_cached: bool,
+    pub submitted: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+impl Fields {
+    pub fn new() -> Self {
+        Self { arguments: Vec::with_capacity(96), ..Self::default() }
+    }
+}
+
+impl Visit for Fields {
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        match field.name() {
+            "queue" => self.queue = value,
+            "device" => self.device = value,
+            "submitted" => self.submitted = value,
+            "started" => self.started = value,
+            "ended" => self.ended = value,
+            "queued" => {}
+            name => {
+                self.bytes = (name == "bytes").then_some(value).or(self.bytes);
+                argument(&mut self.arguments, name, &value);
+            }
+        }
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.status = (field.name() == "status").then_some(value).or(self.status);
+        argument(&mut self.arguments, field.name(), &value);
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.is_cached |= field.name() == "cached" && value;
+        argument(&mut self.arguments, field.name(), &value);
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        match field.name() {
+            "kind" | "phase" => value.clone_into(&mut self.name),
+            "kernel" => {
+                value.clone_into(&mut self.name);
+                self.is_kernel = true;
+                argument(&mut self.arguments, "kernel", &value);
+            }
+            name => {
+                if name == "statistics" {
+                    value.clone_into(&mut self.statistics);
+                }
+                argument(&mut self.arguments, name, &value);
+            }
+        }
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
+        let mut text = String::with_capacity(32);
+        // Writing to a string can't fail.
+        let _ = write!(text, "{value:?}");
+        argument(&mut self.arguments, field.name(), &text);
+        if field.name() == "shape" {
+            self.shape = text;
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns spans into a trace's records.
+//!
+//! A span that a thread enters, such as a call or a callback, is a slice on that thread. A command's span is never
+//! entered: it becomes a slice on its queue when it is given its times.
+
+use super::chrome::{Point, Records, Track, argument};
+use super::fields::Fields;
+use super::file::TraceFile;
+use super::summary::Summary;
+use crate::{clock, guest};
+use parking_lot::Mutex;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tracing::span::{Attributes, Id, Record};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::layer::{Context, Layer};
+use tracing_subscriber::registry::LookupSpan;
+
+/// Above any thread's id.
+const FIRST_QUEUE_TRACK: Track = 1 << 24;
+
+pub struct TraceLayer(pub &'static Mutex<Recorder>);
+
+pub struct Recorder {
+    file: TraceFile,
+    records: Records,
+    summary: Summary,
+    /// By queue: its tracks, each with the end of its last slice. It gains one where commands overlap.
+    queues: BTreeMap<u64, Vec<(Track, u64)>>,
+    tracks: Track,
+    commands: u64,
+}
+
+/// Where arrows from an event start: in the call that made it, and once it has finished, in its own slice.
+type Anchor = Arc<Mutex<Point>>;
+
+/// What is kept with the span of a command or a user event.
+struct Pending {
+    number: u64,
+    fields: Fields,
+    made: Point,
+    anchor: Anchor,
+    wait_list: Vec<Anchor>,
+}
+
+/// What is kept with any other span that has fields or whose time the summary wants.
+struct Timed {
+    fields: Fields,
+    entered: u64,
+}
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TraceLayer {
+    fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
+        let metadata = attributes.metadata();
+        let Some(span) = (metadata.target() != "vulcl::api").then(|| context.span(id)).flatten() else { return };
+        let mut fields = Fields::new();
+        attributes.record(&mut fields);
+        if !attributes.is_root() {
+            return span.extensions_mut().insert(Timed { fields, entered: 0 });
+        }
+        let (number, made) = self.write(|recorder, now| (recorder.begin_command(&fields, now), now));
+        let anchor = Arc::new(Mutex::new(made));
+        span.extensions_mut().insert(Pending { number, fields, made, anchor, wait_list: Vec::new() });
+    }
+
+    fn on_record(&self, id: &Id, values: &Record, context: Context<S>) {
+        let Some(span) = context.span(id) else { return };
+        let mut extensions = span.extensions_mut();
+        if let Some(pending) = extensions.get_mut::<Pending>() {
+            values.record(&mut pending.fields);
+            self.write(|recorder, now| recorder.end_command(pending, now));
+        } else if let Some(timed) = extensions.get_mut::<Timed>() {
+            values.record(&mut timed.fields);
+        }
+    }
+
+    fn on_follows_from(&self, id: &Id, earlier: &Id, context: Context<S>) {
+        let anchor = context.span(earlier).and_then(|span| Some(span.extensions().get::<Pending>()?.anchor.clone()));
+        let Some((anchor, span)) = anchor.zip(context.span(id)) else { return };
+        match span.extensions_mut().get_mut::<Pending>() {
+            Some(pending) => pending.wait_list.push(anchor),
+            None => self.write(|recorder, now| recorder.records.arrow("callback", *anchor.lock(), now)),
+        }
+    }
+
+    fn on_enter(&self, id: &Id, context: Context<S>) {
+        let Some(span) = context.span(id) else { return };
+        let mut extensions = span.extensions_mut();
+        self.write(|recorder, now| match extensions.get_mut::<Timed>() {
+            Some(timed) => {
+                timed.entered = now.time;
+                recorder.records.begin(now, span.name(), &std::mem::take(&mut timed.fields.arguments));
+            }
+            None => recorder.records.begin(now, span.name(), &[]),
+        });
+    }
+
+    fn on_exit(&self, id: &Id, context: Context<S>) {
+        let Some(span) = context.span(id) else { return };
+        let extensions = span.extensions();
+        self.write(|recorder, now| match extensions.get::<Timed>() {
+            Some(Timed { fields, entered }) => {
+                recorder.summary.add_span(span.name(), fields, now.time - entered);
+                recorder.records.end(now, &fields.arguments);
+            }
+            None => recorder.records.end(now, &[]),
+        });
+    }
+
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let (mut fields, level) = (Fields::new(), *event.metadata().level());
+        event.record(&mut fields);
+        let Fields { name, started, ended, arguments, .. } = &fields;
+        self.write(|recorder, now| match ended {
+            0 => recorder.records.instant(now, if level <= Level::WARN { "error" } else { "message" }, arguments),
+            _ => recorder.records.slice(Point { time: *started, ..now }, ended - started, "build", name, &[]),
+        });
+    }
+}
+
+impl TraceLayer {
+    /// Stores the records that `add` makes. It is told where and when it runs.
+    fn write<T>(&self, add: impl FnOnce(&mut Recorder, Point) -> T) -> T {
+        thread_local!(static HAS_TITLE: Cell<bool> = const { Cell::new(false) });
+        let now = Point { track: guest::thread_id() as Track, time: clock::now() };
+        let recorder = &mut *self.0.lock();
+        if !HAS_TITLE.replace(true) {
+            recorder.records.title("thread_name", now.track, &system_name("thread-self"));
+        }
+        let result = add(recorder, now);
+        recorder.file.append(&recorder.records.bytes);
+        recorder.records.bytes.clear();
+        result
+    }
+}
+
+impl Recorder {
+    pub fn new(file: TraceFile) -> Self {
+        let mut records = Records::new();
+        records.title("process_name", std::process::id(), &system_name("self"));
+        let summary = Summary::new(clock::now());
+        Self { file, records, summary, queues: BTreeMap::new(), tracks: FIRST_QUEUE_TRACK, commands: 0 }
+    }
+
+    /// Gives the summary.
+    pub fn finish(&mut self) -> String {
+        self.file.trim();
+        format!("{}the trace is in {:?}", self.summary.report(clock::now()), self.file.path)
+    }
+
+    /// Gives the command's number. That it is waiting is stored at once, to show in the trace of a hang.
+    fn begin_command(&mut self, fields: &Fields, now: Point) -> u64 {
+        if fields.queue == 0 {
+            return 0;
+        }
+        self.commands += 1;
+        let mut arguments = Vec::with_capacity(64);
+        argument(&mut arguments, "command", &fields.name);
+        argument(&mut arguments, "queue", &fields.queue);
+        self.records.begin_stage(now, "waiting", self.commands, &arguments);
+        self.commands
+    }
+
+    fn end_command(&mut self, pending: &mut Pending, now: Point) {
+        let (number, made, fields) = (pending.number, pending.made, std::mem::take(&mut pending.fields));
+        if fields.queue == 0 {
+            // A user event finishes in the call that sets it.
+            return *pending.anchor.lock() = now;
+        }
+        let has_run = fields.status == Some(0);
+        let (started, ended) = if has_run { (fields.started, fields.ended) } else { (now.time, now.time) };
+        let on_host = |time| Point { time, ..made };
+        if has_run {
+            self.records.end_stage(on_host(fields.submitted), "waiting", number);
+            self.records.begin_stage(on_host(fields.submitted), "submitted", number, &[]);
+        }
+        self.records.end_stage(on_host(started), if has_run { "submitted" } else { "waiting" }, number);
+
+        let track = self.track(&fields, started, ended);
+        let category = if !has_run {
+            "failed"
+        } else if fields.is_kernel {
+            "kernel"
+        } else {
+            "command"
+        };
+        self.records.slice(Point { track, time: started }, ended - started, category, &fields.name, &fields.arguments);
+        let middle = Point { track, time: started.midpoint(ended) };
+        self.records.arrow("enqueue", made, middle);
+        for earlier in std::mem::take(&mut pending.wait_list) {
+            self.records.arrow("wait list", *earlier.lock(), middle);
+        }
+        *pending.anchor.lock() = middle;
+        self.summary.add_command(&fields);
+    }
+
+    /// The first of the queue's tracks that is free from `started` on.
+    fn track(&mut self, Fields { queue, device, .. }: &Fields, started: u64, ended: u64) -> Track {
+        let tracks = self.queues.entry(*queue).or_default();
+        if let Some((track, free)) = tracks.iter_mut().find(|(_, free)| *free <= started) {
+            *free = ended;
+            return *track;
+        }
+        self.tracks += 1;
+        let overlap = if tracks.is_empty() { "" } else { ", overlapping" };
+        self.records.title("thread_name", self.tracks, &format!("queue {queue} on device {device}{overlap}"));
+        tracks.push((self.tracks, ended));
+        self.tracks
+    }
+}
+
+/// The name that `ps` shows for `self` or `thread-self`.
+fn system_name(of: &str) -> String {
+    String::from_utf8_lossy(&std::fs::read(format!("/proc/{of}/comm")).unwrap_or_default()).trim_end().into()
+}

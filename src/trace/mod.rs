@@ -1,0 +1,55 @@
+//! vulcl's own subscriber: the log on stderr, and the trace with its summary. `docs/profiling.md` lists the spans.
+//!
+//! [`layer`] turns spans into records, [`chrome`] spells them, [`file`] stores them, and [`summary`] adds them up.
+//! All that they know of the driver comes through `tracing`.
+
+mod chrome;
+mod fields;
+mod file;
+mod layer;
+mod summary;
+
+use crate::{guest, settings};
+use layer::{Recorder, TraceLayer};
+use parking_lot::Mutex;
+use std::path::Path;
+use std::sync::OnceLock;
+use tracing::{Dispatch, Level};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, registry};
+
+static RECORDER: OnceLock<Mutex<Recorder>> = OnceLock::new();
+
+/// `None` where the settings ask for neither a log nor a trace.
+pub fn subscriber() -> Option<Dispatch> {
+    let settings = settings::get();
+    let filter = settings.log.as_ref().and_then(|filter| {
+        EnvFilter::try_new(filter).inspect_err(|why| guest::tell_user(&format!("ignoring VULCL_LOG: {why}"))).ok()
+    });
+    let log = filter.map(|filter| {
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_span_events(FmtSpan::CLOSE);
+        lines.log_internal_errors(false).with_filter(filter)
+    });
+    let traced = Targets::new().with_default(Level::DEBUG);
+    match (log, settings.trace.as_deref().and_then(start_trace)) {
+        (None, None) => None,
+        (Some(log), None) => Some(registry().with(log).into()),
+        (None, Some(trace)) => Some(registry().with(trace).with(traced).into()),
+        (Some(log), Some(trace)) => Some(registry().with(log).with(trace.with_filter(traced)).into()),
+    }
+}
+
+fn start_trace(path: &Path) -> Option<TraceLayer> {
+    extern "C" fn finish() {
+        if let Some(recorder) = RECORDER.get().filter(|_| !guest::forked()) {
+            let summary = recorder.lock().finish();
+            guest::tell_user(&summary);
+        }
+    }
+    let file = file::TraceFile::create(path);
+    let file = file.inspect_err(|why| guest::tell_user(&format!("can't write a trace to {path:?}: {why}"))).ok()?;
+    // Registered before any device's handler, it runs once work in flight has ended.
+    guest::at_exit(finish);
+    Some(TraceLayer(RECORDER.get_or_init(|| Mutex::new(Recorder::new(file)))))
+}

@@ -1,0 +1,51 @@
+//! Keeps threads out of a Vulkan driver that exit handlers are taking apart. Handlers run last registered first.
+
+use crate::guest;
+use parking_lot::RwLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
+
+use std::time::{Duration, Instant};
+
+/// A compilation that takes longer than this is left running.
+const DRAIN_LIMIT: Duration = Duration::from_secs(5);
+/// A process that outlives its exit by this much may be waiting for the thread that we hold.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// Each running compilation reads it.
+static COMPILING: RwLock<()> = RwLock::new(());
+/// The thread that exits, and until when the others wait.
+static HELD: OnceLock<(libc::pid_t, Instant)> = OnceLock::new();
+static HANDLERS_HAVE_RUN: AtomicBool = AtomicBool::new(false);
+
+/// To be called before a device is made, so that our handler runs after those that the device registers.
+pub(super) fn before_device() {
+    extern "C" fn note() {
+        HANDLERS_HAVE_RUN.store(true, Relaxed);
+    }
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| guest::at_exit(note));
+}
+
+pub(super) fn handlers_have_run() -> bool {
+    HANDLERS_HAVE_RUN.load(Relaxed)
+}
+
+/// Runs a compilation, which an exit waits for.
+pub(super) fn guarded<T>(compile: impl FnOnce() -> T) -> T {
+    loop {
+        let compiling = COMPILING.read();
+        let held = HELD.get().filter(|(exiting, _)| *exiting != guest::thread_id());
+        let Some(rest) = held.and_then(|(_, until)| until.checked_duration_since(Instant::now())) else {
+            return compile();
+        };
+        drop(compiling);
+        std::thread::sleep(rest);
+    }
+}
+
+/// Lets other threads' compilations end, and holds back new ones for a while.
+pub fn hold_compilations() {
+    let _drained = COMPILING.try_write_for(DRAIN_LIMIT);
+    HELD.get_or_init(|| (guest::thread_id(), Instant::now() + PAUSE));
+}

@@ -1,0 +1,40 @@
+//! What the Vulkan driver tells of a compiled kernel's registers and spills.
+
+use super::device::Device;
+use ash::vk::{self, PipelineExecutableStatisticFormatKHR as Format};
+use std::fmt::Write;
+use tracing::Level;
+
+/// Drivers choose their own names: "Register Count" and "Stack Size" on NVIDIA, "Spill Count" on Intel, "VGPRs" on AMD.
+const WANTED: [&str; 6] = ["register", "gprs", "spill", "scratch", "stack size", "local memory"];
+
+/// Keeping statistics costs the driver time, so a device has them only where pipelines' spans are being recorded.
+pub(super) fn are_wanted() -> bool {
+    tracing::span_enabled!(target: "vulcl::build", Level::DEBUG)
+}
+
+pub(super) fn flags(device: &Device) -> vk::PipelineCreateFlags {
+    device.statistics.as_ref().map_or(Default::default(), |_| vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)
+}
+
+/// As in "Register Count 32, Stack Size 0", for a pipeline that was made with [`flags`].
+pub(super) fn of(device: &Device, pipeline: vk::Pipeline) -> Option<String> {
+    let extension = device.statistics.as_ref()?;
+    // SAFETY: the feature is on, and the pipeline is the device's.
+    let executables =
+        unsafe { extension.get_pipeline_executable_properties(&vk::PipelineInfoKHR::default().pipeline(pipeline)) };
+    executables.ok()?.first()?;
+    let executable = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline);
+    let mut text = String::new();
+    // SAFETY: the pipeline has an executable 0, and kept its statistics.
+    for statistic in unsafe { extension.get_pipeline_executable_statistics(&executable) }.ok()? {
+        let name = statistic.name_as_c_str().ok()?.to_string_lossy();
+        let is_integer = [Format::UINT64, Format::INT64].contains(&statistic.format);
+        if is_integer && WANTED.iter().any(|word| name.to_lowercase().contains(word)) {
+            // SAFETY: the format says that the value is a 64-bit integer.
+            let value = unsafe { statistic.value.i64 };
+            write!(text, "{}{name} {value}", if text.is_empty() { "" } else { ", " }).ok()?;
+        }
+    }
+    Some(text)
+}

@@ -1,0 +1,163 @@
+//! Stands between the driver and the Vulkan loader, and makes a chosen call fail or lose the device.
+//!
+//! A library with the loader's name is loaded first, so the driver gets that one. It only passes its one function here.
+
+use ash::vk::{self, Handle};
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock, RwLock};
+use support::ChildOutput;
+
+const STAND_IN: &str = "void *(*hook)(void *, const char *);
+void *vkGetInstanceProcAddr(void *instance, const char *name) { return hook(instance, name); }";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A call that makes, binds, records or submits something finds no memory.
+    NoMemory,
+    /// The device is lost at a submission or at a look at its timeline. Vulkan lets waits then report success.
+    Loss { waits_succeed: bool },
+}
+
+/// The functions that can report a loss come first.
+const LOSING: usize = 3;
+const SUBMIT: usize = 0;
+const WAIT: usize = 1;
+
+type Lookup = unsafe extern "system" fn(usize, *const c_char) -> usize;
+/// Each hooked function takes at most six integers or pointers, and the 64-bit ABIs pass those in registers.
+type Call = unsafe extern "system" fn(usize, usize, usize, usize, usize, usize) -> vk::Result;
+
+macro_rules! hooks {
+    ($($index:literal $name:literal)+) => { [$(($name, hooked::<$index> as Call)),+] };
+}
+
+const HOOKS: [(&CStr, Call); 23] = hooks!(
+    0 c"vkQueueSubmit" 1 c"vkWaitSemaphores" 2 c"vkGetSemaphoreCounterValue" 3 c"vkCreateDevice" 4 c"vkAllocateMemory"
+    5 c"vkMapMemory" 6 c"vkCreateBuffer" 7 c"vkBindBufferMemory" 8 c"vkCreateSemaphore" 9 c"vkCreateCommandPool"
+    10 c"vkAllocateCommandBuffers" 11 c"vkBeginCommandBuffer" 12 c"vkEndCommandBuffer" 13 c"vkResetCommandPool"
+    14 c"vkCreateShaderModule" 15 c"vkCreatePipelineLayout" 16 c"vkCreateComputePipelines" 17 c"vkCreateQueryPool"
+    18 c"vkCreateSampler" 19 c"vkCreateImage" 20 c"vkCreateImageView" 21 c"vkCreateDescriptorPool"
+    22 c"vkAllocateDescriptorSets"
+);
+
+static REAL: [AtomicUsize; HOOKS.len()] = [const { AtomicUsize::new(0) }; HOOKS.len()];
+static INSTANCE_LOOKUP: OnceLock<Lookup> = OnceLock::new();
+static DEVICE_LOOKUP: OnceLock<Lookup> = OnceLock::new();
+static FAULT: Mutex<Option<Fault>> = Mutex::new(None);
+/// How many more calls that could have the fault are let through.
+static COUNTDOWN: AtomicIsize = AtomicIsize::new(-1);
+static WAITS_SUCCEED: AtomicBool = AtomicBool::new(false);
+/// The newest device, and whether it is lost. All earlier ones are. Submissions hold it for reading.
+static DEVICE: RwLock<(usize, bool)> = RwLock::new((0, false));
+static STRUCK: Mutex<Option<&CStr>> = Mutex::new(None);
+
+/// To be called before the first OpenCL call.
+pub fn install() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.c"), STAND_IN).unwrap();
+    let flags = ["-shared", "-fPIC", "-Wl,-soname,libvulkan.so.1", "-o", "out.so", "in.c"];
+    ChildOutput::of(Command::new("cc").args(flags).current_dir(&folder)).assert_success();
+    let stand_in = CString::new(folder.path().join("out.so").to_str().unwrap()).unwrap();
+    // SAFETY: the names are C strings, each library is open while its symbols are used, and those have these types.
+    unsafe {
+        let entry = |library| libc::dlsym(library, c"vkGetInstanceProcAddr".as_ptr());
+        let (loader, mut found) = (libc::dlopen(c"libvulkan.so.1".as_ptr(), libc::RTLD_NOW), std::mem::zeroed());
+        assert!(libc::dladdr(entry(loader), &mut found) != 0);
+        let path = CStr::from_ptr(found.dli_fname).to_owned();
+        libc::dlclose(loader);
+        let hook = libc::dlsym(libc::dlopen(stand_in.as_ptr(), libc::RTLD_NOW), c"hook".as_ptr());
+        hook.cast::<Lookup>().write(instance_lookup);
+        let real = entry(libc::dlopen(path.as_ptr(), libc::RTLD_NOW));
+        INSTANCE_LOOKUP.set(std::mem::transmute::<*mut c_void, Lookup>(real)).unwrap();
+    }
+}
+
+/// The fault strikes once, after `skipped` calls that could have had it.
+pub fn arm(fault: Fault, skipped: usize) {
+    *FAULT.lock().unwrap() = Some(fault);
+    COUNTDOWN.store(skipped as isize, SeqCst);
+}
+
+/// Gives the function that the fault struck, if it has.
+pub fn disarm() -> Option<&'static CStr> {
+    let mut fault = FAULT.lock().unwrap();
+    *fault = None;
+    STRUCK.lock().unwrap().take()
+}
+
+unsafe extern "system" fn instance_lookup(instance: usize, name: *const c_char) -> usize {
+    // SAFETY: the arguments are those of a valid call, which gives a function of the type that its name says.
+    unsafe {
+        let (real, name) = (INSTANCE_LOOKUP.wait()(instance, name), CStr::from_ptr(name));
+        if name == c"vkGetDeviceProcAddr" {
+            DEVICE_LOOKUP.get_or_init(|| std::mem::transmute::<usize, Lookup>(real));
+            return device_lookup as Lookup as usize;
+        }
+        hook(name, real)
+    }
+}
+
+unsafe extern "system" fn device_lookup(device: usize, name: *const c_char) -> usize {
+    // SAFETY: the arguments are those of a valid call.
+    unsafe { hook(CStr::from_ptr(name), DEVICE_LOOKUP.wait()(device, name)) }
+}
+
+fn hook(name: &CStr, real: usize) -> usize {
+    let Some(index) = HOOKS.iter().position(|(hooked, _)| *hooked == name) else { return real };
+    REAL[index].store(real, SeqCst);
+    HOOKS[index].1 as usize
+}
+
+unsafe extern "system" fn hooked<const INDEX: usize>(
+    handle: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+) -> vk::Result {
+    // SAFETY: the real function gets the arguments that it was meant to.
+    let call = || unsafe { std::mem::transmute::<usize, Call>(REAL[INDEX].load(SeqCst))(handle, b, c, d, e, f) };
+    if strikes(INDEX) == Some(Fault::NoMemory) {
+        return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
+    } else if INDEX >= LOSING {
+        let result = call();
+        if HOOKS[INDEX].0 == c"vkCreateDevice" && result == vk::Result::SUCCESS {
+            // SAFETY: the fourth argument now holds the device.
+            *DEVICE.write().unwrap() = (unsafe { *(d as *const usize) }, false);
+        }
+        return result;
+    }
+    let device = DEVICE.read().unwrap();
+    // SAFETY: a device and its queues are live here, and start with the same pointer to the loader's table.
+    let is_lost = device.1 || unsafe { *(handle as *const usize) != *(device.0 as *const usize) };
+    let _submitting = (INDEX == SUBMIT).then_some(device);
+    match is_lost {
+        true if INDEX == WAIT && WAITS_SUCCEED.load(SeqCst) => vk::Result::SUCCESS,
+        true => vk::Result::ERROR_DEVICE_LOST,
+        false => call(),
+    }
+}
+
+fn strikes(index: usize) -> Option<Fault> {
+    let armed = FAULT.lock().unwrap();
+    let suits =
+        |fault: &Fault| if *fault == Fault::NoMemory { index == SUBMIT || index >= LOSING } else { index < LOSING };
+    let fault = armed.filter(|fault| suits(fault) && COUNTDOWN.fetch_sub(1, SeqCst) == 0)?;
+    *STRUCK.lock().unwrap() = Some(HOOKS[index].0);
+    if let Fault::Loss { waits_succeed } = fault {
+        let mut device = DEVICE.write().unwrap();
+        WAITS_SUCCEED.store(waits_succeed, SeqCst);
+        device.1 = true;
+        // A device that is really lost has stopped, and the driver will free what its work used.
+        // SAFETY: the device is live, and our lock keeps submissions out.
+        unsafe {
+            let idle = DEVICE_LOOKUP.wait()(device.0, c"vkDeviceWaitIdle".as_ptr());
+            let idle = std::mem::transmute::<usize, vk::PFN_vkDeviceWaitIdle>(idle);
+            assert_eq!(idle(vk::Device::from_raw(device.0 as u64)), vk::Result::SUCCESS);
+        }
+    }
+    Some(fault)
+}
