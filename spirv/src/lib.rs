@@ -11,12 +11,14 @@ mod frontend;
 mod library;
 mod llvm;
 mod optimize;
+mod phases;
 mod signature;
 mod structure;
 mod symbol;
 
 use frontend::{LineTables, Source};
 use llvm::{Context, Linkage, Module};
+use phases::Phases;
 use vulcl_interface::options::{Options, Stage};
 use vulcl_interface::{Executable, Failure, Job, Object, Output, Reply, Request, Target};
 
@@ -38,7 +40,7 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
         Job::Link { .. } => Stage::Link,
     };
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
-    let context = Context::new();
+    let (context, mut phases) = (Context::new(), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
     let module = match &request.job {
         Job::Link { objects } => link(&context, objects, log)?,
@@ -52,12 +54,14 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
         }
     };
     let object = Object(module.to_bitcode());
+    phases.end(if stage == Stage::Link { "linking" } else { "front end" });
     let wants_executable = stage != Stage::Compile && !options.creates_library();
-    let executable = wants_executable.then(|| lower(module, &request.target)).transpose().map_err(|error| {
-        *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_string());
-        Failure::Program
-    })?;
-    Ok(Output { object, executable, dependencies, repeatable })
+    let executable =
+        wants_executable.then(|| lower(module, &request.target, &mut phases)).transpose().map_err(|error| {
+            *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_string());
+            Failure::Program
+        })?;
+    Ok(Output { object, executable, dependencies, repeatable, phases: phases.ended })
 }
 
 fn fail(log: &mut String, why: impl std::fmt::Display, failure: Failure) -> Failure {
@@ -90,16 +94,19 @@ fn link<'c>(context: &'c Context, objects: &[Object], log: &mut String) -> Resul
     linked.ok_or_else(|| fail(log, "there is nothing to link", Failure::InvalidObject))
 }
 
-fn lower(mut module: Module, target: &Target) -> error::Result<Executable> {
+fn lower(mut module: Module, target: &Target, phases: &mut Phases) -> error::Result<Executable> {
     optimize::keep_only_kernels(&mut module)?;
     check::no_recursion(&module)?;
     library::link(&mut module, target)?;
+    phases.end("built-ins");
     optimize::inline_and_simplify(&mut module)?;
+    phases.end("optimisation");
     check::all_defined(&module)?;
     let data = data::Data::lay_out(&module)?;
     let kernels = module.functions().filter(|function| function.is_kernel() && !function.is_declaration());
     let kernels =
         kernels.map(|kernel| emit::kernel(kernel, module.layout(), &data, target)).collect::<Result<_, _>>()?;
+    phases.end("SPIR-V");
     Ok(Executable { kernels, data: data.segment })
 }
 
@@ -108,5 +115,5 @@ fn locate(source: &Source) -> Option<String> {
     let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
     let context = Context::new();
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &source.request.target).err().map(|error| source.rename(&error.to_string()))
+    lower(module, &source.request.target, &mut Phases::start()).err().map(|error| source.rename(&error.to_string()))
 }

@@ -198,7 +198,7 @@ fn shared_memory_is_mapped_and_imported_without_a_copy() {
         let context = Context::new();
         let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
         let is_shared = role().unwrap() == "shared";
-        assert_eq!(context.device().info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY), is_shared.into());
+        assert_eq!(context.device().info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY), cl_bool::from(is_shared));
         let mut host = vec![0u128; 1000];
         // SAFETY: `host` outlives the buffer.
         let imported = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 999, host[1..].as_mut_ptr()) };

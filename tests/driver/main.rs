@@ -16,6 +16,8 @@ mod launches;
 mod lifetimes;
 mod platform;
 mod printf;
+mod profiling;
 mod programs;
 mod several_devices;
 mod stalls;
+mod trace;

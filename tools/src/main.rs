@@ -2,6 +2,7 @@
 
 mod compile;
 mod info;
+mod profile;
 mod run;
 mod selection;
 mod stress;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 #[command(name = "vulcl", version, after_help = EXAMPLES)]
 enum Command {
     Run(run::Run),
+    Profile(profile::Profile),
     Info(info::Info),
     Compile(compile::Compile),
     Stress(stress::Stress),
@@ -31,6 +33,7 @@ Examples:
 fn main() -> ExitCode {
     let (outcome, failure) = match Command::parse() {
         Command::Run(run) => (run.run(), run::NOT_SELECTED),
+        Command::Profile(profile) => (profile.run(), run::NOT_SELECTED),
         Command::Info(info) => (info.run(), 1),
         Command::Compile(compile) => (compile.run(), 1),
         Command::Stress(stress) => (stress.run(), stress::NOT_RUN),

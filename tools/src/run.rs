@@ -34,12 +34,17 @@ Examples:
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
+        self.run_with(&[])
+    }
+
+    /// The variables are the program's alone: the driver that this process loads to check on doesn't see them.
+    pub fn run_with(self, variables: &[(&str, &OsStr)]) -> Result<ExitCode> {
         let library = crate::select_driver()?;
         ensure!(library.is_file(), "the driver, {}, is missing", library.display());
 
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
         check_selection(&linked_loader(program).unwrap_or("libOpenCL.so.1".into()))?;
-        let why = Command::new(program).args(arguments).exec();
+        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
         Ok(if why.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
     }

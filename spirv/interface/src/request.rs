@@ -58,6 +58,8 @@ pub struct Output {
     pub dependencies: Vec<Dependency>,
     /// False where the same request and files may give another result, as with `__TIME__`.
     pub repeatable: bool,
+    /// What the job's time went to, in order.
+    pub phases: Vec<(String, std::time::Duration)>,
 }
 
 /// A file that was included, or one that would have been included in its place had it existed.

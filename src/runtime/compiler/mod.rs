@@ -8,7 +8,7 @@ mod process;
 pub use pool::end_idle;
 
 use super::cache::{self, Key};
-use crate::{guest, settings};
+use crate::{clock, guest, settings};
 use std::ffi::{CStr, OsStr};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Path, PathBuf};
@@ -68,7 +68,10 @@ pub fn run(job: Job, options: &str, target: &Target) -> Reply {
         let cached = keys.load();
         span.record("cached", cached.is_some());
         let limit = Duration::from_secs(settings.build_timeout_s.unwrap_or(DEFAULT_TIMEOUT_S));
-        cached.map_or_else(|| pool::ask(&compiler, &request, limit).inspect(|reply| keys.store(reply)), Ok)
+        cached.map_or_else(
+            || pool::ask(&compiler, &request, limit).inspect(trace_phases).inspect(|reply| keys.store(reply)),
+            Ok,
+        )
     });
     if let Ok(Reply { log, outcome: Err(Failure::NoClang) }) = &reply {
         // Many programs never show a build log, and no build can work until this is put right.
@@ -76,6 +79,16 @@ pub fn run(job: Job, options: &str, target: &Target) -> Reply {
         TOLD.call_once(|| guest::tell_user(log.trim_end()));
     }
     reply.unwrap_or_else(|log| Reply { log, outcome: Err(Failure::Program) })
+}
+
+/// The compiler's clock isn't sent, so its phases are taken to have ended just now.
+fn trace_phases(reply: &Reply) {
+    let mut ended = clock::now();
+    for (phase, time) in reply.outcome.iter().flat_map(|output| output.phases.iter().rev()) {
+        let started = ended - time.as_nanos() as u64;
+        tracing::debug!(target: "vulcl::build", phase, started, ended);
+        ended = started;
+    }
 }
 
 /// Where a request's reply is cached. One that read no file holds in any directory.
