@@ -50,6 +50,8 @@ unsafe fn launch(
     let kernel = Kernel::from_raw(kernel)?;
     // SAFETY: as the caller promises.
     let (code, range) = unsafe { plan(&call.queue, &kernel, dimensions, sizes) }?;
+    let range =
+        if sizes[2].is_null() { range.regrouped(call.queue.device.description(), code.signature()) } else { range };
     let task = Launch::task(&call.queue, &kernel, code, range)?;
     call.submit(command, task.about(Subject::Kernel(code.shader.name.clone(), range)))
 }

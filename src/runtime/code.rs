@@ -94,8 +94,8 @@ fn relocated(segment: &DataSegment, address: u64) -> Vec<u8> {
 struct CachedPipelines(cache::Key);
 
 impl CachedPipelines {
-    fn key(&self, Variant { group_size, local_bytes }: Variant) -> cache::Key {
-        cache::key(&(self.0.as_bytes(), group_size, local_bytes))
+    fn key(&self, Variant { group_size, local_bytes, overhangs }: Variant) -> cache::Key {
+        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs))
     }
 }
 

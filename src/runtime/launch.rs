@@ -80,8 +80,8 @@ impl Launch {
     }
 
     fn variants(&self) -> impl Iterator<Item = Variant> + use<> {
-        let local_bytes = self.local_bytes;
-        self.range.parts().map(move |part| Variant { group_size: part.group, local_bytes })
+        let (local_bytes, overhangs) = (self.local_bytes, self.range.overhangs);
+        self.range.parts().map(move |part| Variant { group_size: part.group, local_bytes, overhangs })
     }
 
     /// Compiles those that are new. Where that would wait for the device, it gives a step that does so instead.
@@ -192,7 +192,7 @@ impl Launch {
             Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
             Hidden::EnqueuedGroupSize(axis) => Some(range.group[axis as usize].into()),
             Hidden::Dimensions => Some(range.dimensions.into()),
-            Hidden::Spill | Hidden::GlobalIdBase(_) | Hidden::GroupIdBase(_) => None,
+            Hidden::Spill | Hidden::DispatchItems(_) | Hidden::GlobalIdBase(_) | Hidden::GroupIdBase(_) => None,
         });
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
@@ -203,6 +203,7 @@ impl Launch {
                 put(pushed, &|hidden| match hidden {
                     Hidden::Spill => spill,
                     Hidden::GlobalIdBase(axis) => Some(first_id(axis.into())),
+                    Hidden::DispatchItems(axis) => Some(range.items_from(first, axis.into()).into()),
                     Hidden::GroupIdBase(axis) => Some(first[axis as usize]),
                     _ => None,
                 });

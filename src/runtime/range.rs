@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::vulkan::Description;
-use vulcl_interface::Kernel;
+use vulcl_interface::{Hidden, Kernel};
 
 /// The work-items that a group gets where the application leaves it to us.
 const PREFERRED_GROUP_ITEMS: u64 = 256;
@@ -20,6 +20,8 @@ pub struct NdRange {
     pub offset: [u64; 3],
     pub global: [u64; 3],
     pub group: [u32; 3],
+    /// The last groups are whole too, and their invocations past the range do nothing.
+    pub overhangs: bool,
 }
 
 /// A box of groups that all have one size. A range has up to eight: whole or partial, in each dimension.
@@ -67,7 +69,7 @@ impl NdRange {
             CL_INVALID_WORK_GROUP_SIZE,
             "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
         );
-        let range = Self { dimensions, offset, global, group: group.map(|size| size as u32) };
+        let range = Self { dimensions, offset, global, group: group.map(|size| size as u32), overhangs: false };
         let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
         ensure!(
             range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),
@@ -75,6 +77,29 @@ impl NdRange {
             "the range {global:?} in groups of {group:?} is too large for the device"
         );
         Ok(range)
+    }
+
+    /// For a launch that names no group size. A kernel that can't tell how it is grouped needs no divisor of the
+    /// range, which may be as small as 1, and would make each new range another pipeline to compile.
+    pub fn regrouped(self, device: &Description, kernel: &Kernel) -> Self {
+        let ignores_groups = kernel.hidden.iter().any(|&(hidden, _)| hidden == Hidden::DispatchItems(0));
+        if ignores_groups { self.in_powers_of_two(device) } else { self }
+    }
+
+    fn in_powers_of_two(self, device: &Description) -> Self {
+        let divides = |group: [u32; 3]| (0..3).all(|axis| self.global[axis].is_multiple_of(group[axis].into()));
+        let items: u32 = self.group.iter().product();
+        if divides(self.group) && items.is_power_of_two() && items >= device.subgroup_size {
+            return self;
+        }
+        let padded = self.global.map(|size| size.min(DISPATCH_LIMIT).next_power_of_two());
+        let group = choose_group(device, padded, true).map(|size| size as u32);
+        Self { group, overhangs: !divides(group), ..self }
+    }
+
+    /// The work-items along an axis from a group on, or the most that 32 bits hold.
+    pub fn items_from(&self, group: [u64; 3], axis: usize) -> u32 {
+        (self.global[axis] - group[axis] * u64::from(self.group[axis])).try_into().unwrap_or(u32::MAX)
     }
 
     pub fn items(&self) -> u64 {
@@ -86,8 +111,13 @@ impl NdRange {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = Part> + use<> {
-        let whole: [u64; 3] = std::array::from_fn(|axis| self.global[axis] / u64::from(self.group[axis]));
-        let rest: [u32; 3] = std::array::from_fn(|axis| (self.global[axis] % u64::from(self.group[axis])) as u32);
+        let (whole, rest): ([u64; 3], [u32; 3]) = match self.overhangs {
+            true => (std::array::from_fn(|axis| self.group_count(axis)), [0; 3]),
+            false => (
+                std::array::from_fn(|axis| self.global[axis] / u64::from(self.group[axis])),
+                std::array::from_fn(|axis| (self.global[axis] % u64::from(self.group[axis])) as u32),
+            ),
+        };
         let group = self.group;
         (0..if rest == [0; 3] { 1 } else { 8 }).filter_map(move |partial_axes| {
             let mut part = Part { group, first: [0; 3], count: whole };
@@ -162,12 +192,14 @@ mod tests {
             let (global, group) = ([(); 3].map(|()| random.u64(..14)), [(); 3].map(|()| random.u32(1..5)));
             let most = [(); 3].map(|()| random.u32(1..4));
             let mut visits = vec![0; product(global) as usize];
-            for part in (NdRange { dimensions: 3, offset: [0; 3], global, group }).parts() {
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool() };
+            for part in range.parts() {
                 for (first, count) in part.dispatches(most) {
                     assert!((0..3).all(|axis| (1..=most[axis]).contains(&count[axis])));
                     let ids = |axis: usize| {
                         let start = first[axis] * u64::from(group[axis]);
-                        start..start + u64::from(count[axis] * part.group[axis])
+                        let most = if range.overhangs { range.items_from(first, axis) } else { u32::MAX };
+                        start..start + u64::from(most.min(count[axis] * part.group[axis]))
                     };
                     for (z, y) in ids(2).flat_map(|z| ids(1).map(move |y| (z, y))) {
                         ids(0).for_each(|x| visits[((z * global[1] + y) * global[0] + x) as usize] += 1);
@@ -194,6 +226,16 @@ mod tests {
         assert_eq!(choose_group(&device, [1024, 1, 1], true), [32, 1, 1]);
         assert_eq!(choose_group(&device, [1_000_003, 1, 1], true), [1, 1, 1]);
         assert_eq!(choose_group(&device, [1_000_003, 1, 1], false), [256, 1, 1]);
+        let regrouped = |global| {
+            let group = choose_group(&device, global, true).map(|size| size as u32);
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false };
+            let NdRange { group, overhangs, .. } = range.in_powers_of_two(&device);
+            (group, overhangs)
+        };
+        assert_eq!(regrouped([1_000_003, 1, 1]), ([256, 1, 1], true));
+        assert_eq!(regrouped([1_000_000, 1, 1]), ([64, 1, 1], false));
+        assert_eq!(regrouped([1009, 1013, 1]), ([64, 4, 1], true));
+        assert_eq!(regrouped([1, 1, 1]), ([1, 1, 1], false));
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..5000 {
             let global = [(); 3].map(|()| if random.bool() { 1 } else { random.u64(1..3000) });

@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 use tracing::field::{Empty, debug};
-use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES};
+use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS};
 
 /// The values of a shader's specialisation constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub group_size: [u32; 3],
     pub local_bytes: u32,
+    pub overhangs: bool,
 }
 
 /// Keeps one shader's compiled pipelines between runs, as `VkPipelineCache` data.
@@ -134,11 +135,11 @@ impl Shader {
 
     fn create(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
-        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES]);
+        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
-        let values = variant.group_size.into_iter().chain([variant.local_bytes]);
+        let values = variant.group_size.into_iter().chain([variant.local_bytes, variant.overhangs.into()]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
         let stage = vk::PipelineShaderStageCreateInfo::default()

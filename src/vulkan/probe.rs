@@ -18,8 +18,11 @@ pub(super) fn runs_long_loops(adapter: &Adapter) -> Result<bool> {
     // A device of its own, so that listing devices leaves no driver threads behind.
     let gpu = Gpu::new(adapter)?;
     let code = shader().map_err(|why| error!(CL_OUT_OF_RESOURCES, "the loop probe is malformed: {why}"))?;
-    let pipeline = Shader::new(&gpu, "loop probe", &code, 8, &[], None)?
-        .pipeline(Variant { group_size: [1; 3], local_bytes: 16 })?;
+    let pipeline = Shader::new(&gpu, "loop probe", &code, 8, &[], None)?.pipeline(Variant {
+        group_size: [1; 3],
+        local_bytes: 16,
+        overhangs: false,
+    })?;
     let (batch, word) = gpu.run(|batch| {
         let word = batch.scratch(4)?;
         batch.bytes(word).write(&LAPS.to_ne_bytes());

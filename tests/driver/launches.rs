@@ -152,3 +152,22 @@ fn wrong_launches_get_their_codes_and_empty_ones_do_nothing() {
     support::check(unsafe { clEnqueueTask(queue.raw(), bump.raw(), 0, null(), null_mut()) });
     assert_eq!(queue.read(&count), [9]);
 }
+
+#[test]
+fn groups_that_overhang_a_range_run_each_work_item_once_and_no_more() {
+    let context = Context::new();
+    let source = "kernel void count(global uint *visits) {
+        atomic_inc(&visits[(get_global_id(2) * 64 + get_global_id(1)) * 2048 + get_global_id(0)]);
+    }";
+    let (queue, kernel) = (context.queue(), context.build(source, "").kernel("count"));
+    for [width, height, depth] in [[1009, 1, 1], [3, 1, 1], [67, 13, 1], [5, 7, 3], [1, 31, 1]] {
+        // Even groups that ran whole would stay within it.
+        let visits = context.buffer(&vec![0u32; 2048 * 64 * 8]);
+        queue.run(&kernel, Range::new(&[width, height, depth]).offset(&[2, 1, 0]), &[&visits]);
+        for (index, count) in queue.read(&visits).into_iter().enumerate() {
+            let (x, y, z) = (index % 2048, index / 2048 % 64, index / 2048 / 64);
+            let is_in_range = (2..2 + width).contains(&x) && (1..1 + height).contains(&y) && z < depth;
+            assert_eq!(count, u32::from(is_in_range), "at {x}, {y}, {z} of {width}, {height}, {depth}");
+        }
+    }
+}

@@ -16,6 +16,9 @@ pub const SPEC_GROUP_SIZE: [u32; 3] = [0, 1, 2];
 /// Specialisation constant: bytes of local memory, static and argument together. A multiple of 16, and at least 16.
 pub const SPEC_LOCAL_BYTES: u32 = 3;
 
+/// Specialisation constant: 1 where groups overhang the range, so that invocations must heed [`Hidden::DispatchItems`].
+pub const SPEC_OVERHANGS: u32 = 4;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
     pub kernels: Vec<Kernel>,
@@ -91,6 +94,9 @@ pub enum Hidden {
     GlobalIdBase(u8),
     /// The group id of this dispatch's first group.
     GroupIdBase(u8),
+    /// The work-items from this dispatch's first to the end of the range. Only a kernel that can't tell how it is
+    /// grouped has it, in all dimensions.
+    DispatchItems(u8),
     /// The address of the block's bytes past the push constants.
     Spill,
     /// The address of the program's [`DataSegment`].
@@ -110,7 +116,7 @@ impl Hidden {
     /// The size of the unsigned integer.
     pub fn bytes(self) -> u32 {
         match self {
-            Self::EnqueuedGroupSize(_) | Self::Dimensions => 4,
+            Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions => 4,
             _ => 8,
         }
     }

@@ -4,11 +4,12 @@ use super::Emitter;
 use super::builder::{Builder, Prim, Val, id_of};
 use super::memory::{Access, Pointer};
 use super::scalars::Piece;
+use super::usage::Usage;
 use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
-use vulcl_interface::{Argument, ArgumentKind, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE};
+use vulcl_interface::{Argument, ArgumentKind, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS};
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
 const MAX_BLOCK_BYTES: u64 = 1 << 16;
@@ -69,6 +70,12 @@ fn dimension(call: Value) -> Option<u8> {
     call.operand(0).bits().filter(|&dimension| dimension < 3).map(|dimension| dimension as u8)
 }
 
+/// Whether a kernel does the same however its work-items are grouped.
+pub fn ignores_groups(usage: &Usage, arguments: &[Argument]) -> bool {
+    let is_local = |argument: &Argument| matches!(argument.kind, ArgumentKind::Local { .. });
+    !usage.sees_groups && usage.local_variables.is_empty() && !arguments.iter().any(is_local)
+}
+
 pub struct Launch {
     group_size: [Val; 3],
     inputs: HashMap<BuiltIn, Word>,
@@ -97,6 +104,23 @@ impl Launch {
             "dispatch_group_size" => return Some(self.group_size[usize::from(dimension(call)?)]),
             _ => return hidden_argument(intrinsic, call).map(|which| self.hidden(which)),
         };
+        Some(self.id(spirv, input, dimension(call)?))
+    }
+
+    /// Whether this invocation is a work-item. Where groups don't overhang, the Vulkan driver folds it to true.
+    pub fn is_in_range(&mut self, spirv: &mut Builder) -> Val {
+        let mut is_inside = spirv.constant(Prim::Bool, 1);
+        for axis in 0..3 {
+            let id = self.id(spirv, BuiltIn::GlobalInvocationId, axis);
+            let is_before_end = spirv.compare(Op::ULessThan, id, self.hidden(Hidden::DispatchItems(axis)));
+            is_inside = spirv.binary(Op::LogicalAnd, is_inside, is_before_end);
+        }
+        let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
+        let fits = spirv.compare_with(Op::IEqual, overhangs, 0u32);
+        spirv.binary(Op::LogicalOr, fits, is_inside)
+    }
+
+    fn id(&mut self, spirv: &mut Builder, input: BuiltIn, axis: u8) -> Val {
         let triple = spirv.vector(Prim::U32, 3);
         let variable = *self.inputs.entry(input).or_insert_with(|| {
             let variable = spirv.storage(StorageClass::Input, triple);
@@ -104,7 +128,7 @@ impl Launch {
             variable
         });
         let ids = spirv.result(Op::Load, triple, vec![id_of(variable)]);
-        Some(spirv.member(ids, Prim::U32, dimension(call)?.into()))
+        spirv.member(ids, Prim::U32, axis.into())
     }
 }
 

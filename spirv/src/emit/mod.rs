@@ -26,7 +26,7 @@ use builder::{Builder, Val};
 use rspirv::spirv::{Capability, ExecutionMode};
 use scalars::Scalar;
 use std::collections::HashMap;
-use vulcl_interface::{ENTRY_POINT, Kernel, Target};
+use vulcl_interface::{ENTRY_POINT, Hidden, Kernel, Target};
 
 struct Emitter<'a, 'm> {
     spirv: Builder,
@@ -41,10 +41,12 @@ struct Emitter<'a, 'm> {
 }
 
 pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, target: &Target) -> Result<Kernel> {
-    let usage = usage::Usage::of(function);
+    let mut usage = usage::Usage::of(function);
     let mut arguments = signature::arguments(function, layout, target)?;
-    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target.push_constant_bytes)?;
     let required_group_size = signature::group_size(function, "reqd_work_group_size");
+    let may_overhang = required_group_size.is_none() && launch::ignores_groups(&usage, &arguments);
+    usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
+    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target.push_constant_bytes)?;
 
     let mut spirv = Builder::new();
     let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
@@ -53,7 +55,14 @@ pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, targ
     let mut emitter =
         Emitter { spirv, layout, data, flow, memory, launch, images: Default::default(), values: HashMap::new() };
     emitter.receive_arguments(function, &arguments, &block)?;
+    if may_overhang {
+        let is_in_range = emitter.launch.is_in_range(&mut emitter.spirv);
+        emitter.spirv.begin_if(is_in_range);
+    }
     emitter.statements(&body)?;
+    if may_overhang {
+        emitter.spirv.end();
+    }
 
     let Emitter { mut spirv, memory, .. } = emitter;
     for (needed, offered, extension) in [

@@ -17,6 +17,8 @@ pub struct Usage<'m> {
     pub wide_local_atomics: bool,
     /// Work-items may hand each other data through global memory.
     pub orders_global_memory: bool,
+    /// It asks about its group, or waits for it.
+    pub sees_groups: bool,
     seen: HashSet<Value<'m>>,
 }
 
@@ -56,6 +58,8 @@ impl<'m> Usage<'m> {
                 usage.orders_global_memory |= !is_relaxed(ordering);
             }
             let Some(name) = instruction.callee().map(Value::name) else { continue };
+            let about_groups = |name: &str| name.contains("group") || ["dispatch_local_id", "barrier"].contains(&name);
+            usage.sees_groups |= symbol::intrinsic(&name).is_some_and(about_groups);
             match symbol::intrinsic(&name) {
                 Some("barrier" | "fence") => usage.orders_global_memory |= fences_global(instruction.operand(0)),
                 Some(intrinsic) => usage.hidden.extend(hidden_argument(intrinsic, instruction)),
