@@ -25,8 +25,9 @@ impl Records {
     }
 
     /// Starts a slice, which the thread's next [`Self::end`] at the same depth ends. `arguments` are from [`argument`].
+    /// The name is a span's, and needs no escaping.
     pub fn begin(&mut self, at: Point, name: &str, arguments: &[u8]) {
-        self.open("B", at).name(name).close(arguments);
+        self.open("B", at).raw(r#","name":""#).raw(name).raw("\"").close(arguments);
     }
 
     pub fn end(&mut self, at: Point, arguments: &[u8]) {
@@ -65,6 +66,7 @@ impl Records {
         self.open("M", Point { track, time: 0 }).name(kind).close(&arguments);
     }
 
+    #[inline(always)]
     fn open(&mut self, phase: &str, at: Point) -> &mut Self {
         self.raw(",\n{\"ph\":\"").raw(phase);
         self.bytes.extend_from_slice(self.process.as_bytes());
@@ -72,6 +74,7 @@ impl Records {
     }
 
     /// The category and the name are ours, and need no escaping.
+    #[inline(always)]
     fn paired(&mut self, category: &str, name: &str, id: u64) -> &mut Self {
         self.raw(r#","cat":""#).raw(category).raw(r#"","name":""#).raw(name).raw(r#"","id":"#).number(id)
     }
@@ -99,6 +102,7 @@ impl Records {
         self.raw(itoa::Buffer::new().format(number))
     }
 
+    #[inline(always)]
     fn raw(&mut self, text: &str) -> &mut Self {
         self.bytes.extend_from_slice(text.as_bytes());
         self
@@ -106,6 +110,7 @@ impl Records {
 }
 
 /// Adds a member to the arguments of a record. `name` needs no escaping.
+#[inline]
 pub fn argument(arguments: &mut Vec<u8>, name: &str, content: &impl serde::Serialize) {
     [",\"", name, "\":"].iter().for_each(|part| arguments.extend_from_slice(part.as_bytes()));
     value(arguments, content);

@@ -11,18 +11,27 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
 
-const WINDOW_BYTES: usize = 256 << 10;
+const WINDOW_BYTES: usize = 512 << 10;
 const CLOSING: &[u8] = b"]\n";
 
 pub struct TraceFile {
     pub path: PathBuf,
     /// `None` after an error.
-    file: Option<File>,
+    file: Option<Arc<File>>,
     /// The offset of the closing bracket.
     end: u64,
-    /// The mapping, and its offset in the file.
-    window: Option<(MmapMut, u64)>,
+    /// It holds the closing bracket.
+    window: Option<Window>,
+    /// Getting pages takes as long as spelling what goes on them, so a thread makes the next window meanwhile.
+    next: Option<JoinHandle<io::Result<Window>>>,
+}
+
+struct Window {
+    bytes: MmapMut,
+    start: u64,
 }
 
 impl TraceFile {
@@ -41,14 +50,14 @@ impl TraceFile {
             claimed => claimed?,
         };
         file.write_all_at(b"[]\n", 0)?;
-        Ok(Self { path, file: Some(file), end: 1, window: None })
+        Ok(Self { path, file: Some(file.into()), end: 1, window: None, next: None })
     }
 
     /// `records` starts with a comma, which the first in the file loses.
     pub fn append(&mut self, records: &[u8]) {
-        if self.file.is_some()
-            && !records.is_empty()
-            && let Err(why) = self.write(&records[usize::from(self.end == 1)..])
+        if let Some(records) = records.get(usize::from(self.end == 1)..).filter(|records| !records.is_empty())
+            && self.file.is_some()
+            && let Err(why) = self.write(records)
         {
             guest::tell_user(&format!("the trace in {:?} ends here: {why}", self.path));
             self.trim();
@@ -58,36 +67,49 @@ impl TraceFile {
 
     fn write(&mut self, records: &[u8]) -> io::Result<()> {
         let needed = records.len() + CLOSING.len();
-        let (window, start) = match self.window.take() {
-            Some((window, start)) if self.end + needed as u64 <= start + window.len() as u64 => (window, start),
-            _ => (self.map(needed.max(WINDOW_BYTES))?, self.end),
-        };
-        let room = &mut self.window.insert((window, start)).0[(self.end - start) as usize..][..needed];
-        // Signals mostly land on the return from a page fault, so the fault comes before the file is half changed.
-        room[needed - 1] = b' ';
-        std::hint::black_box(&mut *room);
-        room[records.len()..].copy_from_slice(CLOSING);
-        room[1..records.len()].copy_from_slice(&records[1..]);
-        // Until this replaces the former bracket, readers stop there.
-        std::hint::black_box(room)[0] = records[0];
-        self.end += records.len() as u64;
+        let room = self.window.as_mut().and_then(|it| it.bytes[(self.end - it.start) as usize..].get_mut(..needed));
+        if let Some(room) = room {
+            room[records.len()..].copy_from_slice(CLOSING);
+            room[1..records.len()].copy_from_slice(&records[1..]);
+            // Until this replaces the former bracket, readers stop there.
+            std::hint::black_box(room)[0] = records[0];
+            self.end += records.len() as u64;
+            return Ok(());
+        }
+        let file = self.file.clone().ok_or(ErrorKind::NotFound)?;
+        let start = self.window.as_ref().map_or(self.end + CLOSING.len() as u64, Window::end);
+        let made = self.next.take().and_then(|next| next.join().ok()).filter(|_| needed <= WINDOW_BYTES);
+        let mut window = made.unwrap_or_else(|| Window::new(&file, start, needed.max(WINDOW_BYTES)))?;
+        window.bytes[..needed].copy_from_slice(&[records, CLOSING].concat());
+        file.write_all_at(b" ", self.end)?;
+        self.end = start + records.len() as u64;
+        let after = self.window.insert(window).end();
+        self.next = guest::spawn("vulcl-trace", move || Window::new(&file, after, WINDOW_BYTES)).ok();
         Ok(())
-    }
-
-    fn map(&self, len: usize) -> io::Result<MmapMut> {
-        let file = self.file.as_ref().ok_or(ErrorKind::NotFound)?;
-        file.write_all_at(&vec![b' '; len - CLOSING.len()], self.end + CLOSING.len() as u64)?;
-        // SAFETY: the range exists, and our lock keeps other traces from truncating the file.
-        unsafe { MmapOptions::new().offset(self.end).len(len).populate().map_mut(file) }
     }
 
     /// Cuts off the spaces. More records may still follow.
     pub fn trim(&mut self) {
-        self.window = None;
+        drop((self.window.take(), self.next.take().map(JoinHandle::join)));
         if let Some(file) = &self.file {
             // Spaces that stay do no harm.
             let _ = file.set_len(self.end + CLOSING.len() as u64);
         }
+    }
+}
+
+impl Window {
+    fn new(file: &File, start: u64, len: usize) -> io::Result<Self> {
+        file.write_all_at(&vec![b' '; len], start)?;
+        // SAFETY: the range exists, and our lock keeps other traces from truncating the file.
+        let mut bytes = unsafe { MmapOptions::new().offset(start).len(len).map_mut(file) }?;
+        // The first store to a page is a fault, even where the page is there.
+        bytes.iter_mut().step_by(1024).for_each(|byte| *byte = b' ');
+        Ok(Self { bytes, start })
+    }
+
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
     }
 }
 

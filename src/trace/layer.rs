@@ -25,6 +25,8 @@ pub struct TraceLayer(pub &'static Mutex<Recorder>);
 pub struct Recorder {
     file: TraceFile,
     records: Records,
+    /// Room that is used again for each command.
+    arguments: Vec<u8>,
     summary: Summary,
     /// By queue: its tracks, each with the end of its last slice. It gains one where commands overlap.
     queues: BTreeMap<u64, Vec<(Track, u64)>>,
@@ -140,7 +142,15 @@ impl Recorder {
         let mut records = Records::new();
         records.title("process_name", std::process::id(), &system_name("self"));
         let summary = Summary::new(clock::now());
-        Self { file, records, summary, queues: BTreeMap::new(), tracks: FIRST_QUEUE_TRACK, commands: 0 }
+        Self {
+            file,
+            records,
+            arguments: Vec::new(),
+            summary,
+            queues: BTreeMap::new(),
+            tracks: FIRST_QUEUE_TRACK,
+            commands: 0,
+        }
     }
 
     /// Gives the summary.
@@ -155,10 +165,10 @@ impl Recorder {
             return 0;
         }
         self.commands += 1;
-        let mut arguments = Vec::with_capacity(64);
-        argument(&mut arguments, "command", &fields.name);
-        argument(&mut arguments, "queue", &fields.queue);
-        self.records.begin_stage(now, "waiting", self.commands, &arguments);
+        self.arguments.clear();
+        argument(&mut self.arguments, "command", &fields.name);
+        argument(&mut self.arguments, "queue", &fields.queue);
+        self.records.begin_stage(now, "waiting", self.commands, &self.arguments);
         self.commands
     }
 
@@ -171,11 +181,12 @@ impl Recorder {
         let has_run = fields.status == Some(0);
         let (started, ended) = if has_run { (fields.started, fields.ended) } else { (now.time, now.time) };
         let on_host = |time| Point { time, ..made };
-        if has_run {
+        let was_submitted = has_run && fields.submitted < started;
+        if was_submitted {
             self.records.end_stage(on_host(fields.submitted), "waiting", number);
             self.records.begin_stage(on_host(fields.submitted), "submitted", number, &[]);
         }
-        self.records.end_stage(on_host(started), if has_run { "submitted" } else { "waiting" }, number);
+        self.records.end_stage(on_host(started), if was_submitted { "submitted" } else { "waiting" }, number);
 
         let track = self.track(&fields, started, ended);
         let category = if !has_run {
