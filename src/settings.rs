@@ -4,6 +4,8 @@ use crate::guest;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
+use std::time::Duration;
+use vulcl_interface::guard::Guards;
 
 macro_rules! settings {
     ($($(#[doc = $doc:literal])+ $field:ident: $type:ty = $variable:literal;)+) => {
@@ -45,6 +47,38 @@ settings! {
     cache_mb: u64 = "VULCL_CACHE_MB";
     /// Where buffers live, in place of what suits the device.
     memory: MemoryMode = "VULCL_MEMORY";
+    /// Milliseconds after which a running kernel is stopped; 0 is no limit.
+    kernel_timeout_ms: u64 = "VULCL_KERNEL_TIMEOUT_MS";
+    /// Whether kernels check their accesses and barriers.
+    check: Switch = "VULCL_CHECK";
+}
+
+impl Settings {
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.kernel_timeout_ms.filter(|&limit| limit > 0).map(Duration::from_millis)
+    }
+
+    pub fn guards(&self) -> Guards {
+        Guards { time_limit: self.time_limit().is_some(), checks: self.check == Some(Switch::On) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Switch {
+    Off,
+    On,
+}
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "0" => Ok(Self::Off),
+            "1" => Ok(Self::On),
+            _ => Err("it must be 0 or 1"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

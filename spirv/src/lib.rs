@@ -1,13 +1,15 @@
 //! The vulcl compiler: OpenCL C to Vulkan SPIR-V.
 //!
-//! `frontend` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `structure`
-//! nests its control flow, and `emit` lowers it. Nothing here is meant to run in an application's process.
+//! `frontend` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `guard`
+//! adds what the settings ask for, `structure` nests its control flow, and `emit` lowers it. Nothing here is meant to
+//! run in an application's process.
 
 mod check;
 mod data;
 mod emit;
 mod error;
 mod frontend;
+mod guard;
 mod library;
 mod llvm;
 mod optimize;
@@ -42,12 +44,13 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
     let (context, mut phases) = (Context::new(), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
-    let module = match &request.job {
+    let mut module = match &request.job {
         Job::Link { objects } => link(&context, objects, log)?,
         Job::Build { source: file } | Job::Compile { source: file, .. } => {
             let headers = if let Job::Compile { headers, .. } = &request.job { &headers[..] } else { &[] };
             let source = source.insert(Source { request, options: &options, file, headers });
-            let translation = source.translate(LineTables::Without, log)?;
+            let line_tables = if request.target.guards.checks { LineTables::With } else { LineTables::Without };
+            let translation = source.translate(line_tables, log)?;
             (dependencies, repeatable) = (translation.dependencies, translation.repeatable);
             read_translation(&context, &translation.bitcode, &options)
                 .map_err(|why| fail(log, why, Failure::Program))?
@@ -55,6 +58,10 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     };
     let object = Object(module.to_bitcode());
     phases.end(if stage == Stage::Link { "linking" } else { "front end" });
+    // A binary that was saved with checks has them.
+    if !request.target.guards.checks {
+        module.strip_line_tables();
+    }
     let wants_executable = stage != Stage::Compile && !options.creates_library();
     let executable =
         wants_executable.then(|| lower(module, &request.target, &mut phases)).transpose().map_err(|error| {
@@ -99,13 +106,14 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases) -> error::Res
     check::no_recursion(&module)?;
     library::link(&mut module, target)?;
     phases.end("built-ins");
+    let mut legends = guard::prepare(&mut module, target.guards)?;
     optimize::inline_and_simplify(&mut module)?;
     phases.end("optimisation");
     check::all_defined(&module)?;
+    guard::add(&mut module, target, &mut legends)?;
     let data = data::Data::lay_out(&module)?;
-    let kernels = module.functions().filter(|function| function.is_kernel() && !function.is_declaration());
-    let kernels =
-        kernels.map(|kernel| emit::kernel(kernel, module.layout(), &data, target)).collect::<Result<_, _>>()?;
+    let emit = |kernel| emit::kernel(kernel, module.layout(), &data, target, legends.take(&kernel.name()));
+    let kernels = module.kernels().map(emit).collect::<Result<_, _>>()?;
     phases.end("SPIR-V");
     Ok(Executable { kernels, data: data.segment })
 }
@@ -115,5 +123,5 @@ fn locate(source: &Source) -> Option<String> {
     let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
     let context = Context::new();
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &source.request.target, &mut Phases::start()).err().map(|error| source.rename(&error.to_string()))
+    lower(module, &source.request.target, &mut Phases::start()).err().map(|error| error.to_string())
 }

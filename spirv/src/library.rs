@@ -42,8 +42,19 @@ fn file_of(symbol: &str) -> Option<usize> {
 
 /// Leaves the module with a definition of every built-in that it calls, and that those call.
 pub fn link(module: &mut Module, target: &Target) -> Result<()> {
-    loop {
+    link_after(module, target, |module| {
         module.functions().flat_map(Value::instructions).for_each(|instruction| route(module, instruction));
+    })
+}
+
+/// For calls that are added after [`link`], whose results mustn't be routed again.
+pub fn link_unrouted(module: &mut Module, target: &Target) -> Result<()> {
+    link_after(module, target, |_| {})
+}
+
+fn link_after(module: &mut Module, target: &Target, add_calls: impl Fn(&Module)) -> Result<()> {
+    loop {
+        add_calls(module);
         let missing = module.functions().chain(module.variables()).filter(|it| it.is_declaration() && it.is_used());
         let files: BTreeSet<_> = missing.filter_map(|it| file_of(&it.name())).collect();
         if files.is_empty() {

@@ -16,7 +16,8 @@ pub fn keep_only_kernels(module: &mut Module) -> Result<()> {
     Ok(module.run_passes("globaldce")?)
 }
 
-pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
+/// Runs the function passes `first`, and then inlines every call.
+pub fn inline(module: &mut Module, first: &str) -> Result<()> {
     internalize(module);
     for function in module.functions().filter(|function| !function.is_declaration()) {
         function.remove_attribute("optnone");
@@ -25,12 +26,22 @@ pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
         function.instructions().filter(|it| it.is(Opcode::LLVMCall)).for_each(|call| call.remove_attribute("noinline"));
     }
     module.retarget();
-    module.run_passes(&format!("function({SIMPLIFY}),globaldce,always-inline,globaldce,function(sroa)"))?;
+    Ok(module.run_passes(&format!("function({first}),globaldce,always-inline,globaldce"))?)
+}
+
+pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
+    inline(module, SIMPLIFY)?;
+    module.run_passes("function(sroa)")?;
     crate::library::resolve_samplers(module);
     module.run_passes(&format!("function({SIMPLIFY},loop(loop-rotate),{})", unroll("O2")))?;
     unroll_for_private_arrays(module)?;
     let finish = "infer-address-spaces,sroa,early-cse,simplifycfg,adce,lower-constant-intrinsics";
-    module.run_passes(&format!("function({finish},lower-switch),globaldce"))?;
+    module.run_passes(&format!("function({finish})"))?;
+    make_structurable(module)
+}
+
+pub fn make_structurable(module: &mut Module) -> Result<()> {
+    module.run_passes("function(lower-switch),globaldce")?;
     // Where a block leads to two entries of one loop, LLVM 22's fix-irreducible redirects one edge but moves the phi
     // values of both. Splitting the edges first leaves no such block.
     let is_irreducible = |function: Value| Graph::new(&function.successor_lists()).is_none();

@@ -21,6 +21,7 @@ pub struct Module {
 /// All that a launch of one kernel on one device needs, and must hold until it has run.
 pub struct Code {
     pub shader: Shader,
+    pub gpu: Arc<Gpu>,
     executable: Arc<Executable>,
     index: usize,
     data: Option<Arc<Buffer>>,
@@ -58,8 +59,8 @@ impl Module {
             let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
             let images: Vec<_> = arguments.iter().filter_map(image).collect();
             let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, store)?;
-            *code =
-                Some(Arc::new(Code { shader, executable: self.executable.clone(), index, data: self.data.clone() }));
+            let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
+            *code = Some(Arc::new(Code { shader, gpu, executable, index, data }));
         }
         Ok(code.clone())
     }

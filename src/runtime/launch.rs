@@ -2,6 +2,7 @@
 
 use super::code::Code;
 use super::engine::Job;
+use super::guard::Guard;
 use super::kernel::{Value, place_local_arguments};
 use super::queue::Task;
 use super::range::NdRange;
@@ -33,6 +34,7 @@ pub struct Launch {
     /// One for each image argument. `buffers` keeps them valid.
     views: Vec<View>,
     printed: Option<Scratch>,
+    guard: Option<Box<Guard>>,
 }
 
 /// An argument whose home is another device.
@@ -56,6 +58,7 @@ impl Launch {
             buffers: SmallVec::new(),
             views: Vec::new(),
             printed: None,
+            guard: None,
         };
         let mut visitors = Vec::new();
         let needed = launch.take_arguments(queue, kernel, &mut visitors)?;
@@ -137,6 +140,15 @@ impl Launch {
                 }
             }
         }
+        for &(hidden, offset) in &signature.hidden {
+            let Hidden::ArgumentBytes(index) = hidden else { continue };
+            let bytes = match &values[usize::from(index)] {
+                Value::Local(size) => *size,
+                Value::Buffer(memory) => memory.upgrade().map_or(0, |memory| memory.size),
+                _ => 0,
+            };
+            self.block[offset as usize..][..8].copy_from_slice(&(bytes as u64).to_le_bytes());
+        }
         Ok(place_local_arguments(signature, &values, |argument, start| {
             self.block[argument.offset as usize..][..4].copy_from_slice(&(start as u32).to_le_bytes());
         }))
@@ -154,17 +166,18 @@ impl Launch {
         outcome
     }
 
+    /// A guarded launch may fail as it runs, and what lists it mustn't start before that is known.
     pub fn ends_on_host(&self) -> bool {
-        self.prints()
+        self.uses(Hidden::Printf) || self.uses(Hidden::Control)
     }
 
-    fn prints(&self) -> bool {
-        self.code.signature().hidden.iter().any(|&(hidden, _)| hidden == Hidden::Printf)
+    fn uses(&self, hidden: Hidden) -> bool {
+        self.code.signature().hidden_offset(hidden).is_some()
     }
 
     pub fn weight(&self) -> usize {
         // Each launch that prints takes a large buffer.
-        let printing = if self.prints() { BATCH_WEIGHT / 4 } else { 0 };
+        let printing = if self.uses(Hidden::Printf) { BATCH_WEIGHT / 4 } else { 0 };
         (self.range.items() / ITEMS_PER_WEIGHT).max(printing.into()) as usize
     }
 
@@ -172,8 +185,11 @@ impl Launch {
         if self.pipelines.is_empty() {
             self.find_pipelines(false)?;
         }
-        if self.prints() {
+        if self.uses(Hidden::Printf) {
             self.printed = Some(printf_buffer(batch)?);
+        }
+        if self.uses(Hidden::Control) {
+            self.guard = Some(Box::new(Guard::record(&self.code.gpu, batch, self.code.signature())?));
         }
         let (signature, range) = (self.code.signature(), &self.range);
         let put = |block: &mut [u8], value_of: &dyn Fn(Hidden) -> Option<u64>| {
@@ -192,7 +208,12 @@ impl Launch {
             Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
             Hidden::EnqueuedGroupSize(axis) => Some(range.group[axis as usize].into()),
             Hidden::Dimensions => Some(range.dimensions.into()),
-            Hidden::Spill | Hidden::DispatchItems(_) | Hidden::GlobalIdBase(_) | Hidden::GroupIdBase(_) => None,
+            Hidden::Control => self.guard.as_ref().map(|guard| guard.control),
+            Hidden::Spill
+            | Hidden::DispatchItems(_)
+            | Hidden::GlobalIdBase(_)
+            | Hidden::GroupIdBase(_)
+            | Hidden::ArgumentBytes(_) => None,
         });
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
@@ -215,7 +236,7 @@ impl Launch {
 
     pub fn finish(&self, batch: &Batch) -> Result<()> {
         self.print(batch);
-        Ok(())
+        self.guard.as_ref().map_or(Ok(()), |guard| guard.verdict(batch, self.code.signature(), &self.block))
     }
 
     fn print(&self, batch: &Batch) {

@@ -8,6 +8,7 @@ pub mod compiler;
 mod context;
 pub mod engine;
 mod event;
+mod guard;
 pub mod image;
 pub mod kernel;
 pub mod launch;
@@ -21,6 +22,7 @@ pub mod range;
 pub mod shape;
 mod staging;
 mod storage;
+mod time_limit;
 pub mod transfer;
 mod work;
 

@@ -170,6 +170,7 @@ fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Pro
         ..float64
     };
     Target {
+        guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: on(has.layout.workgroup_memory_explicit_layout)
             && on(has.layout.workgroup_memory_explicit_layout8_bit_access)

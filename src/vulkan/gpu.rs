@@ -63,6 +63,11 @@ impl Gpu {
         Buffer::new(&self.device, size, BUFFER_ALIGNMENT, self.placement())
     }
 
+    /// A buffer that the host and a running kernel can both reach, with undefined contents.
+    pub fn host_buffer(&self, size: usize) -> Result<Buffer> {
+        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Host)
+    }
+
     /// A buffer of `size` bytes whose contents may depend on its own device address.
     pub fn buffer_with(&self, size: usize, alignment: u64, contents: impl FnOnce(u64) -> Vec<u8>) -> Result<Buffer> {
         let buffer = Buffer::new(&self.device, size, BUFFER_ALIGNMENT.max(alignment as usize), self.placement())?;

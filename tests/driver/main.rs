@@ -3,6 +3,7 @@
 mod buffers;
 mod building;
 mod cache;
+mod checks;
 mod command;
 mod common;
 mod compiler_process;
@@ -20,4 +21,5 @@ mod profiling;
 mod programs;
 mod several_devices;
 mod stalls;
+mod time_limit;
 mod trace;

@@ -60,10 +60,15 @@ fn host_header() -> String {
 }
 
 pub fn on_device(programs: &[Program]) -> Outcome {
+    on_device_with(programs, &[])
+}
+
+pub fn on_device_with(programs: &[Program], variables: &[(&str, &str)]) -> Outcome {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, source(programs)).unwrap();
     let launches = programs.iter().map(|program| format!("{}:{}", program.kernel_name(), program.group_size));
-    output(Command::new(env::current_exe().unwrap()).arg(ON_DEVICE).arg(file.path()).args(launches))
+    let mut device = Command::new(env::current_exe().unwrap());
+    output(device.arg(ON_DEVICE).arg(file.path()).args(launches).envs(variables.iter().copied()))
 }
 
 /// The device's process. Its arguments are a source file, then `KERNEL:GROUP_SIZE` for each program.

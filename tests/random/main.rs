@@ -11,7 +11,7 @@ mod statement;
 mod tree;
 mod types;
 
-use execute::{on_device, on_host};
+use execute::{on_device, on_device_with, on_host};
 use libtest_mimic::{Arguments, Failed, Trial};
 use program::Program;
 use std::cell::RefCell;
@@ -22,6 +22,9 @@ const QUICK_SEEDS: &str = "0..200";
 
 /// Programs in one build.
 const BATCH: u64 = 25;
+
+/// The programs that also run with checks and a time limit, which must change nothing.
+const GUARDED_SEEDS: std::ops::Range<u64> = 0..10;
 
 fn main() -> ExitCode {
     if env::args().nth(1).is_some_and(|argument| argument == execute::ON_DEVICE) {
@@ -34,7 +37,8 @@ fn main() -> ExitCode {
         Some(seeds) => {
             let batch = |first| first..seeds.end.min(first + BATCH);
             let trial = |seeds: std::ops::Range<u64>| Trial::test(format!("seeds_{seeds:?}"), || compare(seeds));
-            seeds.clone().step_by(BATCH as usize).map(batch).map(trial).collect()
+            let guarded = Trial::test("guarded", compare_guarded);
+            seeds.clone().step_by(BATCH as usize).map(batch).map(trial).chain([guarded]).collect()
         }
         None => {
             let program = Program::new(number(&seeds));
@@ -60,6 +64,13 @@ fn compare(seeds: std::ops::Range<u64>) -> Result<(), Failed> {
         }
     }
     Err(if report.is_empty() { format!("they fail only together: {:?}", together.err()) } else { report }.into())
+}
+
+fn compare_guarded() -> Result<(), Failed> {
+    let programs: Vec<_> = GUARDED_SEEDS.map(Program::new).collect();
+    let guards = [("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")];
+    let agree = on_device_with(&programs, &guards)? == on_host(&programs)?;
+    if agree { Ok(()) } else { Err(format!("the results of seeds {GUARDED_SEEDS:?} differ with {guards:?}").into()) }
 }
 
 fn fault(program: &Program, expected: &str) -> Option<String> {

@@ -5,6 +5,7 @@ use rspirv::binary::Disassemble;
 use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use vulcl_interface::guard::Guards;
 use vulcl_interface::{File, FloatTraits, Job, Kernel, Target};
 
 /// Compile OpenCL C to Vulkan SPIR-V, without a device
@@ -28,6 +29,9 @@ pub struct Compile {
     /// Compile for a device that lacks these
     #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
     without: Vec<Feature>,
+    /// Compile the checks of `vulcl run --check` in
+    #[arg(long)]
+    check: bool,
 }
 
 const AFTER_HELP: &str = "\
@@ -79,6 +83,7 @@ impl Compile {
             filters_images: true,
             float32: floats,
             float64: has(Feature::Fp64).then_some(floats),
+            guards: Guards { checks: self.check, time_limit: false },
         }
     }
 

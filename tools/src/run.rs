@@ -19,6 +19,9 @@ const NOT_FOUND: u8 = 127;
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Run {
+    /// Suppress and report kernels' accesses out of bounds and divergent barriers (VULCL_CHECK=1)
+    #[arg(long)]
+    check: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -30,6 +33,7 @@ couldn't start, and 127 if it wasn't found.
 
 Examples:
   vulcl run -- clinfo --list
+  vulcl run --check -- ./simulate
   VULCL_LOG=warn vulcl run -- python3 simulate.py --steps 100";
 
 impl Run {
@@ -44,7 +48,8 @@ impl Run {
 
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
         check_selection(&linked_loader(program).unwrap_or("libOpenCL.so.1".into()))?;
-        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).exec();
+        let check = self.check.then_some(("VULCL_CHECK", "1"));
+        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
         Ok(if why.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
     }

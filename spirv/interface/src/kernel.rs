@@ -5,6 +5,7 @@
 //! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
 
 use crate::ImageUse;
+use crate::guard::Legend;
 use serde::{Deserialize, Serialize};
 
 /// The name of each module's one entry point.
@@ -57,6 +58,14 @@ pub struct Kernel {
     pub uniform_groups: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
+    pub legend: Legend,
+}
+
+impl Kernel {
+    /// Where a hidden argument goes in the block, if the kernel uses it.
+    pub fn hidden_offset(&self, wanted: Hidden) -> Option<usize> {
+        self.hidden.iter().find(|(hidden, _)| *hidden == wanted).map(|&(_, offset)| offset as usize)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +119,10 @@ pub enum Hidden {
     /// The group size of the launch, which a dispatch of partial groups falls short of.
     EnqueuedGroupSize(u8),
     Dimensions,
+    /// The address of the launch's [`crate::guard`] control record.
+    Control,
+    /// The size of the buffer or local memory that is the argument of this index; 0 for null.
+    ArgumentBytes(u16),
 }
 
 impl Hidden {

@@ -4,6 +4,7 @@
 //! a [`Reply`] frame for each. The compiler exits when the socket closes.
 
 mod frame;
+pub mod guard;
 mod image;
 mod kernel;
 pub mod options;

@@ -3,6 +3,7 @@
 //! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `bufferDeviceAddress`, `vulkanMemoryModel`, `shaderInt64`,
 //! `shaderInt16`, `shaderInt8`, `storageBuffer16BitAccess` and `storageBuffer8BitAccess`.
 
+use crate::guard::Guards;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub struct Target {
     pub float32: FloatTraits,
     /// `None` without `shaderFloat64`.
     pub float64: Option<FloatTraits>,
+    /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
+    pub guards: Guards,
 }
 
 /// How a device treats one floating-point type. `false` is always safe, and sometimes slower.

@@ -29,10 +29,8 @@ impl<'m> Flow<'m> {
     pub fn analyse(spirv: &mut Builder, kernel: Value<'m>) -> Result<(Self, Vec<Statement>)> {
         let blocks = kernel.blocks();
         let nodes: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-        let is_plain =
-            |end: Value| [Opcode::LLVMBr, Opcode::LLVMRet, Opcode::LLVMUnreachable].iter().any(|&it| end.is(it));
-        if let Some(end) = blocks.iter().map(|block| block.terminator()).find(|&end| !is_plain(end)) {
-            return Err(error!("a computed goto isn't part of OpenCL C").at(end));
+        if let Some(block) = blocks.iter().find(|block| !block.ends_plainly()) {
+            return Err(error!("a computed goto isn't part of OpenCL C").at(block.terminator()));
         }
         let mut structure = Structure::new(&kernel.successor_lists()).expect("fix-irreducible has run");
 

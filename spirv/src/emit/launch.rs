@@ -55,6 +55,8 @@ impl Block {
 pub fn hidden_argument(intrinsic: &str, call: Value) -> Option<Hidden> {
     let of_dimension = match intrinsic {
         "dimensions" => return Some(Hidden::Dimensions),
+        "control" => return Some(Hidden::Control),
+        "argument_bytes" => return Some(Hidden::ArgumentBytes(call.operand(0).bits()?.try_into().ok()?)),
         "global_id_base" => Hidden::GlobalIdBase,
         "group_id_base" => Hidden::GroupIdBase,
         "global_offset" => Hidden::GlobalOffset,

@@ -18,6 +18,8 @@ mod printf;
 mod scalars;
 mod usage;
 
+pub use usage::Usage;
+
 use crate::data::Data;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Type, Value};
@@ -26,6 +28,7 @@ use builder::{Builder, Val};
 use rspirv::spirv::{Capability, ExecutionMode};
 use scalars::Scalar;
 use std::collections::HashMap;
+use vulcl_interface::guard::Legend;
 use vulcl_interface::{ENTRY_POINT, Hidden, Kernel, Target};
 
 struct Emitter<'a, 'm> {
@@ -40,8 +43,14 @@ struct Emitter<'a, 'm> {
     values: HashMap<Value<'m>, Vec<Val>>,
 }
 
-pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, target: &Target) -> Result<Kernel> {
-    let mut usage = usage::Usage::of(function);
+pub fn kernel<'m>(
+    function: Value<'m>,
+    layout: Layout<'m>,
+    data: &Data<'m>,
+    target: &Target,
+    legend: Legend,
+) -> Result<Kernel> {
+    let mut usage = Usage::of(function);
     let mut arguments = signature::arguments(function, layout, target)?;
     let required_group_size = signature::group_size(function, "reqd_work_group_size");
     let may_overhang = required_group_size.is_none() && launch::ignores_groups(&usage, &arguments);
@@ -86,6 +95,7 @@ pub fn kernel<'m>(function: Value<'m>, layout: Layout<'m>, data: &Data<'m>, targ
         required_group_size,
         uniform_groups: signature::needs_uniform_groups(function),
         attributes: signature::attributes(function),
+        legend,
     })
 }
 

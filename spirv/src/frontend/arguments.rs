@@ -54,7 +54,8 @@ pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) ->
         arguments.extend(TOLERATED.iter().map(|warning| format!("-Wno-error={warning}")));
     }
     if line_tables == LineTables::With {
-        arguments.push("-gline-tables-only".into());
+        let for_messages = ["-gline-tables-only", "-fdebug-compilation-dir=.", "-fno-discard-value-names"];
+        arguments.extend(for_messages.map(Into::into));
     }
     arguments.extend(options.flags.iter().filter(|flag| !IMPLIED.contains(flag)).map(|&flag| flag.into()));
     // Joined to its option, a value can't be taken for another option or a response file.

@@ -48,7 +48,7 @@ impl Source<'_> {
     }
 
     /// Gives this source its own name in a message.
-    pub fn rename(&self, message: &str) -> String {
+    fn rename(&self, message: &str) -> String {
         message.replace(PIPED_NAME, &self.file.name)
     }
 
@@ -58,6 +58,12 @@ impl Source<'_> {
         let mut arguments = headers.as_ref().map_or_else(Vec::new, |headers| headers.arguments.clone());
         arguments.extend(arguments::for_clang(self.options, &self.request.target, line_tables));
         arguments.extend(includes.arguments());
+        if line_tables == LineTables::With {
+            // Line tables call files what diagnostics do.
+            arguments.push(format!("-fdebug-prefix-map={PIPED_NAME}={}", self.file.name).into());
+            arguments
+                .extend(headers.iter().map(|it| format!("-fdebug-prefix-map={}/=", it.directory.display()).into()));
+        }
 
         let mut clang = match self.start_clang(&arguments) {
             Err(why) if why.kind() == io::ErrorKind::NotFound => {

@@ -7,7 +7,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
 use std::ffi::CString;
 
-const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
+pub(super) const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
 const CONVENTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
 
 impl<'m> Value<'m> {
@@ -54,10 +54,10 @@ impl<'m> Type<'m> {
     }
 }
 
-/// Adds instructions in front of a given one.
+/// Adds instructions in front of a given one, or at a block's end.
 pub struct Inserter<'m> {
-    raw: LLVMBuilderRef,
-    module: &'m Module<'m>,
+    pub(super) raw: LLVMBuilderRef,
+    pub(super) module: &'m Module<'m>,
 }
 
 impl<'c> Module<'c> {
@@ -98,7 +98,7 @@ impl<'c> Module<'c> {
 }
 
 impl<'m> Inserter<'m> {
-    fn call(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+    pub fn call(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
         let mut types: Vec<_> = arguments.iter().map(|argument| argument.ty().raw).collect();
         let mut values: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
         let count = values.len() as u32;

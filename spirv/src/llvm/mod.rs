@@ -4,12 +4,15 @@
 //! or redirect, and leave dead code to the passes. A method that needs one kind of value checks the kind, since LLVM
 //! doesn't.
 
+mod build;
 mod edit;
 mod machine;
 mod module;
 mod types;
 mod value;
 
+pub use build::Effects;
+pub use edit::Inserter;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,

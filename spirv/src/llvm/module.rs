@@ -115,6 +115,10 @@ impl<'c> Module<'c> {
         list(unsafe { LLVMGetFirstFunction(self.raw) }, LLVMGetNextFunction).map(Value::new)
     }
 
+    pub fn kernels(&self) -> impl Iterator<Item = Value<'_>> {
+        self.functions().filter(|function| function.is_kernel() && !function.is_declaration())
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = Value<'_>> {
         // SAFETY: the module is live.
         list(unsafe { LLVMGetFirstGlobal(self.raw) }, LLVMGetNextGlobal).map(Value::new)

@@ -6,7 +6,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::target::*;
 use std::marker::PhantomData;
 
-/// OpenCL's address spaces.
+/// OpenCL's address spaces, in the order of their numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Private,
@@ -91,7 +91,7 @@ impl<'m> Type<'m> {
         }
     }
 
-    fn sized(self) -> LLVMTypeRef {
+    pub(super) fn sized(self) -> LLVMTypeRef {
         // SAFETY: the type is live.
         assert!(unsafe { LLVMTypeIsSized(self.raw) } != 0, "a type has no size");
         self.raw
@@ -113,6 +113,12 @@ impl<'m> Layout<'m> {
     pub fn size(self, ty: Type) -> u64 {
         // SAFETY: the type is live and has a size.
         unsafe { LLVMABISizeOfType(self.raw, ty.sized()) }
+    }
+
+    /// What a store writes: the size without the padding of a vector or an odd integer.
+    pub fn stored_size(self, ty: Type) -> u64 {
+        // SAFETY: the type is live and has a size.
+        unsafe { LLVMStoreSizeOfType(self.raw, ty.sized()) }
     }
 
     pub fn alignment(self, ty: Type) -> u32 {

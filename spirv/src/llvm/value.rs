@@ -305,12 +305,12 @@ pub(super) fn attribute_kind(name: &str) -> u32 {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Block<'m> {
-    raw: LLVMBasicBlockRef,
+    pub(super) raw: LLVMBasicBlockRef,
     module: PhantomData<&'m ()>,
 }
 
 impl<'m> Block<'m> {
-    fn new(raw: LLVMBasicBlockRef) -> Self {
+    pub(super) fn new(raw: LLVMBasicBlockRef) -> Self {
         Self { raw, module: PhantomData }
     }
 
@@ -326,6 +326,11 @@ impl<'m> Block<'m> {
     pub fn terminator(self) -> Value<'m> {
         // SAFETY: the block is live.
         Value::new(unsafe { LLVMGetBasicBlockTerminator(self.raw) })
+    }
+
+    /// Whether it has at most two ways out, and both are known.
+    pub fn ends_plainly(self) -> bool {
+        matches!(self.terminator().kind(), Instruction(LLVMBr | LLVMRet | LLVMUnreachable))
     }
 
     /// For a conditional branch: where true leads, then where false does.

@@ -81,7 +81,7 @@ impl Graph {
     }
 }
 
-fn reverse_postorder(successors: &[Vec<Node>]) -> Vec<Node> {
+pub fn reverse_postorder(successors: &[Vec<Node>]) -> Vec<Node> {
     let mut seen = vec![false; successors.len()];
     seen[0] = true;
     let (mut order, mut path) = (Vec::new(), vec![(0, successors[0].iter().rev())]);

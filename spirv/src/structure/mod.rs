@@ -13,7 +13,7 @@ mod graph;
 #[cfg(test)]
 mod tests;
 
-pub use graph::Graph;
+pub use graph::{Graph, reverse_postorder};
 use std::collections::BTreeSet;
 
 pub type Node = usize;

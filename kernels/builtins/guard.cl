@@ -1,0 +1,161 @@
+// What runs in a kernel that has a time limit or checks. Only the compiler calls these, from `spirv/src/guard`.
+// `spirv/interface/src/guard.rs` lays out the records for the driver's side.
+#include "intrinsics.h"
+
+// A work-item polls after about this many instructions. A poll may cross the bus to the host.
+#define FUEL (1 << 17)
+#define MOST_FAULTS 16
+
+typedef struct {
+    uint site; // plus one; 0 where there is no fault
+    uint subject;
+    ulong offset;
+} Fault;
+
+typedef struct {
+    ulong was_stopped;
+    struct { Fault fault; ulong global_id[3]; } faults[MOST_FAULTS];
+} Report;
+
+typedef struct {
+    uint started, padding[31], cancel;
+} Signals;
+
+enum { STARTED = 1, FAULTED = 2, STOPPED = 4 };
+
+typedef struct {
+    global Report *report;
+    volatile global Signals *signals;
+    uint state;
+    uint faults;
+    uint reported_sites[];
+} Control;
+
+// A work-item's own state. It lives in registers.
+typedef struct {
+    Fault fault;
+    int fuel;
+    uint is_stopped;
+    uint news;
+} Item;
+_Static_assert(sizeof(Item) == 32, "the compiler makes room for it");
+
+// A group's state, where its barriers have become one meeting.
+typedef struct {
+    uint leader_place;
+    uint news; // bit 0 says to leave; the rest counts work-items that were somewhere other than the leader
+} Board;
+
+// An object that a pointer of unknown origin may point into.
+typedef struct {
+    ulong start, size, referent;
+} Extent;
+
+static global Control *control(void) { return (global Control *)__vulcl_control(); }
+static uint state(void) { return *(volatile global uint *)&control()->state; }
+static bool is_leader(void) { return get_local_linear_id() == 0; }
+
+// Tells whether this work-item was the one that set them. Most find them set, and so skip the atomic.
+static bool set_bits(volatile global uint *word, uint bits) {
+    return !(*word & bits) && !(atomic_or(word, bits) & bits);
+}
+
+static void announce_start(void) {
+    if (set_bits(&control()->state, STARTED)) control()->signals->started = 1;
+}
+
+void __vulcl_guard_begin(private Item *item, bool has_time_limit) {
+    // The groups that start after a stop give up in their first lap.
+    *item = (Item){.fuel = state() & STOPPED ? 0 : FUEL};
+    if (!has_time_limit) return;
+    // This picks a few work-items without asking how they are grouped, which would tie the launch's hands.
+    uint sum = __vulcl_dispatch_global_id(0) + __vulcl_dispatch_global_id(1) + __vulcl_dispatch_global_id(2);
+    if (sum % 1024 == 0) announce_start();
+    // A vast range of short loops would never poll otherwise.
+    if (sum % 4096 == 4095) item->fuel = 0;
+}
+
+bool __vulcl_guard_poll_is_due(private Item *item, int cost) { return (item->fuel -= cost) < 0; }
+
+// After a fault a loop may wait for ever for what was suppressed, so a fault stops long loops too.
+bool __vulcl_guard_must_stop(private Item *item, bool has_time_limit) {
+    item->fuel = FUEL;
+    // Groups may start in any order.
+    if (has_time_limit) announce_start();
+    item->is_stopped =
+        item->fault.site || state() & (FAULTED | STOPPED) || (has_time_limit && control()->signals->cancel);
+    return item->is_stopped;
+}
+
+void __vulcl_guard_end(private Item *item) {
+    if (item->is_stopped && set_bits(&control()->state, STOPPED)) control()->report->was_stopped = 1;
+    if (!item->fault.site) return;
+    set_bits(&control()->state, FAULTED);
+    uint site = item->fault.site - 1;
+    if (!set_bits(&control()->reported_sites[site / 32], 1u << site % 32)) return;
+    uint place = atomic_inc(&control()->faults);
+    if (place >= MOST_FAULTS) return;
+    global Report *report = control()->report;
+    report->faults[place].fault = item->fault;
+    report->faults[place].global_id[0] = get_global_id(0);
+    report->faults[place].global_id[1] = get_global_id(1);
+    report->faults[place].global_id[2] = get_global_id(2);
+}
+
+// Keeps the first fault, as later ones often follow from it.
+void __vulcl_guard_note(private Item *item, uint site, uint subject, ulong offset) {
+    if (item->fault.site) return;
+    item->fault.site = site + 1;
+    item->fault.subject = subject;
+    item->fault.offset = offset;
+}
+
+// The limit is the same in every lap of a loop, which leaves one comparison.
+bool __vulcl_guard_fits(ulong offset, ulong bytes, ulong size) {
+    return (offset < (bytes > size ? 0 : size - bytes + 1)) | (bytes == 0);
+}
+
+// Tells whether the bytes lie within one of the objects. If not, it notes a fault at the nearest.
+bool __vulcl_guard_search(private Item *item, uint site, private const Extent *extents, uint count, ulong address,
+                          ulong bytes) {
+    uint nearest = 0;
+    ulong least = ULONG_MAX;
+    for (uint index = 0; index < count; index++) {
+        ulong offset = address - extents[index].start, size = extents[index].size;
+        if (__vulcl_guard_fits(offset, bytes, size)) return true;
+        ulong distance = (long)offset < 0 ? -offset : offset + bytes - size;
+        if (distance < least) least = distance, nearest = index;
+    }
+    __vulcl_guard_note(item, site, extents[nearest].referent, address - extents[nearest].start);
+    return false;
+}
+
+void __vulcl_guard_begin_meetings(local Board *board) {
+    if (is_leader()) board->news = 0;
+}
+
+// Every work-item of a group comes here, from a barrier or from the end; `place` is the site of either. All get the
+// same answer: whether to leave the kernel. Each word is written on one side of a barrier and read on the other.
+bool __vulcl_guard_meet(private Item *item, local Board *board, uint place, uint end, uint flags, bool has_checks) {
+    const uint nowhere = UINT_MAX;
+    // Another work-item may be spinning, in wait for what this one was kept from writing.
+    if (item->fault.site) set_bits(&control()->state, FAULTED);
+    if (is_leader()) board->leader_place = item->is_stopped ? nowhere : place;
+    __vulcl_barrier(flags);
+
+    uint leader_place = board->leader_place;
+    bool is_apart = !item->is_stopped && leader_place != nowhere && leader_place != place;
+    if (has_checks && is_apart) __vulcl_guard_note(item, place, leader_place, 0);
+    if (item->is_stopped || (has_checks && is_apart)) {
+        atomic_or(&board->news, 1);
+    } else if (is_apart) {
+        // Most devices let a program get away with this, so a time limit alone does too.
+        atomic_add(&board->news, 2);
+    }
+    __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint news = board->news;
+    bool all_have_ended = place == end && news == item->news;
+    item->news = news;
+    return news & 1 || all_have_ended;
+}

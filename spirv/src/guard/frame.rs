@@ -1,0 +1,76 @@
+//! What every guarded kernel has: a prologue that sets up the work-item's state, and one way out that reports it.
+
+use super::flow::Loop;
+use crate::llvm::{Block, Inserter, Module, Opcode, Value};
+
+/// The size of `Item` in `guard.cl`.
+const ITEM_WORDS: usize = 4;
+
+pub struct Frame<'m> {
+    pub module: &'m Module<'m>,
+    pub kernel: Value<'m>,
+    /// The jump that ends the entry block. All the kernel's private objects are before it.
+    pub prologue_end: Value<'m>,
+    pub item: Value<'m>,
+    /// Where a work-item goes when it has ended or is stopped. It holds only a jump to `exit`.
+    pub finish: Block<'m>,
+    pub exit: Block<'m>,
+    has_time_limit: Value<'m>,
+}
+
+/// Gives a kernel an entry block that holds its private objects and nothing else, and gives that block's jump.
+pub fn make_prologue<'m>(module: &'m Module, kernel: Value<'m>) -> Value<'m> {
+    let is_object = |it: &Value| it.is(Opcode::LLVMAlloca) && it.operand(0).bits().is_some();
+    let (objects, body): (Vec<_>, _) = (kernel.instructions().filter(is_object).collect(), kernel.blocks()[0]);
+    let prologue = module.at_end(module.split_before(body.after_phis()));
+    objects.into_iter().for_each(|object| prologue.take(object));
+    prologue.jump(body)
+}
+
+impl<'m> Frame<'m> {
+    pub fn new(module: &'m Module, kernel: Value<'m>, has_time_limit: bool) -> Self {
+        let ends: Vec<_> = kernel.blocks().into_iter().filter(|block| block.successors().is_empty()).collect();
+        let prologue_end = make_prologue(module, kernel);
+        let item = module.before(prologue_end).allocate(module.integer_type(64).array(ITEM_WORDS));
+        let [finish, exit] = [(); 2].map(|()| module.add_block(kernel));
+        let has_time_limit = module.integer_type(1).integer(has_time_limit.into());
+        let frame = Self { module, kernel, prologue_end, item, finish, exit, has_time_limit };
+
+        frame.tell(&frame.prologue(), "begin", &[item, has_time_limit]);
+        for end in ends {
+            module.at_end(module.split_before(end.terminator())).jump(finish);
+        }
+        module.at_end(finish).jump(exit);
+        let exit = module.at_end(exit);
+        frame.tell(&exit, "end", &[item]);
+        exit.leave();
+        frame
+    }
+
+    pub fn prologue(&self) -> Inserter<'m> {
+        self.module.before(self.prologue_end)
+    }
+
+    pub fn word(&self, value: u32) -> Value<'m> {
+        self.module.integer_type(32).integer(value.into())
+    }
+
+    /// Calls a function of `guard.cl` that gives nothing.
+    pub fn tell(&self, at: &Inserter<'m>, name: &str, arguments: &[Value<'m>]) {
+        at.call(&format!("__vulcl_guard_{name}"), self.module.void_type(), arguments);
+    }
+
+    /// Calls a function of `guard.cl` that gives a condition.
+    pub fn ask(&self, at: &Inserter<'m>, name: &str, arguments: &[Value<'m>]) -> Value<'m> {
+        at.call(&format!("__vulcl_guard_{name}"), self.module.integer_type(1), arguments)
+    }
+
+    /// Makes each lap of a loop count toward the next poll, at which the work-item may stop.
+    pub fn poll(&self, polled: &Loop<'m>) {
+        let (module, lap) = (self.module, polled.start.block());
+        let (header, poll) = (module.at_end(module.split_before(polled.start)), module.add_block(self.kernel));
+        header.branch(self.ask(&header, "poll_is_due", &[self.item, self.word(polled.cost)]), poll, lap);
+        let poll = module.at_end(poll);
+        poll.branch(self.ask(&poll, "must_stop", &[self.item, self.has_time_limit]), self.finish, lap);
+    }
+}

@@ -1,0 +1,42 @@
+//! Numbers a kernel's sites and referents, for its faults to name.
+
+use crate::llvm::Value;
+use std::collections::HashMap;
+use vulcl_interface::guard::{Action, Legend, Referent, Site};
+
+#[derive(Default)]
+pub struct Numbering {
+    legend: Legend,
+    accesses: HashMap<Site, u32>,
+    referents: HashMap<Referent, u32>,
+}
+
+fn site(action: Action, instruction: Option<Value>) -> Site {
+    Site { action, location: instruction.and_then(Value::location).map(|(file, line, _)| (file, line)) }
+}
+
+fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
+    list.push(item);
+    list.len() as u32 - 1
+}
+
+impl Numbering {
+    /// Like accesses of one line share a number, and so one report.
+    pub fn access(&mut self, action: Action, instruction: Value) -> u32 {
+        let entry = self.accesses.entry(site(action, Some(instruction)));
+        *entry.or_insert_with_key(|site| push(&mut self.legend.sites, site.clone()))
+    }
+
+    /// A new number for a barrier, or for the kernel's end.
+    pub fn place(&mut self, barrier: Option<Value>) -> u32 {
+        push(&mut self.legend.sites, site(barrier.map_or(Action::End, |_| Action::Barrier), barrier))
+    }
+
+    pub fn referent(&mut self, referent: Referent) -> u32 {
+        *self.referents.entry(referent).or_insert_with_key(|it| push(&mut self.legend.referents, it.clone()))
+    }
+
+    pub fn finish(self) -> Legend {
+        self.legend
+    }
+}

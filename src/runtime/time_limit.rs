@@ -1,0 +1,88 @@
+//! `VULCL_KERNEL_TIMEOUT_MS`: a thread that sees kernels start, and tells those that run too long to stop.
+//!
+//! The kernel itself says when it starts, so neither the wait for the device nor a Vulkan driver's late compilation
+//! counts. The thread only asks. Whether the kernel did stop is in its report.
+
+use crate::error::{Result, error};
+use crate::guest;
+use crate::vulkan::{Buffer, Gpu};
+use parking_lot::{Condvar, Mutex};
+use slab::Slab;
+use std::time::{Duration, Instant};
+use vulcl_interface::guard::{CANCEL_OFFSET, SIGNALS_BYTES, STARTED_OFFSET};
+
+/// The thread looks this many times within a limit, as far as the two bounds allow.
+const LOOKS: u32 = 16;
+const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
+
+static WATCHED: Mutex<Watched> = Mutex::new(Watched { launches: Slab::new(), has_thread: false });
+static HAS_LAUNCHES: Condvar = Condvar::new();
+
+struct Watched {
+    launches: Slab<Entry>,
+    has_thread: bool,
+}
+
+struct Entry {
+    signals: Buffer,
+    seen_running: Option<Instant>,
+    is_overdue: bool,
+}
+
+/// Keeps a launch watched, and its signals alive. It must last until the launch has run.
+pub struct Watch {
+    key: usize,
+    /// The device address of the signals.
+    pub address: u64,
+    pub limit: Duration,
+}
+
+impl Watch {
+    /// The limit is the same for every launch of the process.
+    pub fn new(gpu: &Gpu, limit: Duration) -> Result<Self> {
+        let signals = gpu.host_buffer(SIGNALS_BYTES)?;
+        signals.host().expect("the buffer is the host's").write(&[0; SIGNALS_BYTES]);
+        let (address, mut watched) = (signals.address(), WATCHED.lock());
+        if !watched.has_thread {
+            guest::spawn("vulcl-time", move || watch(limit))
+                .map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "the thread for the time limit didn't start: {why}"))?;
+            watched.has_thread = true;
+        }
+        if watched.launches.is_empty() {
+            HAS_LAUNCHES.notify_one();
+        }
+        let key = watched.launches.insert(Entry { signals, seen_running: None, is_overdue: false });
+        Ok(Self { key, address, limit })
+    }
+
+    /// Whether the kernel was told to stop. It may have ended by itself before that.
+    pub fn is_overdue(&self) -> bool {
+        WATCHED.lock().launches[self.key].is_overdue
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let _freed_without_the_lock = WATCHED.lock().launches.remove(self.key);
+    }
+}
+
+fn watch(limit: Duration) {
+    let mut watched = WATCHED.lock();
+    loop {
+        if watched.launches.is_empty() {
+            HAS_LAUNCHES.wait(&mut watched);
+        }
+        HAS_LAUNCHES.wait_for(&mut watched, (limit / LOOKS).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+        for (_, entry) in &mut watched.launches {
+            let signals = entry.signals.host().expect("the buffer is the host's");
+            if signals.part(STARTED_OFFSET, 4).to_vec() != [0; 4]
+                && entry.seen_running.get_or_insert_with(Instant::now).elapsed() >= limit
+            {
+                entry.is_overdue = true;
+                signals.part(CANCEL_OFFSET, 4).write(&1u32.to_le_bytes());
+            }
+        }
+    }
+}
