@@ -31,9 +31,10 @@ typedef struct {
     uint reported_sites[];
 } Control;
 
-// A work-item's own state. It lives in registers.
+// A work-item's own state. It ends up in registers.
 typedef struct {
-    Fault fault;
+    // As one variable, and not as three phis at every access, which Vulkan drivers are slow to compile.
+    volatile Fault fault;
     int fuel;
     uint is_stopped;
     uint news;
@@ -64,9 +65,16 @@ static void announce_start(void) {
     if (set_bits(&control()->state, STARTED)) control()->signals->started = 1;
 }
 
-void __vulcl_guard_begin(private Item *item, bool has_time_limit) {
+void __vulcl_guard_begin(private Item *item) {
+    item->is_stopped = item->news = 0;
+    item->fault.site = 0;
+    item->fault.subject = 0;
+    item->fault.offset = 0;
+}
+
+void __vulcl_guard_begin_polls(private Item *item, bool has_time_limit) {
     // The groups that start after a stop give up in their first lap.
-    *item = (Item){.fuel = state() & STOPPED ? 0 : FUEL};
+    item->fuel = state() & STOPPED ? 0 : FUEL;
     if (!has_time_limit) return;
     // This picks a few work-items without asking how they are grouped, which would tie the launch's hands.
     uint sum = __vulcl_dispatch_global_id(0) + __vulcl_dispatch_global_id(1) + __vulcl_dispatch_global_id(2);
@@ -96,7 +104,7 @@ void __vulcl_guard_end(private Item *item) {
     uint place = atomic_inc(&control()->faults);
     if (place >= MOST_FAULTS) return;
     global Report *report = control()->report;
-    report->faults[place].fault = item->fault;
+    report->faults[place].fault = (Fault){site + 1, item->fault.subject, item->fault.offset};
     report->faults[place].global_id[0] = get_global_id(0);
     report->faults[place].global_id[1] = get_global_id(1);
     report->faults[place].global_id[2] = get_global_id(2);
@@ -104,10 +112,11 @@ void __vulcl_guard_end(private Item *item) {
 
 // Keeps the first fault, as later ones often follow from it.
 void __vulcl_guard_note(private Item *item, uint site, uint subject, ulong offset) {
-    if (item->fault.site) return;
-    item->fault.site = site + 1;
-    item->fault.subject = subject;
-    item->fault.offset = offset;
+    uint old_site = item->fault.site, old_subject = item->fault.subject;
+    ulong old_offset = item->fault.offset;
+    item->fault.site = old_site ? old_site : site + 1;
+    item->fault.subject = old_site ? old_subject : subject;
+    item->fault.offset = old_site ? old_offset : offset;
 }
 
 // The limit is the same in every lap of a loop, which leaves one comparison.

@@ -52,6 +52,22 @@ KERNEL(unrolled) {
     if (ME == 1) for (int i = 0; i <= 4; i++) total += primes[i]; //! (1, 0, 0) reads * 16 of constant variable `primes`
     a[ME] = sums[3] + total;
 }
+// Each bound that the compiler can prove is one too high for the check to go.
+__attribute__((reqd_work_group_size(64, 1, 1)))
+KERNEL(nearly_proved) {
+    local int own[63];
+    uint any = n + ME - 1, most = ~0u + c[0];
+    if (ME == 63) own[ME] = 1; //! (63, 0, 0) writes * byte 252 of local variable `own`
+    if (ME == 0) own[any & 63] = 1; //! (0, 0, 0) writes * byte 252 of local variable `own`
+    if (ME == 1) own[most % 64] = 1; //! (1, 0, 0) writes * byte 252 of local variable `own`
+    if (ME == 2) own[most >> 26] = 1; //! (2, 0, 0) writes * byte 252 of local variable `own`
+    if (ME == 3) own[((uchar)most / 8u << 1) + 1] = 1; //! (3, 0, 0) writes * byte 252 of local variable `own`
+    _Pragma("nounroll") for (int i = 0; i < 64; i++) {
+        if (ME == 4) own[i] = 1; //! (4, 0, 0) writes * byte 252 of local variable `own`
+    }
+    SYNC;
+    a[ME] = own[ME % 63];
+}
 void put(global int *to, int index) {
     to[index] = 1; //! kernel `in_a_function`: work-item (63, 0, 0) writes * byte 256 of argument 0 `a`
 }

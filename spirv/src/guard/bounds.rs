@@ -3,11 +3,12 @@
 //! A pointer of known origin is tested against its own object. Any other is looked up in a table of all the objects
 //! of its space, at the access and no earlier: until then it may rightly point outside its object.
 
+use super::ceiling::Ceilings;
 use super::frame::Frame;
 use super::legend::Numbering;
 use super::origin::Origins;
 use crate::emit::Usage;
-use crate::llvm::{Layout, Opcode::*, Space, TypeKind, Value, ValueKind};
+use crate::llvm::{Layout, Module, Opcode::*, Space, TypeKind, Value, ValueKind};
 use crate::{data, symbol};
 use std::collections::HashMap;
 use vulcl_interface::guard::Action;
@@ -32,7 +33,7 @@ enum Length<'m> {
 
 impl<'m> Access<'m> {
     /// As a 64-bit value.
-    pub fn bytes(&self, module: &'m crate::llvm::Module) -> Value<'m> {
+    pub fn bytes(&self, module: &'m Module) -> Value<'m> {
         let long = module.integer_type(64);
         match self.length {
             Length::Bytes(bytes) => long.integer(bytes),
@@ -89,11 +90,11 @@ pub fn check<'m>(frame: &Frame<'m>, accesses: &[Access<'m>], numbering: &mut Num
     let (objects, mut tables) = (objects(frame), HashMap::new());
     let mut origins = Origins::new(module, frame.kernel, frame.prologue_end, numbering);
     // All tests are made first, since a guard replaces the value that its access gives.
-    let mut tests = Vec::new();
+    let (mut tests, mut ceilings) = (Vec::new(), Ceilings::new(frame.kernel));
     for access in accesses {
         let (at, bytes) = (module.before(access.instruction), access.bytes(module));
         let origin = origins.of(access.pointer);
-        if origin.is_some_and(|origin| origin.holds(bytes) == Some(true)) {
+        if origin.and_then(|origin| origin.holds_at(ceilings.of(origin.offset)?, bytes)) == Some(true) {
             continue;
         }
         let site = frame.word(origins.numbering.access(access.action, access.instruction));

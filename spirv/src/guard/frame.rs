@@ -2,6 +2,7 @@
 
 use super::flow::Loop;
 use crate::llvm::{Block, Inserter, Module, Opcode, Value};
+use vulcl_interface::guard::Guards;
 
 /// The size of `Item` in `guard.cl`.
 const ITEM_WORDS: usize = 4;
@@ -28,15 +29,15 @@ pub fn make_prologue<'m>(module: &'m Module, kernel: Value<'m>) -> Value<'m> {
 }
 
 impl<'m> Frame<'m> {
-    pub fn new(module: &'m Module, kernel: Value<'m>, has_time_limit: bool) -> Self {
+    pub fn new(module: &'m Module, kernel: Value<'m>, guards: Guards) -> Self {
         let ends: Vec<_> = kernel.blocks().into_iter().filter(|block| block.successors().is_empty()).collect();
         let prologue_end = make_prologue(module, kernel);
         let item = module.before(prologue_end).allocate(module.integer_type(64).array(ITEM_WORDS));
         let [finish, exit] = [(); 2].map(|()| module.add_block(kernel));
-        let has_time_limit = module.integer_type(1).integer(has_time_limit.into());
+        let has_time_limit = module.integer_type(1).integer(guards.time_limit.into());
         let frame = Self { module, kernel, prologue_end, item, finish, exit, has_time_limit };
 
-        frame.tell(&frame.prologue(), "begin", &[item, has_time_limit]);
+        frame.tell(&frame.prologue(), "begin", &[item]);
         for end in ends {
             module.at_end(module.split_before(end.terminator())).jump(finish);
         }
@@ -65,12 +66,17 @@ impl<'m> Frame<'m> {
         at.call(&format!("__vulcl_guard_{name}"), self.module.integer_type(1), arguments)
     }
 
-    /// Makes each lap of a loop count toward the next poll, at which the work-item may stop.
-    pub fn poll(&self, polled: &Loop<'m>) {
-        let (module, lap) = (self.module, polled.start.block());
-        let (header, poll) = (module.at_end(module.split_before(polled.start)), module.add_block(self.kernel));
-        header.branch(self.ask(&header, "poll_is_due", &[self.item, self.word(polled.cost)]), poll, lap);
-        let poll = module.at_end(poll);
-        poll.branch(self.ask(&poll, "must_stop", &[self.item, self.has_time_limit]), self.finish, lap);
+    /// Makes each lap of these loops count toward the next poll, at which the work-item may stop.
+    pub fn poll(&self, loops: &[Loop<'m>]) {
+        if !loops.is_empty() {
+            self.tell(&self.prologue(), "begin_polls", &[self.item, self.has_time_limit]);
+        }
+        for &Loop { start, cost, .. } in loops {
+            let (module, lap) = (self.module, start.block());
+            let (header, poll) = (module.at_end(module.split_before(start)), module.add_block(self.kernel));
+            header.branch(self.ask(&header, "poll_is_due", &[self.item, self.word(cost)]), poll, lap);
+            let poll = module.at_end(poll);
+            poll.branch(self.ask(&poll, "must_stop", &[self.item, self.has_time_limit]), self.finish, lap);
+        }
     }
 }

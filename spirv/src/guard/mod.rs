@@ -4,6 +4,7 @@
 //! nothing to guard is left as it is.
 
 mod bounds;
+mod ceiling;
 mod flow;
 mod frame;
 mod legend;
@@ -73,8 +74,8 @@ fn guard_kernel<'m>(module: &'m Module, kernel: Value<'m>, guards: Guards, numbe
     if loops.is_empty() && !needs_meeting && accesses.is_empty() && witnesses.is_empty() {
         return;
     }
-    let frame = Frame::new(module, kernel, guards.time_limit && !loops.is_empty());
-    loops.iter().for_each(|polled| frame.poll(polled));
+    let frame = Frame::new(module, kernel, guards);
+    frame.poll(&loops);
     witnesses.into_iter().for_each(|call| witness::report(&frame, call));
     bounds::check(&frame, &accesses, numbering);
     if needs_meeting {

@@ -28,7 +28,12 @@ impl<'m> Origin<'m> {
 
     /// Whether so many bytes lie within the object, where that is known before the kernel runs.
     pub fn holds(self, bytes: Value) -> Option<bool> {
-        let (offset, bytes, size) = (self.offset.bits()?, bytes.bits()?, self.size.bits()?);
+        self.holds_at(self.offset.bits()?, bytes)
+    }
+
+    /// The same, were the pointer at this offset.
+    pub fn holds_at(self, offset: u64, bytes: Value) -> Option<bool> {
+        let (bytes, size) = (bytes.bits()?, self.size.bits()?);
         Some(bytes == 0 || offset.checked_add(bytes).is_some_and(|end| end <= size))
     }
 }
