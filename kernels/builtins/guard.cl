@@ -47,6 +47,10 @@ typedef struct {
     uint news; // bit 0 says to leave; the rest counts work-items that were somewhere other than the leader
 } Board;
 
+// Where the launch has put the board, in bytes. At 0 it lies over the kernel's own memory, for want of room.
+PURE uint __vulcl_board_start(void);
+PURE local Board *__vulcl_local_pointer(uint start);
+
 // An object that a pointer of unknown origin may point into.
 typedef struct {
     ulong start, size, referent;
@@ -124,6 +128,10 @@ bool __vulcl_guard_fits(ulong offset, ulong bytes, ulong size) {
     return (offset < (bytes > size ? 0 : size - bytes + 1)) | (bytes == 0);
 }
 
+void __vulcl_guard_testify(private Item *item, uint site, uint referent, ulong offset, ulong size, ulong bytes) {
+    if (!__vulcl_guard_fits(offset, bytes, size)) __vulcl_guard_note(item, site, referent, offset);
+}
+
 // Tells whether the bytes lie within one of the objects. If not, it notes a fault at the nearest.
 bool __vulcl_guard_search(private Item *item, uint site, private const Extent *extents, uint count, ulong address,
                           ulong bytes) {
@@ -139,16 +147,24 @@ bool __vulcl_guard_search(private Item *item, uint site, private const Extent *e
     return false;
 }
 
-void __vulcl_guard_begin_meetings(local Board *board) {
-    if (is_leader()) board->news = 0;
+void __vulcl_guard_begin_meetings(void) {
+    if (__vulcl_board_start() != 0 && is_leader()) __vulcl_local_pointer(__vulcl_board_start())->news = 0;
 }
 
 // Every work-item of a group comes here, from a barrier or from the end; `place` is the site of either. All get the
 // same answer: whether to leave the kernel. Each word is written on one side of a barrier and read on the other.
-bool __vulcl_guard_meet(private Item *item, local Board *board, uint place, uint end, uint flags, bool has_checks) {
+bool __vulcl_guard_meet(private Item *item, uint place, uint end, uint flags, bool has_checks) {
     const uint nowhere = UINT_MAX;
     // Another work-item may be spinning, in wait for what this one was kept from writing.
     if (item->fault.site) set_bits(&control()->state, FAULTED);
+
+    local Board *board = __vulcl_local_pointer(__vulcl_board_start());
+    bool is_borrowed = __vulcl_board_start() == 0;
+    Board covered = {0};
+    if (is_borrowed) {
+        __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
+        if (is_leader()) covered = *board, board->news = item->news;
+    }
     if (is_leader()) board->leader_place = item->is_stopped ? nowhere : place;
     __vulcl_barrier(flags);
 
@@ -164,6 +180,11 @@ bool __vulcl_guard_meet(private Item *item, local Board *board, uint place, uint
     __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
 
     uint news = board->news;
+    if (is_borrowed) {
+        __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
+        if (is_leader()) *board = covered;
+        __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
+    }
     bool all_have_ended = place == end && news == item->news;
     item->news = news;
     return news & 1 || all_have_ended;

@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::engine::Job;
-use super::guard::Guard;
+use super::guard::{self, Guard};
 use super::kernel::{Value, place_local_arguments};
 use super::queue::Task;
 use super::range::NdRange;
@@ -70,7 +70,8 @@ impl Launch {
             device.local_bytes
         );
         let is_fixed = needed == u64::from(code.signature().local_bytes);
-        launch.local_bytes = round_local_bytes(needed as u32, is_fixed).min(device.local_bytes);
+        let needed = guard::place_board(code.signature(), &mut launch.block, needed as u32, device.local_bytes);
+        launch.local_bytes = round_local_bytes(needed, is_fixed).min(device.local_bytes);
         if range.items() == 0 {
             return Ok(Task::new(Job::Marker));
         }
@@ -213,6 +214,7 @@ impl Launch {
             | Hidden::DispatchItems(_)
             | Hidden::GlobalIdBase(_)
             | Hidden::GroupIdBase(_)
+            | Hidden::BoardStart
             | Hidden::ArgumentBytes(_) => None,
         });
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);

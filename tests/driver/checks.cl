@@ -52,6 +52,10 @@ KERNEL(unrolled) {
     if (ME == 1) for (int i = 0; i <= 4; i++) total += primes[i]; //! (1, 0, 0) reads * 16 of constant variable `primes`
     a[ME] = sums[3] + total;
 }
+KERNEL(either_index) {
+    int pair[2] = {n, ME};
+    a[ME] = pair[ME == 6 ? 2 : 1]; //! (6, 0, 0) reads * byte 8 of private variable `pair`, which has 8 bytes
+}
 // Each bound that the compiler can prove is one too high for the check to go.
 __attribute__((reqd_work_group_size(64, 1, 1)))
 KERNEL(nearly_proved) {

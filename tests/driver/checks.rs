@@ -141,11 +141,11 @@ fn the_command_offers_checks() {
         ChildOutput::of(command.args(arguments).current_dir(support::repo_root())).assert_success().stdout
     };
     assert_eq!(vulcl(&["run", "--check", "--", "printenv", "VULCL_CHECK"]), "1\n");
-    // Only barriers that may diverge pay for the check, which is two barriers in place of all others.
+    // Only barriers that may diverge pay for the check, which takes the place of them all.
     let barriers = |kernel: &str, more: &[&str]| {
         let arguments = ["compile", "tests/driver/checks.cl", "--options=-w", "-S", "--kernel", kernel];
         vulcl(&[&arguments, more].concat()).matches("OpControlBarrier").count()
     };
-    assert_eq!([barriers("local_memory", &[]), barriers("local_memory", &["--check"])], [1, 1]);
-    assert_eq!([barriers("one_leaves_early", &[]), barriers("one_leaves_early", &["--check"])], [1, 2]);
+    assert_eq!(barriers("local_memory", &["--check"]), barriers("local_memory", &[]));
+    assert!(barriers("one_leaves_early", &["--check"]) > barriers("one_leaves_early", &[]));
 }

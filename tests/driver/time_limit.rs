@@ -3,7 +3,7 @@
 use crate::building::{binary, from_binary};
 use crate::common::Digits;
 use support::cl::*;
-use support::{ChildOutput, Context, Range, rerun, role};
+use support::{ChildOutput, Context, Local, Range, rerun, role};
 
 const LIMIT: &str = "VULCL_KERNEL_TIMEOUT_MS";
 
@@ -104,7 +104,7 @@ fn only_what_lists_a_stopped_kernel_fails_and_time_counts_from_the_start() {
         let [unwritten, out] = [(); 2].map(|()| context.buffer(&[0u32; 64]));
         // The gate lets these four into one batch. The third polls, after the second has used up a whole limit.
         let before = digits.append(&queue, 1, &[&gate]);
-        let spinner = queue.launch(kernel.set_args(&[&unwritten, &(4 * LAPS)]), 1, &[&gate]);
+        let spinner = queue.launch(kernel.set_args(&[&unwritten, &LAPS]), 1, &[&gate]);
         let polling = queue.launch(kernel.set_args(&[&out, &100_000u64]), 1, &[&gate]);
         let after = digits.append(&queue, 2, &[&before]);
         let listing = digits.append(&queue, 3, &[&spinner, &after]);
@@ -155,6 +155,29 @@ fn work_items_that_end_early_still_let_the_rest_through_a_barrier() {
         assert_eq!(queue.read(&out), [&[780; 40][..], &[0; 24]].concat());
     });
     assert!(stopped.as_ref().is_none_or(Vec::is_empty), "{stopped:?}");
+}
+
+#[test]
+fn a_kernel_may_take_all_local_memory() {
+    let source = "kernel void rotate(global uint *out, ulong laps, local uint *ring) {
+        uint me = get_local_id(0), value = 100 + me;
+        for (ulong lap = 0; lap < laps; lap++) {
+            ring[me] = value;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            value = ring[(me + 1) % 64];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        out[me] = value;
+    }";
+    let stopped = stopped_kernels("30", |context| {
+        let (kernel, queue, out) =
+            (context.build(source, "").kernel("rotate"), context.queue(), context.buffer(&[0u32; 64]));
+        let all = Local(context.device().info::<u64>(CL_DEVICE_LOCAL_MEM_SIZE) as usize);
+        queue.launch(kernel.set_args(&[&out, &(LAPS / 32), &all]), group(), &[]);
+        queue.run(&kernel, group(), &[&out, &5u64, &all]);
+        assert_eq!(queue.read(&out), (0..64).map(|me| 100 + (me + 5) % 64).collect::<Vec<_>>());
+    });
+    assert!(stopped.as_ref().is_none_or(|stopped| stopped == &["rotate"]), "{stopped:?}");
 }
 
 #[test]

@@ -18,6 +18,9 @@ pub struct Guards {
     pub checks: bool,
 }
 
+/// The local memory in which a group's work-items compare their places, and its alignment.
+pub const BOARD_BYTES: u32 = 8;
+
 pub const SIGNALS_BYTES: usize = 256;
 pub const STARTED_OFFSET: usize = 0;
 /// Each side writes to a cache line of its own.

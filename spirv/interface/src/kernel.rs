@@ -121,6 +121,8 @@ pub enum Hidden {
     Dimensions,
     /// The address of the launch's [`crate::guard`] control record.
     Control,
+    /// The offset of [`crate::guard::BOARD_BYTES`] of local memory past the kernel's own, or 0 where there is no room.
+    BoardStart,
     /// The size of the buffer or local memory that is the argument of this index; 0 for null.
     ArgumentBytes(u16),
 }
@@ -129,7 +131,7 @@ impl Hidden {
     /// The size of the unsigned integer.
     pub fn bytes(self) -> u32 {
         match self {
-            Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions => 4,
+            Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions | Self::BoardStart => 4,
             _ => 8,
         }
     }

@@ -1,7 +1,7 @@
 //! The calls that are left after inlining: LLVM's intrinsics, those of `kernels/builtins/intrinsics.h`, and printf.
 
 use super::builder::{Builder, Prim, Val, id_of, mask};
-use super::{Emitter, usage};
+use super::{Emitter, memory, usage};
 use crate::error::{Result, error};
 use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value};
 use crate::symbol;
@@ -36,6 +36,7 @@ impl<'m> Emitter<'_, 'm> {
         }
         let lanes = match name {
             "sampler_bits" => self.lanewise(call, |spirv, [sampler]| spirv.resize(sampler, Prim::U32))?,
+            "local_pointer" => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
             "barrier" | "fence" => {
                 let global = usage::fences_global(call.operand(0));
                 if name == "barrier" {

@@ -56,6 +56,7 @@ pub fn hidden_argument(intrinsic: &str, call: Value) -> Option<Hidden> {
     let of_dimension = match intrinsic {
         "dimensions" => return Some(Hidden::Dimensions),
         "control" => return Some(Hidden::Control),
+        "board_start" => return Some(Hidden::BoardStart),
         "argument_bytes" => return Some(Hidden::ArgumentBytes(call.operand(0).bits()?.try_into().ok()?)),
         "global_id_base" => Hidden::GlobalIdBase,
         "group_id_base" => Hidden::GroupIdBase,

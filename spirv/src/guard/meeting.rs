@@ -14,9 +14,6 @@ use crate::llvm::{Block, Opcode, Value};
 use std::collections::{HashMap, HashSet};
 use vulcl_interface::guard::Guards;
 
-/// The size of `Board` in `guard.cl`.
-const BOARD_WORDS: usize = 2;
-
 /// The place of a work-item that has yet to start.
 const START: u32 = u32::MAX;
 
@@ -36,9 +33,9 @@ pub fn join_barriers<'m>(frame: &Frame<'m>, guards: Guards, numbering: &mut Numb
     let crossings = carry(frame, &survivors(kernel, &barriers), barriers.len());
 
     let word = module.integer_type(32);
-    let (place, board) = (frame.prologue().allocate(word), module.add_local_variable(word.array(BOARD_WORDS)));
+    let place = frame.prologue().allocate(word);
     frame.prologue().store(frame.word(START), place);
-    frame.tell(&frame.prologue(), "begin_meetings", &[board]);
+    frame.tell(&frame.prologue(), "begin_meetings", &[]);
     let [dispatch, meeting, ended] = [(); 3].map(|()| module.add_block(kernel));
     let body = frame.prologue_end.block().successors()[0];
     body.divert(dispatch);
@@ -70,7 +67,7 @@ pub fn join_barriers<'m>(frame: &Frame<'m>, guards: Guards, numbering: &mut Numb
     let flags =
         barriers.iter().fold(0, |all, barrier| all | barrier.operand(0).bits().map_or(u32::MAX, |it| it as u32));
     let (at, has_checks) = (module.at_end(meeting), module.integer_type(1).integer(guards.checks.into()));
-    let arguments = [frame.item, board, at.load(word, place), frame.word(end), frame.word(flags), has_checks];
+    let arguments = [frame.item, at.load(word, place), frame.word(end), frame.word(flags), has_checks];
     at.branch(frame.ask(&at, "meet", &arguments), frame.exit, dispatch);
 }
 

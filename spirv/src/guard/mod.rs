@@ -70,13 +70,13 @@ fn guard_kernel<'m>(module: &'m Module, kernel: Value<'m>, guards: Guards, numbe
     let loops = flow.loops_to_poll(guards);
     let needs_meeting = flow.barrier_follows(&loops) || (guards.checks && flow.barrier_may_diverge());
     let accesses = if guards.checks { bounds::accesses(kernel, module.layout()) } else { Vec::new() };
-    let witnesses = witness::of_faults(kernel);
+    let witnesses = witness::needed(kernel, &accesses);
     if loops.is_empty() && !needs_meeting && accesses.is_empty() && witnesses.is_empty() {
         return;
     }
     let frame = Frame::new(module, kernel, guards);
     frame.poll(&loops);
-    witnesses.into_iter().for_each(|call| witness::report(&frame, call));
+    witnesses.into_iter().for_each(|call| witness::check(&frame, call));
     bounds::check(&frame, &accesses, numbering);
     if needs_meeting {
         meeting::join_barriers(&frame, guards, numbering);

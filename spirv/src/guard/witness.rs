@@ -2,18 +2,24 @@
 //!
 //! Where an index into a private array or a constant table turns out to be constant, as it does in an unrolled loop,
 //! LLVM deletes an access that is out of bounds. So before the passes each such access gets a *witness* beside it: a
-//! call that holds its origin and does nothing. Afterwards a witness whose operands have become constants, and don't
-//! fit, is a fault. All others go: their accesses are right, or are still there to be checked.
+//! call that holds its origin and does nothing. Afterwards a witness goes if it is sure to be within bounds, or if its
+//! access is still there to be checked. Any other becomes a check itself.
 
+use super::Legends;
+use super::bounds::{Access, accesses};
+use super::ceiling::Ceilings;
 use super::frame::{Frame, make_prologue};
 use super::origin::{Origin, Origins};
-use super::{Legends, bounds};
 use crate::error::Result;
 use crate::llvm::{Effects, Module, Space, Value};
 use crate::optimize;
 use std::collections::HashSet;
 
 const WITNESS: &str = "__vulcl_witness";
+
+fn is_at_risk(access: &Access) -> bool {
+    !matches!(access.pointer.ty().space(), Some(Space::Global | Space::Local))
+}
 
 pub fn add(module: &mut Module, legends: &mut Legends) -> Result<()> {
     // Without this, code that leads to an access through null is taken never to run.
@@ -29,10 +35,7 @@ pub fn add(module: &mut Module, legends: &mut Legends) -> Result<()> {
 
     for kernel in module.kernels() {
         let mut origins = Origins::new(module, kernel, make_prologue(module, kernel), legends.of(kernel));
-        for access in bounds::accesses(kernel, module.layout()) {
-            if matches!(access.pointer.ty().space(), Some(Space::Global | Space::Local)) {
-                continue;
-            }
+        for access in accesses(kernel, module.layout()).into_iter().filter(is_at_risk) {
             let bytes = access.bytes(module);
             let Some(origin) = origins.of(access.pointer).filter(|it| it.holds(bytes) != Some(true)) else { continue };
             let site = origins.numbering.access(access.action, access.instruction);
@@ -45,18 +48,22 @@ pub fn add(module: &mut Module, legends: &mut Legends) -> Result<()> {
     Ok(())
 }
 
-/// The witnesses of accesses that are out of bounds whenever they run.
-pub fn of_faults(kernel: Value) -> Vec<Value> {
-    let is_fault = |call: &Value| {
-        let origin = Origin { referent: call.operand(1), offset: call.operand(2), size: call.operand(3) };
-        origin.holds(call.operand(4)) == Some(false)
+/// The witnesses that may tell of a fault which no access will.
+pub fn needed<'m>(kernel: Value<'m>, accesses: &[Access<'m>]) -> Vec<Value<'m>> {
+    let left: HashSet<_> = accesses.iter().filter(|it| is_at_risk(it)).map(|it| it.instruction).collect();
+    let mut ceilings = Ceilings::new(kernel);
+    let is_needed = |call: &Value<'m>| {
+        let [referent, offset, size, bytes] = [1, 2, 3, 4].map(|index| call.operand(index));
+        let origin = Origin { offset, size, referent };
+        origin.holds(bytes) == Some(false)
+            || (!left.contains(&call.next())
+                && ceilings.of(offset).and_then(|it| origin.holds_at(it, bytes)) != Some(true))
     };
-    kernel.instructions().filter(|it| it.callee().is_some_and(|it| it.name() == WITNESS)).filter(is_fault).collect()
+    kernel.instructions().filter(|it| it.callee().is_some_and(|it| it.name() == WITNESS)).filter(is_needed).collect()
 }
 
-pub fn report<'m>(frame: &Frame<'m>, witness: Value<'m>) {
-    let [site, referent, offset] = [0, 1, 2].map(|index| witness.operand(index));
-    frame.tell(&frame.module.before(witness), "note", &[frame.item, site, referent, offset]);
+pub fn check<'m>(frame: &Frame<'m>, witness: Value<'m>) {
+    frame.tell(&frame.module.before(witness), "testify", &[vec![frame.item], witness.arguments()].concat());
 }
 
 /// Leaves all witnesses for the next pass to delete.

@@ -4,7 +4,7 @@
 
 use super::edit::{Inserter, UNNAMED};
 use super::value::attribute_kind;
-use super::{Block, Linkage, Module, Opcode, Space, Type, TypeKind, Value, ValueKind, list};
+use super::{Block, Module, Opcode, Type, TypeKind, Value, ValueKind, list};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::{LLVMAttributeFunctionIndex, prelude::*};
@@ -112,17 +112,6 @@ impl Module<'_> {
         assert!((1..=64).contains(&bits));
         // SAFETY: the context is live, and the width is one that LLVM has.
         Type::new(unsafe { LLVMIntTypeInContext(self.raw_context(), bits) })
-    }
-
-    pub fn add_local_variable<'m>(&'m self, contents: Type<'m>) -> Value<'m> {
-        // SAFETY: the type has a size, and the initialiser is of that type.
-        let variable = Value::new(unsafe {
-            let raw = LLVMAddGlobalInAddressSpace(self.raw, contents.sized(), UNNAMED, Space::Local as u32);
-            LLVMSetInitializer(raw, LLVMGetUndef(contents.raw));
-            raw
-        });
-        variable.set_linkage(Linkage::LLVMInternalLinkage);
-        variable
     }
 
     /// An empty block at a function's end.

@@ -100,6 +100,11 @@ impl<'m> Memory<'m> {
     }
 }
 
+/// The pointer to this byte of the group's local memory.
+pub fn local_pointer(spirv: &mut Builder, start: Val) -> Val {
+    Offset::at_dynamic_start(start).total(spirv)
+}
+
 fn is_offset(pointer: Value) -> bool {
     matches!(pointer.ty().space(), Some(Space::Local | Space::Private))
 }
