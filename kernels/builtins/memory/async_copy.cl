@@ -7,6 +7,11 @@ OVERLOAD void wait_group_events(int count, private event_t *events) {
     __vulcl_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
+// clang 19 calls it with a generic pointer in every version of the language, and so do the binaries that it made.
+void _Z17wait_group_eventsiPU3AS49ocl_event(int count, __attribute__((address_space(4))) void *events) {
+    wait_group_events(count, (private event_t *)0);
+}
+
 static uint group_size(void) {
     return __vulcl_dispatch_group_size(0) * __vulcl_dispatch_group_size(1) * __vulcl_dispatch_group_size(2);
 }
