@@ -22,14 +22,34 @@ refresh_package_lists() {
   lists_refreshed=yes
 }
 
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+}
+
+is_offered() {
+  refresh_package_lists
+  [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
+}
+
+# Sets `llvm` to the best version that is installed, or else to the best that apt has. spirv/build.rs has the same list.
+choose_llvm() {
+  local has
+  for has in is_installed is_offered; do
+    for llvm in 22 19; do
+      "$has" "clang-$llvm" && "$has" "llvm-$llvm-dev" && return
+    done
+  done
+  fail "apt has neither LLVM 22 nor 19 (Debian 12 has 22 in bookworm-security: is that among apt's sources?)"
+}
+
 # Installs those of the named packages that aren't installed, and needs no root if all are.
 install_missing() {
   local package missing=()
   for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   refresh_package_lists
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -q install -y --no-install-recommends "${missing[@]}" ||
-    fail "couldn't install ${missing[*]} (Debian 12 has LLVM 22 in bookworm-security: is that among apt's sources?)"
+    fail "couldn't install ${missing[*]}"
 }
