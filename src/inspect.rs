@@ -1,7 +1,8 @@
 //! What the `vulcl` command shows of the driver, without the ICD loader.
 
 use crate::guest;
-use crate::runtime::{compiler, platform};
+use crate::runtime::{cache, compiler, platform};
+use std::path::Path;
 use vulcl_interface::{Job, Reply, Target};
 
 /// The platform as a program would find it with the same environment.
@@ -64,4 +65,16 @@ pub fn survey() -> Survey {
 pub fn compile(job: Job, options: &str, target: &Target) -> Reply {
     let _log = guest::log_scope();
     compiler::run(job, options, target)
+}
+
+/// For the `vulcl` command alone.
+#[doc(hidden)]
+pub fn compiler_path() -> &'static Path {
+    compiler::locate()
+}
+
+/// For the `vulcl` command alone. `None` where the cache is off.
+#[doc(hidden)]
+pub fn cache_folder() -> Option<&'static Path> {
+    cache::folder()
 }

@@ -19,4 +19,4 @@ mod trace;
 mod vulkan;
 
 pub use api::linked_platform as platform;
-pub use inspect::{Device, LeftOut, Survey, compile, survey};
+pub use inspect::{Device, LeftOut, Survey, cache_folder, compile, compiler_path, survey};

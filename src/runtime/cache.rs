@@ -9,7 +9,7 @@ use crate::settings;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -38,6 +38,10 @@ pub fn key(parts: &impl serde::Serialize) -> Key {
 
 pub fn is_on() -> bool {
     CACHE.is_some()
+}
+
+pub fn folder() -> Option<&'static Path> {
+    Some(&CACHE.as_ref()?.directory)
 }
 
 pub fn load(key: &Key) -> Option<Vec<u8>> {

@@ -7,15 +7,30 @@ use std::process::Command;
 use support::{ChildOutput, Context, cl};
 
 /// The command, without the variables by which this test selected the driver.
-fn vulcl(arguments: &[&str]) -> Command {
+pub fn vulcl(arguments: &[&str]) -> Command {
+    vulcl_at(&support::driver_dir().join("vulcl"), arguments)
+}
+
+pub fn vulcl_at(path: &Path, arguments: &[&str]) -> Command {
     support::platform();
-    let mut command = Command::new(support::driver_dir().join("vulcl"));
+    let mut command = Command::new(path);
     command.args(arguments).env_remove("OCL_ICD_VENDORS").env_remove("OCL_ICD_FILENAMES");
     command
 }
 
-fn compile_c(folder: &Path, arguments: &[&str]) {
+pub fn compile_c(folder: &Path, arguments: &[&str]) {
     ChildOutput::of(Command::new("cc").current_dir(folder).args(arguments)).assert_success();
+}
+
+/// Another process writes these: a file that was open here while another test forked would be busy when it is run.
+pub fn copy_binaries(folder: &Path, names: &[&str]) {
+    ChildOutput::of(Command::new("cp").current_dir(support::driver_dir()).args(names).arg(folder)).assert_success();
+}
+
+/// In another process, likewise.
+pub fn write_script(path: &Path, script: &str) {
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+    ChildOutput::of(Command::new("sh").args(["-c", write]).arg(path).arg(script)).assert_success();
 }
 
 #[test]

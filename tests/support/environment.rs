@@ -25,9 +25,10 @@ extern "C" fn prepare() {
     // Mesa, PoCL and the validation layer keep their caches here.
     variables.push(("XDG_CACHE_HOME", scratch.clone().into()));
     variables.extend(validation::prepare(&scratch));
-    for (name, value) in variables {
-        // SAFETY: no other thread exists before `main`.
-        unsafe { env::set_var(name, value) };
+    // SAFETY: no other thread exists before `main`.
+    unsafe {
+        env::remove_var(selection::FILENAMES);
+        variables.into_iter().for_each(|(name, value)| env::set_var(name, value));
     }
     SCRATCH.get_or_init(|| (process::id(), scratch));
     // SAFETY: `finish` is a plain function that lives as long as the process.

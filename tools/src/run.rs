@@ -1,19 +1,18 @@
 //! `vulcl run`. The program replaces this process, so its exit status and signals are its own, and no file is made.
 
+use crate::loader::{self, Loader};
 use anyhow::{Context, Result, bail, ensure};
-use libloading::Library;
-use opencl_sys::CL_PLATFORM_NAME;
-use opencl_sys::cl_function_types::{clGetPlatformIDs_t, clGetPlatformInfo_t};
-use std::ffi::{CStr, OsStr, OsString};
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
-use std::ptr::null_mut;
 
 /// The statuses of our own failures are those of `env` and `timeout`.
 pub const NOT_SELECTED: u8 = 125;
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
+
+pub const LOADER_ADVICE: &str = "put the folder of ocl-icd's or Khronos's libOpenCL.so.1 first in LD_LIBRARY_PATH";
 
 /// Run a program with vulcl as its only OpenCL platform
 #[derive(clap::Args)]
@@ -47,7 +46,7 @@ impl Run {
         ensure!(library.is_file(), "the driver, {}, is missing", library.display());
 
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
-        check_selection(&linked_loader(program).unwrap_or("libOpenCL.so.1".into()))?;
+        check_selection(&linked_loader(program).unwrap_or(loader::SYSTEM.into()))?;
         let check = self.check.then_some(("VULCL_CHECK", "1"));
         let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
@@ -65,35 +64,16 @@ fn linked_loader(program: &OsStr) -> Option<String> {
 
 /// Some loaders ignore the variables, and the program would run on another driver without a word.
 fn check_selection(loader: &str) -> Result<()> {
-    const ADVICE: &str = "put the folder of ocl-icd's or Khronos's libOpenCL.so.1 first in LD_LIBRARY_PATH";
-    match platform_names(loader).as_deref() {
+    let opened = Loader::open(loader).context("no OpenCL loader (install ocl-icd-libopencl1)");
+    match opened.and_then(|opened| opened.platform_names()).as_deref() {
         // A program may bring a loader and open it itself.
         Err(why) => eprintln!("vulcl: couldn't check that vulcl is selected: {why:#}"),
-        Ok([only]) if only == "vulcl" => {}
+        Ok(names @ [_, ..]) if names.iter().all(|name| name == "vulcl") => {}
         Ok([first, others @ ..]) if first == "vulcl" => {
-            eprintln!("vulcl: {loader} lists vulcl first, but also {others:?}; to hide them, {ADVICE}");
+            eprintln!("vulcl: {loader} lists vulcl first, but also {others:?}; to hide them, {LOADER_ADVICE}");
         }
-        Ok([]) => bail!("couldn't select vulcl: {loader} lists no platform; see `vulcl info`"),
-        Ok(names) => bail!("couldn't select vulcl: {loader} lists {names:?}; {ADVICE}"),
+        Ok([]) => bail!("couldn't select vulcl: {loader} lists no platform; see `vulcl doctor`"),
+        Ok(names) => bail!("couldn't select vulcl: {loader} lists {names:?}; {LOADER_ADVICE}"),
     }
     Ok(())
-}
-
-fn platform_names(loader: &str) -> Result<Vec<String>> {
-    // SAFETY: the program would load this library too. It stays loaded, the functions have OpenCL's signatures, and
-    // each buffer is as long as stated.
-    unsafe {
-        let library = Library::new(loader).context("no OpenCL loader (install ocl-icd-libopencl1)")?;
-        let library = Box::leak(Box::new(library));
-        let get_platforms = library.get::<clGetPlatformIDs_t>(b"clGetPlatformIDs")?.context("not a loader")?;
-        let get_info = library.get::<clGetPlatformInfo_t>(b"clGetPlatformInfo")?.context("not a loader")?;
-        let (mut platforms, mut count) = ([null_mut(); 32], 0);
-        get_platforms(platforms.len() as u32, platforms.as_mut_ptr(), &mut count);
-        let name_of = |platform| {
-            let mut name = [0u8; 256];
-            get_info(platform, CL_PLATFORM_NAME, name.len() - 1, name.as_mut_ptr().cast(), null_mut());
-            CStr::from_ptr(name.as_ptr().cast()).to_string_lossy().into_owned()
-        };
-        Ok(platforms.into_iter().take(count as usize).map(name_of).collect())
-    }
 }

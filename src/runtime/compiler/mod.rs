@@ -43,8 +43,8 @@ impl Installation {
 }
 
 /// Fixes where the compiler is, before the host can change the directory that a relative path starts from.
-pub fn locate() {
-    LazyLock::force(&PATH);
+pub fn locate() -> &'static Path {
+    &PATH
 }
 
 /// Equal stamps mean that one object gives the same executable.

@@ -1,0 +1,45 @@
+//! The doctor's findings, printed as they are made.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+#[derive(Default)]
+pub struct Report {
+    problems: usize,
+}
+
+impl Report {
+    pub fn ok(&mut self, subject: &str, finding: impl Display) {
+        line("ok", subject, finding);
+    }
+
+    /// Something that the user may have meant.
+    pub fn note(&mut self, subject: &str, finding: impl Display) {
+        line("note", subject, finding);
+    }
+
+    pub fn problem(&mut self, subject: &str, finding: impl Display, fix: impl Display) {
+        self.problems += 1;
+        line("PROBLEM", subject, format!("{finding:#}\nFix: {fix}"));
+    }
+
+    pub fn conclude(self) -> ExitCode {
+        show(&match self.problems {
+            0 => "\nNo problems.\n".into(),
+            1 => "\n1 problem.\n".into(),
+            count => format!("\n{count} problems.\n"),
+        });
+        if self.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+}
+
+fn line(verdict: &str, subject: &str, finding: impl Display) {
+    let head = format!("{verdict:9}{subject:14}");
+    let finding = finding.to_string().replace('\n', &format!("\n{}", " ".repeat(head.len())));
+    show(&format!("{head}{finding}\n"));
+}
+
+/// Without a reader, the exit status still tells.
+fn show(text: &str) {
+    let _ = crate::print(text);
+}
