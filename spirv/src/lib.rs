@@ -58,7 +58,7 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     };
     let object = Object(module.to_bitcode());
     phases.end(if stage == Stage::Link { "linking" } else { "front end" });
-    // A binary that was saved with checks has them.
+    // An object that was saved under checks has line tables, which mustn't change a plain build.
     if !request.target.guards.checks {
         module.strip_line_tables();
     }

@@ -1,7 +1,7 @@
 // Kernels for checks.rs. Each gets two buffers of 64 ints, 64 ints of local memory, a null pointer, the number 64 and
 // one more local int, and runs as one group of 64. A line with `//!` must be reported with that text, where `*` stands
-// for any, and no other line may be.
-// Without checks, every access here still lands in memory that the launch owns.
+// for any, and no other line may be. Even without checks, no access here would stray further than a word past the
+// kernel's own memory, or than the margins of its buffers.
 #define ME ((int)get_local_id(0))
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
 #define KERNEL(name) \
@@ -102,7 +102,8 @@ KERNEL(one_leaves_early) {
     a[ME] = 1;
 }
 KERNEL(one_more_lap) {
-    for (int i = 0; i < n + (ME == 9); i++) SYNC; //! (9, 0, 0) waits at this barrier, but others of its group have ended
+    for (int i = 0; i < n + (ME == 9); i++)
+        SYNC; //! (9, 0, 0) waits at this barrier, but others of its group have ended
 }
 KERNEL(two_barriers) {
     if (ME != 3) {

@@ -34,7 +34,8 @@ impl Fenced {
 
 /// Runs the current test in a child that has checks, and gives its stderr.
 fn checked(role: &str) -> String {
-    ChildOutput::of(rerun(role).env("VULCL_CHECK", "1")).assert_success().stderr
+    // On a busy machine a stall report would join the lines.
+    ChildOutput::of(rerun(role).envs([("VULCL_CHECK", "1"), ("VULCL_STALL_REPORT_MS", "0")])).assert_success().stderr
 }
 
 #[test]

@@ -71,7 +71,9 @@ fn stopped_kernels(milliseconds: &str, body: impl FnOnce(&Context)) -> Option<Ve
         body(&context);
         return None;
     }
-    let stderr = ChildOutput::of(rerun("limited").env(LIMIT, milliseconds)).assert_success().stderr;
+    // On a busy machine a stall report would join the lines.
+    let variables = [(LIMIT, milliseconds), ("VULCL_STALL_REPORT_MS", "0")];
+    let stderr = ChildOutput::of(rerun("limited").envs(variables)).assert_success().stderr;
     let end = format!("` was stopped: it ran past its limit of {milliseconds} ms ({LIMIT})");
     let name = |line: &str| line.strip_prefix("vulcl: kernel `")?.strip_suffix(&end).map(String::from);
     Some(stderr.lines().map(|line| name(line).unwrap_or(line.into())).collect())

@@ -151,7 +151,10 @@ impl Module<'_> {
 
 /// Defines an instruction that is one call of LLVM's builder, sound where the condition holds.
 macro_rules! instructions {
-    ($($(#[$doc:meta])* $name:ident($($operand:ident: $type:ty),*) if $condition:expr => $build:ident($($raw:expr),*);)+) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $name:ident($($operand:ident: $type:ty),*) if $condition:expr => $build:ident($($raw:expr),*);
+    )+) => {$(
         $(#[$doc])*
         pub fn $name(&self, $($operand: $type),*) -> Value<'m> {
             assert!($condition, "the operands don't suit `{}`", stringify!($name));
@@ -175,7 +178,8 @@ fn is_pointer(value: Value) -> bool {
 
 impl<'m> Inserter<'m> {
     instructions! {
-        add(a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty() => LLVMBuildAdd(a.raw, b.raw, UNNAMED);
+        add(a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty()
+            => LLVMBuildAdd(a.raw, b.raw, UNNAMED);
         multiply(a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty()
             => LLVMBuildMul(a.raw, b.raw, UNNAMED);
         resize(value: Value<'m>, to: Type<'m>, is_signed: bool) if is_integer(value.ty()) && is_integer(to)
@@ -184,7 +188,8 @@ impl<'m> Inserter<'m> {
             => LLVMBuildSelect(condition.raw, yes.raw, no.raw, UNNAMED);
         phi(ty: Type<'m>) if ty.kind() != TypeKind::Void => LLVMBuildPhi(ty.raw, UNNAMED);
         /// To an integer, or to a pointer of another space.
-        cast_pointer(pointer: Value<'m>, to: Type<'m>) if is_pointer(pointer) && (is_integer(to) || to.space().is_some())
+        cast_pointer(pointer: Value<'m>, to: Type<'m>)
+            if is_pointer(pointer) && (is_integer(to) || to.space().is_some())
             => LLVMBuildPointerCast(pointer.raw, to.raw, UNNAMED);
         /// A pointer to `array[index]`.
         element(ty: Type<'m>, array: Value<'m>, index: Value<'m>) if is_pointer(array) && is_integer(index.ty())
