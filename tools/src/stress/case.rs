@@ -6,6 +6,7 @@
 use super::kernels::Kernel;
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 /// A step's place in the list. It also names the event that the step makes, or the callback that it registers.
@@ -171,12 +172,15 @@ impl Case {
         self.steps.iter().map(|step| if let Actor::Thread(n) = step.by { n + 1 } else { 0 }).max().unwrap_or(0)
     }
 
-    pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(move |step| step.by == actor)
+    /// The steps of each actor that has any.
+    pub fn scripts(&self) -> BTreeMap<Actor, Vec<Step>> {
+        let mut scripts = BTreeMap::<_, Vec<_>>::new();
+        self.steps.iter().for_each(|step| scripts.entry(step.by).or_default().push(step.clone()));
+        scripts
     }
 
     /// Each kernel that is launched, once for each actor that does: setting arguments isn't thread-safe.
-    pub fn kernel_users(&self) -> std::collections::BTreeSet<(Kernel, Actor)> {
+    pub fn kernel_users(&self) -> BTreeSet<(Kernel, Actor)> {
         self.enqueues().filter_map(|(id, enqueue)| Some((enqueue.command.kernel()?, self.steps[id].by))).collect()
     }
 

@@ -40,6 +40,9 @@ struct Generator {
     rng: Rng,
     builder: Builder,
     threads: usize,
+    /// Some cases go without these, so that a driver's fault in one doesn't stop every case.
+    has_user_events: bool,
+    has_early_callbacks: bool,
     events: Vec<Id>,
     callbacks: Vec<Id>,
     commands: usize,
@@ -51,9 +54,14 @@ pub fn generate(seed: u64, shape: Shape) -> Plan {
     let (allowed, ends_in_error) = styles[(seed % styles.len() as u64) as usize];
     // Findings in small cases are quick to shrink.
     let commands = shape.commands.div_ceil([50, 4, 1, 1][rng.usize(..4)]);
+    // A driver's other faults mustn't keep every case from reaching its error.
+    let commands = if ends_in_error { rng.usize(..=commands / 100) } else { commands };
     let threads = if rng.bool() { shape.threads } else { rng.usize(1..=shape.threads) };
     let builder = Builder::new(&resources(&mut rng, shape), allowed);
-    let mut generator = Generator { rng, builder, threads, events: Vec::new(), callbacks: Vec::new(), commands: 0 };
+    let (has_user_events, has_early_callbacks) = (rng.u8(..6) > 0, rng.u8(..3) > 0);
+    let (events, callbacks) = Default::default();
+    let mut generator =
+        Generator { rng, builder, threads, has_user_events, has_early_callbacks, events, callbacks, commands: 0 };
     if seed % LONG_CHAIN_PERIOD == LONG_CHAIN_PERIOD - 1 {
         generator.long_chain();
     }
@@ -121,7 +129,7 @@ impl Generator {
         let action = match self.rng.u8(..100) {
             0..50 => return self.enqueue(by),
             50..62 => return self.callback(by, depth),
-            62..66 => return self.user_event(),
+            62..66 => return self.has_user_events.then(|| self.user_event())?,
             66..71 => Action::Set(*self.rng.choice(self.builder.model.unset())?),
             71..74 => return self.set_from_callback(),
             74..79 => return self.unmap(by),
@@ -169,7 +177,8 @@ impl Generator {
         enqueue.blocking = enqueue.command.can_block() && self.one_in(6);
         enqueue.no_event = self.one_in(16) || (fails && enqueue.blocking);
         let id = self.push(by, Action::Enqueue(enqueue))?;
-        if if self.builder.allows(Promises::NO_FLUSH) { self.one_in(30) } else { !self.one_in(3) } {
+        let flushes_in_thirty = if self.builder.allows(Promises::NO_FLUSH) { 1 } else { 20 };
+        if self.rng.u8(..30) < flushes_in_thirty {
             self.builder.flush(by);
         }
         Some(id)
@@ -177,7 +186,11 @@ impl Generator {
 
     fn callback(&mut self, by: Actor, depth: u32) -> Option<Id> {
         let event = self.event()?;
-        let status = [Status::Submitted, Status::Running, Status::Complete][self.rng.usize(..4).min(2)];
+        let status = match self.rng.u8(..4) {
+            0 if self.has_early_callbacks => Status::Submitted,
+            1 if self.has_early_callbacks => Status::Running,
+            _ => Status::Complete,
+        };
         let id = self.push(by, Action::Callback { event, status })?;
         for _ in 0..self.rng.u32(..6u32.saturating_sub(depth).max(1)) {
             self.propose_for(Actor::Callback(id), depth + 1);

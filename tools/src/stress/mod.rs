@@ -131,8 +131,7 @@ impl Stress {
         let began = Instant::now();
         let named = self.named()?;
         let duration = self.duration.or((named.is_empty() && self.cases.is_none()).then_some(DEFAULT_DURATION));
-        let runner = self.runner(duration.and_then(|duration| began.checked_add(duration)))?;
-        let target = runner.target()?;
+        let (runner, target) = self.connect(duration.and_then(|duration| began.checked_add(duration)))?;
         let seed = named.is_empty().then(|| self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000)));
         let origins = match seed {
             Some(seed) => self.random(seed, &target),
@@ -167,15 +166,24 @@ impl Stress {
         Ok(u8::from(!summary.findings.is_empty()).into())
     }
 
-    fn runner(&self, limit: Option<Instant>) -> Result<Runner> {
-        let mut variables = Vec::new();
-        if self.platform.is_none() {
-            let library = std::env::current_exe()?.with_file_name("libvulcl.so");
-            ensure!(library.is_file(), "the driver, {}, is missing; --platform tests another", library.display());
-            variables = crate::selection::variables(&library);
-        }
+    fn connect(&self, limit: Option<Instant>) -> Result<(Runner, Target)> {
         let choice = Choice { platform: self.platform.clone(), device: self.device.clone() };
-        Ok(Runner { choice, variables, deadline: self.deadline, limit })
+        let mut runner = Runner { choice, variables: Vec::new(), deadline: self.deadline, limit };
+        if self.platform.is_some() {
+            return runner.target().map(|target| (runner, target));
+        }
+        let library = std::env::current_exe()?.with_file_name("libvulcl.so");
+        ensure!(library.is_file(), "the driver, {}, is missing; --platform tests another", library.display());
+        runner.variables = crate::selection::variables(&library);
+        // Some loaders ignore the variables, and may list a vulcl that is installed.
+        let target = runner.target()?;
+        ensure!(
+            std::fs::canonicalize(&target.library).ok() == Some(library.canonicalize()?),
+            "the loader gave {}, not {}; `--platform vulcl` tests that one",
+            target.library,
+            library.display()
+        );
+        Ok((runner, target))
     }
 
     fn named(&self) -> Result<Vec<Origin>> {

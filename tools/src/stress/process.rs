@@ -10,6 +10,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -56,6 +57,7 @@ impl Runner {
         let output = tempfile::tempfile().context("couldn't make a temporary file")?;
         // This name still works when the command's file is replaced during a long run.
         let mut child = Command::new("/proc/self/exe")
+            .arg0("vulcl")
             .args(["stress", "--child"])
             .envs(self.variables.iter().cloned())
             .stdin(OwnedFd::from(theirs))

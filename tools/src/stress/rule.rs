@@ -16,6 +16,7 @@ pub enum Rule {
     WaitEndedEarly,
     ErrorSwallowed,
     CallbackLost,
+    CallbackLostOnError,
     CallbackEarly,
     CallbackStatus,
     TimesUnordered,
@@ -41,7 +42,7 @@ impl Rule {
 
     /// Whether it shows only when the deadline passes.
     pub fn is_stall(self) -> bool {
-        matches!(self, Self::Hang | Self::CallbackLost | Self::EnqueueBlocks)
+        matches!(self, Self::Hang | Self::CallbackLost | Self::CallbackLostOnError | Self::EnqueueBlocks)
     }
 }
 

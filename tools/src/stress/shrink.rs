@@ -28,13 +28,20 @@ pub fn shrink<'a>(plan: &Plan, test: &'a mut Test<'a>) -> Case {
 }
 
 /// Only a smaller candidate is tried, so shrinking ends.
-fn size(case: &Case) -> [usize; 4] {
+fn size(case: &Case) -> [usize; 5] {
     let command = |(_, it): (Id, &Enqueue)| {
         it.waits.len() + it.command.links() as usize + usize::from(it.command != Command::Marker) + it.queue
     };
     let queues = case.queues.iter().map(|it| 1 + usize::from(it.out_of_order) + usize::from(it.profiling));
     let buffers = case.buffers.iter().map(|it| it.words + usize::from(it.memory != Memory::Device));
-    [case.steps.len(), case.thread_count(), case.enqueues().map(command).sum(), queues.chain(buffers).sum()]
+    let in_callbacks = case.steps.iter().filter(|step| matches!(step.by, Actor::Callback(_))).count();
+    [
+        case.steps.len(),
+        in_callbacks,
+        case.thread_count(),
+        case.enqueues().map(command).sum(),
+        queues.chain(buffers).sum(),
+    ]
 }
 
 impl Shrinker<'_> {
@@ -56,6 +63,9 @@ impl Shrinker<'_> {
     }
 
     fn simplify(&mut self) -> Option<()> {
+        for callback in self.best.scripts().into_keys().filter(|actor| matches!(actor, Actor::Callback(_))).rev() {
+            self.edit(|case| case.steps.iter_mut().filter(|it| it.by == callback).for_each(|it| it.by = MAIN))?;
+        }
         self.edit(|case| enqueues(case).for_each(|enqueue| enqueue.queue = 0))?;
         self.edit(|case| case.queues.iter_mut().for_each(|queue| *queue = Queue::default()))?;
         self.edit(|case| case.buffers.iter_mut().for_each(|buffer| buffer.memory = Memory::Device))?;

@@ -12,15 +12,18 @@ use std::collections::BTreeSet;
 const USAGE: &str = "\
 Build and run:  cc -std=c11 -pthread THIS.c -lOpenCL && ./a.out [PLATFORM [DEVICE]]
 The arguments are parts of names. It exits with 1, or dies, when it reproduces the finding,
-with 0 when it doesn't, and with 2 when it couldn't run. A race may need several runs.";
+with 0 when it doesn't, and with 2 when something else stops it. A race may need several runs.";
 
 pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> String {
     let case = &plan.case;
     // A driver's names are its own text, which must not end the comment or form a trigraph.
-    let comment = |line: &str| format!(" * {}", line.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?"));
+    let comment = |line: &str| {
+        format!(" * {}", line.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")).trim_end().to_owned()
+    };
     let mut lines = vec!["/*".to_owned()];
     lines.extend(note.iter().flat_map(|it| it.lines()).chain([""]).chain(USAGE.lines()).map(comment));
     lines.push(format!(" */\n#define RULE \"{rule}\"\n#define STEPS {}", case.steps.len()));
+    lines.push(format!("#define RULE_IS_A_STALL {}", u8::from(rule.is_stall())));
     lines.push("#ifndef DEADLINE\n#define DEADLINE 5 /* seconds */\n#endif\n".into());
     lines.push(include_str!("runtime.c").into());
 
@@ -31,16 +34,18 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
     lines.extend((!case.buffers.is_empty()).then(|| format!("cl_mem buffer[{}];", case.buffers.len())));
     lines.extend(case.kernel_users().into_iter().map(|user| format!("cl_kernel {};", steps::kernel_object(user))));
 
-    // A callback is registered by an earlier actor than any that it registers.
+    let scripts = case.scripts();
+    let body = |actor| scripts.get(&actor).into_iter().flatten().map(|step| steps::statement(case, step));
+    // Last first, so that each is defined before the one that registers it.
     for (id, ..) in case.callbacks().rev() {
         lines.push(format!("\nvoid CL_CALLBACK callback_{id}(cl_event of, cl_int status, void *data)\n{{"));
         lines.push(format!("    (void)data;\n    if (!enter_callback({id}, of, status)) return;"));
-        lines.extend(case.steps_of(Actor::Callback(id)).map(|step| steps::statement(case, step)));
+        lines.extend(body(Actor::Callback(id)));
         lines.push(format!("    leave_callback({id});\n}}"));
     }
     for number in 0..case.thread_count() {
         lines.push(format!("\nvoid *thread_{number}(void *unused)\n{{"));
-        lines.extend(case.steps_of(Actor::Thread(number)).map(|step| steps::statement(case, step)));
+        lines.extend(body(Actor::Thread(number)));
         lines.push("    return unused;\n}".into());
     }
     lines.push("\nint main(int argc, char **argv)\n{".into());
@@ -132,7 +137,7 @@ fn expectation(plan: &Plan, step: &Step) -> Option<String> {
     );
     let lists: [(&str, &[Id]); 7] = [
         ("after", after),
-        ("listed", enqueue.map_or(&[], |it| &it.waits)),
+        ("listed", step.action.events()),
         ("follows", follows),
         ("listers", &listers),
         ("ends", ends),

@@ -22,7 +22,7 @@ struct expected {
     cl_uint first, rise; /* a read or a map finds first + rise * i in word i */
     size_t words;
     const int *after;    /* other threads' steps, which it waits for */
-    const int *listed;   /* its wait list */
+    const int *listed;   /* its wait list, or the event that it acts on */
     const int *follows;  /* commands before it in its queue */
     const int *listers;  /* commands held by the user event that it sets */
     const int *ends;     /* events that have ended when it returns */
@@ -164,6 +164,8 @@ void begin(int id)
 {
     EACH(other, expected[id].after) await_flag(&taken[*other]);
     begun[id] = 1;
+    EACH(other, expected[id].listed)
+        if (!event[*other]) violate("ran-early", id, "it was reached before a step that leads to it"), _Exit(2);
     EACH(lister, expected[id].listers) check_status(*lister);
 }
 
@@ -198,23 +200,29 @@ int enter_callback(int id, cl_event of, cl_int given)
     return 1;
 }
 
-void leave_callback(int id) { returned[id] = 1, progress++; }
-void CL_CALLBACK pulse(cl_event of, cl_int status, void *data) { (void)of, (void)status, (void)data, progress++; }
+void leave_callback(int id) { returned[id] = 1; progress++; }
+void CL_CALLBACK pulse(cl_event of, cl_int status, void *data) { (void)of, (void)status, (void)data; progress++; }
 
+/* Where a program stalls can differ from run to run, so any stall reproduces a finding that is one. */
 void stalled(const char *rule, int id, const char *what)
 {
     violate(rule, id, what);
-    _Exit(1);
+    _Exit(RULE_IS_A_STALL ? 1 : 2);
 }
 
-void *find_lost_callback(void *unused)
+void *find_lost_callbacks(void *unused)
 {
-    cl_int status;
+    static cl_int status[STEPS + 1];
+    static int is_due[STEPS + 1];
+    int before = progress;
     for (int id = 0; id < STEPS; id++)
-        if (expected[id].is_callback && taken[id] && !started[id] && status_of(expected[id].event, &status) && status <= expected[id].status) {
-            pause_microseconds(200000);
-            if (!started[id]) stalled("callback-lost", id, "its callback never ran, though the event has reached the status or failed");
-        }
+        is_due[id] = expected[id].is_callback && taken[id] && !started[id] && status_of(expected[id].event, &status[id]) &&
+                     status[id] <= expected[id].status;
+    pause_microseconds(200000); /* A query may itself start work that wasn't flushed. */
+    for (int id = 0; id < STEPS && progress == before; id++) {
+        if (is_due[id] && status[id] < 0) violate("callback-lost-on-error", id, "its callback never ran, though the event failed");
+        else if (is_due[id]) violate("callback-lost", id, "its callback never ran, though the event reached the status");
+    }
     return unused;
 }
 
@@ -228,11 +236,11 @@ void *watch(void *unused)
         in_callback |= started[id] && !returned[id];
         if (begun[id] && !taken[id]) open = id;
     }
-    for (int id = 0; id < STEPS && !in_callback; id++)
+    for (int id = 0; id < STEPS; id++)
         if (begun[id] && !taken[id] && expected[id].is_command && !expected[id].is_blocking)
             stalled("enqueue-blocks", id, "a non-blocking enqueue doesn't return");
     pthread_t helper; /* A driver that hangs may hang in a query too. */
-    if (!in_callback && !pthread_create(&helper, NULL, find_lost_callback, NULL)) pause_microseconds(1000000);
+    if (!in_callback && !pthread_create(&helper, NULL, find_lost_callbacks, NULL)) pause_microseconds(1000000);
     stalled("hang", open, "no progress");
     return unused;
 }

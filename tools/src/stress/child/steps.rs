@@ -9,6 +9,7 @@ use crate::stress::kernels::Line;
 use crate::stress::model::Plan;
 use crate::stress::rule::Rule;
 use opencl_sys::*;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut, without_provenance_mut};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -22,6 +23,7 @@ pub static RUN: OnceLock<Run> = OnceLock::new();
 pub struct Run {
     pub plan: Plan,
     pub resources: Resources,
+    scripts: BTreeMap<Actor, Vec<Step>>,
     /// By step.
     pub slots: Vec<Slot>,
     /// What the end of the case is doing.
@@ -46,7 +48,13 @@ pub fn run(plan: Plan, device: Raw) {
     let resources = Resources::new(&plan.case, device);
     let slots = plan.case.steps.iter().map(|_| Slot::default()).collect();
     note_progress();
-    let run = RUN.get_or_init(|| Run { plan, resources, slots, stage: "running its steps".into() });
+    let run = RUN.get_or_init(|| Run {
+        scripts: plan.case.scripts(),
+        plan,
+        resources,
+        slots,
+        stage: "running its steps".into(),
+    });
     thread::scope(|scope| {
         for number in 0..run.plan.case.thread_count() {
             scope.spawn(move || run.act(Actor::Thread(number)));
@@ -88,7 +96,7 @@ impl Run {
     }
 
     fn act(&self, actor: Actor) {
-        for step in self.plan.case.steps_of(actor) {
+        for step in self.scripts.get(&actor).into_iter().flatten() {
             let (slot, expected) = (&self.slots[step.id], &self.plan.expected[step.id]);
             expected.after.iter().for_each(|&other| *self.slots[other].taken.wait());
             slot.has_begun.store(true, SeqCst);

@@ -4,8 +4,8 @@
 //! toward the deadline. That ends a driver that spins, and leaves time for one that compiles at a kernel's first launch.
 
 use super::steps::{RUN, Run};
-use super::{send, stop};
-use crate::stress::case::{Action, Enqueue, Id, Status};
+use super::{end, send, stop, violate};
+use crate::stress::case::{Action, Id, Status, Step};
 use crate::stress::protocol::{HEARTBEAT, Report};
 use crate::stress::rule::Rule;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -70,21 +70,32 @@ impl Run {
         let open: Vec<Id> = (0..self.slots.len()).filter(is_open).collect();
         let is_running =
             |id: Id| self.slots[id].callback_started.load(SeqCst) && self.slots[id].callback_returned.get().is_none();
+        // The specification lets an enqueue wait for room. That excuses it only while a user event may hold work back.
+        let is_unset = |step: &Step| {
+            let has_begun = |id: Id| self.slots[id].has_begun.load(SeqCst);
+            matches!(step.action, Action::Set(event) if has_begun(event) && !has_begun(step.id))
+        };
+        let enqueue = open.iter().find(|&&id| case.enqueue(id).is_some_and(|enqueue| !enqueue.blocking));
+        if let Some(&id) = enqueue.filter(|_| case.steps.iter().any(is_unset)) {
+            stop(Rule::EnqueueBlocks, Some(id), format!("{} doesn't return", case.describe(id)));
+        }
         // A callback that hasn't returned may be what holds the others up.
         let running = case.callbacks().map(|(id, ..)| id).find(|&id| is_running(id));
         if running.is_none() {
-            if let Some(&id) =
-                open.iter().find(|&&id| matches!(case.enqueue(id), Some(Enqueue { blocking: false, .. })))
-            {
-                stop(Rule::EnqueueBlocks, Some(id), format!("{} doesn't return", case.describe(id)));
+            let lost = self.lost_callbacks(deadline);
+            for &(id, status) in &lost {
+                let (rule, fate) = match status {
+                    ..0 => (Rule::CallbackLostOnError, format!("failed with {status}")),
+                    _ => (Rule::CallbackLost, "reached that status".into()),
+                };
+                violate(rule, Some(id), format!("{} never ran, though its event {fate}", case.describe(id)));
             }
-            if let Some((id, status)) = self.lost_callback(deadline) {
-                let fate = if status < 0 { format!("failed with {status}") } else { "reached that status".into() };
-                stop(Rule::CallbackLost, Some(id), format!("{} never ran, though its event {fate}", case.describe(id)));
+            if !lost.is_empty() {
+                end(Report::Stopped);
             }
         }
         let in_opencl = open.iter().find(|&&id| !matches!(case.steps[id].action, Action::Join(_)));
-        let (step, place) = match (in_opencl.or(open.first()), running, self.waiting_callbacks().next()) {
+        let (step, place) = match (enqueue.or(in_opencl).or(open.first()), running, self.waiting_callbacks().next()) {
             (Some(&id), ..) => (Some(id), format!("{} doesn't return", case.describe(id))),
             (None, Some(id), _) => (Some(id), format!("{} doesn't return from querying events", case.describe(id))),
             (None, None, Some((id, ..))) => (Some(id), format!("{} isn't called", case.describe(id))),
@@ -99,19 +110,19 @@ impl Run {
         self.plan.case.callbacks().filter(move |&(id, ..)| is_waiting(id))
     }
 
-    /// A callback that hasn't run though its event has the status, and that status.
-    fn lost_callback(&'static self, deadline: Duration) -> Option<(Id, i32)> {
+    /// The callbacks that haven't run though their events have the status, each with its event's status.
+    fn lost_callbacks(&'static self, deadline: Duration) -> Vec<(Id, i32)> {
         // A driver that hangs may hang in a query too.
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
-            let mut reached = self.waiting_callbacks().filter_map(|(id, event, awaited)| {
+            let reached = self.waiting_callbacks().filter_map(|(id, event, awaited)| {
                 self.status(event).filter(|&status| status <= awaited.code()).map(|status| (id, status))
             });
-            sender.send(reached.next())
+            sender.send(reached.collect::<Vec<_>>())
         });
-        let (id, status) = receiver.recv_timeout(5 * HEARTBEAT).ok()??;
-        // A query may itself start work that wasn't flushed, and then the callback is only now on its way.
+        let reached = receiver.recv_timeout(deadline.clamp(HEARTBEAT, 10 * HEARTBEAT)).unwrap_or_default();
+        // A query may itself start work that wasn't flushed, and then the callbacks are only now on their way.
         thread::sleep((deadline / 10).min(HEARTBEAT));
-        (!self.slots[id].callback_started.load(SeqCst)).then_some((id, status))
+        if HAS_PROGRESSED.load(SeqCst) { Vec::new() } else { reached }
     }
 }

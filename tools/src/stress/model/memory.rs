@@ -7,10 +7,15 @@ use crate::stress::case::{Buffer, Case, Command, Id};
 use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line};
 
 const MAX_WORDS: usize = 1 << 20;
+const MAX_HOST_WORDS: usize = 1 << 29;
 const MAX_LINKS: u32 = 1_000_000;
 
 #[derive(Default)]
-pub struct Memory(Vec<BufferState>);
+pub struct Memory {
+    buffers: Vec<BufferState>,
+    /// Each read and write has host memory of its own.
+    host_words: usize,
+}
 
 struct BufferState {
     line: Line,
@@ -38,12 +43,13 @@ fn uses(case: &Case, command: &Command) -> Vec<(usize, bool)> {
 
 impl Memory {
     pub fn new(buffers: &[Buffer]) -> Result<Self, Refusal> {
-        let fits = |buffer: &Buffer| (1..=MAX_WORDS).contains(&buffer.words) && buffer.words % CHAIN_GROUP == 0;
+        let fits =
+            |buffer: &Buffer| (1..=MAX_WORDS).contains(&buffer.words) && buffer.words.is_multiple_of(CHAIN_GROUP);
         require(buffers.len() <= 64, "a case has at most 64 buffers")?;
         require(buffers.iter().all(fits), "a buffer's words are a multiple of 16, up to 1,048,576")?;
         let state =
             |n| BufferState { line: Line::of(n), writer: None, readers: Vec::new(), open_map: None, last_unmap: None };
-        Ok(Self((0..buffers.len() as u32).map(state).collect()))
+        Ok(Self { buffers: (0..buffers.len() as u32).map(state).collect(), host_words: 0 })
     }
 
     /// Checks a command that is enqueued after `host` and starts after `start`. Returns what it shows to the host.
@@ -57,13 +63,14 @@ impl Memory {
     ) -> Result<Option<(Line, usize)>, Refusal> {
         let uses = uses(case, command);
         check_bounds(case, command, &uses)?;
+        require(self.host_words < MAX_HOST_WORDS, "the case reads and writes more than 2 GiB")?;
         if let Command::Unmap { map } = *command {
             require(self.open_maps().any(|open| open == map), "it unmaps what isn't mapped")?;
             require(host.ended.contains(map), "it uses a map that may not be complete")?;
             return Ok(None);
         }
         for &(buffer, is_exclusive) in &uses {
-            let state = &self.0[buffer];
+            let state = &self.buffers[buffer];
             require(state.open_map.is_none(), "it uses a mapped buffer")?;
             let readers = state.readers.iter().rev().filter(|_| is_exclusive);
             match readers.chain(&state.writer).find(|&&other| !start.ended.contains(other)) {
@@ -72,17 +79,23 @@ impl Memory {
             }
         }
         let (Command::Read { buffer } | Command::Map { buffer, .. }) = *command else { return Ok(None) };
-        if let (Command::Map { .. }, Some(unmap)) = (command, self.0[buffer].last_unmap) {
+        if let (Command::Map { .. }, Some(unmap)) = (command, self.buffers[buffer].last_unmap) {
             // A driver may refuse the call itself where a map for writing overlaps another.
             require(host.ended.contains(unmap), "it maps a buffer whose last unmap may not be complete")?;
         }
-        Ok(Some((if fails { Line::UNREAD } else { self.0[buffer].line }, case.buffers[buffer].words)))
+        Ok(Some((if fails { Line::UNREAD } else { self.buffers[buffer].line }, case.buffers[buffer].words)))
     }
 
-    pub fn commit(&mut self, case: &Case, id: Id) {
+    pub fn commit(&mut self, case: &Case, id: Id, fails: bool) {
         let Some(enqueue) = case.enqueue(id) else { return };
+        if let Command::Read { buffer } | Command::Write { buffer, .. } = enqueue.command {
+            self.host_words += case.buffers[buffer].words;
+        }
+        if fails {
+            return;
+        }
         let uses = uses(case, &enqueue.command);
-        let mut lines: Vec<Line> = uses.iter().map(|&(buffer, _)| self.0[buffer].line).collect();
+        let mut lines: Vec<Line> = uses.iter().map(|&(buffer, _)| self.buffers[buffer].line).collect();
         match enqueue.command {
             Command::Launch { kernel, value, .. } => kernel.apply(&mut lines, value),
             Command::Chain { length, .. } => (0..length).for_each(|link| Kernel::Tile.apply(&mut lines, link)),
@@ -90,14 +103,16 @@ impl Memory {
             Command::Copy { .. } => lines[0] = lines[1],
             Command::Fill { value, .. } => lines[0] = Line { first: value, rise: 0 },
             Command::Map { buffer, write } => {
-                self.0[buffer].open_map = Some(id);
+                self.buffers[buffer].open_map = Some(id);
                 lines[0] = write.map_or(lines[0], Line::of);
             }
-            Command::Unmap { .. } => (self.0[uses[0].0].open_map, self.0[uses[0].0].last_unmap) = (None, Some(id)),
+            Command::Unmap { .. } => {
+                (self.buffers[uses[0].0].open_map, self.buffers[uses[0].0].last_unmap) = (None, Some(id))
+            }
             Command::Read { .. } | Command::Marker | Command::Barrier => {}
         }
         for ((buffer, is_exclusive), line) in uses.into_iter().zip(lines) {
-            let state = &mut self.0[buffer];
+            let state = &mut self.buffers[buffer];
             if is_exclusive {
                 (state.line, state.writer, state.readers) = (line, Some(id), Vec::new());
             } else {
@@ -107,11 +122,11 @@ impl Memory {
     }
 
     pub fn open_maps(&self) -> impl Iterator<Item = Id> {
-        self.0.iter().filter_map(|state| state.open_map)
+        self.buffers.iter().filter_map(|state| state.open_map)
     }
 
     pub fn contents(&self) -> Vec<Line> {
-        self.0.iter().map(|state| state.line).collect()
+        self.buffers.iter().map(|state| state.line).collect()
     }
 }
 
@@ -125,7 +140,7 @@ fn check_bounds(case: &Case, command: &Command, uses: &[(usize, bool)]) -> Resul
     match *command {
         Command::Launch { kernel, ref buffers, group, .. } => {
             require(buffers.len() == kernel.writes().len(), "the kernel takes another number of buffers")?;
-            require(kernel.takes_group(group) && words(buffers[0]) % group == 0, "the group size doesn't fit")
+            require(kernel.takes_group(group) && words(buffers[0]).is_multiple_of(group), "the group size doesn't fit")
         }
         Command::Chain { length, .. } => require((1..=MAX_LINKS).contains(&length), "a chain has 1 to 1,000,000 links"),
         _ => Ok(()),

@@ -246,9 +246,7 @@ impl Model {
         self.case.steps.push(step);
         self.commit_to_queue(id);
         self.commit_flushes(id);
-        if !self.fails(id) {
-            self.memory.commit(&self.case, id);
-        }
+        self.memory.commit(&self.case, id, self.expected[id].fails);
         id
     }
 

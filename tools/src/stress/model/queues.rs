@@ -3,6 +3,7 @@
 //! Actors may race to enqueue, so a command can land ahead of one that is earlier in the list. That is allowed only
 //! where it can hold nothing back: it isn't a barrier, and all in its wait list has completed.
 
+use super::past::Past;
 use super::{Draft, Model, Refusal, require};
 use crate::stress::case::{Action, Command, Enqueue, Id};
 
@@ -37,7 +38,7 @@ impl Model {
             || (matches!(command, Command::Marker | Command::Barrier) && waits.is_empty());
         let mut start = draft.node.past.clone();
         waits.iter().for_each(|&event| self.add_end(&mut start, event));
-        for (earlier, other) in self.commands_before(draft, queue) {
+        for (earlier, other) in self.commands_before(&draft.node.past, queue) {
             if (follows_all || other.command == Command::Barrier) && !start.ended.contains(earlier) {
                 start.add(&self.nodes[earlier].start);
                 start.add_end(earlier);
@@ -65,8 +66,7 @@ impl Model {
     pub(super) fn draft_finish(&self, draft: &mut Draft, queue: usize) -> Result<(), Refusal> {
         let queue = self.queue(queue)?;
         require(!self.any_unset(&queue.holders), "it waits for what only a later step brings about")?;
-        let earlier = self.commands_before(draft, queue).into_iter().map(|(id, _)| id);
-        draft.expected.ends = earlier.filter(|&id| !draft.node.past.ended.contains(id)).collect();
+        draft.expected.ends = self.commands_before(&draft.node.past, queue).into_iter().map(|(id, _)| id).collect();
         for &id in &draft.expected.ends {
             if !draft.node.past.ended.contains(id) {
                 self.add_end(&mut draft.node.past, id);
@@ -97,10 +97,10 @@ impl Model {
         self.queues.get(index).ok_or(Refusal::Invalid("there is no such queue"))
     }
 
-    /// The commands that are sure to be in the queue already, newest first.
-    fn commands_before(&self, draft: &Draft, queue: &QueueState) -> Vec<(Id, &Enqueue)> {
-        let taken = queue.steps.iter().rev().filter(|&&id| draft.node.past.taken.contains(id));
-        taken.filter_map(|&id| Some((id, self.case.enqueue(id)?))).collect()
+    /// The commands that are sure to be in the queue after `past`, and not known to have ended. Newest first.
+    fn commands_before(&self, past: &Past, queue: &QueueState) -> Vec<(Id, &Enqueue)> {
+        let open = queue.steps.iter().rev().filter(|&&id| !past.ended.contains(id) && past.taken.contains(id));
+        open.filter_map(|&id| Some((id, self.case.enqueue(id)?))).collect()
     }
 
     fn still_unset<'a>(&self, holders: impl Iterator<Item = &'a Id> + Clone) -> Vec<Id> {
