@@ -42,8 +42,11 @@ pub fn cores() -> usize {
 
 /// The system's number for the calling thread. It works in exit handlers too.
 pub fn thread_id() -> libc::pid_t {
-    // SAFETY: the call has no preconditions.
-    thread_local!(static ID: libc::pid_t = unsafe { libc::gettid() });
+    fn ask() -> libc::pid_t {
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::gettid() }
+    }
+    thread_local!(static ID: libc::pid_t = ask());
     ID.with(|id| *id)
 }
 

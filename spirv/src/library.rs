@@ -13,27 +13,20 @@ include!(concat!(env!("OUT_DIR"), "/library.rs"));
 /// Marks a module built with `-cl-fp32-correctly-rounded-divide-sqrt`.
 pub const CORRECT_ROUNDING: &CStr = c"vulcl.correct_rounding";
 
-/// LLVM intrinsics, from clang's `__builtin_*`, that mean the same as the built-in of the second name.
-const EQUIVALENTS: &[(&str, &str)] = &[
-    ("cos", "cos"),
-    ("exp", "exp"),
-    ("exp2", "exp2"),
-    ("fma", "fma"),
-    ("log", "log"),
-    ("log10", "log10"),
-    ("log2", "log2"),
-    ("maxnum", "fmax"),
-    ("minnum", "fmin"),
-    ("pow", "pow"),
-    ("round", "round"),
-    ("sin", "sin"),
-    ("sqrt", "sqrt"),
-    ("tan", "tan"),
-];
-
-/// The same for doubles alone: lavapipe's instructions are wrong above 2^24.
-const DOUBLE_EQUIVALENTS: &[(&str, &str)] =
-    &[("nearbyint", "rint"), ("rint", "rint"), ("roundeven", "rint"), ("trunc", "trunc")];
+/// The built-in that means the same as an LLVM intrinsic, which comes from one of clang's `__builtin_*`.
+fn equivalent(intrinsic: &str, is_double: bool) -> Option<&str> {
+    match intrinsic {
+        "cos" | "exp" | "exp2" | "fma" | "log" | "log10" | "log2" | "pow" | "round" | "sin" | "sqrt" | "tan" => {
+            Some(intrinsic)
+        }
+        "maxnum" => Some("fmax"),
+        "minnum" => Some("fmin"),
+        // lavapipe's instructions for doubles are wrong above 2^24.
+        "nearbyint" | "rint" | "roundeven" if is_double => Some("rint"),
+        "trunc" if is_double => Some("trunc"),
+        _ => None,
+    }
+}
 
 fn file_of(symbol: &str) -> Option<usize> {
     let name = |&(start, length, _): &(u32, u16, u16)| &SYMBOLS[start as usize..][..length.into()];
@@ -93,8 +86,7 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
         lanewise("fmod", instruction.operands().collect());
     } else if let Some(callee) = instruction.callee().filter(|callee| callee.is_declaration()) {
         let name = callee.name();
-        let mut equivalents = EQUIVALENTS.iter().chain(DOUBLE_EQUIVALENTS.iter().filter(|_| lane == "d"));
-        if let Some((_, builtin)) = equivalents.find(|(it, _)| symbol::llvm_intrinsic(&name) == Some(it)) {
+        if let Some(builtin) = symbol::llvm_intrinsic(&name).and_then(|it| equivalent(it, lane == "d")) {
             lanewise(builtin, instruction.arguments());
         } else if instruction.is_relaxed() {
             let (name, parameters) = symbol::split(&name);

@@ -18,6 +18,7 @@ pub struct Fields {
     pub bytes: Option<u64>,
     pub status: Option<i64>,
     pub is_cached: bool,
+    pub queued: u64,
     pub submitted: u64,
     pub started: u64,
     pub ended: u64,
@@ -25,7 +26,7 @@ pub struct Fields {
 
 impl Fields {
     pub fn new() -> Self {
-        Self { arguments: Vec::with_capacity(96), ..Self::default() }
+        Self { arguments: Vec::with_capacity(160), ..Self::default() }
     }
 }
 
@@ -37,7 +38,7 @@ impl Visit for Fields {
             "submitted" => self.submitted = value,
             "started" => self.started = value,
             "ended" => self.ended = value,
-            "queued" => {}
+            "queued" => self.queued = value,
             name => {
                 self.bytes = (name == "bytes").then_some(value).or(self.bytes);
                 argument(&mut self.arguments, name, &value);

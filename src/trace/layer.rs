@@ -20,6 +20,9 @@ use tracing_subscriber::registry::LookupSpan;
 /// Above any thread's id.
 const FIRST_QUEUE_TRACK: Track = 1 << 24;
 
+/// Each command that is waiting takes a row, and Perfetto needs minutes for the rows of a long chain.
+const MOST_STAGED: u32 = 32;
+
 pub struct TraceLayer(pub &'static Mutex<Recorder>);
 
 pub struct Recorder {
@@ -32,6 +35,8 @@ pub struct Recorder {
     queues: BTreeMap<u64, Vec<(Track, u64)>>,
     tracks: Track,
     commands: u64,
+    /// How many commands have a stage that hasn't ended.
+    staged: u32,
 }
 
 /// Where arrows from an event start: in the call that made it, and once it has finished, in its own slice.
@@ -39,7 +44,8 @@ type Anchor = Arc<Mutex<Point>>;
 
 /// What is kept with the span of a command or a user event.
 struct Pending {
-    number: u64,
+    /// The id of its stages, where it has any.
+    number: Option<u64>,
     fields: Fields,
     made: Point,
     anchor: Anchor,
@@ -150,6 +156,7 @@ impl Recorder {
             queues: BTreeMap::new(),
             tracks: FIRST_QUEUE_TRACK,
             commands: 0,
+            staged: 0,
         }
     }
 
@@ -159,34 +166,40 @@ impl Recorder {
         format!("{}the trace is in {:?}", self.summary.report(clock::now()), self.file.path)
     }
 
-    /// Gives the command's number. That it is waiting is stored at once, to show in the trace of a hang.
-    fn begin_command(&mut self, fields: &Fields, now: Point) -> u64 {
-        if fields.queue == 0 {
-            return 0;
+    /// Gives the id of the command's stages. That it is waiting is stored at once, to show in the trace of a hang.
+    fn begin_command(&mut self, fields: &Fields, now: Point) -> Option<u64> {
+        if fields.queue == 0 || self.staged == MOST_STAGED {
+            return None;
         }
-        self.commands += 1;
+        (self.commands, self.staged) = (self.commands + 1, self.staged + 1);
         self.arguments.clear();
         argument(&mut self.arguments, "command", &fields.name);
         argument(&mut self.arguments, "queue", &fields.queue);
         self.records.begin_stage(now, "waiting", self.commands, &self.arguments);
-        self.commands
+        Some(self.commands)
     }
 
     fn end_command(&mut self, pending: &mut Pending, now: Point) {
-        let (number, made, fields) = (pending.number, pending.made, std::mem::take(&mut pending.fields));
+        let (number, made, mut fields) = (pending.number, pending.made, std::mem::take(&mut pending.fields));
         if fields.queue == 0 {
             // A user event finishes in the call that sets it.
             return *pending.anchor.lock() = now;
         }
         let has_run = fields.status == Some(0);
         let (started, ended) = if has_run { (fields.started, fields.ended) } else { (now.time, now.time) };
-        let on_host = |time| Point { time, ..made };
-        let was_submitted = has_run && fields.submitted < started;
-        if was_submitted {
-            self.records.end_stage(on_host(fields.submitted), "waiting", number);
-            self.records.begin_stage(on_host(fields.submitted), "submitted", number, &[]);
+        if has_run {
+            argument(&mut fields.arguments, "waiting_ns", &(fields.submitted - fields.queued));
+            argument(&mut fields.arguments, "submitted_ns", &(started - fields.submitted));
         }
-        self.records.end_stage(on_host(started), if was_submitted { "submitted" } else { "waiting" }, number);
+        if let Some(number) = number {
+            let (on_host, was_submitted) = (|time| Point { time, ..made }, has_run && fields.submitted < started);
+            if was_submitted {
+                self.records.end_stage(on_host(fields.submitted), "waiting", number);
+                self.records.begin_stage(on_host(fields.submitted), "submitted", number, &[]);
+            }
+            self.records.end_stage(on_host(started), if was_submitted { "submitted" } else { "waiting" }, number);
+            self.staged -= 1;
+        }
 
         let track = self.track(&fields, started, ended);
         let category = if !has_run {

@@ -43,7 +43,9 @@ fn summary_line<'a>(output: &'a ChildOutput, start: &str) -> Vec<&'a str> {
 fn nested_callbacks_are_traced_whole_and_in_causal_order() {
     const DEPTH: usize = 50;
     fn launch_next(queue: Queue, digits: Arc<Digits>, left: usize, done: mpsc::Sender<()>) {
-        if left > 0 {
+        if left == 0 {
+            done.send(()).unwrap();
+        } else {
             digits.append(&queue, 1, &[]).on(CL_COMPLETE, move |_| launch_next(queue, digits, left - 1, done));
         }
     }
@@ -51,7 +53,7 @@ fn nested_callbacks_are_traced_whole_and_in_causal_order() {
         let (context, (done, ended)) = (Context::new(), mpsc::channel());
         let (queue, digits) = (context.queue(), Arc::new(Digits::new(&context)));
         launch_next(queue.clone(), digits.clone(), DEPTH, done);
-        assert!(ended.recv().is_err());
+        ended.recv().unwrap();
         digits.read(&queue);
     });
     let output = output.assert_success();
@@ -150,6 +152,7 @@ fn a_trace_survives_a_kill_in_a_hang_and_shows_what_was_waiting() {
     });
     assert_eq!(output.status.signal(), Some(libc::SIGKILL), "{output:?}");
     assert_eq!(trace.named("append").len(), 2000);
+    assert!(trace.named("append").iter().all(|&index| trace.slices[index].arguments["waiting_ns"].is_u64()));
     assert_eq!(trace.slices[trace.named("clFinish")[1]].end, u64::MAX);
     assert_eq!(trace.open_stages, ["waiting"]);
 }
