@@ -1,4 +1,4 @@
-//! `vulcl install` and `vulcl uninstall`, on a small tree of the tarball's shape. `tools/test-install` tries the real one.
+//! `vulcl install` and `vulcl uninstall`, on a small tree. `tools/test-install` tries the real tarball.
 
 use crate::command::{copy_binaries, vulcl, vulcl_at, write_script};
 use std::collections::BTreeMap;

@@ -45,7 +45,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) {
             Err(why) => report.problem(
                 &subject,
                 format!("{description}: running a kernel: {why:#}"),
-                "update its Vulkan driver, or pick another device in VULCL_DEVICE; VULCL_LOG=warn makes programs say more",
+                "update its Vulkan driver, or pick another device in VULCL_DEVICE; VULCL_LOG=warn says more",
             ),
         }
     }

@@ -1,4 +1,4 @@
-//! What the doctor's children do. Each writes its answer to the file that is its standard input, where no driver prints.
+//! What the doctor's children do. Each writes its answer to its standard input, a file where no driver prints.
 
 use super::kernel;
 use crate::loader::{self, Loader, function};
