@@ -22,6 +22,8 @@ extern "C" fn prepare() {
     let library = setting("ICD").map_or_else(|| driver_dir().join("libvulcl.so"), PathBuf::from);
     let mut variables = selection::variables(&library);
     variables.push(("VULCL_CACHE_DIR", scratch.join("cache").into()));
+    // A report helps where a test hangs, and mustn't reach the stderr of one that is merely slow.
+    variables.push(("VULCL_STALL_REPORT_MS", "120000".into()));
     // Mesa, PoCL and the validation layer keep their caches here.
     variables.push(("XDG_CACHE_HOME", scratch.clone().into()));
     variables.extend(validation::prepare(&scratch));
