@@ -161,6 +161,10 @@ impl event::Device for Executor {
     fn report(&self, error: &Error) {
         let message = format!("commands failed on {}: {error}", self.gpu.description.name);
         tracing::error!("{message}");
+        if self.gpu.is_lost() {
+            // Few programs listen to their context, and the codes that follow don't name the cause.
+            guest::tell_user(&message);
+        }
         let contexts: Vec<_> = self.contexts.lock().iter().filter_map(Weak::upgrade).collect();
         defer(move || contexts.iter().for_each(|context| context.report(&message)));
     }

@@ -32,7 +32,9 @@ pub(super) fn of(device: &Device, pipeline: vk::Pipeline) -> Option<String> {
         let is_integer = [Format::UINT64, Format::INT64].contains(&statistic.format);
         if is_integer && WANTED.iter().any(|word| name.to_lowercase().contains(word)) {
             // SAFETY: the format says that the value is a 64-bit integer.
-            let value = unsafe { statistic.value.i64 };
+            let value = unsafe { statistic.value.u64 };
+            // NVIDIA 580 sets bit 36 of every kernel's "Local Memory Size".
+            let value = value as u32;
             write!(text, "{}{name} {value}", if text.is_empty() { "" } else { ", " }).ok()?;
         }
     }
