@@ -132,9 +132,9 @@ fn blocking_enqueue() {
 #[test]
 fn a_crash_is_shrunk_saved_and_replayed() {
     let bench = Bench::shim("crash");
-    let example = find(&bench, "--no-scenarios --seed 0 --cases 1 --commands 30 --shrink-time 10m", "crash", &[]);
+    let example = find(&bench, &format!("{} --shrink-time 10m", one_case(1)), "crash", &[]);
     assert!(example["message"].as_str().unwrap().ends_with("42, after printing \"the shim gives up\""), "{example:#}");
-    assert!(example["steps"] == 2 && example["steps_before_shrinking"].as_u64() > Some(20), "{example:#}");
+    assert!(example["steps"] == 2 && example["steps_before_shrinking"].as_u64() > Some(4), "{example:#}");
     assert_eq!(run_program(&bench, &example, 100).status.code(), Some(42));
 
     let picture = fs::read_to_string(bench.folder.path().join(example["picture"].as_str().unwrap())).unwrap();

@@ -168,14 +168,13 @@ impl Stress {
 
     fn connect(&self, limit: Option<Instant>) -> Result<(Runner, Target)> {
         let choice = Choice { platform: self.platform.clone(), device: self.device.clone() };
-        let mut runner = Runner { choice, variables: Vec::new(), deadline: self.deadline, limit };
+        let runner = Runner { choice, deadline: self.deadline, limit };
         if self.platform.is_some() {
             return runner.target().map(|target| (runner, target));
         }
-        let library = std::env::current_exe()?.with_file_name("libvulcl.so");
+        let library = crate::select_driver()?;
         ensure!(library.is_file(), "the driver, {}, is missing; --platform tests another", library.display());
-        runner.variables = crate::selection::variables(&library);
-        // Some loaders ignore the variables, and may list a vulcl that is installed.
+        // Some loaders ignore the selection, and may list another vulcl that is installed.
         let target = runner.target()?;
         ensure!(
             std::fs::canonicalize(&target.library).ok() == Some(library.canonicalize()?),

@@ -4,7 +4,6 @@ use super::case::Case;
 use super::protocol::{Choice, HEARTBEAT, Report, Request, Target};
 use super::rule::{Rule, Violation};
 use anyhow::{Context, Result, bail};
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
@@ -24,7 +23,6 @@ const MISSED_BEATS: u32 = 60;
 #[derive(Clone)]
 pub struct Runner {
     pub choice: Choice,
-    pub variables: Vec<(&'static str, OsString)>,
     pub deadline: Duration,
     /// Children are ended at this time.
     pub limit: Option<Instant>,
@@ -59,7 +57,6 @@ impl Runner {
         let mut child = Command::new("/proc/self/exe")
             .arg0("vulcl")
             .args(["stress", "--child"])
-            .envs(self.variables.iter().cloned())
             .stdin(OwnedFd::from(theirs))
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?)

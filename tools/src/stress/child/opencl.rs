@@ -1,73 +1,36 @@
-//! The ICD loader, opened at run time so that the command starts without one.
+//! Calls through the ICD loader. Each function is looked up once, since `dlsym` would put a lock between the threads.
 
+use crate::loader::{self, Loader, function};
 use crate::stress::rule::Rule;
 use anyhow::{Context, Result};
-use libloading::Library;
-use opencl_sys::cl_function_types::*;
+use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
+static FUNCTIONS: OnceLock<cl_icd_dispatch> = OnceLock::new();
 
-macro_rules! functions {
-    ($($name:ident: $type:ty,)+) => {
-        #[allow(non_snake_case)]
-        pub struct Functions {
-            $(pub $name: $type,)+
-        }
-
-        pub fn load() -> Result<()> {
-            // SAFETY: this is the library that OpenCL programs link. It stays loaded, and the types are OpenCL's.
-            let functions = unsafe {
-                let library = Library::new("libOpenCL.so.1").context("no OpenCL loader (install ocl-icd-libopencl1)")?;
-                let library = Box::leak(Box::new(library));
-                Functions { $($name: *library.get(stringify!($name).as_bytes())?,)+ }
-            };
-            FUNCTIONS.get_or_init(|| functions);
-            Ok(())
-        }
-    };
+pub fn load() -> Result<()> {
+    let loader = Loader::open(loader::SYSTEM).context("no OpenCL loader (install ocl-icd-libopencl1)")?;
+    // SAFETY: every field is an optional function or a pointer, for which zero is none.
+    let mut table: cl_icd_dispatch = unsafe { std::mem::zeroed() };
+    macro_rules! load {
+        ($($name:ident)+) => { $(table.$name = Some(function!(loader, $name));)+ };
+    }
+    load! {
+        clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clReleaseContext
+        clCreateCommandQueue clReleaseCommandQueue clFlush clFinish clCreateBuffer clReleaseMemObject
+        clCreateProgramWithSource clBuildProgram clGetProgramBuildInfo clReleaseProgram
+        clCreateKernel clSetKernelArg clReleaseKernel clEnqueueNDRangeKernel
+        clEnqueueWriteBuffer clEnqueueReadBuffer clEnqueueCopyBuffer clEnqueueFillBuffer
+        clEnqueueMapBuffer clEnqueueUnmapMemObject clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
+        clCreateUserEvent clSetUserEventStatus clSetEventCallback clWaitForEvents
+        clGetEventInfo clGetEventProfilingInfo clReleaseEvent
+    }
+    FUNCTIONS.get_or_init(|| table);
+    Ok(())
 }
 
-functions! {
-    clGetPlatformIDs: clGetPlatformIDs_t,
-    clGetPlatformInfo: clGetPlatformInfo_t,
-    clGetDeviceIDs: clGetDeviceIDs_t,
-    clGetDeviceInfo: clGetDeviceInfo_t,
-    clCreateContext: clCreateContext_t,
-    clReleaseContext: clReleaseContext_t,
-    clCreateCommandQueue: clCreateCommandQueue_t,
-    clReleaseCommandQueue: clReleaseCommandQueue_t,
-    clCreateBuffer: clCreateBuffer_t,
-    clReleaseMemObject: clReleaseMemObject_t,
-    clCreateProgramWithSource: clCreateProgramWithSource_t,
-    clBuildProgram: clBuildProgram_t,
-    clGetProgramBuildInfo: clGetProgramBuildInfo_t,
-    clReleaseProgram: clReleaseProgram_t,
-    clCreateKernel: clCreateKernel_t,
-    clSetKernelArg: clSetKernelArg_t,
-    clReleaseKernel: clReleaseKernel_t,
-    clEnqueueNDRangeKernel: clEnqueueNDRangeKernel_t,
-    clEnqueueWriteBuffer: clEnqueueWriteBuffer_t,
-    clEnqueueReadBuffer: clEnqueueReadBuffer_t,
-    clEnqueueCopyBuffer: clEnqueueCopyBuffer_t,
-    clEnqueueFillBuffer: clEnqueueFillBuffer_t,
-    clEnqueueMapBuffer: clEnqueueMapBuffer_t,
-    clEnqueueUnmapMemObject: clEnqueueUnmapMemObject_t,
-    clEnqueueMarkerWithWaitList: clEnqueueMarkerWithWaitList_t,
-    clEnqueueBarrierWithWaitList: clEnqueueBarrierWithWaitList_t,
-    clFlush: clFlush_t,
-    clFinish: clFinish_t,
-    clCreateUserEvent: clCreateUserEvent_t,
-    clSetUserEventStatus: clSetUserEventStatus_t,
-    clSetEventCallback: clSetEventCallback_t,
-    clWaitForEvents: clWaitForEvents_t,
-    clGetEventInfo: clGetEventInfo_t,
-    clGetEventProfilingInfo: clGetEventProfilingInfo_t,
-    clReleaseEvent: clReleaseEvent_t,
-}
-
-pub fn functions() -> &'static Functions {
+pub fn functions() -> &'static cl_icd_dispatch {
     FUNCTIONS.wait()
 }
 
@@ -99,7 +62,7 @@ macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {
         $crate::stress::child::opencl::Called(
             stringify!($name),
-            $crate::stress::child::opencl::functions().$name.expect("the loader has it")($($argument),*),
+            $crate::stress::child::opencl::functions().$name.expect("`load` lists it")($($argument),*),
         )
     };
 }
@@ -109,7 +72,7 @@ macro_rules! create {
     ($step:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         use $crate::stress::child::opencl::{Called, Raw, functions};
         let mut code = 0;
-        let object = functions().$name.expect("the loader has it")($($argument,)* &mut code);
+        let object = functions().$name.expect("`load` lists it")($($argument,)* &mut code);
         Called(stringify!($name), code).or_stop($step);
         Raw(object)
     }};
