@@ -107,7 +107,8 @@ fn lose_device() {
     let context = Context::new();
     let (queue, buffer) = (context.queue(), context.buffer(&[0u8; 4]));
     faulty_vulkan::arm(Fault::Loss { waits_succeed: false }, 0);
-    assert_ne!(fill(&queue, &buffer, &[1], 0, 4).unwrap().try_wait(), CL_SUCCESS);
+    // The completion thread may meet the loss first, and then the call itself fails.
+    assert!(!fill(&queue, &buffer, &[1], 0, 4).is_ok_and(|event| event.try_wait() == CL_SUCCESS));
     faulty_vulkan::disarm();
     // SAFETY: the queue is live.
     let refused = unsafe { clEnqueueMarkerWithWaitList(queue.raw(), 0, null(), null_mut()) };
@@ -131,6 +132,10 @@ fn sweep(fault: Fault) -> BTreeSet<&'static str> {
             assert!(expected.contains(&code), "{code} after {fault:?} in {function:?}");
             failed_in.insert(function.to_str().unwrap());
         }
+        if fault != Fault::NoMemory {
+            // A loss that came after the program's last look at the device is found now, by the image's upload.
+            drop(make_objects());
+        }
         assert_eq!(run_program(), Ok(()), "in a new context after {fault:?} in {function:?}");
     }
     failed_in
@@ -141,7 +146,7 @@ fn any_allocation_or_submission_may_fail() {
     in_each_memory_mode(|| {
         faulty_vulkan::install();
         let failed_in = sweep(Fault::NoMemory);
-        for function in ["vkCreateDevice", "vkAllocateMemory", "vkCreateComputePipelines", "vkQueueSubmit"] {
+        for function in ["vkCreateDevice", "vkAllocateMemory", "vkCreateShaderModule", "vkQueueSubmit"] {
             assert!(failed_in.contains(function), "{failed_in:?}");
         }
     });

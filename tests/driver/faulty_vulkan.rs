@@ -49,9 +49,16 @@ static FAULT: Mutex<Option<Fault>> = Mutex::new(None);
 /// How many more calls that could have the fault are let through.
 static COUNTDOWN: AtomicIsize = AtomicIsize::new(-1);
 static WAITS_SUCCEED: AtomicBool = AtomicBool::new(false);
-/// The newest device, and whether it is lost. All earlier ones are. Submissions hold it for reading.
-static DEVICE: RwLock<(usize, bool)> = RwLock::new((0, false));
+/// All earlier devices are lost. Submissions hold it for reading.
+static DEVICE: RwLock<NewestDevice> = RwLock::new(NewestDevice { handle: 0, table: 0, is_lost: false });
 static STRUCK: Mutex<Option<&CStr>> = Mutex::new(None);
+
+struct NewestDevice {
+    handle: usize,
+    /// The pointer to the loader's table, with which the device and its queues start.
+    table: usize,
+    is_lost: bool,
+}
 
 /// To be called before the first OpenCL call.
 pub fn install() {
@@ -126,13 +133,14 @@ unsafe extern "system" fn hooked<const INDEX: usize>(
         let result = call();
         if HOOKS[INDEX].0 == c"vkCreateDevice" && result == vk::Result::SUCCESS {
             // SAFETY: the fourth argument now holds the device.
-            *DEVICE.write().unwrap() = (unsafe { *(d as *const usize) }, false);
+            let (handle, table) = unsafe { (*(d as *const usize), **(d as *const *const usize)) };
+            *DEVICE.write().unwrap() = NewestDevice { handle, table, is_lost: false };
         }
         return result;
     }
     let device = DEVICE.read().unwrap();
-    // SAFETY: a device and its queues are live here, and start with the same pointer to the loader's table.
-    let is_lost = device.1 || unsafe { *(handle as *const usize) != *(device.0 as *const usize) };
+    // SAFETY: the handle is a live device or queue.
+    let is_lost = device.is_lost || unsafe { *(handle as *const usize) } != device.table;
     let _submitting = (INDEX == SUBMIT).then_some(device);
     match is_lost {
         true if INDEX == WAIT && WAITS_SUCCEED.load(SeqCst) => vk::Result::SUCCESS,
@@ -150,13 +158,13 @@ fn strikes(index: usize) -> Option<Fault> {
     if let Fault::Loss { waits_succeed } = fault {
         let mut device = DEVICE.write().unwrap();
         WAITS_SUCCEED.store(waits_succeed, SeqCst);
-        device.1 = true;
+        device.is_lost = true;
         // A device that is really lost has stopped, and the driver will free what its work used.
         // SAFETY: the device is live, and our lock keeps submissions out.
         unsafe {
-            let idle = DEVICE_LOOKUP.wait()(device.0, c"vkDeviceWaitIdle".as_ptr());
+            let idle = DEVICE_LOOKUP.wait()(device.handle, c"vkDeviceWaitIdle".as_ptr());
             let idle = std::mem::transmute::<usize, vk::PFN_vkDeviceWaitIdle>(idle);
-            assert_eq!(idle(vk::Device::from_raw(device.0 as u64)), vk::Result::SUCCESS);
+            assert_eq!(idle(vk::Device::from_raw(device.handle as u64)), vk::Result::SUCCESS);
         }
     }
     Some(fault)
