@@ -33,6 +33,8 @@ settings! {
     device: String = "VULCL_DEVICE";
     /// The type that every device reports, for programs that insist on one.
     device_type: DeviceType = "VULCL_DEVICE_TYPE";
+    /// The generation of Intel GPUs that every device is cut down to.
+    device_profile: Profile = "VULCL_DEVICE_PROFILE";
     /// The compiler's executable, in place of the `vulcl-compile` beside the driver.
     compiler: PathBuf = "VULCL_COMPILER";
     /// The clang that the compiler runs.
@@ -124,6 +126,38 @@ impl FromStr for DeviceType {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let types = [Self::Cpu, Self::Gpu, Self::Accelerator];
         types.into_iter().find(|it| it.name().eq_ignore_ascii_case(text)).ok_or("expected cpu, gpu or accelerator")
+    }
+}
+
+/// A generation of Intel GPUs. The oldest is the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Profile {
+    Gen7,
+    Gen8,
+    Gen9,
+    Gen12,
+    Xe2,
+}
+
+impl Profile {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gen7 => "intel-gen7",
+            Self::Gen8 => "intel-gen8",
+            Self::Gen9 => "intel-gen9",
+            Self::Gen12 => "intel-gen12",
+            Self::Xe2 => "intel-xe2",
+        }
+    }
+}
+
+impl FromStr for Profile {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let all = [Self::Gen7, Self::Gen8, Self::Gen9, Self::Gen12, Self::Xe2];
+        let known = all.into_iter().find(|it| it.name() == text);
+        known.ok_or_else(|| format!("it must be one of {}", all.map(Self::name).join(", ")))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::description::{Abilities, Description, Kind};
 use super::{Gpu, probe};
 use crate::error::Result;
+use crate::settings;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock};
@@ -83,14 +84,17 @@ fn examine(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
 ) -> std::result::Result<Adapter, LeftOut> {
-    let (description, abilities) = Description::of(entry, instance, physical)?;
-    let instance = instance.clone();
-    let adapter = Adapter { description, instance, physical, abilities, opened: Mutex::new(None) };
+    let under = |profile| {
+        let (description, abilities) = Description::of(entry, instance, physical, profile)?;
+        Ok(Adapter { description, instance: instance.clone(), physical, abilities, opened: Mutex::new(None) })
+    };
+    let adapter = under(settings::get().device_profile)?;
     if adapter.description.kind != Kind::Cpu {
         return Ok(adapter);
     }
     let driver = &adapter.description.driver;
-    let reason = match probe::runs_long_loops(&adapter) {
+    // The probe needs device addresses, which a profile may have cut.
+    let reason = match probe::runs_long_loops(&under(None)?) {
         Ok(true) => return Ok(adapter),
         Ok(false) => format!(
             "its driver ({driver}) silently leaves loops after 65,535 laps, which gives wrong results; \

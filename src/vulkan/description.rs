@@ -1,8 +1,9 @@
 //! What a physical device is and can do, in plain Rust.
 
-use super::{ImageSupport, LeftOut, buffer, quirks};
-use crate::settings::{self, MemoryMode};
-use ash::{amd, ext, khr, nv, vk};
+use super::reported::{Features, Reported};
+use super::{ImageSupport, LeftOut, buffer, profile, quirks};
+use crate::settings::{self, MemoryMode, Profile};
+use ash::{ext, khr, vk};
 use std::ffi::CStr;
 use vulcl_interface::{FloatTraits, Target};
 
@@ -69,35 +70,35 @@ impl Description {
         entry: &ash::Entry,
         instance: &ash::Instance,
         physical: vk::PhysicalDevice,
+        profile: Option<Profile>,
     ) -> Result<(Self, Abilities), LeftOut> {
         // SAFETY: the instance gave us `physical`.
-        let (core, memory, families, extensions) = unsafe {
+        let (core, memory) = unsafe {
             (
                 instance.get_physical_device_properties(physical),
                 instance.get_physical_device_memory_properties(physical),
-                instance.get_physical_device_queue_family_properties(physical),
-                instance.enumerate_device_extension_properties(physical).unwrap_or_default(),
             )
         };
-        let name = text(core.device_name_as_c_str());
+        let mut name = text(core.device_name_as_c_str());
+        name.extend(profile.map(|profile| format!(" as {}", profile.name())));
         let left_out = |reason: String| LeftOut { name: name.clone(), reason };
         if core.api_version < vk::API_VERSION_1_2 {
             let minor = vk::api_version_minor(core.api_version);
             return Err(left_out(format!("it has Vulkan 1.{minor}, and 1.2 is needed")));
         }
-        let has = |name: &CStr| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-        let features = Features::of(instance, physical, has);
+        let reported = profile::report(instance, physical, profile);
+        let Reported { extensions, features, properties, families, .. } = &reported;
+        let has = |name: &CStr| extensions.has(name);
         let missing = features.missing();
         if !missing.is_empty() {
             return Err(left_out(format!("it lacks the Vulkan features {}", missing.join(", "))));
         }
         let (queue_family, family) = (0..)
-            .zip(&families)
+            .zip(families)
             .find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
             .ok_or_else(|| left_out("it has no compute queue".into()))?;
 
-        let properties = Properties::of(instance, physical, has);
-        let (v11, v12, limits) = (&properties.v11, &properties.v12, &core.limits);
+        let (v11, v12, limits) = (&properties.v11, &properties.v12, &properties.core.limits);
         let kind = match core.device_type {
             vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
             vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
@@ -107,6 +108,9 @@ impl Description {
         let heaps = memory.memory_heaps_as_slice().iter();
         let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        let max_allocation_bytes = v11.max_memory_allocation_size.min(properties.sizes.max_buffer_size);
+        let compute_units = properties.nvidia.shader_sm_count.max(properties.amd.active_compute_unit_count);
+        let import_alignment = properties.import.min_imported_host_pointer_alignment as usize;
         let images = ImageSupport::of(instance, physical, &features.core, limits);
         // A CPU filters no faster than our own code does, and with fewer bits.
         let filters_images = kind != Kind::Cpu;
@@ -118,7 +122,7 @@ impl Description {
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: match kind {
                 Kind::Cpu => Some(crate::guest::cores() as u32),
-                _ => properties.compute_units,
+                _ => Some(compute_units).filter(|&units| units > 0),
             },
             subgroup_size: v11.subgroup_size,
             max_group_items: limits.max_compute_work_group_invocations,
@@ -126,14 +130,14 @@ impl Description {
             max_group_count: limits.max_compute_work_group_count,
             local_bytes: limits.max_compute_shared_memory_size,
             memory_bytes,
-            max_buffer_bytes: buffer::largest_within(properties.max_allocation_bytes.min(memory_bytes)),
+            max_buffer_bytes: buffer::largest_within(max_allocation_bytes.min(memory_bytes)),
             shares_memory: match settings::get().memory {
                 Some(mode) => mode == MemoryMode::Shared,
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
             pipelines_wait_for_batches: quirks::pipelines_wait_for_batches(v12.driver_id),
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
-            target: Target { images: images.is_some(), filters_images, ..target(limits, v12, &features) },
+            target: Target { images: images.is_some(), filters_images, ..target(&reported) },
             images,
         };
         let abilities = Abilities {
@@ -142,7 +146,7 @@ impl Description {
             timestamp_bits: family.timestamp_valid_bits,
             timestamp_period_ns: limits.timestamp_period.into(),
             calibrated_timestamps: has(ext::calibrated_timestamps::NAME) && calibrates(entry, instance, physical),
-            import_alignment: properties.import_alignment,
+            import_alignment: Some(import_alignment).filter(|&bytes| bytes > 0),
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
@@ -153,8 +157,9 @@ impl Description {
     }
 }
 
-fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Properties, has: &Features) -> Target {
-    let (float32, float64) = quirks::arithmetic(v12.driver_id);
+fn target(reported: &Reported) -> Target {
+    let (limits, v12, has) = (&reported.properties.core.limits, &reported.properties.v12, &reported.features);
+    let (float32, float64) = reported.arithmetic;
     let float32 = FloatTraits {
         can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float32),
         can_round_to_even: on(v12.shader_rounding_mode_rte_float32) && !quirks::rounding_mode_harms(v12.driver_id),
@@ -183,27 +188,7 @@ fn target(limits: &vk::PhysicalDeviceLimits, v12: &vk::PhysicalDeviceVulkan12Pro
     }
 }
 
-#[derive(Default)]
-struct Features {
-    core: vk::PhysicalDeviceFeatures,
-    v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
-}
-
 impl Features {
-    fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, has: impl Fn(&CStr) -> bool) -> Self {
-        let mut all = Self::default();
-        let mut chain = vk::PhysicalDeviceFeatures2::default().push_next(&mut all.v11).push_next(&mut all.v12);
-        if has(khr::workgroup_memory_explicit_layout::NAME) {
-            chain = chain.push_next(&mut all.layout);
-        }
-        // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
-        unsafe { instance.get_physical_device_features2(physical, &mut chain) };
-        all.core = chain.features;
-        all
-    }
-
     fn missing(&self) -> Vec<&'static str> {
         let needed = [
             ("timelineSemaphore", self.v12.timeline_semaphore),
@@ -217,47 +202,6 @@ impl Features {
             ("storageBuffer8BitAccess", self.v12.storage_buffer8_bit_access),
         ];
         needed.into_iter().filter(|&(_, flag)| !on(flag)).map(|(name, _)| name).collect()
-    }
-}
-
-struct Properties {
-    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
-    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
-    max_allocation_bytes: u64,
-    import_alignment: Option<usize>,
-    compute_units: Option<u32>,
-}
-
-impl Properties {
-    fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, has: impl Fn(&CStr) -> bool) -> Self {
-        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
-        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
-        let mut sizes = vk::PhysicalDeviceMaintenance4Properties::default().max_buffer_size(u64::MAX);
-        let mut import = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
-        let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
-        let mut amd = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
-        if has(khr::maintenance4::NAME) {
-            chain = chain.push_next(&mut sizes);
-        }
-        if has(ext::external_memory_host::NAME) {
-            chain = chain.push_next(&mut import);
-        }
-        if has(nv::shader_sm_builtins::NAME) {
-            chain = chain.push_next(&mut nvidia);
-        }
-        if has(amd::shader_core_properties2::NAME) {
-            chain = chain.push_next(&mut amd);
-        }
-        // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
-        unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
-        Self {
-            v11,
-            v12,
-            max_allocation_bytes: v11.max_memory_allocation_size.min(sizes.max_buffer_size),
-            import_alignment: Some(import.min_imported_host_pointer_alignment as usize).filter(|&bytes| bytes > 0),
-            compute_units: Some(nvidia.shader_sm_count.max(amd.active_compute_unit_count)).filter(|&units| units > 0),
-        }
     }
 }
 

@@ -16,8 +16,10 @@ mod gpu;
 mod image;
 mod pipeline;
 mod probe;
+mod profile;
 mod queue;
 mod quirks;
+mod reported;
 mod statistics;
 mod timestamps;
 

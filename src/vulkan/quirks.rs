@@ -1,12 +1,14 @@
 //! What we know of Vulkan drivers beyond what they report, each fact with its reason.
 
-use ash::vk::DriverId;
+use ash::vk::{self, DriverId};
 use vulcl_interface::FloatTraits;
 
 /// Which instructions are more exact than Vulkan requires, for `float` and for `double`.
-pub(super) fn arithmetic(driver: DriverId) -> (FloatTraits, FloatTraits) {
+pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures) -> (FloatTraits, FloatTraits) {
     let unknown = FloatTraits::default();
     match driver {
+        // Gen7, known by its lack of 64-bit integers. We have no evidence that its multiply-add rounds once.
+        DriverId::INTEL_OPEN_SOURCE_MESA if features.shader_int64 == vk::FALSE => (unknown, unknown),
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
         // which NVIDIA refines to the IEEE results for doubles.
         // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.

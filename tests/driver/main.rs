@@ -19,6 +19,7 @@ mod launches;
 mod lifetimes;
 mod platform;
 mod printf;
+mod profiles;
 mod profiling;
 mod programs;
 mod several_devices;

@@ -1,0 +1,42 @@
+//! `VULCL_DEVICE_PROFILE`: what each generation's profile leaves of the device.
+
+use support::cl::*;
+use support::{ChildOutput, Context, Range, rerun, role};
+
+#[test]
+fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {
+    let context = Context::new();
+    let Some(profile) = role() else {
+        for profile in ["intel-gen8", "intel-gen9", "intel-gen12", "intel-xe2"] {
+            ChildOutput::of(rerun(profile).env("VULCL_DEVICE_PROFILE", profile)).assert_success();
+        }
+        return;
+    };
+    let device = context.device();
+    assert!(device.info_string(CL_DEVICE_NAME).ends_with(&format!(" as {profile}")));
+    // No generation has 64-bit atomics in local memory.
+    assert!(!device.has_extension("cl_khr_int64_base_atomics"));
+    assert!(device.info::<usize>(CL_DEVICE_IMAGE2D_MAX_WIDTH) <= 16_384);
+    assert!(device.info::<usize>(CL_DEVICE_IMAGE3D_MAX_DEPTH) <= 2048);
+    if matches!(&*profile, "intel-gen7" | "intel-gen8") {
+        assert!(device.info::<u64>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) <= 1 << 30);
+    }
+
+    // More arguments than 128 bytes of push constants hold, and more groups than one dispatch takes.
+    let source = "kernel void sum(global uint *out, uint16 a, uint16 b, uint16 c) {
+        out[get_group_id(0)] = get_group_id(0) + a.s0 + b.s7 + c.sf;
+    }";
+    let (queue, out) = (context.queue(), context.buffer(&[0u32; 70_000]));
+    let kernel = context.build(source, "").kernel("sum");
+    kernel.set_args(&[&out, &[1u32; 16], &[20u32; 16], &[300u32; 16]]);
+    queue.launch(&kernel, Range::from(70_000).local(&[1]), &[]);
+    assert!(queue.read(&out).into_iter().eq(321..70_321));
+}
+
+#[test]
+fn an_unknown_profile_is_ignored_with_a_list_of_the_known_ones() {
+    let output = support::in_child(&[("VULCL_DEVICE_PROFILE", "gen12")], || {
+        assert!(!Context::new().device().info_string(CL_DEVICE_NAME).contains(" as "));
+    });
+    assert!(output.assert_success().stderr.contains("intel-gen7, intel-gen8, intel-gen9, intel-gen12, intel-xe2"));
+}
