@@ -54,12 +54,27 @@ impl HostBytes<'_> {
         self.copy_from(unsafe { HostBytes::new(bytes.as_ptr().cast_mut(), bytes.len()) });
     }
 
+    /// Whether a kernel driver could pin these pages for a device to write. It can't if they are read-only or a
+    /// device's own. This faults them in, as pinning would, and changes no byte. Linux before 5.14 can't tell.
+    pub fn can_be_pinned(self) -> bool {
+        let lead = self.start.addr() % page_bytes();
+        // SAFETY: the advice only faults pages in.
+        let populate =
+            |len| unsafe { libc::madvise(self.start.wrapping_sub(lead).cast(), len, libc::MADV_POPULATE_WRITE) == 0 };
+        populate(lead + self.len) || !populate(0)
+    }
+
     pub fn to_vec(self) -> Vec<u8> {
         let mut bytes = vec![0; self.len];
         // SAFETY: the vector is valid, and nothing else refers to it during the copy.
         unsafe { HostBytes::new(bytes.as_mut_ptr(), self.len) }.copy_from(self);
         bytes
     }
+}
+
+pub fn page_bytes() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// Zeroed pages of our own. They take no memory until they are touched.

@@ -6,12 +6,17 @@ use super::command::Subject;
 use super::engine::Job;
 use super::queue::Task;
 use super::shape::{Extent, Layout, Shape};
+use super::storage::sources;
 use super::transfer::{Direction, Transfer};
 use super::{Memory, Queue};
 use crate::error::{Result, ensure, error};
+use crate::vulkan::Buffer;
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, cl_map_flags};
 use std::ops::Range;
 use std::sync::Arc;
+
+/// The host flushes its caches for this many bytes within microseconds.
+const QUICK_CACHE_BYTES: usize = 64 << 10;
 
 /// A map that has been enqueued, and whose unmap hasn't.
 pub struct Mapping {
@@ -41,12 +46,18 @@ pub fn map(
 
     let mut mappings = storage.mappings.lock();
     // What an open map may have written is newer than the device's bytes.
-    let open = mappings.iter().filter(|open| open.writes).flat_map(|open| runs(open.shape));
-    let stale =
-        if discards || storage.maps_directly() { Vec::new() } else { without(shape, &open.collect::<Vec<_>>()) };
+    let open = mappings.iter().filter(|open| open.writes).flat_map(|open| sources(open.shape));
+    let (is_direct, is_coherent) = (storage.maps_directly(), storage.home().incoherent().is_none());
+    // Even a map that discards must fetch from memory that isn't coherent, or stale neighbours would go back with it.
+    let is_fresh = if is_direct { is_coherent } else { discards };
+    let stale = if is_fresh { Vec::new() } else { without(shape, &open.collect::<Vec<_>>()) };
     mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), shape, writes: flags != CL_MAP_READ });
     drop(mappings);
 
+    if is_direct && !is_coherent {
+        let job = on_caches(memory.clone(), shape, move |buffer| buffer.fetch(stale.into_iter().flat_map(sources)));
+        return Ok((Task::on(engine, job).about(Subject::Bytes(0)), pointer));
+    }
     let copied = Subject::Bytes(stale.iter().map(|part| part.bytes()).sum());
     let mut reads: Vec<_> =
         stale.into_iter().map(|it| Transfer::of_mirror(memory.clone(), Direction::Read, it)).collect();
@@ -63,10 +74,20 @@ pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<T
     let mapping = forget(&memory, pointer)?;
     let engine = memory.home().engine.clone();
     if !mapping.writes || memory.storage().maps_directly() {
-        return Ok(Task::on(engine, Job::Marker).about(Subject::Bytes(0)));
+        let job = match mapping.writes && memory.home().incoherent().is_some() {
+            true => on_caches(memory, mapping.shape, move |buffer| buffer.publish(sources(mapping.shape))),
+            false => Job::Marker,
+        };
+        return Ok(Task::on(engine, job).about(Subject::Bytes(0)));
     }
     let job = Transfer::of_mirror(memory, Direction::Write, mapping.shape).into_job(can_start);
     Ok(Task::on(engine, job).about(Subject::Bytes(mapping.shape.bytes())))
+}
+
+/// The job of a map or an unmap in memory that isn't coherent.
+fn on_caches(memory: Arc<Memory>, shape: Shape, run: impl FnOnce(&Buffer) -> Result<()> + Send + 'static) -> Job {
+    let step = Box::new(move || run(memory.home().buffer()));
+    if shape.bytes() > QUICK_CACHE_BYTES { Job::Slow(step) } else { Job::Quick(step) }
 }
 
 /// Ends the latest map that gave this pointer.
@@ -79,7 +100,12 @@ pub fn forget(memory: &Memory, pointer: *mut u8) -> Result<Mapping> {
 
 /// Ends the maps that an object leaves open when it goes.
 pub fn forget_all(memory: &Memory) {
-    memory.storage().mappings.lock().retain(|open| open.owner != owner(memory));
+    for open in memory.storage().mappings.lock().extract_if(.., |open| open.owner == owner(memory)) {
+        // What stayed in the host's caches could overwrite the memory's next owner at any time.
+        if let Some(Err(why)) = memory.home().incoherent().map(|buffer| buffer.publish(sources(open.shape))) {
+            tracing::warn!("an open map wasn't flushed: {why}");
+        }
+    }
 }
 
 pub fn count(memory: &Memory) -> usize {
@@ -90,18 +116,14 @@ fn owner(memory: &Memory) -> usize {
     std::ptr::from_ref(memory).addr()
 }
 
-fn runs(shape: Shape) -> impl Iterator<Item = Range<usize>> {
-    shape.regions().map(|run| run.from..run.from + run.len)
-}
-
 /// The parts of a shape that lie in none of the holes.
 fn without(shape: Shape, holes: &[Range<usize>]) -> Vec<Shape> {
     let meeting =
         |run: Range<usize>| holes.iter().filter(move |hole| hole.start < run.end && run.start < hole.end).cloned();
-    if holes.is_empty() || runs(shape).all(|run| meeting(run).next().is_none()) {
+    if holes.is_empty() || sources(shape).all(|run| meeting(run).next().is_none()) {
         return vec![shape];
     }
-    let parts = runs(shape).flat_map(|run| subtract(run.clone(), meeting(run)));
+    let parts = sources(shape).flat_map(|run| subtract(run.clone(), meeting(run)));
     parts.map(|part| Shape::linear(part.start, part.start, part.len())).collect()
 }
 

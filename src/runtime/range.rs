@@ -4,8 +4,6 @@ use crate::error::{Result, ensure};
 use crate::vulkan::Description;
 use vulcl_interface::{Hidden, Kernel};
 
-/// The work-items that a group gets where the application leaves it to us.
-const PREFERRED_GROUP_ITEMS: u64 = 256;
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
 /// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
@@ -163,7 +161,8 @@ fn choose_group(device: &Description, global: [u64; 3], must_divide: bool) -> [u
     let subgroup = u64::from(device.subgroup_size).next_power_of_two();
     // Smaller groups spread a small launch over more of the device.
     let share = product(global) / u64::from(device.compute_units.unwrap_or(1));
-    let items = share.clamp(subgroup.min(PREFERRED_GROUP_ITEMS), PREFERRED_GROUP_ITEMS);
+    let preferred = u64::from(device.preferred_group_items);
+    let items = share.clamp(subgroup.min(preferred), preferred);
     let items = 1 << items.min(device.max_group_items.into()).ilog2();
     let pick = |axis: usize, room: u64| {
         let (size, room) = (global[axis].max(1), room.min(device.max_group_size[axis].into()));
@@ -215,6 +214,7 @@ mod tests {
         let device = Description {
             subgroup_size: 32,
             compute_units: Some(100),
+            preferred_group_items: 256,
             max_group_items: 1024,
             max_group_size: [1024, 1024, 64],
             ..crate::vulkan::survey().adapters[0].description.clone()
@@ -226,6 +226,9 @@ mod tests {
         assert_eq!(choose_group(&device, [1024, 1, 1], true), [32, 1, 1]);
         assert_eq!(choose_group(&device, [1_000_003, 1, 1], true), [1, 1, 1]);
         assert_eq!(choose_group(&device, [1_000_003, 1, 1], false), [256, 1, 1]);
+        let intel = Description { compute_units: None, preferred_group_items: 128, ..device.clone() };
+        assert_eq!(choose_group(&intel, [1024, 1, 1], true), [128, 1, 1]);
+        assert_eq!(choose_group(&intel, [8192, 8192, 1], true), [64, 2, 1]);
         let regrouped = |global| {
             let group = choose_group(&device, global, true).map(|size| size as u32);
             let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false };

@@ -9,8 +9,9 @@ use super::shape::{Layout, Shape};
 use super::staging;
 use crate::error::Result;
 use crate::host_memory::{HostBytes, Pages};
-use crate::vulkan::{Buffer, Geometry, Image, Resource};
+use crate::vulkan::{Buffer, Geometry, Gpu, Image, Resource};
 use parking_lot::Mutex;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// Kernels load vectors whole, and most devices need them aligned to this. `malloc` gives as much.
@@ -70,20 +71,32 @@ impl Storage {
     }
 
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
-        let gpu = &engine.device.gpu;
-        let suits =
-            |host: &HostBytes| gpu.description.shares_memory && host.start().addr().is_multiple_of(IMPORT_ALIGNMENT);
-        let home = match self.host.filter(|host| self.image.is_none() && suits(host)).and_then(|host| gpu.import(host))
-        {
+        let home = match self.import(&engine.device.gpu) {
             Some(buffer) => Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: 0 },
             None => {
                 let home = Residence::new(engine, self)?;
-                self.host.or(contents).map(|bytes| home.write(bytes, self.whole())).transpose()?;
+                if let Some(source) = self.host.or(contents) {
+                    let bytes = self.whole().bytes();
+                    tracing::debug_span!(target: "vulcl::memory", "initial contents", bytes)
+                        .in_scope(|| home.write(source, self.whole()))?;
+                }
                 home
             }
         };
         self.home.get_or_init(|| home);
         Ok(())
+    }
+
+    /// The application's own memory as a buffer, where it can be one.
+    fn import(&self, gpu: &Gpu) -> Option<Buffer> {
+        let host = self.host.filter(|_| self.image.is_none() && gpu.description.shares_memory)?;
+        let is_aligned = host.start().addr().is_multiple_of(IMPORT_ALIGNMENT);
+        let imported = is_aligned.then(|| gpu.import(host)).flatten();
+        if imported.is_none() {
+            let why = if is_aligned { "the device can't import its pages" } else { "it isn't a multiple of 16" };
+            tracing::info!(target: "vulcl::memory", "the host pointer {:?} gets a copy: {why}", host.start());
+        }
+        imported
     }
 
     /// All the bytes but an image's padding, at the same place on both sides.
@@ -146,28 +159,42 @@ impl Residence {
         buffer
     }
 
+    /// The buffer, if the host has mapped it in memory that isn't coherent.
+    pub fn incoherent(&self) -> Option<&Buffer> {
+        if let Resource::Buffer(buffer) = &self.resource { Some(buffer).filter(|it| !it.is_coherent()) } else { None }
+    }
+
     pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
+        self.incoherent().map(|buffer| buffer.fetch(sources(shape))).transpose()?;
         staging::read(&self.engine.device.gpu, &self.resource, host, shape)
             .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
     pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
+        let targets = || shape.regions().map(|run| run.to..run.to + run.len);
+        self.incoherent().map(|buffer| buffer.fetch_ends(targets())).transpose()?;
         staging::write(&self.engine.device.gpu, &self.resource, host, shape)
-            .inspect_err(|why| notice_loss(&self.engine, why))
+            .inspect_err(|why| notice_loss(&self.engine, why))?;
+        self.incoherent().map_or(Ok(()), |buffer| buffer.publish(targets()))
     }
 
     /// Copies to another residence by way of the host.
     pub fn send(&self, shape: Shape, to: &Residence) -> Result<()> {
-        match (self.resource.host(), to.resource.host()) {
-            (Some(source), _) => to.write(source, shape),
-            (None, Some(target)) => self.read(target, shape),
-            (None, None) => {
+        match [self, to].map(|side| side.resource.host().filter(|_| side.incoherent().is_none())) {
+            [Some(source), _] => to.write(source, shape),
+            [None, Some(target)] => self.read(target, shape),
+            [None, None] => {
                 let between = Pages::new(shape.bytes())?;
                 self.read(between.bytes(), shape.gather())?;
                 to.write(between.bytes(), shape.scatter())
             }
         }
     }
+}
+
+/// The runs of bytes that a shape is copied from.
+pub fn sources(shape: Shape) -> impl Iterator<Item = Range<usize>> {
+    shape.regions().map(|run| run.from..run.from + run.len)
 }
 
 impl Drop for Residence {

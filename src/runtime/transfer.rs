@@ -48,6 +48,10 @@ impl Transfer {
         *side = memory.locate(*side, shape.extent)?;
         memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
         let engine = memory.settle(queue.engine())?.engine.clone();
+        if is_in_place(&memory, direction, host, shape) {
+            // Not a marker, which a write from these bytes could follow onto the device before they are there.
+            return Ok(Task::on(engine, Job::Quick(Box::new(|| Ok(())))).about(Subject::Bytes(0)));
+        }
         let job = Self { memory, direction, host: Some(host), shape, scratch: None }.into_job(can_start);
         Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
     }
@@ -103,6 +107,15 @@ impl Transfer {
             staging::finish_read(batch, scratch, host, self.shape, 0..self.shape.bytes());
         }
     }
+}
+
+/// Whether both sides of a transfer are the same bytes, as when a program reads an imported buffer into its own pointer.
+fn is_in_place(memory: &Memory, direction: Direction, host: HostBytes, Shape { from, to, .. }: Shape) -> bool {
+    let Some(own) = memory.home().resource().host().filter(|_| memory.home().incoherent().is_none()) else {
+        return false;
+    };
+    let (source, target) = if direction == Direction::Read { (own, host) } else { (host, own) };
+    from.shifted(source.start().addr()) == to.shifted(target.start().addr())
 }
 
 pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> Result<Task> {

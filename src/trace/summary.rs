@@ -55,6 +55,9 @@ impl Summary {
 
     pub fn add_span(&mut self, name: &'static str, fields: &Fields, time: u64) {
         self.spans.entry(name).or_default().add(time);
+        if let Some(bytes) = fields.bytes {
+            self.add_transfer(name, bytes, time);
+        }
         self.cache_hits += u64::from(fields.is_cached);
         if !fields.statistics.is_empty() {
             fields.statistics.clone_into(&mut named(&mut self.kernels, &fields.name).statistics);
@@ -68,9 +71,7 @@ impl Summary {
         } else if fields.is_kernel {
             named(&mut self.kernels, &fields.name).add(&fields.shape, ended - started);
         } else if let Some(bytes) = fields.bytes {
-            let (total, moved) = named(&mut self.transfers, &fields.name);
-            total.add(ended - started);
-            *moved += bytes;
+            self.add_transfer(&fields.name, bytes, ended - started);
         } else {
             return;
         }
@@ -80,6 +81,12 @@ impl Summary {
         device.last = device.last.max(ended);
     }
 
+    fn add_transfer(&mut self, kind: &str, bytes: u64, time: u64) {
+        let (total, moved) = named(&mut self.transfers, kind);
+        total.add(time);
+        *moved += bytes;
+    }
+
     pub fn report(&self, now: u64) -> String {
         let span = |name| self.spans.get(name).copied().unwrap_or_default();
         let mut text = format!("profile of {} since the first OpenCL call\n\n", time(now - self.began));
@@ -87,6 +94,7 @@ impl Summary {
         text += &self.transfer_table();
         let (builds, pipelines, waits, callbacks) = (span("build"), span("pipeline"), span("wait"), span("callback"));
         let mut rows = vec![
+            ["bytes copied".into(), self.transfers.values().map(|(_, bytes)| bytes).sum::<u64>().to_string()],
             ["builds".into(), format!("{}, cache hits {}", tally(builds), self.cache_hits)],
             ["pipelines".into(), tally(pipelines)],
             ["callbacks".into(), tally(callbacks)],

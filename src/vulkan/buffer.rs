@@ -3,6 +3,7 @@
 //! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
 //! imports only whole pages.
 
+use super::coherence;
 use super::device::Device;
 use crate::error::{Result, error};
 use crate::host_memory::HostBytes;
@@ -30,6 +31,8 @@ pub enum Placement {
     Device,
     /// Coherent memory that the host has mapped, cached where the device has such.
     Host,
+    /// Like `Host`, but cached even where it then isn't coherent. The host must [fetch](Buffer::fetch) and publish.
+    Cached,
 }
 
 pub struct Buffer {
@@ -55,11 +58,21 @@ impl Buffer {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
         };
         let padded = size.next_multiple_of(TAIL_ALIGNMENT) + alignment;
-        let (mut buffer, requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
+        let (mut buffer, mut requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
+        let mut location =
+            if placement == Placement::Device { MemoryLocation::GpuOnly } else { MemoryLocation::GpuToCpu };
+        if placement == Placement::Cached
+            && let Some(types) = coherence::incoherent_types(&device.memory_types, requirements.memory_type_bits)
+        {
+            let atom = device.abilities.atom_bytes;
+            (requirements.memory_type_bits, location) = (types, MemoryLocation::Unknown);
+            (requirements.size, requirements.alignment) =
+                (requirements.size.next_multiple_of(atom), requirements.alignment.max(atom));
+        }
         let request = AllocationCreateDesc {
             name: "",
             requirements,
-            location: if placement == Placement::Host { MemoryLocation::GpuToCpu } else { MemoryLocation::GpuOnly },
+            location,
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
@@ -71,7 +84,7 @@ impl Buffer {
         buffer.address = base.next_multiple_of(alignment as u64);
         buffer.offset = (buffer.address - base) as usize;
         buffer.size = size;
-        buffer.host = mapped.filter(|_| placement == Placement::Host).map(|mapped| {
+        buffer.host = mapped.filter(|_| placement != Placement::Device).map(|mapped| {
             // SAFETY: the allocation stays mapped until the buffer is dropped, and `host` lends it for no longer.
             unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
         });
@@ -80,6 +93,9 @@ impl Buffer {
 
     pub(super) fn import(device: &Arc<Device>, host: HostBytes<'static>) -> Option<Self> {
         let page = device.abilities.import_alignment?;
+        if device.abilities.pins_imports_late && !host.can_be_pinned() {
+            return None;
+        }
         let offset = host.start().addr() % page;
         let (pages, padded) = (host.start().wrapping_sub(offset).cast(), (offset + host.size()).next_multiple_of(page));
         let (mut buffer, requirements) = Self::unbound(device, padded, true).ok()?;
@@ -89,9 +105,12 @@ impl Buffer {
         // SAFETY: the extension is enabled, and `pages` is aligned as it asks.
         unsafe { query(device.raw.handle(), HOST_PAGES, pages, &mut properties) }.result().ok()?;
         let allowed = properties.memory_type_bits & requirements.memory_type_bits;
-        let (memory_type, _) = (0..).zip(&device.memory_types).find(|(index, memory_type)| {
-            allowed >> index & 1 == 1 && memory_type.property_flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT)
-        })?;
+        let having = |flags| {
+            let mut types = (0..).zip(&device.memory_types);
+            types.find(|(index, it)| allowed >> index & 1 == 1 && it.property_flags.contains(flags))
+        };
+        use vk::MemoryPropertyFlags as Is;
+        let (memory_type, _) = having(Is::HOST_COHERENT | Is::HOST_CACHED).or_else(|| having(Is::HOST_COHERENT))?;
         if requirements.size > padded as u64 {
             return None;
         }
@@ -148,7 +167,16 @@ impl Buffer {
         self.size
     }
 
-    /// The bytes themselves, where the host can reach them.
+    /// The memory, and where the bytes start in it, if the host has mapped them and they aren't coherent.
+    pub(super) fn incoherent_place(&self) -> Option<(vk::DeviceMemory, u64)> {
+        let Memory::Allocated(allocation) = &self.memory else { return None };
+        let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        // SAFETY: the memory is only flushed and invalidated, within the allocation's range.
+        (self.host.is_some() && !is_coherent)
+            .then(|| (unsafe { allocation.memory() }, allocation.offset() + self.offset as u64))
+    }
+
+    /// The bytes themselves, where the host can reach them. Only [`Placement::Cached`] ones may not be coherent.
     pub fn host(&self) -> Option<HostBytes<'_>> {
         self.host
     }

@@ -33,6 +33,8 @@ pub struct Description {
     /// The most work-items in a group.
     pub max_group_items: u32,
     pub max_group_size: [u32; 3],
+    /// The work-items that a group gets where the application leaves it to us.
+    pub preferred_group_items: u32,
     /// The most groups in one dispatch. A launch may have more.
     pub max_group_count: [u32; 3],
     pub local_bytes: u32,
@@ -42,6 +44,8 @@ pub struct Description {
     pub shares_memory: bool,
     /// Making a pipeline may wait for the device.
     pub pipelines_wait_for_batches: bool,
+    /// The system resets the device when one submission keeps it for long.
+    pub has_watchdog: bool,
     pub timer_resolution_ns: u64,
     pub images: Option<ImageSupport>,
     pub target: Target,
@@ -57,6 +61,9 @@ pub(super) struct Abilities {
     pub calibrated_timestamps: bool,
     /// The alignment of imported host memory, where the device imports any.
     pub import_alignment: Option<usize>,
+    pub pins_imports_late: bool,
+    /// The unit in which the host's caches are flushed.
+    pub atom_bytes: u64,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
     pub counter_shows_loss: bool,
@@ -87,7 +94,7 @@ impl Description {
             return Err(left_out(format!("it has Vulkan 1.{minor}, and 1.2 is needed")));
         }
         let reported = profile::report(instance, physical, profile);
-        let Reported { extensions, features, properties, families, .. } = &reported;
+        let Reported { extensions, features, properties, families, habits, .. } = &reported;
         let has = |name: &CStr| extensions.has(name);
         let missing = features.missing();
         if !missing.is_empty() {
@@ -127,6 +134,7 @@ impl Description {
             subgroup_size: v11.subgroup_size,
             max_group_items: limits.max_compute_work_group_invocations,
             max_group_size: limits.max_compute_work_group_size,
+            preferred_group_items: habits.group_items,
             max_group_count: limits.max_compute_work_group_count,
             local_bytes: limits.max_compute_shared_memory_size,
             memory_bytes,
@@ -136,6 +144,7 @@ impl Description {
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
             pipelines_wait_for_batches: quirks::pipelines_wait_for_batches(v12.driver_id),
+            has_watchdog: habits.has_watchdog,
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
             target: Target { images: images.is_some(), filters_images, ..target(&reported) },
             images,
@@ -147,6 +156,8 @@ impl Description {
             timestamp_period_ns: limits.timestamp_period.into(),
             calibrated_timestamps: has(ext::calibrated_timestamps::NAME) && calibrates(entry, instance, physical),
             import_alignment: Some(import_alignment).filter(|&bytes| bytes > 0),
+            pins_imports_late: habits.pins_imports_late,
+            atom_bytes: limits.non_coherent_atom_size,
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),

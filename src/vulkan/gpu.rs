@@ -58,7 +58,7 @@ impl Gpu {
         Ok((Running { guard: Submission { queue, value: queue.submit(&mut batch)? }, batch }, recorded))
     }
 
-    /// A buffer in the memory that suits kernels, with undefined contents.
+    /// A buffer in the memory that suits kernels, with undefined contents. It may not be coherent.
     pub fn buffer(&self, size: usize) -> Result<Buffer> {
         Buffer::new(&self.device, size, BUFFER_ALIGNMENT, self.placement())
     }
@@ -74,6 +74,7 @@ impl Gpu {
         let contents = contents(buffer.address());
         if let Some(host) = buffer.host() {
             host.write(&contents);
+            buffer.publish(std::iter::once(0..contents.len()))?;
             return Ok(buffer);
         }
         for (index, part) in contents.chunks(CHUNK_BYTES).enumerate() {
@@ -93,7 +94,7 @@ impl Gpu {
     }
 
     fn placement(&self) -> Placement {
-        if self.description.shares_memory { Placement::Host } else { Placement::Device }
+        if self.description.shares_memory { Placement::Cached } else { Placement::Device }
     }
 }
 

@@ -6,6 +6,7 @@
 mod adapter;
 mod batch;
 mod buffer;
+mod coherence;
 mod copies;
 mod description;
 mod descriptors;

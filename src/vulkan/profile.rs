@@ -54,6 +54,7 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     cut_descriptors(&mut device.features, profile);
     cut_limits(&mut device.properties, profile);
     cut_arithmetic(&mut device, profile);
+    device.habits = quirks::habits(vk::DriverId::INTEL_OPEN_SOURCE_MESA);
     for family in &mut device.families {
         family.queue_count = family.queue_count.min(1);
         lower(&mut family.timestamp_valid_bits, if profile == Xe2 { 64 } else { 36 });

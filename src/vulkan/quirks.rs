@@ -3,6 +3,33 @@
 use ash::vk::{self, DriverId};
 use vulcl_interface::FloatTraits;
 
+/// What a device asks of those who use it. A device profile takes on Intel's.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Habits {
+    /// The system resets the GPU when one submission keeps it for long.
+    pub has_watchdog: bool,
+    /// Importing host pages succeeds without pinning them, and pages that can't be pinned lose the device later.
+    pub pins_imports_late: bool,
+    /// The work-items that a group gets where the application leaves it to us.
+    pub group_items: u32,
+}
+
+pub(super) fn habits(driver: DriverId) -> Habits {
+    let is_intel = driver == DriverId::INTEL_OPEN_SOURCE_MESA;
+    Habits {
+        // i915 allows 640 ms without pre-emption and 20 s in all, and the other Linux drivers have limits too. NVIDIA
+        // pre-empts a kernel at any instruction, and lavapipe's kernels are ordinary threads.
+        has_watchdog: !matches!(driver, DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_LLVMPIPE),
+        // i915 pins the pages of a `userptr` object at the first submission, and for writing.
+        pins_imports_late: is_intel,
+        // An Intel group runs on one subslice, which has 32 to 112 threads and 16 barriers. Mesa compiles a kernel 8,
+        // 16 or 32 lanes wide, as its registers allow, and 128 work-items are then 16, 8 or 4 threads: at least two
+        // groups fit at each width, and at none do the barriers run out with half of the threads idle. With 256, a
+        // subslice of 56 threads would hold a single group of the narrowest kernels.
+        group_items: if is_intel { 128 } else { 256 },
+    }
+}
+
 /// Which instructions are more exact than Vulkan requires, for `float` and for `double`.
 pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures) -> (FloatTraits, FloatTraits) {
     let unknown = FloatTraits::default();

@@ -15,6 +15,7 @@ pub(super) struct Reported {
     pub families: Vec<vk::QueueFamilyProperties>,
     /// What we know of its `float` and `double` instructions.
     pub arithmetic: (FloatTraits, FloatTraits),
+    pub habits: quirks::Habits,
 }
 
 pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
@@ -78,7 +79,8 @@ impl Reported {
         // SAFETY: the instance gave us `physical`.
         let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
         let arithmetic = quirks::arithmetic(properties.v12.driver_id, &features.core);
-        Self { extensions, features, properties, families, arithmetic }
+        let habits = quirks::habits(properties.v12.driver_id);
+        Self { extensions, features, properties, families, arithmetic, habits }
     }
 }
 

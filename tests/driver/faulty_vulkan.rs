@@ -45,6 +45,7 @@ const HOOKS: [(&CStr, Call); 23] = hooks!(
 static REAL: [AtomicUsize; HOOKS.len()] = [const { AtomicUsize::new(0) }; HOOKS.len()];
 static INSTANCE_LOOKUP: OnceLock<Lookup> = OnceLock::new();
 static DEVICE_LOOKUP: OnceLock<Lookup> = OnceLock::new();
+static REPLACE: OnceLock<fn(&CStr, usize) -> usize> = OnceLock::new();
 static FAULT: Mutex<Option<Fault>> = Mutex::new(None);
 /// How many more calls that could have the fault are let through.
 static COUNTDOWN: AtomicIsize = AtomicIsize::new(-1);
@@ -62,6 +63,12 @@ struct NewestDevice {
 
 /// To be called before the first OpenCL call.
 pub fn install() {
+    install_with(|_, function| function);
+}
+
+/// `replace` gets each Vulkan function's name and address, and gives the address that the driver is to call.
+pub fn install_with(replace: fn(&CStr, usize) -> usize) {
+    REPLACE.set(replace).unwrap();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in.c"), STAND_IN).unwrap();
     let flags = ["-shared", "-fPIC", "-Wl,-soname,libvulkan.so.1", "-o", "out.so", "in.c"];
@@ -112,6 +119,7 @@ unsafe extern "system" fn device_lookup(device: usize, name: *const c_char) -> u
 }
 
 fn hook(name: &CStr, real: usize) -> usize {
+    let real = REPLACE.wait()(name, real);
     let Some(index) = HOOKS.iter().position(|(hooked, _)| *hooked == name) else { return real };
     REAL[index].store(real, SeqCst);
     HOOKS[index].1 as usize
