@@ -34,6 +34,15 @@ const FRONT_END: &[&str] = &[
 /// Shrinks the bitcode, and saves every build this work.
 const PASSES: &str = "-passes=function(sroa,early-cse,instsimplify,simplifycfg),globaldce";
 
+/// The routines for doubles in software are copied so often that each is first made flat, and nearly free of branches.
+const FLATTENING: &[&str] = &[
+    "-passes=always-inline,function(sroa,lower-expect,early-cse,simplifycfg,early-cse,simplifycfg,instsimplify),globaldce",
+    "-phi-node-folding-threshold=100",
+    "-two-entry-phi-node-folding-threshold=100",
+    "-predictable-branch-threshold=99",
+    "-enable-noalias-to-md-conversion=false",
+];
+
 fn main() {
     let library = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernels/builtins");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -64,7 +73,8 @@ fn main() {
             let mut front_end = Command::new(&clang);
             front_end.args(FRONT_END).arg("-I").arg(&library).args(["-MMD", "-MF"]).arg(&inputs);
             run(front_end.arg(format!("-DREAL_BITS={bits}")).arg(source).arg("-o").arg(&raw));
-            run(Command::new(tools.join("opt")).arg(PASSES).arg(&raw).arg("-o").arg(&bitcode));
+            let passes = if source.starts_with(library.join("software_double")) { FLATTENING } else { &[PASSES] };
+            run(Command::new(tools.join("opt")).args(passes).arg(&raw).arg("-o").arg(&bitcode));
         }
         let list = ["--defined-only", "--extern-only", "--just-symbol-name"];
         for symbol in run(Command::new(tools.join("llvm-nm")).args(list).arg(&bitcode)).lines() {

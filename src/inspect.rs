@@ -29,6 +29,8 @@ pub struct Device {
     pub memory_bytes: u64,
     /// The host reads and writes its buffers directly.
     pub shares_memory: bool,
+    /// It has no double precision, which kernels get in software.
+    pub has_software_doubles: bool,
     /// The extensions that kernels may use.
     pub extensions: Vec<&'static str>,
 }
@@ -52,6 +54,7 @@ pub fn survey() -> Survey {
             driver: description.driver.clone(),
             memory_bytes: description.memory_bytes,
             shares_memory: description.shares_memory,
+            has_software_doubles: device.target().software_float64,
             extensions: device.target().extensions(),
         }
     });

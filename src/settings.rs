@@ -51,6 +51,8 @@ settings! {
     memory: MemoryMode = "VULCL_MEMORY";
     /// Milliseconds after which a running kernel is stopped; 0 is no limit.
     kernel_timeout_ms: u64 = "VULCL_KERNEL_TIMEOUT_MS";
+    /// Whether a device without doubles gets them in software.
+    software_doubles: Switch = "VULCL_SOFTWARE_DOUBLES";
     /// Whether kernels check their accesses and barriers.
     check: Switch = "VULCL_CHECK";
 }

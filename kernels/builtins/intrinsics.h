@@ -12,7 +12,8 @@
 #define PURE __attribute__((overloadable, const))
 
 // Facts about the device and the build. Each becomes a constant, and the branch not taken disappears.
-PURE bool __vulcl_has_float64(void);
+PURE bool __vulcl_has_float64(void); // in hardware
+PURE bool __vulcl_has_software_float64(void);
 PURE bool __vulcl_has_fused_fma32(void);
 PURE bool __vulcl_has_fused_fma64(void);
 PURE bool __vulcl_has_exact_division32(void);

@@ -6,6 +6,7 @@
 
 mod check;
 mod data;
+mod doubles;
 mod emit;
 mod error;
 mod frontend;
@@ -63,11 +64,17 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
         module.strip_line_tables();
     }
     let wants_executable = stage != Stage::Compile && !options.creates_library();
-    let executable =
-        wants_executable.then(|| lower(module, &request.target, &mut phases)).transpose().map_err(|error| {
+    let mut notes = String::new();
+    let executable = wants_executable
+        .then(|| lower(module, &request.target, &mut phases, &mut notes))
+        .transpose()
+        .map_err(|error| {
             *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_string());
             Failure::Program
         })?;
+    if !options.has("-w") {
+        *log += &notes;
+    }
     Ok(Output { object, executable, dependencies, repeatable, phases: phases.ended })
 }
 
@@ -101,13 +108,18 @@ fn link<'c>(context: &'c Context, objects: &[Object], log: &mut String) -> Resul
     linked.ok_or_else(|| fail(log, "there is nothing to link", Failure::InvalidObject))
 }
 
-fn lower(mut module: Module, target: &Target, phases: &mut Phases) -> error::Result<Executable> {
+fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut String) -> error::Result<Executable> {
     optimize::keep_only_kernels(&mut module)?;
     check::no_recursion(&module)?;
+    doubles::narrow(&module, target);
     library::link(&mut module, target)?;
     phases.end("built-ins");
     let mut legends = guard::prepare(&mut module, target.guards)?;
-    optimize::inline_and_simplify(&mut module)?;
+    optimize::inline(&mut module, optimize::SIMPLIFY)?;
+    if target.software_float64 {
+        doubles::do_in_software(&mut module, target, notes)?;
+    }
+    optimize::simplify(&mut module)?;
     phases.end("optimisation");
     check::all_defined(&module)?;
     guard::add(&mut module, target, &mut legends)?;
@@ -123,5 +135,5 @@ fn locate(source: &Source) -> Option<String> {
     let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
     let context = Context::new();
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &source.request.target, &mut Phases::start()).err().map(|error| error.to_string())
+    lower(module, &source.request.target, &mut Phases::start(), &mut String::new()).err().map(|error| error.to_string())
 }

@@ -100,7 +100,7 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
 
 /// Answers the library's questions about the device, and lets the passes move and fold its pure intrinsics.
 fn resolve_intrinsics(module: &Module, target: &Target) {
-    let double = target.float64.unwrap_or_default();
+    let double = target.doubles().unwrap_or_default();
     for call in module.functions().flat_map(Value::instructions) {
         let Some(callee) = call.callee().filter(|callee| callee.is_declaration()) else { continue };
         let symbol = callee.name();
@@ -108,6 +108,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             None | Some("barrier" | "fence") => continue,
             Some("has_image_filter") => target.filters_images,
             Some("has_float64") => target.float64.is_some(),
+            Some("has_software_float64") => target.software_float64,
             Some("has_fused_fma32") => target.float32.fused_fma,
             Some("has_fused_fma64") => double.fused_fma,
             Some("has_exact_division32") => target.float32.exact_division,

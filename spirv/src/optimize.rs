@@ -8,7 +8,7 @@ use crate::llvm::{Linkage, Module, Opcode, Value};
 use crate::structure::Graph;
 use std::collections::HashMap;
 
-const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
+pub const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
 
 /// Drops whatever no kernel needs, and keeps the program's own names from meeting the library's.
 pub fn keep_only_kernels(module: &mut Module) -> Result<()> {
@@ -29,8 +29,8 @@ pub fn inline(module: &mut Module, first: &str) -> Result<()> {
     Ok(module.run_passes(&format!("function({first}),globaldce,always-inline,globaldce"))?)
 }
 
-pub fn inline_and_simplify(module: &mut Module) -> Result<()> {
-    inline(module, SIMPLIFY)?;
+/// For kernels that have nothing left to inline.
+pub fn simplify(module: &mut Module) -> Result<()> {
     module.run_passes("function(sroa)")?;
     crate::library::resolve_samplers(module);
     module.run_passes(&format!("function({SIMPLIFY},loop(loop-rotate),{})", unroll("O2")))?;

@@ -26,6 +26,7 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
         filters_images: true,
         float32: FloatTraits::default(),
         float64: Some(FloatTraits::default()),
+        software_float64: false,
         guards: Default::default(),
     };
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -64,7 +64,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         }
         // Conversions are the only place where OpenCL C can ask for the directed roundings.
         CL_DEVICE_DOUBLE_FP_CONFIG => target
-            .float64
+            .doubles()
             .map_or(0, |_| ieee | CL_FP_DENORM | CL_FP_FMA | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)
             .into(),
         CL_DEVICE_HALF_FP_CONFIG => 0u64.into(),
@@ -72,7 +72,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
-            u32::from(target.float64.is_some()).into()
+            u32::from(target.doubles().is_some()).into()
         }
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => 0u32.into(),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {

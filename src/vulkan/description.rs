@@ -196,6 +196,8 @@ fn target(reported: &Reported) -> Target {
         filters_images: false,
         float32,
         float64: on(has.core.shader_float64).then_some(float64),
+        software_float64: !on(has.core.shader_float64)
+            && settings::get().software_doubles != Some(settings::Switch::Off),
     }
 }
 

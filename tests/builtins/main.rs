@@ -10,4 +10,5 @@ mod lanes;
 mod math;
 mod memory;
 mod relational;
+mod software_doubles;
 mod values;

@@ -46,6 +46,8 @@ Examples:
 enum Feature {
     /// Double precision
     Fp64,
+    /// Double precision in hardware, so that it is done in software
+    HardwareFp64,
     /// 64-bit atomics
     Int64Atomics,
     /// VK_KHR_workgroup_memory_explicit_layout
@@ -82,7 +84,8 @@ impl Compile {
             images: true,
             filters_images: true,
             float32: floats,
-            float64: has(Feature::Fp64).then_some(floats),
+            float64: (has(Feature::Fp64) && has(Feature::HardwareFp64)).then_some(floats),
+            software_float64: has(Feature::Fp64) && !has(Feature::HardwareFp64),
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

@@ -28,6 +28,12 @@ impl Info {
             writeln!(text, "  type           {}", device.device_type)?;
             writeln!(text, "  Vulkan driver  {}", device.driver)?;
             writeln!(text, "  memory         {gibibytes:.1} GiB, {place}")?;
+            if device.has_software_doubles {
+                writeln!(
+                    text,
+                    "  doubles        in software: exact, but slow (VULCL_SOFTWARE_DOUBLES=0 leaves them out)"
+                )?;
+            }
             writeln!(text, "  extensions     {}", device.extensions.join("\n                 "))?;
         }
         for device in &survey.left_out {

@@ -3,14 +3,15 @@
 #pragma once
 #include "real.h"
 
-// Rounds once or twice.
+// Rounds once or twice. In software, twice costs less.
 static inline real multiply_add(real a, real b, real c) {
-    return HAS_FUSED_FMA ? __vulcl_hardware_fma(a, b, c) : a * b + c;
+    return HAS_FUSED_FMA && !IN_SOFTWARE ? __vulcl_hardware_fma(a, b, c) : a * b + c;
 }
 
 #if SINGLE
 #include "generated/float.h"
 #else
+#include "fixed_point.h"
 #include "generated/double.h"
 #endif
 

@@ -17,6 +17,11 @@ static real divide_exactly(real x, real y) {
 
 #if SINGLE
 
+// Stands for a division of doubles that come from floats, and whose quotient goes to one.
+PURE float __vulcl_nearest_quotient(float x, float y) {
+    return HAS_EXACT_DIVISION ? __vulcl_hardware_divide(x, y) : divide_exactly(x, y);
+}
+
 // 2.5 ULP. Vulkan promises that only for normal divisors whose reciprocals are normal too.
 PURE float __vulcl_divide(float x, float y) {
     if (HAS_EXACT_DIVISION) return __vulcl_hardware_divide(x, y);

@@ -6,19 +6,19 @@
 #define SHORT1(name) LANEWISE1(real, name, real)
 #define SHORT2(name, B) LANEWISE2(real, name, real, B)
 
-// For long ones, vectors of 8 and 16 run a loop, which keeps the code small for the Vulkan driver's compiler.
-#define LANE_LOOP(width) _Pragma("nounroll") for (int lane = 0; lane < width; lane++)
-#define FOR_LANE_LOOPS(M, ...) \
-    M(2, EACH_LANE, __VA_ARGS__) M(3, EACH_LANE, __VA_ARGS__) M(4, EACH_LANE, __VA_ARGS__) \
-    M(8, LANE_LOOP, __VA_ARGS__) M(16, LANE_LOOP, __VA_ARGS__)
+// For long ones, vectors of 8 and 16 run a loop, which keeps the code small for the Vulkan driver's compiler. So do all
+// vectors in software.
+#define LONG_LANES(width, ...) \
+    if (width > 4 || IN_SOFTWARE) { _Pragma("nounroll") for (int lane = 0; lane < width; lane++) __VA_ARGS__; } \
+    else { EACH_LANE(width) __VA_ARGS__; }
 
-#define LONG1_(n, LOOP, name) \
-    PURE CAT(real, n) name(CAT(real, n) a) { CAT(real, n) r = 0; LOOP(n) r[lane] = name(a[lane]); return r; }
-#define LONG2_(n, LOOP, name, B) \
+#define LONG1_(n, name) \
+    PURE CAT(real, n) name(CAT(real, n) a) { CAT(real, n) r = 0; LONG_LANES(n, r[lane] = name(a[lane])) return r; }
+#define LONG2_(n, name, B) \
     PURE CAT(real, n) name(CAT(real, n) a, B##n b) { \
-        CAT(real, n) r = 0; LOOP(n) r[lane] = name(a[lane], b[lane]); return r; }
-#define LONG1(name) FOR_LANE_LOOPS(LONG1_, name)
-#define LONG2(name, B) FOR_LANE_LOOPS(LONG2_, name, B)
+        CAT(real, n) r = 0; LONG_LANES(n, r[lane] = name(a[lane], b[lane])) return r; }
+#define LONG1(name) FOR_VECTOR_WIDTHS(LONG1_, name)
+#define LONG2(name, B) FOR_VECTOR_WIDTHS(LONG2_, name, B)
 
 // A vector with a scalar second operand.
 #define MIXED_(n, name, B) PURE CAT(real, n) name(CAT(real, n) a, B b) { return name(a, (B##n)b); }
@@ -31,11 +31,11 @@
 #define TWO_PARAMETERS(T) T a, T b
 #define TWO_ARGUMENTS(index) a index, b index
 
-#define OUT_VECTOR_(n, LOOP, name, Out, PARAMETERS, ARGUMENTS) \
+#define OUT_VECTOR_(n, name, Out, PARAMETERS, ARGUMENTS) \
     OVERLOAD CAT(real, n) name(PARAMETERS(CAT(real, n)), private Out##n *out) { \
         CAT(real, n) r = 0; \
         Out##n second = 0; \
-        LOOP(n) { Out one; r[lane] = name(ARGUMENTS([lane]), &one); second[lane] = one; } \
+        LONG_LANES(n, { Out one; r[lane] = name(ARGUMENTS([lane]), &one); second[lane] = one; }) \
         *out = second; \
         return r; \
     }
@@ -47,7 +47,7 @@
         return r; \
     }
 #define OUT_FORMS_(...) \
-    FOR_LANE_LOOPS(OUT_VECTOR_, __VA_ARGS__) \
+    FOR_VECTOR_WIDTHS(OUT_VECTOR_, __VA_ARGS__) \
     FOR_WIDTHS(OUT_SPACE_, global, __VA_ARGS__) FOR_WIDTHS(OUT_SPACE_, local, __VA_ARGS__)
 #define WITH_OUT1(name, Out) OUT_FORMS_(name, Out, ONE_PARAMETER, ONE_ARGUMENT)
 #define WITH_OUT2(name, Out) OUT_FORMS_(name, Out, TWO_PARAMETERS, TWO_ARGUMENTS)

@@ -26,6 +26,7 @@
 #define INFINITY_BITS (SIGN_BIT - IMPLICIT_BIT)
 
 #define KEEPS_SUBNORMALS (!SINGLE || __vulcl_keeps_denormals32())
+#define IN_SOFTWARE (!SINGLE && __vulcl_has_software_float64())
 #define HAS_FUSED_FMA CAT(__vulcl_has_fused_fma, REAL_BITS)()
 #define HAS_EXACT_DIVISION CAT(__vulcl_has_exact_division, REAL_BITS)()
 #define HAS_EXACT_SQRT CAT(__vulcl_has_exact_sqrt, REAL_BITS)()

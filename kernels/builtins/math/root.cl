@@ -21,6 +21,11 @@ static real sqrt_exactly(real x) {
     return special_or_unit(x) < 0 ? NAN : has_significand(x) ? s * power_of_two(n) : x;
 }
 
+#if SINGLE
+// Stands for the root of a double that comes from a float and goes to one.
+PURE float __vulcl_nearest_root(float x) { return HAS_EXACT_SQRT ? __vulcl_hardware_sqrt(x) : sqrt_exactly(x); }
+#endif
+
 // Float: 1.5 ULP, by one Newton step, since Vulkan's own may be 6 ULP off. Double: correctly rounded.
 PURE real sqrt(real x) {
     if (HAS_EXACT_SQRT) return __vulcl_hardware_sqrt(x);

@@ -21,6 +21,8 @@ pub struct Target {
     pub float32: FloatTraits,
     /// `None` without `shaderFloat64`.
     pub float64: Option<FloatTraits>,
+    /// `float64` is `None`, and programs have doubles all the same, done with integers.
+    pub software_float64: bool,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
 }
@@ -47,6 +49,18 @@ pub struct FloatTraits {
 }
 
 impl Target {
+    /// How programs' doubles behave, in hardware or in software. `None` where they have none.
+    pub fn doubles(&self) -> Option<FloatTraits> {
+        let exact = FloatTraits {
+            keeps_denormals: true,
+            fused_fma: true,
+            exact_division: true,
+            exact_sqrt: true,
+            ..FloatTraits::default()
+        };
+        self.float64.or(self.software_float64.then_some(exact))
+    }
+
     /// The OpenCL C extensions that programs may use. The device reports these too.
     pub fn extensions(&self) -> Vec<&'static str> {
         let mut names = vec![
@@ -59,7 +73,7 @@ impl Target {
         if self.int64_atomics {
             names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
         }
-        names.extend(self.float64.map(|_| "cl_khr_fp64"));
+        names.extend(self.doubles().map(|_| "cl_khr_fp64"));
         names.extend(self.images.then_some("cl_khr_3d_image_writes"));
         names
     }
@@ -67,7 +81,7 @@ impl Target {
     /// The optional features of OpenCL C 3.0 that programs may use. The device reports these too.
     pub fn features(&self) -> Vec<&'static str> {
         let mut names = vec!["__opencl_c_int64"];
-        names.extend(self.float64.map(|_| "__opencl_c_fp64"));
+        names.extend(self.doubles().map(|_| "__opencl_c_fp64"));
         if self.images {
             names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"]);
         }

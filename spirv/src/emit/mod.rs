@@ -34,6 +34,7 @@ use vulcl_interface::{ENTRY_POINT, Hidden, Kernel, Target};
 struct Emitter<'a, 'm> {
     spirv: Builder,
     layout: Layout<'m>,
+    target: &'a Target,
     data: &'a Data<'m>,
     flow: control::Flow<'m>,
     memory: memory::Memory<'m>,
@@ -61,8 +62,17 @@ pub fn kernel<'m>(
     let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
     let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
-    let mut emitter =
-        Emitter { spirv, layout, data, flow, memory, launch, images: Default::default(), values: HashMap::new() };
+    let mut emitter = Emitter {
+        spirv,
+        layout,
+        target,
+        data,
+        flow,
+        memory,
+        launch,
+        images: Default::default(),
+        values: HashMap::new(),
+    };
     emitter.receive_arguments(function, &arguments, &block)?;
     if may_overhang {
         let is_in_range = emitter.launch.is_in_range(&mut emitter.spirv);
@@ -120,8 +130,17 @@ fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)
 }
 
 impl<'m> Emitter<'_, 'm> {
+    /// The scalars of a type, with their offsets in memory. A double in software is only its bits.
+    fn placed(&self, ty: Type<'m>) -> Result<Vec<(u64, Scalar)>> {
+        let held = |scalar| match scalar {
+            Scalar::Double if self.target.software_float64 => Scalar::Integer(64),
+            other => other,
+        };
+        Ok(scalars::placed(ty, self.layout)?.into_iter().map(|(offset, scalar)| (offset, held(scalar))).collect())
+    }
+
     fn scalars(&self, ty: Type<'m>) -> Result<Vec<Scalar>> {
-        Ok(scalars::placed(ty, self.layout)?.into_iter().map(|(_, scalar)| scalar).collect())
+        Ok(self.placed(ty)?.into_iter().map(|(_, scalar)| scalar).collect())
     }
 
     /// The one scalar of a type, or of each of a vector's lanes.

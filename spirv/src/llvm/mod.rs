@@ -6,6 +6,7 @@
 
 mod build;
 mod edit;
+mod floats;
 mod machine;
 mod module;
 mod types;

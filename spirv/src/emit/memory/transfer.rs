@@ -3,7 +3,7 @@
 use super::cell::{Cell, Unit};
 use super::{Atomic, Pointer};
 use crate::emit::builder::{Prim, Val, id_of, mask};
-use crate::emit::scalars::{self, Piece, Scalar};
+use crate::emit::scalars::{Piece, Scalar};
 use crate::emit::{Emitter, usage};
 use crate::error::Result;
 use crate::llvm::{AtomicOp, Opcode, Value};
@@ -39,7 +39,7 @@ impl<'m> Emitter<'_, 'm> {
         }
         let stored = instruction.is(Opcode::LLVMStore).then(|| instruction.operand(0));
         let pointer = self.pointer(instruction.operand(stored.is_some().into()))?;
-        let placed = scalars::placed(stored.unwrap_or(instruction).ty(), self.layout)?;
+        let placed = self.placed(stored.unwrap_or(instruction).ty())?;
         let mut stored = stored.map(|value| self.value(value)).transpose()?.map(Vec::into_iter);
         let mut loaded = Vec::new();
         // Padding between the runs is left alone.
