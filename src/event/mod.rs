@@ -2,7 +2,8 @@
 //!
 //! [`graph`] is a state machine without threads. [`scheduler`] puts it behind the layer's one lock and does what it
 //! asks for: submit a batch, retire one, run a host step. No device call, host step, callback or destructor runs
-//! under that lock, and nothing here recurses. The one foreign code that does is the subscriber of a traced command.
+//! under that lock, and nothing here recurses. The only foreign code that does is [`Device::portion`] and the
+//! subscriber of a traced command.
 
 mod callbacks;
 mod exit;
@@ -31,6 +32,10 @@ pub trait Device: Send + Sync + Sized + 'static {
     /// What a submitted batch needs until it has run.
     type Batch: Send;
 
+    /// Chooses how much of the work goes into the batch that is being taken. `None` is all of it, with the weight of
+    /// its job. It is called under the layer's lock, so it must be quick.
+    fn portion(&self, work: &mut Self::Work) -> Option<Portion>;
+
     /// Starts the steps without waiting for anything, and gives the value that the timeline will reach, above 0.
     /// After an error none of them runs.
     fn submit(&self, steps: &mut [Step<Self::Work>]) -> Result<(u64, Self::Batch)>;
@@ -49,6 +54,9 @@ pub trait Device: Send + Sync + Sized + 'static {
     /// Hears of each error that failed a command. No lock is held.
     fn report(&self, error: &Error);
 
+    /// The error to report for a loss with this work in flight, oldest first.
+    fn explain_loss<'a>(&'a self, error: &Error, in_flight: impl Iterator<Item = &'a Self::Work>) -> Error;
+
     fn patience(&self) -> Patience;
 }
 
@@ -63,6 +71,17 @@ pub struct Patience {
     pub gathering: Duration,
 }
 
+/// Part of a command's work, or all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Portion {
+    /// Its share of [`BATCH_WEIGHT`], where that is more than the job's.
+    pub weight: u32,
+    /// Its step is to have times, whether or not its command is profiled.
+    pub is_timed: bool,
+    /// Otherwise nothing follows it onto the device, and the command is ready again once the batch has run.
+    pub is_last: bool,
+}
+
 /// A command in a batch.
 pub struct Step<W> {
     pub work: W,
@@ -73,6 +92,8 @@ pub struct Step<W> {
     pub times: Option<(u64, u64)>,
     /// The error code of a step that ran and went wrong. Only one that ends on the host may have it.
     pub failure: Option<i32>,
+    /// Nothing of the command is left for a later batch.
+    pub is_last: bool,
     node: usize,
 }
 

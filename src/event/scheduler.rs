@@ -184,7 +184,7 @@ impl<D: Device> Scheduler<D> {
     fn submit(&self, state: &mut Guard<D>, index: usize) {
         let Some(lane) = state.lanes[index].lane.clone() else { return };
         lane.is_gathering.store(false, Relaxed);
-        let mut steps = state.graph.take_batch(index);
+        let mut steps = state.graph.take_batch(index, |work| lane.device.portion(work));
         if steps.is_empty() {
             return;
         }
@@ -225,6 +225,8 @@ impl<D: Device> Scheduler<D> {
 
         let finished = without_panic(|| lane.device.finish(batch, &mut steps));
         let outcome = finished.inspect_err(|error| self.report(lane, error)).map_err(|error| error.code);
+        let goes_on = |step: &mut Step<D::Work>| !step.is_last && step.failure.is_none() && outcome.is_ok();
+        let unfinished: Vec<_> = steps.extract_if(.., goes_on).collect();
         // The work goes first, so that memory which only it held is free by the time that anyone sees it complete.
         let ran: smallvec::SmallVec<[_; 4]> =
             steps.into_iter().map(|step| (step.node, step.failure.map_or(Ok(step.times), Err))).collect();
@@ -232,6 +234,9 @@ impl<D: Device> Scheduler<D> {
         let mut state = self.state.lock();
         for (node, own) in ran {
             state.graph.conclude(node, outcome.and(own));
+        }
+        for step in unfinished {
+            state.graph.resume(step.node, lane.index, step.work);
         }
         state.lanes[lane.index].is_retiring = false;
         state.await_next_flight(lane);
@@ -271,7 +276,8 @@ impl<D: Device> Scheduler<D> {
         lane.has_flights.notify_all();
         lane.has_chores.notify_all();
         self.drive(state, MAX_FLIGHTS);
-        lane.device.report(error);
+        let in_flight = flights.iter().flat_map(|flight| &flight.steps).map(|step| &step.work);
+        lane.device.report(&lane.device.explain_loss(error, in_flight));
     }
 
     /// Retires the lane's next batch if it has run. Tells whether there was anything to act on.

@@ -3,7 +3,7 @@
 use super::Context;
 use super::work::Work;
 use crate::error::{Error, Result, ensure};
-use crate::event::{self, Alarm, Lane, Patience, Scheduler, Step};
+use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
 use crate::vulkan::{self, Batch, Gpu, Kind};
 use crate::{guest, settings};
 use parking_lot::Mutex;
@@ -119,6 +119,10 @@ impl event::Device for Executor {
     type Work = Work;
     type Batch = Submitted;
 
+    fn portion(&self, _: &mut Work) -> Option<Portion> {
+        None
+    }
+
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, Submitted)> {
         let _span = tracing::trace_span!(target: "vulcl::event", "submit", commands = steps.len()).entered();
         let (mut batch, mut timestamps) = (self.gpu.batch()?, Vec::new());
@@ -167,6 +171,10 @@ impl event::Device for Executor {
         }
         let contexts: Vec<_> = self.contexts.lock().iter().filter_map(Weak::upgrade).collect();
         defer(move || contexts.iter().for_each(|context| context.report(&message)));
+    }
+
+    fn explain_loss<'a>(&'a self, error: &Error, _: impl Iterator<Item = &'a Work>) -> Error {
+        error.clone()
     }
 
     fn patience(&self) -> Patience {

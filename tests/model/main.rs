@@ -21,7 +21,7 @@ mod clock {
 }
 
 use event::{Event, Job, Order, Patience, Scheduler};
-use fake::{Rig, Work, kernel};
+use fake::{Rig, Work, kernel, kernel_in_portions};
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use shuttle::sync::mpsc::{self, Receiver, Sender};
@@ -163,7 +163,7 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
             rig.lane.device.with(|device| device.is_lost = true);
             rig.wait(&rig.add(&Order::default(), kernel(|| ()), &[]))
         });
-        let jobs = [kernel(|| ()), kernel(|| ()), Job::Slow(Box::new(|| Ok(()))), kernel(|| ())];
+        let jobs = [kernel_in_portions(2, || ()), kernel(|| ()), Job::Slow(Box::new(|| Ok(()))), kernel(|| ())];
         let events = jobs.map(|job| rig.add(&order, job, &[]));
         let statuses = events.each_ref().map(|event| callback(&rig, event, CL_COMPLETE));
         rig.scheduler.finish(&order);

@@ -2,6 +2,7 @@
 //!
 //! - A node *ends*, and leaves the graph, only after all its dependencies have. So no edge dangles.
 //! - A node *passes* when it is taken into a batch. Dependants that follow it onto the same lane need only that.
+//! - Work that goes in portions passes with its last, and is ready again after each of the others.
 //! - A command that fails shows its error at once and loses its job, but stays as a marker, to keep its place.
 //! - A change of status and the queueing of its callbacks happen in one call.
 
@@ -9,7 +10,7 @@ mod causes;
 
 pub(super) use causes::Cause;
 
-use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Step};
+use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
 use crate::clock;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
@@ -164,17 +165,20 @@ impl<W> Graph<W> {
     }
 
     /// Takes a batch's worth of the lane's device work. Commands that follow it become ready, and may join it.
-    pub fn take_batch(&mut self, lane: usize) -> Vec<Step<W>> {
+    pub fn take_batch(&mut self, lane: usize, portion: impl Fn(&mut W) -> Option<Portion>) -> Vec<Step<W>> {
         let (mut steps, mut room) = (Vec::new(), BATCH_WEIGHT);
         while room > 0
             && let Some(id) = self.ready[lane].device.pop_front()
         {
-            if let Job::Device { work, weight, .. } = self.take(id) {
-                let node = &self.nodes[id];
-                let (is_dependent, is_profiled) = (node.open > 0, node.event.is_profiled);
-                steps.push(Step { work, is_dependent, is_profiled, times: None, failure: None, node: id });
-                room = room.saturating_sub(weight);
-                self.pass(id);
+            if let Job::Device { mut work, weight, .. } = self.take(id) {
+                let (node, whole) = (&self.nodes[id], Portion { weight, is_timed: false, is_last: true });
+                let Portion { weight: measured, is_timed, is_last } = portion(&mut work).unwrap_or(whole);
+                let (is_dependent, is_profiled) = (node.open > 0, node.event.is_profiled || is_timed);
+                steps.push(Step { work, is_dependent, is_profiled, times: None, failure: None, is_last, node: id });
+                room = room.saturating_sub(weight.max(measured));
+                if is_last {
+                    self.pass(id);
+                }
             }
             self.settle();
         }
@@ -223,6 +227,18 @@ impl<W> Graph<W> {
             }
             Ok(_) => {}
             Err(code) => self.fail(id, code),
+        }
+        self.unsettled.push_back(id);
+        self.settle();
+    }
+
+    /// Makes a taken node ready again, behind the others, with the work that a portion has left.
+    pub fn resume(&mut self, id: usize, lane: usize, work: W) {
+        let node = &mut self.nodes[id];
+        debug_assert_eq!(node.stage, Stage::Taken);
+        (node.job, node.stage) = (Job::Device { work, weight: BATCH_WEIGHT, ends_on_host: !node.leads }, Stage::Held);
+        if let Some(code) = self.ready[lane].lost {
+            self.fail(id, code);
         }
         self.unsettled.push_back(id);
         self.settle();

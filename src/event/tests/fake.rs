@@ -2,7 +2,7 @@
 
 use crate::clock;
 use crate::error::{Error, Result, ensure};
-use crate::event::{Command, Device, Event, Job, Label, Lane, Order, Patience, Place, Scheduler, Step};
+use crate::event::{Command, Device, Event, Job, Label, Lane, Order, Patience, Place, Portion, Scheduler, Step};
 use crate::sync::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,6 +13,8 @@ pub type Action = Arc<dyn Fn() + Send + Sync>;
 pub struct Work {
     pub on_device: Action,
     pub on_host: Option<Action>,
+    /// The portions that come before the last, which alone acts.
+    pub idle_portions: u32,
 }
 
 #[derive(Default)]
@@ -58,14 +60,23 @@ impl Device for Fake {
     type Work = Work;
     type Batch = ();
 
+    fn portion(&self, work: &mut Work) -> Option<Portion> {
+        work.idle_portions = work.idle_portions.checked_sub(1)?;
+        Some(Portion { weight: 1, is_timed: false, is_last: false })
+    }
+
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, ())> {
         let mut state = self.state.lock();
         ensure!(!state.is_lost, CL_OUT_OF_RESOURCES, "lost");
         ensure!(!state.refuses, CL_OUT_OF_RESOURCES, "refused");
         let overlapping = steps.chunk_by(|_, next| !next.is_dependent);
-        state
-            .waiting
-            .push_back(overlapping.flat_map(|it| it.iter().rev()).map(|it| it.work.on_device.clone()).collect());
+        state.waiting.push_back(
+            overlapping
+                .flat_map(|it| it.iter().rev())
+                .filter(|it| it.is_last)
+                .map(|it| it.work.on_device.clone())
+                .collect(),
+        );
         state.batches.push(steps.len());
         Ok((state.batches.len() as u64, ()))
     }
@@ -84,7 +95,7 @@ impl Device for Fake {
 
     fn finish(&self, (): (), steps: &mut [Step<Work>]) -> Result<()> {
         for step in steps {
-            step.work.on_host.iter().for_each(|action| action());
+            step.work.on_host.iter().filter(|_| step.is_last).for_each(|action| action());
             // A badly calibrated clock.
             step.times = Some((clock::now() - 1_000_000, clock::now() - 999_000));
         }
@@ -97,6 +108,10 @@ impl Device for Fake {
 
     fn report(&self, error: &Error) {
         self.state.lock().reports.push(error.message.clone());
+    }
+
+    fn explain_loss<'a>(&'a self, error: &Error, _: impl Iterator<Item = &'a Work>) -> Error {
+        error.clone()
     }
 
     fn patience(&self) -> Patience {
@@ -146,7 +161,12 @@ impl Rig {
 }
 
 pub fn kernel(action: impl Fn() + Send + Sync + 'static) -> Job<Work> {
-    Job::Device { work: Work { on_device: Arc::new(action), on_host: None }, weight: 1, ends_on_host: false }
+    kernel_in_portions(1, action)
+}
+
+pub fn kernel_in_portions(portions: u32, action: impl Fn() + Send + Sync + 'static) -> Job<Work> {
+    let work = Work { on_device: Arc::new(action), on_host: None, idle_portions: portions - 1 };
+    Job::Device { work, weight: 1, ends_on_host: false }
 }
 
 /// Waits for something that the layer's own threads must bring about.

@@ -1,6 +1,6 @@
 //! The cases that need control of the device. The tests in `tests/driver` show each promise on a real one.
 
-use super::fake::{Rig, eventually, kernel};
+use super::fake::{Rig, eventually, kernel, kernel_in_portions};
 use crate::event::{BATCH_WEIGHT, Job, Order, Patience};
 use opencl_sys::*;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -53,6 +53,25 @@ fn a_backlog_on_one_queue_doesnt_starve_another() {
     rig.add(&other, kernel(move || report.send(ran.load(SeqCst)).unwrap()), &[]);
     rig.lane.device.with(|device| device.is_paused = false);
     assert!(ran_before.recv().unwrap() < 10);
+}
+
+#[test]
+fn work_in_portions_goes_one_at_a_time_and_lets_other_queues_in_between() {
+    let (rig, busy, other) = (Rig::new(), Order::default(), Order::default());
+    rig.lane.device.with(|device| device.is_paused = true);
+    let (log, order) = mpsc::channel();
+    let noting = |number| {
+        let log = log.clone();
+        move || log.send(number).unwrap()
+    };
+    let long = rig.add(&busy, kernel_in_portions(4, noting(1)), &[]);
+    let follower = rig.add(&busy, kernel(noting(2)), &[]);
+    rig.add(&other, kernel(noting(3)), &[]);
+    assert_eq!((long.status(), follower.status()), (CL_RUNNING, CL_QUEUED));
+    rig.lane.device.with(|device| device.is_paused = false);
+    assert_eq!(rig.wait(&follower), CL_COMPLETE);
+    assert_eq!(order.try_iter().collect::<Vec<_>>(), [3, 1, 2]);
+    assert_eq!(rig.lane.device.with(|device| device.batches.clone()), [1, 1, 1, 1, 2]);
 }
 
 #[test]

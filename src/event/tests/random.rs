@@ -69,9 +69,10 @@ impl Program {
         let count = self.random.usize(..4).saturating_sub(1).min(index);
         let listed: Vec<_> = (0..count).map(|_| self.random.usize(index.saturating_sub(12)..index)).collect();
         let (effect, weight) = (self.effect(index), self.random.u32(1..100));
+        let idle_portions = self.random.u32(..6).saturating_sub(3);
         let device = |on_device, on_host: Option<_>| {
             let ends_on_host = on_host.is_some();
-            Job::Device { work: Work { on_device, on_host }, weight, ends_on_host }
+            Job::Device { work: Work { on_device, on_host, idle_portions }, weight, ends_on_host }
         };
         let on_host = |effect: Action| {
             Box::new(move || {
