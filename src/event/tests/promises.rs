@@ -71,7 +71,7 @@ fn work_in_portions_goes_one_at_a_time_and_lets_other_queues_in_between() {
     rig.lane.device.with(|device| device.is_paused = false);
     assert_eq!(rig.wait(&follower), CL_COMPLETE);
     assert_eq!(order.try_iter().collect::<Vec<_>>(), [3, 1, 2]);
-    assert_eq!(rig.lane.device.with(|device| device.batches.clone()), [1, 1, 1, 1, 2]);
+    assert_eq!(rig.lane.device.with(|device| device.batches.clone()), [1; 6]);
 }
 
 #[test]
