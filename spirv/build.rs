@@ -1,7 +1,9 @@
 //! Chooses an LLVM, and links it. Then compiles the built-in library, `kernels/builtins/**/*.cl`, to one bitcode file
 //! each, and writes an index from symbol to file. A build then reads only the files that its program calls into.
+//!
+//! A file that depends on the width of addresses is compiled again for 32 bits. The others serve both widths.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +13,6 @@ use std::{env, fs};
 const LLVM_VERSIONS: [&str; 2] = ["22", "19"];
 
 const FRONT_END: &[&str] = &[
-    "--target=spir64",
     "-xcl",
     "-cl-std=CL3.0",
     "-O2",
@@ -43,6 +44,9 @@ const FLATTENING: &[&str] = &[
     "-enable-noalias-to-md-conversion=false",
 ];
 
+/// In the index, what comes before a symbol that was compiled for 32-bit addresses.
+const NARROW: &str = "32:";
+
 fn main() {
     let library = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernels/builtins");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -63,26 +67,50 @@ fn main() {
     let units: Vec<_> = sources.iter().flat_map(|path| widths(path).iter().map(move |bits| (path, bits))).collect();
 
     let mut index = BTreeMap::new();
-    let mut code = String::from("static FILES: &[&[u8]] = &[\n");
-    for (number, &(source, bits)) in units.iter().enumerate() {
+    let mut code = format!("const NARROW: &str = {NARROW:?};\nstatic FILES: &[&[u8]] = &[\n");
+    let symbols = |which: &str, bitcode: &Path| -> BTreeSet<String> {
+        let list = [which, "--extern-only", "--just-symbol-name"];
+        run(Command::new(tools.join("llvm-nm")).args(list).arg(bitcode)).lines().map(Into::into).collect()
+    };
+    let mut compiled: Vec<&Path> = Vec::new();
+    // Gives the symbols that the unit defines, and those that it calls.
+    let mut compile = |unit: usize, target: &str, prefix: &str| {
+        let (source, bits) = units[unit];
         let name = source.strip_prefix(&library).unwrap().to_string_lossy().replace('/', "-");
-        let bitcode = out.join(format!("llvm{version}-{bits}{name}")).with_extension("bc");
+        let bitcode = out.join(format!("llvm{version}-{target}-{bits}{name}")).with_extension("bc");
         let inputs = bitcode.with_extension("d");
         if is_stale(&bitcode, &inputs) {
             let raw = bitcode.with_extension("raw");
             let mut front_end = Command::new(&clang);
-            front_end.args(FRONT_END).arg("-I").arg(&library).args(["-MMD", "-MF"]).arg(&inputs);
+            front_end
+                .arg(format!("--target={target}"))
+                .args(FRONT_END)
+                .arg("-I")
+                .arg(&library)
+                .args(["-MMD", "-MF"])
+                .arg(&inputs);
             run(front_end.arg(format!("-DREAL_BITS={bits}")).arg(source).arg("-o").arg(&raw));
             let passes = if source.starts_with(library.join("software_double")) { FLATTENING } else { &[PASSES] };
             run(Command::new(tools.join("opt")).args(passes).arg(&raw).arg("-o").arg(&bitcode));
         }
-        let list = ["--defined-only", "--extern-only", "--just-symbol-name"];
-        for symbol in run(Command::new(tools.join("llvm-nm")).args(list).arg(&bitcode)).lines() {
-            if let Some(other) = index.insert(symbol.to_owned(), number) {
-                panic!("{symbol} is defined in both {} and {}", units[other].0.display(), source.display());
+        let defined = symbols("--defined-only", &bitcode);
+        for symbol in &defined {
+            if let Some(other) = index.insert(format!("{prefix}{symbol}"), compiled.len()) {
+                panic!("{symbol} is defined in both {} and {}", compiled[other].display(), source.display());
             }
         }
+        compiled.push(source);
         writeln!(code, "    include_bytes!({bitcode:?}),").unwrap();
+        (defined, symbols("--undefined-only", &bitcode))
+    };
+    let mut left: Vec<_> = (0..units.len()).map(|unit| (unit, compile(unit, "spir64", ""))).collect();
+    let mut narrow = BTreeSet::new();
+    while let Some(place) =
+        left.iter().position(|(unit, (_, called))| !called.is_disjoint(&narrow) || names_address_types(units[*unit].0))
+    {
+        let (unit, (defined, _)) = left.remove(place);
+        narrow.extend(defined);
+        compile(unit, "spir", NARROW);
     }
     code += "];\n";
 
@@ -158,6 +186,11 @@ fn find_sources(directory: &Path, sources: &mut Vec<PathBuf>) {
             sources.push(path);
         }
     }
+}
+
+fn names_address_types(source: &Path) -> bool {
+    let text = fs::read_to_string(source).unwrap();
+    ["size_t", "ptrdiff_t", "intptr_t"].iter().any(|name| text.contains(name))
 }
 
 /// Whether `output` is older than this script or a file in the make rule `inputs`.

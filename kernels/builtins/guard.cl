@@ -24,8 +24,7 @@ typedef struct {
 enum { STARTED = 1, FAULTED = 2, STOPPED = 4 };
 
 typedef struct {
-    global Report *report;
-    volatile global Signals *signals;
+    ulong report, signals;
     uint state;
     uint faults;
     uint reported_sites[];
@@ -56,7 +55,13 @@ typedef struct {
     ulong start, size, referent;
 } Extent;
 
-static global Control *control(void) { return (global Control *)__vulcl_control(); }
+// The compiler must know which record a pointer leads to, where each is a buffer with a descriptor of its own.
+PURE global Control *__vulcl_control(void);
+PURE global Report *__vulcl_report(ulong address);
+PURE volatile global Signals *__vulcl_signals(ulong address);
+
+static global Control *control(void) { return __vulcl_control(); }
+static volatile global Signals *signals(void) { return __vulcl_signals(control()->signals); }
 static uint state(void) { return *(volatile global uint *)&control()->state; }
 static bool is_leader(void) { return get_local_linear_id() == 0; }
 
@@ -66,7 +71,7 @@ static bool set_bits(volatile global uint *word, uint bits) {
 }
 
 static void announce_start(void) {
-    if (set_bits(&control()->state, STARTED)) control()->signals->started = 1;
+    if (set_bits(&control()->state, STARTED)) signals()->started = 1;
 }
 
 void __vulcl_guard_begin(private Item *item) {
@@ -95,19 +100,19 @@ bool __vulcl_guard_must_stop(private Item *item, bool has_time_limit) {
     // Groups may start in any order.
     if (has_time_limit) announce_start();
     item->is_stopped =
-        item->fault.site || state() & (FAULTED | STOPPED) || (has_time_limit && control()->signals->cancel);
+        item->fault.site || state() & (FAULTED | STOPPED) || (has_time_limit && signals()->cancel);
     return item->is_stopped;
 }
 
 void __vulcl_guard_end(private Item *item) {
-    if (item->is_stopped && set_bits(&control()->state, STOPPED)) control()->report->was_stopped = 1;
+    if (item->is_stopped && set_bits(&control()->state, STOPPED)) __vulcl_report(control()->report)->was_stopped = 1;
     if (!item->fault.site) return;
     set_bits(&control()->state, FAULTED);
     uint site = item->fault.site - 1;
     if (!set_bits(&control()->reported_sites[site / 32], 1u << site % 32)) return;
     uint place = atomic_inc(&control()->faults);
     if (place >= MOST_FAULTS) return;
-    global Report *report = control()->report;
+    global Report *report = __vulcl_report(control()->report);
     report->faults[place].fault = (Fault){site + 1, item->fault.subject, item->fault.offset};
     report->faults[place].global_id[0] = get_global_id(0);
     report->faults[place].global_id[1] = get_global_id(1);

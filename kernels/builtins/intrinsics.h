@@ -57,7 +57,6 @@ PURE ulong __vulcl_global_size(uint dimension);
 PURE ulong __vulcl_group_count(uint dimension);
 PURE uint __vulcl_enqueued_group_size(uint dimension);
 PURE uint __vulcl_dimensions(void);
-PURE ulong __vulcl_control(void);
 
 // Flags that aren't constant order all memory.
 OVERLOAD void __vulcl_barrier(cl_mem_fence_flags flags);

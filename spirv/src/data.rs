@@ -58,7 +58,8 @@ impl<'m> Data<'m> {
                 .try_for_each(|(index, (start, _))| self.write(offset + start, constant.member(index))),
             _ => {
                 let size = self.layout.size(constant.ty()) as usize;
-                let word = self.evaluate(constant).filter(|word| size == 8 || (size < 8 && !word.is_address));
+                let holds_address = size >= self.layout.address_bytes() as usize;
+                let word = self.evaluate(constant).filter(|word| size <= 8 && (holds_address || !word.is_address));
                 let word =
                     word.ok_or_else(|| error!("the constant `{constant}` isn't known before the kernel runs"))?;
                 self.segment.bytes[offset as usize..][..size].copy_from_slice(&word.value.to_le_bytes()[..size]);

@@ -43,10 +43,10 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
         Job::Link { .. } => Stage::Link,
     };
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
-    let (context, mut phases) = (Context::new(), Phases::start());
+    let (context, mut phases) = (Context::new(request.target.address_bytes()), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
     let mut module = match &request.job {
-        Job::Link { objects } => link(&context, objects, log)?,
+        Job::Link { objects } => link(&context, objects, &request.target, log)?,
         Job::Build { source: file } | Job::Compile { source: file, .. } => {
             let headers = if let Job::Compile { headers, .. } = &request.job { &headers[..] } else { &[] };
             let source = source.insert(Source { request, options: &options, file, headers });
@@ -94,12 +94,22 @@ fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options)
     Ok(module)
 }
 
-fn link<'c>(context: &'c Context, objects: &[Object], log: &mut String) -> Result<Module<'c>, Failure> {
+fn link<'c>(
+    context: &'c Context,
+    objects: &[Object],
+    target: &Target,
+    log: &mut String,
+) -> Result<Module<'c>, Failure> {
     let mut linked: Option<Module> = None;
     for Object(bitcode) in objects {
         let module = context.parse(bitcode).and_then(|module| module.verify().map(|()| module));
         let module =
             module.map_err(|why| fail(log, format!("an object can't be read: {why}"), Failure::InvalidObject))?;
+        let [own, wanted] = [module.layout().address_bytes(), target.address_bytes()].map(|bytes| 8 * bytes);
+        if own != wanted {
+            let why = format!("the binary is for {own}-bit addresses, and the device has {wanted}: build from source");
+            return Err(fail(log, why, Failure::InvalidObject));
+        }
         match &mut linked {
             Some(linked) => linked.link(module).map_err(|why| fail(log, why, Failure::Program))?,
             None => linked = Some(module),
@@ -133,7 +143,7 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
 /// Fails again, with line tables. A build that succeeds doesn't pay for them.
 fn locate(source: &Source) -> Option<String> {
     let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
-    let context = Context::new();
+    let context = Context::new(source.request.target.address_bytes());
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
     lower(module, &source.request.target, &mut Phases::start(), &mut String::new()).err().map(|error| error.to_string())
 }

@@ -49,7 +49,8 @@ fn link_after(module: &mut Module, target: &Target, add_calls: impl Fn(&Module))
     loop {
         add_calls(module);
         let missing = module.functions().chain(module.variables()).filter(|it| it.is_declaration() && it.is_used());
-        let files: BTreeSet<_> = missing.filter_map(|it| file_of(&it.name())).collect();
+        let narrow = |symbol: &str| target.emulated.addresses.then(|| file_of(&format!("{NARROW}{symbol}")))?;
+        let files: BTreeSet<_> = missing.filter_map(|it| narrow(&it.name()).or_else(|| file_of(&it.name()))).collect();
         if files.is_empty() {
             resolve_intrinsics(module, target);
             return Ok(());

@@ -20,6 +20,7 @@ mod library {
 fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
     let target = Target {
         push_constant_bytes: 128,
+        emulated: Default::default(),
         explicit_local_layout: true,
         int64_atomics: true,
         images: true,

@@ -13,6 +13,8 @@ use opencl_sys::*;
 const PARAMETER_BYTES: usize = 4096;
 /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
 const GUESSED_COMPUTE_UNITS: u32 = 32;
+/// Where buffers are bound: one for results, and six for what the driver may bind of its own.
+const RESERVED_BINDINGS: u32 = 7;
 /// A sampler is only a word among the arguments.
 const SAMPLERS: u32 = 32;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
@@ -94,14 +96,17 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (it.subgroup_size as usize).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => PARAMETER_BYTES.into(),
-        CL_DEVICE_MAX_CONSTANT_ARGS => ((PARAMETER_BYTES / size_of::<u64>()) as u32).into(),
+        CL_DEVICE_MAX_CONSTANT_ARGS => {
+            let by_size = (PARAMETER_BYTES / size_of::<u64>()) as u32;
+            it.max_bindings.map_or(by_size, |most| most.saturating_sub(RESERVED_BINDINGS)).into()
+        }
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
             (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE).into()
         }
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => (it.timer_resolution_ns as usize).into(),
 
-        CL_DEVICE_ADDRESS_BITS => 64u32.into(),
+        CL_DEVICE_ADDRESS_BITS => (8 * target.address_bytes()).into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => it.memory_bytes.into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.into(),

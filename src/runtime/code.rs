@@ -32,7 +32,8 @@ impl Module {
     pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Binary) -> Result<Option<Arc<Self>>> {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
         let segment = &executable.data;
-        let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, |address| relocated(segment, address));
+        let contents = |address| relocated(segment, address, device.target().address_bytes() as usize);
+        let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, contents);
         Ok(Some(Arc::new(Self {
             device: device.clone(),
             gpu: gpu.clone(),
@@ -51,14 +52,14 @@ impl Module {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
-            let Kernel { spirv, push_bytes, arguments, .. } = &self.executable.kernels[index];
+            let Kernel { spirv, push_bytes, arguments, bindings, .. } = &self.executable.kernels[index];
             let device = self.device.description();
             let key =
                 cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
             let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
             let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
             let images: Vec<_> = arguments.iter().filter_map(image).collect();
-            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, store)?;
+            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?;
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             *code = Some(Arc::new(Code { shader, gpu, executable, index, data }));
         }
@@ -76,17 +77,22 @@ impl Code {
         self.data.as_ref().map_or(0, |data| data.address())
     }
 
+    pub fn data_bytes(&self) -> usize {
+        self.executable.data.bytes.len()
+    }
+
     /// Prints a launch's printf buffer, from its header on.
     pub fn print(&self, buffer: &[u8]) {
         printf::print(buffer, Strings { address: self.data_address(), bytes: &self.executable.data.bytes });
     }
 }
 
-fn relocated(segment: &DataSegment, address: u64) -> Vec<u8> {
+fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u8> {
     let mut bytes = segment.bytes.clone();
     for &offset in &segment.relocations {
-        let word = bytes[offset as usize..].first_chunk_mut().expect("a relocation lies within its segment");
-        *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+        let (pointer, mut word) = (&mut bytes[offset as usize..][..address_bytes], [0; 8]);
+        word[..address_bytes].copy_from_slice(pointer);
+        pointer.copy_from_slice(&u64::from_le_bytes(word).wrapping_add(address).to_le_bytes()[..address_bytes]);
     }
     bytes
 }

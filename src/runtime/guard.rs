@@ -2,11 +2,12 @@
 //! messages that it makes of them. `vulcl_interface::guard` lays the records out.
 
 use super::time_limit::Watch;
+use super::windows::Windows;
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
 use crate::{guest, settings};
-use vulcl_interface::guard::{Action, BOARD_BYTES, Fault, REPORT_BYTES, Referent, Report, Site};
-use vulcl_interface::{ArgumentKind, Hidden, Kernel};
+use vulcl_interface::guard::{Action, BOARD_BYTES, Fault, REPORT_BYTES, Referent, Report, SIGNALS_BYTES, Site};
+use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
 pub struct Guard {
     /// The value of [`Hidden::Control`].
@@ -16,12 +17,16 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn record(gpu: &Gpu, batch: &mut Batch, kernel: &Kernel) -> Result<Self> {
+    pub fn record(gpu: &Gpu, batch: &mut Batch, kernel: &Kernel, windows: &mut Windows) -> Result<Self> {
         let report = batch.scratch(REPORT_BYTES)?;
         batch.bytes(report).write(&[0; REPORT_BYTES]);
         let watch = settings::get().time_limit().map(|limit| Watch::new(gpu, limit)).transpose()?;
         let control = kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.address));
-        Ok(Self { control: batch.constants(&control)?, report, watch })
+        let address = batch.constants(&control)?;
+        windows.set(kernel, Binding::Control, address, control.len());
+        windows.set(kernel, Binding::Report, batch.address(report), REPORT_BYTES);
+        watch.iter().for_each(|watch| windows.set(kernel, Binding::Signals, watch.address, SIGNALS_BYTES));
+        Ok(Self { control: address, report, watch })
     }
 
     /// Tells the user what went wrong in a launch that has run, whose argument block this was.

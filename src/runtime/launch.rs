@@ -7,6 +7,7 @@ use super::kernel::{Value, place_local_arguments};
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
+use super::windows::Windows;
 use super::work::Work;
 use super::{Kernel, Memory, Queue};
 use crate::error::{Result, bail, ensure, error};
@@ -16,7 +17,7 @@ use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET};
-use vulcl_interface::{ArgumentKind, Hidden, ImageUse};
+use vulcl_interface::{ArgumentKind, Binding, Hidden, ImageUse};
 
 /// Work-items that a GPU gets through in about the time of the smallest launch.
 const ITEMS_PER_WEIGHT: u64 = 1 << 20;
@@ -33,6 +34,7 @@ pub struct Launch {
     buffers: SmallVec<[Arc<Memory>; 6]>,
     /// One for each image argument. `buffers` keeps them valid.
     views: Vec<View>,
+    windows: Windows,
     printed: Option<Scratch>,
     guard: Option<Box<Guard>>,
 }
@@ -57,6 +59,7 @@ impl Launch {
             block: smallvec![0; code.signature().block_bytes as usize],
             buffers: SmallVec::new(),
             views: Vec::new(),
+            windows: Windows::new(code.signature()),
             printed: None,
             guard: None,
         };
@@ -127,7 +130,9 @@ impl Launch {
                         put(image.words().map(u32::to_le_bytes).as_flattened());
                         self.views.push(image.view(here, memory.origin)?);
                     } else {
-                        put(&(here.buffer().address() + memory.origin as u64).to_le_bytes());
+                        let address = here.buffer().address() + memory.origin as u64;
+                        put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                        self.windows.set(signature, Binding::Argument(index as u16), address, memory.size);
                     }
                     if let Some(replica) = replica {
                         let writes = matches!(
@@ -186,13 +191,15 @@ impl Launch {
         if self.pipelines.is_empty() {
             self.find_pipelines(false)?;
         }
+        let (signature, range) = (self.code.signature(), &self.range);
+        self.windows.set(signature, Binding::Data, self.code.data_address(), self.code.data_bytes());
         if self.uses(Hidden::Printf) {
-            self.printed = Some(printf_buffer(batch)?);
+            let buffer = *self.printed.insert(printf_buffer(batch)?);
+            self.windows.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
         }
         if self.uses(Hidden::Control) {
-            self.guard = Some(Box::new(Guard::record(&self.code.gpu, batch, self.code.signature())?));
+            self.guard = Some(Box::new(Guard::record(&self.code.gpu, batch, signature, &mut self.windows)?));
         }
-        let (signature, range) = (self.code.signature(), &self.range);
         let put = |block: &mut [u8], value_of: &dyn Fn(Hidden) -> Option<u64>| {
             for &(hidden, offset) in &signature.hidden {
                 if let Some(value) = value_of(hidden) {
@@ -219,8 +226,10 @@ impl Launch {
         });
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
+        spill.iter().for_each(|&address| self.windows.set(signature, Binding::Spill, address, spilled.len()));
+        let windows = self.windows.complete(batch)?;
         for (part, pipeline) in range.parts().zip(&self.pipelines) {
-            batch.bind_images(pipeline, &self.views)?;
+            batch.bind(pipeline, &self.views, &windows)?;
             for (first, groups) in part.dispatches(self.most_groups) {
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
                 put(pushed, &|hidden| match hidden {

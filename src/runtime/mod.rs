@@ -24,6 +24,7 @@ mod staging;
 mod storage;
 mod time_limit;
 pub mod transfer;
+mod windows;
 mod work;
 
 pub use context::Context;

@@ -39,8 +39,15 @@ impl NdRange {
         global: [u64; 3],
         local: Option<[u64; 3]>,
     ) -> Result<Self> {
-        let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
-        ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} takes the range {global:?} past any size_t");
+        let largest = u64::MAX >> (64 - 8 * device.target.address_bytes());
+        let fits = global.iter().all(|&size| size <= largest);
+        ensure!(fits, CL_INVALID_GLOBAL_WORK_SIZE, "the range {global:?} is past the device's size_t");
+        let fits = (0..3).all(|axis| offset[axis] <= largest - global[axis]);
+        ensure!(
+            fits,
+            CL_INVALID_GLOBAL_OFFSET,
+            "the offset {offset:?} takes the range {global:?} past the device's size_t"
+        );
         let (name, required) = (&kernel.name, kernel.required_group_size.map(|size| size.map(u64::from)));
         let group = local.or(required).unwrap_or_else(|| choose_group(device, global, kernel.uniform_groups));
         if let Some(required) = required {

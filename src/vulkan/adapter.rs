@@ -34,6 +34,14 @@ pub struct Adapter {
 }
 
 impl Adapter {
+    /// The same device, to be opened with buffers that are bound by descriptors.
+    pub(super) fn without_addresses(&self) -> Self {
+        let mut description = Description { max_bindings: Some(1), ..self.description.clone() };
+        description.target.emulated.addresses = true;
+        let (instance, abilities) = (self.instance.clone(), self.abilities.clone());
+        Self { description, instance, physical: self.physical, abilities, opened: Mutex::new(None) }
+    }
+
     /// The logical device that all contexts share. The first call makes it, and so does the first after a loss.
     pub fn open(&self) -> Result<Arc<Gpu>> {
         let mut opened = self.opened.lock();
@@ -93,8 +101,7 @@ fn examine(
         return Ok(adapter);
     }
     let driver = &adapter.description.driver;
-    // The probe needs device addresses, which a profile may have cut.
-    let reason = match probe::runs_long_loops(&under(None)?) {
+    let reason = match probe::runs_long_loops(&adapter) {
         Ok(true) => return Ok(adapter),
         Ok(false) => format!(
             "its driver ({driver}) silently leaves loops after 65,535 laps, which gives wrong results; \

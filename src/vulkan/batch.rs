@@ -6,7 +6,7 @@
 use super::descriptors::Sets;
 use super::device::Device;
 use super::timestamps::Timestamps;
-use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View};
+use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
 use ash::vk;
@@ -220,10 +220,10 @@ impl Batch {
         }
     }
 
-    /// For the next dispatches of this pipeline: a view for each of its kernel's images.
-    pub fn bind_images(&mut self, pipeline: &Pipeline, views: &[View]) -> Result<()> {
+    /// For the next dispatches of this pipeline: a view for each of its kernel's images, and a window for each binding.
+    pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], windows: &[Window]) -> Result<()> {
         let (Some(layout), Some(commands)) = (pipeline.set_layout(), &mut self.commands) else { return Ok(()) };
-        let (set, point) = (commands.sets.write(layout, views)?, vk::PipelineBindPoint::COMPUTE);
+        let (set, point) = (commands.sets.write(layout, views, windows)?, vk::PipelineBindPoint::COMPUTE);
         // SAFETY: the command buffer is recording, and the set lasts until the batch is dropped.
         unsafe { self.vk().cmd_bind_descriptor_sets(self.raw, point, pipeline.layout(), 0, &[set], &[]) };
         Ok(())

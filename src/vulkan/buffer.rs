@@ -1,4 +1,4 @@
-//! Buffers with device addresses: allocated, or made of imported host pages.
+//! Buffers with addresses, the device's or emulated: allocated, or made of imported host pages.
 //!
 //! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
 //! imports only whole pages.
@@ -80,7 +80,7 @@ impl Buffer {
         // SAFETY: the memory is only bound, within the allocation's range.
         let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
         buffer.memory = Memory::Allocated(allocation);
-        let base = buffer.bind(memory, start).map_err(|why| no_room(&why))?;
+        let base = buffer.bind(memory, start, padded).map_err(|why| no_room(&why))?;
         buffer.address = base.next_multiple_of(alignment as u64);
         buffer.offset = (buffer.address - base) as usize;
         buffer.size = size;
@@ -97,6 +97,9 @@ impl Buffer {
             return None;
         }
         let offset = host.start().addr() % page;
+        if device.abilities.binding_alignment.is_some_and(|least| !offset.is_multiple_of(least.max(TAIL_ALIGNMENT))) {
+            return None;
+        }
         let (pages, padded) = (host.start().wrapping_sub(offset).cast(), (offset + host.size()).next_multiple_of(page));
         let (mut buffer, requirements) = Self::unbound(device, padded, true).ok()?;
 
@@ -117,15 +120,17 @@ impl Buffer {
 
         let mut source = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HOST_PAGES).host_pointer(pages);
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let info = vk::MemoryAllocateInfo::default()
+        let mut info = vk::MemoryAllocateInfo::default()
             .allocation_size(padded as u64)
             .memory_type_index(memory_type)
-            .push_next(&mut source)
-            .push_next(&mut flags);
+            .push_next(&mut source);
+        if device.addresses.is_none() {
+            info = info.push_next(&mut flags);
+        }
         // SAFETY: each of these pages holds a byte of `host`, so it stays mapped for as long as `host` is valid.
         let memory = unsafe { device.raw.allocate_memory(&info, None) }.ok()?;
         buffer.memory = Memory::Imported(memory);
-        buffer.address = buffer.bind(memory, 0).ok()? + offset as u64;
+        buffer.address = buffer.bind(memory, 0, padded).ok()? + offset as u64;
         (buffer.offset, buffer.size, buffer.host) = (offset, host.size(), Some(host));
         Some(buffer)
     }
@@ -133,7 +138,8 @@ impl Buffer {
     fn unbound(device: &Arc<Device>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         device.ensure_intact()?;
-        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let addressed = if device.addresses.is_none() { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
+        let usage = Usage::STORAGE_BUFFER | addressed | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         // Any buffer may become an image's.
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
@@ -149,14 +155,16 @@ impl Buffer {
         Ok((buffer, unsafe { device.raw.get_buffer_memory_requirements(raw) }))
     }
 
-    /// Gives the device address of `raw`.
-    fn bind(&self, memory: vk::DeviceMemory, offset: u64) -> Result<u64> {
+    /// Gives the address of `raw`, which has this size.
+    fn bind(&self, memory: vk::DeviceMemory, offset: u64, size: usize) -> Result<u64> {
         let device = &self.device;
-        // SAFETY: the buffer is unbound, and the memory meets its requirements and has device addresses.
-        unsafe {
-            device.check("vkBindBufferMemory", device.raw.bind_buffer_memory(self.raw, memory, offset))?;
-            Ok(device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)))
+        // SAFETY: the buffer is unbound, and the memory meets its requirements.
+        device.check("vkBindBufferMemory", unsafe { device.raw.bind_buffer_memory(self.raw, memory, offset) })?;
+        if let Some(addresses) = &device.addresses {
+            return addresses.lock().assign(self.raw, size, offset);
         }
+        // SAFETY: the buffer and its memory were made for device addresses.
+        Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })
     }
 
     pub fn address(&self) -> u64 {
@@ -184,6 +192,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        self.device.addresses.iter().for_each(|addresses| addresses.lock().release(self.address - self.offset as u64));
         // SAFETY: work in flight holds the buffers that it uses, so the device is done with this one.
         unsafe { self.device.raw.destroy_buffer(self.raw, None) };
         match std::mem::replace(&mut self.memory, Memory::Unbound) {

@@ -1,11 +1,12 @@
 //! What a physical device is and can do, in plain Rust.
 
+use super::descriptors::MOST_BINDINGS;
 use super::reported::{Features, Reported};
-use super::{ImageSupport, LeftOut, buffer, profile, quirks};
+use super::{ImageSupport, LeftOut, addresses, buffer, profile, quirks};
 use crate::settings::{self, MemoryMode, Profile};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
-use vulcl_interface::{FloatTraits, Target};
+use vulcl_interface::{Emulated, FloatTraits, Target};
 
 /// In the order in which devices are offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,8 @@ pub struct Description {
     pub local_bytes: u32,
     pub memory_bytes: u64,
     pub max_buffer_bytes: u64,
+    /// The most buffers that one kernel can use, where addresses are emulated.
+    pub max_bindings: Option<u32>,
     /// Buffers are in memory that the host reads and writes directly.
     pub shares_memory: bool,
     /// Making a pipeline may wait for the device.
@@ -66,6 +69,8 @@ pub(super) struct Abilities {
     pub atom_bytes: u64,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
+    /// Where addresses are emulated: that of the start of a buffer's descriptor.
+    pub binding_alignment: Option<usize>,
     pub counter_shows_loss: bool,
     pub shuts_down_at_exit: bool,
     /// Vulkan requires the feature of every device that has the extension.
@@ -114,8 +119,20 @@ impl Description {
         };
         let heaps = memory.memory_heaps_as_slice().iter();
         let heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        let memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
-        let max_allocation_bytes = v11.max_memory_allocation_size.min(properties.sizes.max_buffer_size);
+        let mut memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        let mut max_allocation_bytes = v11.max_memory_allocation_size.min(properties.sizes.max_buffer_size);
+        let binds = features.emulated().addresses;
+        let binding_alignment = binds.then_some(limits.min_storage_buffer_offset_alignment as usize);
+        if binding_alignment > Some(buffer::BUFFER_ALIGNMENT) {
+            return Err(left_out(
+                "it lacks device addresses, and can't bind a buffer where a sub-buffer starts".into(),
+            ));
+        }
+        if binds {
+            memory_bytes = memory_bytes.min(addresses::MOST_MEMORY);
+            max_allocation_bytes =
+                max_allocation_bytes.min(limits.max_storage_buffer_range.into()).min(addresses::LARGEST_BUFFER);
+        }
         let compute_units = properties.nvidia.shader_sm_count.max(properties.amd.active_compute_unit_count);
         let import_alignment = properties.import.min_imported_host_pointer_alignment as usize;
         let images = ImageSupport::of(instance, physical, &features.core, limits);
@@ -139,6 +156,7 @@ impl Description {
             local_bytes: limits.max_compute_shared_memory_size,
             memory_bytes,
             max_buffer_bytes: buffer::largest_within(max_allocation_bytes.min(memory_bytes)),
+            max_bindings: binds.then_some(limits.max_per_stage_descriptor_storage_buffers.min(MOST_BINDINGS)),
             shares_memory: match settings::get().memory {
                 Some(mode) => mode == MemoryMode::Shared,
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
@@ -159,6 +177,7 @@ impl Description {
             pins_imports_late: habits.pins_imports_late,
             atom_bytes: limits.non_coherent_atom_size,
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
+            binding_alignment,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
             pipeline_statistics: has(khr::pipeline_executable_properties::NAME),
@@ -185,34 +204,45 @@ fn target(reported: &Reported) -> Target {
         keeps_denormals: float64.keeps_denormals || on(v12.shader_denorm_preserve_float64),
         ..float64
     };
+    let emulated = has.emulated();
+    let has_float64 = on(has.core.shader_float64) && !emulated.int64;
     Target {
+        emulated,
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
-        explicit_local_layout: on(has.layout.workgroup_memory_explicit_layout)
+        explicit_local_layout: !emulated.narrow_access
+            && on(has.layout.workgroup_memory_explicit_layout)
             && on(has.layout.workgroup_memory_explicit_layout8_bit_access)
             && on(has.layout.workgroup_memory_explicit_layout16_bit_access),
-        int64_atomics: on(has.v12.shader_buffer_int64_atomics) && on(has.v12.shader_shared_int64_atomics),
+        int64_atomics: !emulated.int64
+            && on(has.v12.shader_buffer_int64_atomics)
+            && on(has.v12.shader_shared_int64_atomics),
         images: false,
         filters_images: false,
         float32,
-        float64: on(has.core.shader_float64).then_some(float64),
-        software_float64: !on(has.core.shader_float64)
-            && settings::get().software_doubles != Some(settings::Switch::Off),
+        float64: has_float64.then_some(float64),
+        software_float64: !has_float64 && settings::get().software_doubles != Some(settings::Switch::Off),
     }
 }
 
 impl Features {
+    fn emulated(&self) -> Emulated {
+        let Self { core, v11, v12, .. } = self;
+        let narrow =
+            [core.shader_int16, v12.shader_int8, v11.storage_buffer16_bit_access, v12.storage_buffer8_bit_access];
+        let int64 = !on(core.shader_int64);
+        Emulated {
+            addresses: int64 || !on(v12.buffer_device_address),
+            int64,
+            narrow_access: !narrow.into_iter().all(on),
+        }
+    }
+
     fn missing(&self) -> Vec<&'static str> {
         let needed = [
             ("timelineSemaphore", self.v12.timeline_semaphore),
             ("hostQueryReset", self.v12.host_query_reset),
-            ("bufferDeviceAddress", self.v12.buffer_device_address),
             ("vulkanMemoryModel", self.v12.vulkan_memory_model),
-            ("shaderInt64", self.core.shader_int64),
-            ("shaderInt16", self.core.shader_int16),
-            ("shaderInt8", self.v12.shader_int8),
-            ("storageBuffer16BitAccess", self.v11.storage_buffer16_bit_access),
-            ("storageBuffer8BitAccess", self.v12.storage_buffer8_bit_access),
         ];
         needed.into_iter().filter(|&(_, flag)| !on(flag)).map(|(name, _)| name).collect()
     }

@@ -1,8 +1,8 @@
-//! The one descriptor set of a kernel with image arguments, as [`vulcl_interface`] lays it out.
+//! The one descriptor set of a kernel with images or bound buffers, as [`vulcl_interface`] lays it out.
 
 use super::device::Device;
 use super::image::{RawView, View};
-use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
+use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window};
 use crate::error::{Result, ensure};
 use ash::vk::{self, DescriptorType as Type};
 use std::sync::Arc;
@@ -10,6 +10,9 @@ use vulcl_interface::{FIRST_IMAGE_BINDING, ImageKind, ImageUse, Wrap};
 
 /// A pool has room for this many sets, and for at least one of the largest.
 const POOL_SETS: u32 = 64;
+
+/// The most buffers that one set is given, whatever the device allows.
+pub(super) const MOST_BINDINGS: u32 = 256;
 
 /// The fixed samplers, which all kernels of a device share: Vulkan may allow only 4,000.
 pub(super) struct Samplers {
@@ -48,10 +51,11 @@ pub(super) struct SetLayout {
     samplers: Arc<Samplers>,
     pub raw: vk::DescriptorSetLayout,
     images: Vec<Type>,
+    buffers: usize,
 }
 
 impl SetLayout {
-    pub fn new(samplers: &Arc<Samplers>, uses: &[ImageUse]) -> Result<Self> {
+    pub fn new(samplers: &Arc<Samplers>, uses: &[ImageUse], buffers: usize) -> Result<Self> {
         let written = uses.iter().filter(|image| image.writes).count() as u32;
         ensure!(
             written <= MAX_WRITTEN_IMAGES && uses.len() as u32 - written <= MAX_READ_IMAGES,
@@ -64,12 +68,13 @@ impl SetLayout {
             binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE)
         };
         let fixed = (0..).zip(samplers.raw.chunks(1)).map(|(n, one)| binding(n, Type::SAMPLER).immutable_samplers(one));
-        let bindings: Vec<_> =
-            fixed.chain((FIRST_IMAGE_BINDING..).zip(&images).map(|(n, &it)| binding(n, it))).collect();
+        let written = images.iter().copied().chain(std::iter::repeat_n(Type::STORAGE_BUFFER, buffers));
+        let written = (FIRST_IMAGE_BINDING..).zip(written).map(|(n, kind)| binding(n, kind));
+        let bindings: Vec<_> = fixed.filter(|_| !images.is_empty()).chain(written).collect();
         let (device, info) = (&samplers.device, vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings));
         // SAFETY: the counts are within the device's limits, and the layout holds the samplers.
         let raw = unsafe { device.raw.create_descriptor_set_layout(&info, None) };
-        Ok(Self { raw: device.check("vkCreateDescriptorSetLayout", raw)?, samplers: samplers.clone(), images })
+        Ok(Self { raw: device.check("vkCreateDescriptorSetLayout", raw)?, samplers: samplers.clone(), images, buffers })
     }
 }
 
@@ -93,7 +98,7 @@ fn descriptor_type(image: &ImageUse) -> Type {
 pub(super) struct Sets {
     device: Arc<Device>,
     pools: Vec<vk::DescriptorPool>,
-    /// The pools in use, and the sets and the images that the last of them has given out.
+    /// The pools in use, and the sets and the descriptors that the last of them has given out.
     used: (usize, u32, u32),
 }
 
@@ -102,10 +107,10 @@ impl Sets {
         Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0) }
     }
 
-    /// `views` has one of the right kind for each of the layout's images.
-    pub fn write(&mut self, layout: &SetLayout, views: &[View]) -> Result<vk::DescriptorSet> {
-        assert_eq!(views.len(), layout.images.len());
-        let (pool, layouts) = (self.pool_for(views.len() as u32)?, [layout.raw]);
+    /// `views` has one of the right kind for each of the layout's images, and `windows` one for each buffer.
+    pub fn write(&mut self, layout: &SetLayout, views: &[View], windows: &[Window]) -> Result<vk::DescriptorSet> {
+        assert_eq!((views.len(), windows.len()), (layout.images.len(), layout.buffers));
+        let (pool, layouts) = (self.pool_for((views.len() + windows.len()) as u32)?, [layout.raw]);
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
         // SAFETY: the pool is ours alone, and has room.
         let sets = unsafe { self.device.raw.allocate_descriptor_sets(&info) };
@@ -122,17 +127,30 @@ impl Sets {
                 }
             }
         }
+        if let Some(addresses) = self.device.addresses.as_ref().filter(|_| !windows.is_empty()) {
+            let buffers: Vec<_> = windows.iter().map(|&window| addresses.lock().descriptor(window)).collect();
+            // One write runs on through the bindings that follow.
+            let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(Type::STORAGE_BUFFER);
+            let write = write.dst_binding(FIRST_IMAGE_BINDING + views.len() as u32).buffer_info(&buffers);
+            // SAFETY: the set is new, and the caller keeps the buffers until the batch has run.
+            unsafe { self.device.raw.update_descriptor_sets(&[write], &[]) };
+        }
         Ok(set)
     }
 
-    fn pool_for(&mut self, images: u32) -> Result<vk::DescriptorPool> {
-        const ROOM: u32 = MAX_READ_IMAGES + MAX_WRITTEN_IMAGES;
-        if self.used.0 == 0 || self.used.1 == POOL_SETS || self.used.2 + images > ROOM {
+    fn pool_for(&mut self, descriptors: u32) -> Result<vk::DescriptorPool> {
+        let room = MAX_READ_IMAGES + MAX_WRITTEN_IMAGES + self.device.addresses.as_ref().map_or(0, |_| MOST_BINDINGS);
+        if self.used.0 == 0 || self.used.1 == POOL_SETS || self.used.2 + descriptors > room {
             if self.used.0 == self.pools.len() {
-                let kinds =
-                    [Type::SAMPLED_IMAGE, Type::STORAGE_IMAGE, Type::UNIFORM_TEXEL_BUFFER, Type::STORAGE_TEXEL_BUFFER];
+                let kinds = [
+                    Type::SAMPLED_IMAGE,
+                    Type::STORAGE_IMAGE,
+                    Type::UNIFORM_TEXEL_BUFFER,
+                    Type::STORAGE_TEXEL_BUFFER,
+                    Type::STORAGE_BUFFER,
+                ];
                 let counts = kinds
-                    .map(|kind| (kind, ROOM))
+                    .map(|kind| (kind, room))
                     .into_iter()
                     .chain([(Type::SAMPLER, POOL_SETS * FIRST_IMAGE_BINDING)]);
                 let sizes: Vec<_> =
@@ -144,7 +162,7 @@ impl Sets {
             }
             self.used = (self.used.0 + 1, 0, 0);
         }
-        self.used = (self.used.0, self.used.1 + 1, self.used.2 + images);
+        self.used = (self.used.0, self.used.1 + 1, self.used.2 + descriptors);
         Ok(self.pools[self.used.0 - 1])
     }
 

@@ -3,6 +3,7 @@
 //! The device is made with exactly the features that its [`vulcl_interface::Target`] names, so that the validation
 //! layer catches a shader that uses any other.
 
+use super::addresses::Addresses;
 use super::description::Abilities;
 use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
@@ -18,6 +19,8 @@ pub(super) struct Device {
     pub allocator: Mutex<Allocator>,
     pub raw: Owned,
     pub abilities: Abilities,
+    /// Present where addresses are emulated.
+    pub addresses: Option<Mutex<Addresses>>,
     pub queue_count: u32,
     pub host_import: ext::external_memory_host::Device,
     pub calibration: ext::calibrated_timestamps::Device,
@@ -55,12 +58,13 @@ impl Device {
         let has_statistics = adapter.abilities.pipeline_statistics && statistics::are_wanted();
         exit::before_device();
         let raw = create(adapter, queue_count, has_statistics)?;
+        let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: adapter.instance.clone(),
             device: raw.clone(),
             physical_device: adapter.physical,
             debug_settings: Default::default(),
-            buffer_device_address: true,
+            buffer_device_address: !emulates_addresses,
             allocation_sizes: AllocationSizes::new(SMALLEST_BLOCK, SMALLEST_BLOCK)
                 .with_max_device_memblock_size(LARGEST_BLOCK)
                 .with_max_host_memblock_size(LARGEST_BLOCK),
@@ -71,6 +75,7 @@ impl Device {
         Ok(Self {
             allocator: Mutex::new(allocator),
             abilities: adapter.abilities.clone(),
+            addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
             queue_count,
             host_import: ext::external_memory_host::Device::new(&adapter.instance, &raw),
             calibration: ext::calibrated_timestamps::Device::new(&adapter.instance, &raw),
@@ -123,20 +128,21 @@ fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<O
         (has_statistics, khr::pipeline_executable_properties::NAME),
     ];
     let extensions: Vec<_> = optional.iter().filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
+    let has_narrow_access = !target.emulated.narrow_access;
     let core = vk::PhysicalDeviceFeatures::default()
-        .shader_int64(true)
-        .shader_int16(true)
+        .shader_int64(!target.emulated.int64)
+        .shader_int16(has_narrow_access)
         .shader_storage_image_write_without_format(target.images)
         .shader_float64(target.float64.is_some());
-    let mut v11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(true);
+    let mut v11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has_narrow_access);
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
         .timeline_semaphore(true)
         .host_query_reset(true)
-        .buffer_device_address(true)
+        .buffer_device_address(!target.emulated.addresses)
         .vulkan_memory_model(true)
         .vulkan_memory_model_device_scope(abilities.memory_model_device_scope)
-        .shader_int8(true)
-        .storage_buffer8_bit_access(true)
+        .shader_int8(has_narrow_access)
+        .storage_buffer8_bit_access(has_narrow_access)
         .shader_buffer_int64_atomics(target.int64_atomics)
         .shader_shared_int64_atomics(target.int64_atomics);
     let mut layout = vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR::default()

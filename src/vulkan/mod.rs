@@ -4,6 +4,7 @@
 //! pipelines that it names alive until the timeline has passed its batch.
 
 mod adapter;
+mod addresses;
 mod batch;
 mod buffer;
 mod coherence;
@@ -25,6 +26,7 @@ mod statistics;
 mod timestamps;
 
 pub use adapter::{Adapter, LeftOut, survey};
+pub use addresses::Window;
 pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
 pub use description::{Description, Kind};

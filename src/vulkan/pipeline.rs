@@ -3,7 +3,7 @@
 use super::descriptors::SetLayout;
 use super::device::Device;
 use super::{Gpu, exit, statistics};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use ash::vk;
 use parking_lot::Mutex;
 use std::ffi::CString;
@@ -44,7 +44,7 @@ struct Module {
     device: Arc<Device>,
     raw: vk::ShaderModule,
     layout: vk::PipelineLayout,
-    images: Option<SetLayout>,
+    set: Option<SetLayout>,
 }
 
 pub struct Pipeline {
@@ -60,20 +60,27 @@ impl Shader {
         spirv: &[u32],
         push_bytes: u32,
         images: &[ImageUse],
+        buffers: usize,
         store: Option<Box<dyn PipelineStore>>,
     ) -> Result<Self> {
         let device = &gpu.device;
         device.ensure_intact()?;
-        let images = (!images.is_empty()).then(|| SetLayout::new(&gpu.samplers, images)).transpose()?;
-        let set = images.as_ref().map(|images| images.raw);
-        let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default(), images };
+        let most = gpu.description.max_bindings.unwrap_or(0) as usize;
+        ensure!(
+            buffers <= most,
+            CL_OUT_OF_RESOURCES,
+            "kernel `{name}` uses {buffers} buffers; the device binds {most}"
+        );
+        let set = (images.len() + buffers > 0).then(|| SetLayout::new(&gpu.samplers, images, buffers)).transpose()?;
+        let raw_set = set.as_ref().map(|set| set.raw);
+        let mut module = Module { device: device.clone(), raw: Default::default(), layout: Default::default(), set };
         let code = vk::ShaderModuleCreateInfo::default().code(spirv);
         // SAFETY: the compiler's modules are valid for this device.
         module.raw = device.check("vkCreateShaderModule", unsafe { device.raw.create_shader_module(&code, None) })?;
         let range = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(push_bytes)];
         let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&range[..(push_bytes > 0).into()]);
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
-        let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(set.as_slice()), None) };
+        let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(raw_set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
         Ok(Self {
             name: name.into(),
@@ -163,7 +170,7 @@ impl Pipeline {
     }
 
     pub(super) fn set_layout(&self) -> Option<&SetLayout> {
-        self.module.images.as_ref()
+        self.module.set.as_ref()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds out whether a CPU device runs long loops to their end. Older lavapipe leaves them after 65,535 laps, and
 //! reports nothing.
 
-use super::{Adapter, Gpu, Shader, Variant};
+use super::{Adapter, Gpu, Shader, Variant, Window};
 use crate::error::{Result, error};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Operand};
@@ -15,10 +15,10 @@ fn lap(state: u32, index: u32) -> u32 {
 }
 
 pub(super) fn runs_long_loops(adapter: &Adapter) -> Result<bool> {
-    // A device of its own, so that listing devices leaves no driver threads behind.
-    let gpu = Gpu::new(adapter)?;
+    // A device of its own, so that listing devices leaves no driver threads behind. Any device can do without addresses.
+    let gpu = Gpu::new(&adapter.without_addresses())?;
     let code = shader().map_err(|why| error!(CL_OUT_OF_RESOURCES, "the loop probe is malformed: {why}"))?;
-    let pipeline = Shader::new(&gpu, "loop probe", &code, 8, &[], None)?.pipeline(Variant {
+    let pipeline = Shader::new(&gpu, "loop probe", &code, 0, &[], 1, None)?.pipeline(Variant {
         group_size: [1; 3],
         local_bytes: 16,
         overhangs: false,
@@ -26,40 +26,38 @@ pub(super) fn runs_long_loops(adapter: &Adapter) -> Result<bool> {
     let (batch, word) = gpu.run(|batch| {
         let word = batch.scratch(4)?;
         batch.bytes(word).write(&LAPS.to_ne_bytes());
-        batch.dispatch(&pipeline, &batch.address(word).to_ne_bytes(), [1; 3]);
+        batch.bind(&pipeline, &[], &[Window { address: batch.address(word), bytes: 4 }])?;
+        batch.dispatch(&pipeline, &[], [1; 3]);
         Ok(word)
     })?;
     Ok(batch.bytes(word).to_vec() == (0..LAPS).fold(1, lap).to_ne_bytes())
 }
 
-/// `*word = (0..*word).fold(1, lap)`, with the address of `word` as its push constant.
+/// `*word = (0..*word).fold(1, lap)`, with `word` as its one buffer.
 fn shader() -> std::result::Result<Vec<u32>, rspirv::dr::Error> {
     let mut b = Builder::new();
     b.set_version(1, 5);
-    for capability in [Capability::Shader, Capability::Int64, Capability::PhysicalStorageBufferAddresses] {
-        b.capability(capability);
-    }
-    b.memory_model(spirv::AddressingModel::PhysicalStorageBuffer64, spirv::MemoryModel::GLSL450);
-    let (void, boolean, uint, ulong) = (b.type_void(), b.type_bool(), b.type_int(32, 0), b.type_int(64, 0));
+    b.capability(Capability::Shader);
+    b.memory_model(spirv::AddressingModel::Logical, spirv::MemoryModel::GLSL450);
+    let (void, boolean, uint) = (b.type_void(), b.type_bool(), b.type_int(32, 0));
     let (zero, one) = (b.constant_bit32(uint, 0), b.constant_bit32(uint, 1));
-    let block = b.type_struct([ulong]);
+    let block = b.type_struct([uint]);
     b.decorate(block, Decoration::Block, []);
     b.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
-    let block_pointer = b.type_pointer(None, StorageClass::PushConstant, block);
-    let word_pointer = b.type_pointer(None, StorageClass::PhysicalStorageBuffer, uint);
-    let arguments = b.variable(block_pointer, None, StorageClass::PushConstant, None);
+    let block_pointer = b.type_pointer(None, StorageClass::StorageBuffer, block);
+    let word_pointer = b.type_pointer(None, StorageClass::StorageBuffer, uint);
+    let buffer = b.variable(block_pointer, None, StorageClass::StorageBuffer, None);
+    b.decorate(buffer, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
+    b.decorate(buffer, Decoration::Binding, [Operand::LiteralBit32(vulcl_interface::FIRST_IMAGE_BINDING)]);
     let signature = b.type_function(void, []);
     let main = b.begin_function(void, None, spirv::FunctionControl::NONE, signature)?;
-    b.entry_point(spirv::ExecutionModel::GLCompute, main, vulcl_interface::ENTRY_POINT, [arguments]);
+    b.entry_point(spirv::ExecutionModel::GLCompute, main, vulcl_interface::ENTRY_POINT, [buffer]);
     b.execution_mode(main, spirv::ExecutionMode::LocalSize, [1, 1, 1]);
     let [header, body, exit, next_state, next_index] = std::array::from_fn(|_| b.id());
-    let (aligned, four) = (Some(spirv::MemoryAccess::ALIGNED), [Operand::LiteralBit32(4)]);
 
     let start = b.begin_block(None)?;
-    let pushed = b.load(block, None, arguments, None, [])?;
-    let address = b.composite_extract(ulong, None, pushed, [0])?;
-    let word = b.convert_u_to_ptr(word_pointer, None, address)?;
-    let laps = b.load(uint, None, word, aligned, four.clone())?;
+    let word = b.access_chain(word_pointer, None, buffer, [zero])?;
+    let laps = b.load(uint, None, word, None, [])?;
     b.branch(header)?;
 
     b.begin_block(Some(header))?;
@@ -77,7 +75,7 @@ fn shader() -> std::result::Result<Vec<u32>, rspirv::dr::Error> {
     b.branch(header)?;
 
     b.begin_block(Some(exit))?;
-    b.store(word, state, aligned, four)?;
+    b.store(word, state, None, [])?;
     b.ret()?;
     b.end_function()?;
     Ok(b.module().assemble())

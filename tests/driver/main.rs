@@ -8,6 +8,7 @@ mod command;
 mod common;
 mod compiler_process;
 mod doctor;
+mod emulation;
 mod events;
 mod faults;
 mod faulty_vulkan;

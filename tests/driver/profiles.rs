@@ -7,7 +7,7 @@ use support::{ChildOutput, Context, Range, rerun, role};
 fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {
     let context = Context::new();
     let Some(profile) = role() else {
-        for profile in ["intel-gen8", "intel-gen9", "intel-gen12", "intel-xe2"] {
+        for profile in ["intel-gen7", "intel-gen8", "intel-gen9", "intel-gen12", "intel-xe2"] {
             ChildOutput::of(rerun(profile).env("VULCL_DEVICE_PROFILE", profile)).assert_success();
         }
         return;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use vulcl_interface::guard::Guards;
-use vulcl_interface::{File, FloatTraits, Job, Kernel, Target};
+use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Target};
 
 /// Compile OpenCL C to Vulkan SPIR-V, without a device
 #[derive(clap::Args)]
@@ -50,8 +50,24 @@ enum Feature {
     HardwareFp64,
     /// 64-bit atomics
     Int64Atomics,
+    /// Device addresses, without which pointers have 32 bits
+    Addresses,
+    /// 64-bit integer types
+    Int64,
+    /// 8-bit and 16-bit types in buffers
+    NarrowAccess,
     /// VK_KHR_workgroup_memory_explicit_layout
     LocalLayout,
+}
+
+impl Feature {
+    fn needs(self) -> Option<Self> {
+        match self {
+            Self::HardwareFp64 | Self::Int64Atomics | Self::Addresses => Some(Self::Int64),
+            Self::LocalLayout => Some(Self::NarrowAccess),
+            _ => None,
+        }
+    }
 }
 
 impl Compile {
@@ -75,10 +91,15 @@ impl Compile {
 
     /// The least that Vulkan guarantees of push constants and arithmetic, so that the result suits most devices.
     fn target(&self) -> Target {
-        let has = |feature| !self.without.contains(&feature);
+        let has = |feature: Feature| !self.without.iter().any(|&it| it == feature || Some(it) == feature.needs());
         let floats = FloatTraits { can_preserve_specials: true, can_round_to_even: true, ..FloatTraits::default() };
         Target {
             push_constant_bytes: 128,
+            emulated: Emulated {
+                addresses: !has(Feature::Addresses),
+                int64: !has(Feature::Int64),
+                narrow_access: !has(Feature::NarrowAccess),
+            },
             explicit_local_layout: has(Feature::LocalLayout),
             int64_atomics: has(Feature::Int64Atomics),
             images: true,

@@ -63,7 +63,7 @@ static void fence_after(memory_order order) {
     INTEGER(space, int) INTEGER(space, uint) INTEGER(space, long) INTEGER(space, ulong)                \
     ACCESS(space, float, uint) ACCESS(space, double, ulong)                                            \
     /* An `atomic_uintptr_t` moves by a `ptrdiff_t`. */                                                \
-    FETCH(space, ulong, long, add) FETCH(space, ulong, long, sub)                                      \
+    FETCH(space, uintptr_t, ptrdiff_t, add) FETCH(space, uintptr_t, ptrdiff_t, sub)                    \
     OVERLOAD bool atomic_flag_test_and_set_explicit(volatile space atomic_flag *p, memory_order order, \
                                                     memory_scope scope) {                              \
         return atomic_exchange_explicit(p, 1, order, scope);                                           \

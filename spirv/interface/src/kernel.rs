@@ -20,6 +20,9 @@ pub const SPEC_LOCAL_BYTES: u32 = 3;
 /// Specialisation constant: 1 where groups overhang the range, so that invocations must heed [`Hidden::DispatchItems`].
 pub const SPEC_OVERHANGS: u32 = 4;
 
+/// Where addresses are emulated, those of buffers. The ones below are for null, and for local and private memory.
+pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
     pub kernels: Vec<Kernel>,
@@ -33,15 +36,17 @@ pub struct DataSegment {
     pub bytes: Vec<u8>,
     /// A power of two, or 0 for an empty segment.
     pub alignment: u64,
-    /// Offsets of 64-bit words to which the segment's device address must be added.
+    /// Offsets of pointers to which the segment's device address must be added.
     pub relocations: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
-    /// A whole module for this kernel alone. Only images need descriptors.
+    /// A whole module for this kernel alone.
     pub spirv: Vec<u32>,
+    /// Its storage buffers, which follow its images in descriptor set 0. It has none unless addresses are emulated.
+    pub bindings: Vec<Binding>,
     pub arguments: Vec<Argument>,
     /// The hidden arguments that the kernel uses, with their offsets in the block.
     pub hidden: Vec<(Hidden, u32)>,
@@ -82,9 +87,9 @@ pub struct Argument {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgumentKind {
-    /// A 64-bit device address.
+    /// An address, of the device's width.
     Global,
-    /// A 64-bit device address.
+    /// An address, of the device's width.
     Constant,
     /// A 32-bit byte offset into the group's local memory, which must be a multiple of `alignment`.
     Local { alignment: u32 },
@@ -94,6 +99,20 @@ pub enum ArgumentKind {
     Image(ImageUse),
     /// A word of OpenCL C's `CLK_*` sampler bits.
     Sampler,
+}
+
+/// Memory that a kernel reaches through a descriptor, which starts at the address that the kernel is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Binding {
+    /// The buffer that is the argument of this index.
+    Argument(u16),
+    Spill,
+    Data,
+    Printf,
+    /// This and the next two are the [`crate::guard`] records.
+    Control,
+    Report,
+    Signals,
 }
 
 /// A value that the launch supplies. The `u8` is a dimension; in an unused one sizes are 1 and offsets 0.

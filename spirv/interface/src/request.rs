@@ -38,8 +38,9 @@ pub struct File {
     pub text: Vec<u8>,
 }
 
-/// A program before built-ins are linked in: LLVM bitcode for `spir64`, which later releases can read. It depends on
-/// nothing but the extensions that it uses, and records the options that affect the rest of its build.
+/// A program before built-ins are linked in: LLVM bitcode for `spir64` or `spir`, which later releases can read. It
+/// depends on nothing but the width of its addresses and the extensions that it uses, and records the options that
+/// affect the rest of its build.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Object(#[serde(with = "serde_bytes")] pub Vec<u8>);
 

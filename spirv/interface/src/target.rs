@@ -1,7 +1,7 @@
 //! The description of a device that the compiler works from.
 //!
-//! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `bufferDeviceAddress`, `vulkanMemoryModel`, `shaderInt64`,
-//! `shaderInt16`, `shaderInt8`, `storageBuffer16BitAccess` and `storageBuffer8BitAccess`.
+//! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `vulkanMemoryModel`, and the features that [`Emulated`] doesn't
+//! stand in for.
 
 use crate::guard::Guards;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Target {
     /// `maxPushConstantsSize`.
     pub push_constant_bytes: u32,
+    pub emulated: Emulated,
     /// `VK_KHR_workgroup_memory_explicit_layout` is enabled, with its 8-bit and 16-bit access.
     pub explicit_local_layout: bool,
     /// `shaderBufferInt64Atomics` and `shaderSharedInt64Atomics` are enabled.
@@ -25,6 +26,17 @@ pub struct Target {
     pub software_float64: bool,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
+}
+
+/// What the device lacks, and so the compiler makes of 32-bit integers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Emulated {
+    /// `bufferDeviceAddress`. Pointers and `size_t` have 32 bits, and buffers are [`crate::Binding`]s.
+    pub addresses: bool,
+    /// `shaderInt64`. Device addresses, 64-bit atomics and hardware doubles all need it.
+    pub int64: bool,
+    /// `shaderInt8`, `shaderInt16`, `storageBuffer8BitAccess` or `storageBuffer16BitAccess`.
+    pub narrow_access: bool,
 }
 
 /// How a device treats one floating-point type. `false` is always safe, and sometimes slower.
@@ -49,6 +61,10 @@ pub struct FloatTraits {
 }
 
 impl Target {
+    pub fn address_bytes(&self) -> u32 {
+        if self.emulated.addresses { 4 } else { 8 }
+    }
+
     /// How programs' doubles behave, in hardware or in software. `None` where they have none.
     pub fn doubles(&self) -> Option<FloatTraits> {
         let exact = FloatTraits {

@@ -155,7 +155,7 @@ impl<'m> Emitter<'_, 'm> {
 
     pub(super) fn compare_integers(&mut self, comparison: Value<'m>) -> Result<Vec<Val>> {
         let bits = match self.lane_scalar(comparison.operand(0).ty())? {
-            pointer @ Scalar::Pointer(_) => pointer.prim().bits(),
+            pointer @ Scalar::Pointer(..) => pointer.prim().bits(),
             integer => integer.bits(),
         };
         self.lanewise(comparison, |spirv, operands| {

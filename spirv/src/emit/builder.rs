@@ -1,9 +1,11 @@
 //! Builds a SPIR-V module of one function, with shared types and constants and only structured control flow.
 
+use super::pairs::Pairs;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::*;
 use std::collections::{BTreeSet, HashMap};
+use vulcl_interface::Emulated;
 
 /// A SPIR-V scalar type. Integers have no sign: the operation decides. The two narrow ones exist only in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +66,9 @@ pub struct Builder {
     module: dr::Module,
     last_id: Word,
     declared: HashMap<(Op, Option<Word>, Vec<Operand>), Word>,
-    constants: HashMap<Word, u64>,
+    pub(super) constants: HashMap<Word, u64>,
+    /// Present where 64-bit integers are emulated.
+    pub(super) pairs: Option<Pairs>,
     /// The 32-bit values that 64-bit ones were extended from.
     pub(super) extended: HashMap<Word, Val>,
     capabilities: BTreeSet<Capability>,
@@ -78,16 +82,16 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
-        let mut builder = Self::default();
-        let always = [Capability::Shader, Capability::PhysicalStorageBufferAddresses, Capability::VulkanMemoryModel];
-        builder.capabilities.extend(always);
+    pub fn new(emulated: Emulated) -> Self {
+        let mut builder = Self { pairs: emulated.int64.then(Pairs::default), ..Self::default() };
+        builder.capabilities.extend([Capability::Shader, Capability::VulkanMemoryModel]);
+        builder.capabilities.extend((!emulated.addresses).then_some(Capability::PhysicalStorageBufferAddresses));
         let entry = builder.id();
         builder.begin_block(entry);
         builder
     }
 
-    fn id(&mut self) -> Word {
+    pub(super) fn id(&mut self) -> Word {
         self.last_id += 1;
         self.last_id
     }
@@ -175,6 +179,10 @@ impl Builder {
     }
 
     pub fn constant(&mut self, prim: Prim, bits: u64) -> Val {
+        if self.is_paired(prim) {
+            let words = [bits, bits >> 32].map(|bits| self.word(bits as u32));
+            return self.pair(words);
+        }
         let (ty, bits) = (Some(self.ty(prim)), bits & mask(prim.bits()));
         let id = match prim {
             Prim::Bool => self.declare(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, vec![]),
@@ -215,16 +223,30 @@ impl Builder {
     }
 
     pub fn variable(&mut self, prim: Prim) -> Variable {
+        if self.is_paired(prim) {
+            let words = [(); 2].map(|()| Val { id: self.variable(Prim::U32).id, prim: Prim::U32 });
+            return Variable { id: self.pair(words).id, prim };
+        }
         let ty = self.ty(prim);
         Variable { id: self.storage(StorageClass::Function, ty), prim }
     }
 
     pub fn get(&mut self, variable: Variable) -> Val {
+        if let Some(words) = self.words_of(variable.id) {
+            let words = words.map(|Val { id, prim }| self.get(Variable { id, prim }));
+            return self.pair(words);
+        }
         self.scalar(Op::Load, variable.prim, vec![id_of(variable.id)])
     }
 
     pub fn set(&mut self, variable: Variable, value: Val) {
         assert_eq!(variable.prim, value.prim);
+        if let Some((places, words)) = self.words_of(variable.id).zip(self.words_of(value.id)) {
+            return places
+                .into_iter()
+                .zip(words)
+                .for_each(|(Val { id, prim }, it)| self.set(Variable { id, prim }, it));
+        }
         self.effect(Op::Store, vec![id_of(variable.id), value.into()]);
     }
 
@@ -240,6 +262,9 @@ impl Builder {
     }
 
     pub fn scalar(&mut self, op: Op, prim: Prim, operands: Vec<Operand>) -> Val {
+        if let Some(emulated) = self.on_pairs(op, prim, &operands) {
+            return emulated;
+        }
         let ty = self.ty(prim);
         Val { id: self.result(op, ty, operands), prim }
     }
@@ -348,7 +373,10 @@ impl Builder {
         }
         let import = |set| Instruction::new(Op::ExtInstImport, None, Some(set), vec!["GLSL.std.450".into()]);
         module.ext_inst_imports.extend(self.glsl.map(import));
-        let models = vec![AddressingModel::PhysicalStorageBuffer64.into(), MemoryModel::Vulkan.into()];
+        let has_addresses = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
+        let addressing =
+            if has_addresses { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+        let models = vec![addressing.into(), MemoryModel::Vulkan.into()];
         module.memory_model = Some(plain(Op::MemoryModel, models));
         let entry = vec![ExecutionModel::GLCompute.into(), id_of(main), entry_point.into()];
         module.entry_points.push(plain(Op::EntryPoint, [entry, self.interface].concat()));

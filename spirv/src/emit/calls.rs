@@ -21,7 +21,8 @@ impl<'m> Emitter<'_, 'm> {
             (Some(name), _) => self.llvm_intrinsic(name, call)?,
             (_, Some(name)) => self.own_intrinsic(name, symbol::split(&symbol).1, call)?,
             _ if symbol == symbol::SAMPLER_LITERAL => {
-                Some(self.lanewise(call, |spirv, [bits]| spirv.resize(bits, Prim::U64))?)
+                let prim = self.lane_scalar(call.ty())?.prim();
+                Some(self.lanewise(call, |spirv, [bits]| spirv.resize(bits, prim))?)
             }
             _ if symbol == "printf" => Some(vec![self.printf(call)?]),
             _ => None,
@@ -36,6 +37,7 @@ impl<'m> Emitter<'_, 'm> {
         }
         let lanes = match name {
             "sampler_bits" => self.lanewise(call, |spirv, [sampler]| spirv.resize(sampler, Prim::U32))?,
+            "control" | "report" | "signals" => vec![self.guard_record(call)?],
             "local_pointer" => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
             "barrier" | "fence" => {
                 let global = usage::fences_global(call.operand(0));

@@ -25,8 +25,8 @@ impl<'m> Emitter<'_, 'm> {
 fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Scalar) -> Val {
     let (register, target) = (Prim::holding(from.bits()), Prim::holding(to.bits()));
     let integer = match (opcode, from, to) {
-        (LLVMAddrSpaceCast, Scalar::Pointer(from), Scalar::Pointer(to)) => {
-            return generic::cast(spirv, value, from, to);
+        (LLVMAddrSpaceCast, Scalar::Pointer(from, bits), Scalar::Pointer(to, _)) => {
+            return generic::cast(spirv, value, from, to, bits);
         }
         (LLVMFPTrunc | LLVMFPExt, ..) => {
             let converted = spirv.unary(Op::FConvert, to.prim(), value);

@@ -2,14 +2,14 @@
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, id_of};
-use super::memory::{Access, Pointer};
+use super::memory::Access;
 use super::scalars::Piece;
 use super::usage::Usage;
 use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
-use vulcl_interface::{Argument, ArgumentKind, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS};
+use vulcl_interface::{Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, Target};
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
 const MAX_BLOCK_BYTES: u64 = 1 << 16;
@@ -21,9 +21,9 @@ pub struct Block {
     pub push_bytes: u32,
 }
 
-fn argument_bytes(kind: ArgumentKind) -> u32 {
+fn argument_bytes(kind: ArgumentKind, address_bytes: u32) -> u32 {
     match kind {
-        ArgumentKind::Global | ArgumentKind::Constant => 8,
+        ArgumentKind::Global | ArgumentKind::Constant => address_bytes,
         ArgumentKind::Local { .. } | ArgumentKind::Sampler => 4,
         ArgumentKind::Image(_) => 4 * IMAGE_WORDS,
         ArgumentKind::Value { bytes } => bytes,
@@ -32,7 +32,8 @@ fn argument_bytes(kind: ArgumentKind) -> u32 {
 
 impl Block {
     /// Assigns the arguments' offsets. [`Hidden`]'s order puts first what must be pushed.
-    pub fn lay_out(hidden: &BTreeSet<Hidden>, arguments: &mut [Argument], push_limit: u32) -> Result<Self> {
+    pub fn lay_out(hidden: &BTreeSet<Hidden>, arguments: &mut [Argument], target: &Target) -> Result<Self> {
+        let (push_limit, address_bytes) = (target.push_constant_bytes, target.address_bytes());
         let mut end = 0u64;
         let mut place = |bytes: u32| {
             let offset = end.next_multiple_of(if bytes.is_multiple_of(8) { 8 } else { 4 });
@@ -40,12 +41,12 @@ impl Block {
             offset as u32
         };
         let placed = hidden.iter().map(|&value| (value, place(value.bytes()))).collect();
-        arguments.iter_mut().for_each(|argument| argument.offset = place(argument_bytes(argument.kind)));
+        arguments.iter_mut().for_each(|argument| argument.offset = place(argument_bytes(argument.kind, address_bytes)));
         if end > MAX_BLOCK_BYTES {
             return Err(error!("a kernel's arguments take {end} bytes, and the most is {MAX_BLOCK_BYTES}"));
         }
         if end > push_limit.into() && !hidden.contains(&Hidden::Spill) {
-            return Self::lay_out(&(hidden | &BTreeSet::from([Hidden::Spill])), arguments, push_limit);
+            return Self::lay_out(&(hidden | &BTreeSet::from([Hidden::Spill])), arguments, target);
         }
         Ok(Self { hidden: placed, bytes: end as u32, push_bytes: (end as u32).min(push_limit / 4 * 4) })
     }
@@ -96,6 +97,10 @@ impl Launch {
 
     pub fn hidden(&self, which: Hidden) -> Val {
         self.hidden[&which]
+    }
+
+    pub fn has(&self, which: Hidden) -> bool {
+        self.hidden.contains_key(&which)
     }
 
     /// The result of an intrinsic that asks about the launch.
@@ -153,10 +158,14 @@ impl<'m> Emitter<'_, 'm> {
             self.launch.hidden.insert(which, value);
         }
         for ((index, parameter), argument) in kernel.parameters().into_iter().enumerate().zip(arguments) {
-            let words =
-                read(self, argument.offset, if parameter.is_used() { argument_bytes(argument.kind) } else { 0 });
+            // A pointer that was stored by an earlier launch may lead into a buffer that this one doesn't name.
+            let is_bound = self.memory.binds(parameter);
+            let bytes = argument_bytes(argument.kind, self.layout.address_bytes());
+            let words = read(self, argument.offset, if parameter.is_used() || is_bound { bytes } else { 0 });
             if let ArgumentKind::Image(usage) = argument.kind {
                 self.images.receive(parameter, usage, words.iter().map(|word| word.value).collect());
+            } else if is_bound {
+                self.receive_buffer(parameter, Binding::Argument(index as u16), words[0].value);
             } else if !parameter.is_used() {
                 continue;
             } else if let ArgumentKind::Local { .. } = argument.kind {
@@ -169,13 +178,14 @@ impl<'m> Emitter<'_, 'm> {
                 self.values.insert(parameter, self.spirv.scalars_of(&words, &scalars));
             }
         }
+        self.receive_data();
         Ok(())
     }
 
     fn block_word(&mut self, pushed: Word, block: &Block, offset: u32) -> Piece {
         if let Some(spilled) = offset.checked_sub(block.push_bytes) {
-            let address = self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Spill), spilled);
-            return self.load_bytes(&Pointer::Constant(address), 4, Access::aligned(4))[0];
+            let pointer = self.in_record(Binding::Spill, Hidden::Spill, spilled.into());
+            return self.load_bytes(&pointer, 4, Access::aligned(4))[0];
         }
         let word = self.spirv.ty(Prim::U32);
         let pointer = self.spirv.pointer(StorageClass::PushConstant, word);

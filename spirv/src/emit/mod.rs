@@ -14,6 +14,7 @@ mod instruction;
 mod launch;
 mod memory;
 mod operations;
+mod pairs;
 mod printf;
 mod scalars;
 mod usage;
@@ -56,9 +57,9 @@ pub fn kernel<'m>(
     let required_group_size = signature::group_size(function, "reqd_work_group_size");
     let may_overhang = required_group_size.is_none() && launch::ignores_groups(&usage, &arguments);
     usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
-    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target.push_constant_bytes)?;
+    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target)?;
 
-    let mut spirv = Builder::new();
+    let mut spirv = Builder::new(target.emulated);
     let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
     let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
@@ -92,10 +93,15 @@ pub fn kernel<'m>(
             return Err(error!("kernel '{}' needs {extension}, which the device lacks", function.name()));
         }
     }
+    if spirv.requires(Capability::Int64) && target.emulated.int64 {
+        return Err(error!("kernel '{}' needs an operation on 64-bit integers that the device lacks", function.name()));
+    }
+    let bindings = memory.finish(&mut spirv, &arguments);
     let modes = float_modes(&mut spirv, target);
     Ok(Kernel {
         name: function.name().into(),
         spirv: spirv.finish(ENTRY_POINT, &modes),
+        bindings,
         arguments,
         hidden: block.hidden,
         block_bytes: block.bytes,

@@ -136,6 +136,9 @@ impl Builder {
         if self.known(high) == Some(0) {
             return self.resize(low, Prim::U64);
         }
+        if self.is_paired(Prim::U64) {
+            return self.pair([low, high]);
+        }
         let pair = self.gather(&[low, high]);
         let joined = self.scalar(Op::Bitcast, Prim::U64, vec![id_of(pair)]);
         self.extended.insert(joined.id, low);

@@ -2,21 +2,20 @@
 
 use super::Emitter;
 use super::builder::{Prim, Val};
-use super::memory::{Access, Atomic, Pointer};
+use super::memory::{Access, Atomic};
 use super::scalars::Piece;
 use crate::error::{Result, error};
 use crate::llvm::{AtomicOp, Value};
 use rspirv::spirv::Op;
-use vulcl_interface::Hidden;
 use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET, Shape};
+use vulcl_interface::{Binding, Hidden};
 
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn printf(&mut self, call: Value<'m>) -> Result<Val> {
         let record = self.record(call)?;
         let bytes = record.iter().map(|piece| piece.bits / 8).sum::<u32>();
-        let buffer = self.launch.hidden(Hidden::Printf);
-        let [reserved, capacity] =
-            [RESERVED_OFFSET, CAPACITY_OFFSET].map(|offset| Pointer::Global(self.spirv.with(Op::IAdd, buffer, offset)));
+        let [reserved, capacity, records] = [RESERVED_OFFSET, CAPACITY_OFFSET, HEADER_BYTES]
+            .map(|offset| self.in_record(Binding::Printf, Hidden::Printf, offset));
         let (result, failure, success) =
             (self.spirv.variable(Prim::U32), self.spirv.word(u32::MAX), self.spirv.word(0));
         self.spirv.set(result, failure);
@@ -30,7 +29,6 @@ impl<'m> Emitter<'_, 'm> {
         let end = self.spirv.binary(Op::IAdd, start, size);
         let fits = self.spirv.compare(Op::ULessThanEqual, end, room);
         self.spirv.begin_if(fits);
-        let records = Pointer::Global(self.spirv.with(Op::IAdd, buffer, HEADER_BYTES));
         let place = records.advanced(&mut self.spirv, start);
         self.store_bytes(&place, &record, Access::aligned(4));
         self.spirv.set(result, success);

@@ -14,8 +14,8 @@ pub enum Scalar {
     Integer(u32),
     Float,
     Double,
-    /// Local and private pointers are 32-bit offsets in a register, and 64 bits in memory like the others.
-    Pointer(Space),
+    /// With its bits in memory. Local and private pointers are 32-bit offsets in a register, whatever those are.
+    Pointer(Space, u32),
 }
 
 impl Scalar {
@@ -25,16 +25,16 @@ impl Scalar {
             Self::Integer(bits) => Prim::holding(bits),
             Self::Float => Prim::F32,
             Self::Double => Prim::F64,
-            Self::Pointer(Space::Local | Space::Private) => Prim::U32,
-            Self::Pointer(_) => Prim::U64,
+            Self::Pointer(Space::Local | Space::Private, _) => Prim::U32,
+            Self::Pointer(_, bits) => Prim::holding(bits),
         }
     }
 
     pub fn bits(self) -> u32 {
         match self {
-            Self::Integer(bits) => bits,
+            Self::Integer(bits) | Self::Pointer(_, bits) => bits,
             Self::Float => 32,
-            Self::Double | Self::Pointer(_) => 64,
+            Self::Double => 64,
         }
     }
 
@@ -54,8 +54,8 @@ pub fn placed<'m>(ty: Type<'m>, layout: Layout<'m>) -> Result<Vec<(u64, Scalar)>
         TypeKind::Half => only(Scalar::Integer(16)),
         TypeKind::Float => only(Scalar::Float),
         TypeKind::Double => only(Scalar::Double),
-        TypeKind::Pointer(space) => only(Scalar::Pointer(space)),
-        TypeKind::Opaque => only(Scalar::Integer(64)),
+        TypeKind::Pointer(space) => only(Scalar::Pointer(space, 8 * layout.address_bytes())),
+        TypeKind::Opaque => only(Scalar::Integer(8 * layout.address_bytes())),
         TypeKind::Vector(..) | TypeKind::Array(..) | TypeKind::Struct(_) => {
             let mut all = Vec::new();
             for (start, member) in layout.members(ty) {

@@ -14,6 +14,8 @@ pub struct Usage<'m> {
     pub hidden: BTreeSet<Hidden>,
     /// In the order of their first use.
     pub local_variables: Vec<Value<'m>>,
+    /// Those in the data segment.
+    pub data_variables: Vec<Value<'m>>,
     pub wide_local_atomics: bool,
     /// Work-items may hand each other data through global memory.
     pub orders_global_memory: bool,
@@ -72,7 +74,10 @@ impl<'m> Usage<'m> {
     fn note_constant(&mut self, value: Value<'m>) {
         match value.kind() {
             ValueKind::Variable | ValueKind::Expression(_) | ValueKind::Aggregate if !self.seen.insert(value) => {}
-            ValueKind::Variable if data::is_in_segment(value) => drop(self.hidden.insert(Hidden::Data)),
+            ValueKind::Variable if data::is_in_segment(value) => {
+                self.hidden.insert(Hidden::Data);
+                self.data_variables.push(value);
+            }
             ValueKind::Variable => self.local_variables.push(value),
             ValueKind::Expression(_) => value.operands().for_each(|operand| self.note_constant(operand)),
             ValueKind::Aggregate => {

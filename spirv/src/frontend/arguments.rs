@@ -7,7 +7,6 @@ use vulcl_interface::options::Options;
 
 const ALWAYS: &[&str] = &[
     "--no-default-config",
-    "--target=spir64",
     "-xcl",
     "-c",
     "-emit-llvm",
@@ -37,6 +36,7 @@ const IMPLIED: &[&str] =
 
 pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) -> Vec<OsString> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
+    arguments.push(if target.emulated.addresses { "--target=spir" } else { "--target=spir64" }.into());
     arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
     // clang enables every extension unless told.
     arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));

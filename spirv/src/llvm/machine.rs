@@ -10,27 +10,27 @@ use llvm_sys::target_machine::*;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-const TRIPLE: &CStr = c"spirv64-unknown-unknown";
-
 pub struct Machine {
     /// Null where LLVM lacks the target.
     pub raw: LLVMTargetMachineRef,
+    triple: &'static CStr,
 }
 
 impl Machine {
-    pub fn new() -> Self {
+    pub fn new(address_bytes: u32) -> Self {
+        let triple = if address_bytes == 4 { c"spirv32-unknown-unknown" } else { c"spirv64-unknown-unknown" };
         #[cfg(spirv_target)]
         register();
         // SAFETY: the target is checked before use, and a message that isn't asked for needn't be freed.
         unsafe {
             let mut target = null_mut();
-            if LLVMGetTargetFromTriple(TRIPLE.as_ptr(), &mut target, null_mut()) != 0 {
-                return Self { raw: null_mut() };
+            if LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, null_mut()) != 0 {
+                return Self { raw: null_mut(), triple };
             }
             let options = LLVMCreateTargetMachineOptions();
-            let raw = LLVMCreateTargetMachineWithOptions(target, TRIPLE.as_ptr(), options);
+            let raw = LLVMCreateTargetMachineWithOptions(target, triple.as_ptr(), options);
             LLVMDisposeTargetMachineOptions(options);
-            Self { raw }
+            Self { raw, triple }
         }
     }
 
@@ -43,7 +43,7 @@ impl Machine {
             let layout = LLVMCreateTargetDataLayout(self.raw);
             LLVMSetModuleDataLayout(module.raw, layout);
             LLVMDisposeTargetData(layout);
-            LLVMSetTarget(module.raw, TRIPLE.as_ptr());
+            LLVMSetTarget(module.raw, self.triple.as_ptr());
         }
     }
 }

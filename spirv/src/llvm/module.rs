@@ -26,7 +26,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new() -> Self {
+    pub fn new(address_bytes: u32) -> Self {
         static SET_UP: Once = Once::new();
         SET_UP.call_once(|| {
             let options = OPTIONS.map(CStr::as_ptr);
@@ -40,7 +40,7 @@ impl Context {
         unsafe {
             let raw = LLVMContextCreate();
             LLVMContextSetDiagnosticHandler(raw, Some(collect_error), (&raw const *errors).cast_mut().cast());
-            Self { raw, machine: Machine::new(), errors }
+            Self { raw, machine: Machine::new(address_bytes), errors }
         }
     }
 
@@ -171,7 +171,7 @@ impl<'c> Module<'c> {
         self.context.check(unsafe { llvm_sys::linker::LLVMLinkModules2(self.raw, other.raw) })
     }
 
-    /// Moves the module to the target that the passes know about, whose sizes and alignments are those of `spir64`.
+    /// Moves the module to the target that the passes know about, whose sizes and alignments are those of clang's.
     pub fn retarget(&mut self) {
         self.context.machine.adopt(self);
     }

@@ -109,6 +109,11 @@ impl<'m> Layout<'m> {
         Self { raw, module: PhantomData }
     }
 
+    pub fn address_bytes(self) -> u32 {
+        // SAFETY: the layout is live.
+        unsafe { llvm_sys::target::LLVMPointerSize(self.raw) }
+    }
+
     /// As `sizeof` gives it.
     pub fn size(self, ty: Type) -> u64 {
         // SAFETY: the type is live and has a size.

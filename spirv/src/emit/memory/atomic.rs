@@ -1,5 +1,6 @@
 //! Atomics, barriers and fences, in the Vulkan memory model.
 
+use super::bound::Among;
 use super::cell::{Cell, Unit};
 use super::{Access, Pointer};
 use crate::emit::builder::{Builder, Prim, Val, id_of};
@@ -122,7 +123,9 @@ impl<'m> Emitter<'_, 'm> {
     /// A relaxed atomic on an integer of type `prim`. Gives what memory held before.
     pub(in crate::emit) fn atomic(&mut self, pointer: &Pointer, prim: Prim, atomic: Atomic) -> Val {
         self.in_named_space(pointer, |this, pointer| {
-            if let Pointer::Private(..) | Pointer::Constant(_) = pointer {
+            if let Pointer::Private(..) | Pointer::Constant(_) | Pointer::Bound(Among { is_global: false, .. }, _) =
+                pointer
+            {
                 return vec![this.unshared_atomic(pointer, prim.bits(), atomic)];
             }
             let cell = this.cell(pointer, Unit::scalar(prim));

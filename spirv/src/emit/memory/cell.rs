@@ -80,26 +80,42 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// `wanted` is no larger than [`Self::only_unit`], and the pointer isn't generic.
+    /// `wanted` is no larger than [`Self::only_unit`], and the pointer isn't undecided.
     pub(super) fn cell(&mut self, pointer: &Pointer, wanted: Unit) -> Cell {
-        let (unit, spirv) = (self.only_unit(pointer).unwrap_or(wanted), &mut self.spirv);
+        let needs_word = wanted.bytes() < 4 && !self.memory.has_narrow_access && !matches!(pointer, Pointer::Local(_));
+        let unit = self.only_unit(pointer).unwrap_or(if needs_word { Unit::scalar(Prim::U32) } else { wanted });
+        let spirv = &mut self.spirv;
+        let shift_to =
+            |spirv: &mut Builder, byte| (wanted.bytes() < unit.bytes()).then(|| spirv.with(Op::IMul, byte, 8u32));
         let mut locate = |offset: &super::Offset| {
             let (index, byte) = offset.locate(spirv, unit.bytes());
-            (index, (wanted.bytes() < unit.bytes()).then(|| spirv.with(Op::IMul, byte, 8u32)))
+            (index, shift_to(spirv, byte))
+        };
+        let in_buffer = |spirv: &mut Builder, pointer, shift, is_global: bool, is_physical| {
+            match unit.prim {
+                Prim::U8 => spirv.require(Capability::StorageBuffer8BitAccess),
+                Prim::U16 => spirv.require(Capability::StorageBuffer16BitAccess),
+                _ => {}
+            }
+            let is_shared = is_global && self.memory.shares_global_memory;
+            Cell { pointer, unit, shift, scope: is_global.then_some(Scope::QueueFamily), is_shared, is_physical }
         };
         match pointer {
             Pointer::Global(address) | Pointer::Constant(address) => {
-                let is_global = matches!(pointer, Pointer::Global(_));
-                let (scope, is_shared) =
-                    (is_global.then_some(Scope::QueueFamily), is_global && self.memory.shares_global_memory);
-                Cell {
-                    pointer: physical(spirv, *address, unit),
-                    unit,
-                    shift: None,
-                    scope,
-                    is_shared,
-                    is_physical: true,
+                let (mut address, mut shift) = (*address, None);
+                if needs_word {
+                    let low = spirv.resize(address, Prim::U32);
+                    let byte = spirv.low_bits(low, 2);
+                    (address, shift) = (spirv.with(Op::BitwiseAnd, address, !3u64), shift_to(spirv, byte));
                 }
+                let element = physical(spirv, address, unit);
+                in_buffer(spirv, element, shift, matches!(pointer, Pointer::Global(_)), true)
+            }
+            Pointer::Bound(among, address) => {
+                let bound = self.memory.bound.as_mut().expect("buffers are bound");
+                let (element, byte) = bound.element(spirv, among, address, unit);
+                let shift = shift_to(spirv, byte);
+                in_buffer(spirv, element, shift, among.is_global, false)
             }
             Pointer::Local(offset) => {
                 let (index, shift) = locate(offset);
@@ -117,11 +133,6 @@ impl Emitter<'_, '_> {
 }
 
 fn physical(spirv: &mut Builder, address: Val, unit: Unit) -> Word {
-    match unit.prim {
-        Prim::U8 => spirv.require(Capability::StorageBuffer8BitAccess),
-        Prim::U16 => spirv.require(Capability::StorageBuffer16BitAccess),
-        _ => {}
-    }
     let pointee = unit.ty(spirv);
     let ty = spirv.pointer(StorageClass::PhysicalStorageBuffer, pointee);
     spirv.result(Op::ConvertUToPtr, ty, vec![id_of(address.id)])

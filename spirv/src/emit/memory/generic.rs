@@ -1,6 +1,7 @@
 //! Generic pointers whose space LLVM couldn't infer. A global one is its address. A local or private one has a tag
-//! in its high word, which no device address has.
+//! in its high word, which no device address has. Of a 32-bit pointer the tag is the top byte.
 
+use super::bound::Bound;
 use super::offset::Offset;
 use super::{Pointer, private};
 use crate::emit::Emitter;
@@ -11,9 +12,14 @@ use rspirv::spirv::Op;
 const LOCAL_TAG: u32 = 0x7F00_0001;
 const PRIVATE_TAG: u32 = 0x7F00_0002;
 
-/// Null stays null.
-pub fn cast(spirv: &mut Builder, pointer: Val, from: Space, to: Space) -> Val {
+/// The bits of a 32-bit pointer below its tag, which is the low byte of those above.
+const OFFSET_BITS: u32 = 24;
+const _: () = assert!(((PRIVATE_TAG + 1) << OFFSET_BITS) as u64 <= vulcl_interface::BOUND_ADDRESSES.start);
+
+/// Null stays null. `bits` is the width of addresses.
+pub fn cast(spirv: &mut Builder, pointer: Val, from: Space, to: Space, bits: u32) -> Val {
     let tag = match (from, to) {
+        (_, Space::Local | Space::Private) if bits == 32 => return spirv.low_bits(pointer, OFFSET_BITS),
         (_, Space::Local | Space::Private) => return spirv.resize(pointer, Prim::U32),
         (Space::Local, _) => LOCAL_TAG,
         (Space::Private, _) => PRIVATE_TAG,
@@ -21,7 +27,20 @@ pub fn cast(spirv: &mut Builder, pointer: Val, from: Space, to: Space) -> Val {
     };
     let (is_null, tag) = (spirv.compare_with(Op::IEqual, pointer, 0u32), spirv.word(tag));
     let high = spirv.select(is_null, pointer, tag);
-    spirv.join_words(pointer, high)
+    if bits == 64 {
+        return spirv.join_words(pointer, high);
+    }
+    let high = spirv.with(Op::ShiftLeftLogical, high, OFFSET_BITS);
+    spirv.binary(Op::BitwiseOr, pointer, high)
+}
+
+/// A generic pointer's offset, were it local or private, and its tag.
+fn offset_and_tag(spirv: &mut Builder, pointer: Val) -> [Val; 2] {
+    if pointer.prim == Prim::U64 {
+        return spirv.split_words(pointer);
+    }
+    let top = spirv.with(Op::ShiftRightLogical, pointer, OFFSET_BITS);
+    [spirv.low_bits(pointer, OFFSET_BITS), spirv.with(Op::BitwiseOr, top, LOCAL_TAG & !0xff)]
 }
 
 impl Emitter<'_, '_> {
@@ -31,13 +50,16 @@ impl Emitter<'_, '_> {
         pointer: &Pointer,
         mut access: impl FnMut(&mut Self, &Pointer) -> Vec<Val>,
     ) -> Vec<Val> {
-        let &Pointer::Generic(address) = pointer else { return access(self, pointer) };
-        let [low, tag] = self.spirv.split_words(address);
+        let &Pointer::Generic(address) = pointer else { return self.in_one_buffer(pointer, &mut access) };
+        let [low, tag] = offset_and_tag(&mut self.spirv, address);
+        let global = self.memory.bound.as_ref().map_or(Pointer::Global(address), |bound| {
+            Bound::pointer(bound.reach.any_global(), true, Offset::whole(&self.spirv, address))
+        });
         let offset = Offset::whole(&self.spirv, low);
         let cases = [
             (Some(LOCAL_TAG), Pointer::Local(offset.clone())),
             (Some(PRIVATE_TAG), Pointer::Private(private::ESCAPED, offset)),
-            (None, Pointer::Global(address)),
+            (None, global),
         ];
         let mut results = None;
         for (expected, pointer) in cases {
@@ -45,10 +67,8 @@ impl Emitter<'_, '_> {
                 let matches = self.spirv.compare_with(Op::IEqual, tag, expected);
                 self.spirv.begin_if(matches);
             }
-            let values = access(self, &pointer);
-            let variables: &Vec<_> =
-                results.get_or_insert_with(|| values.iter().map(|it| self.spirv.variable(it.prim)).collect());
-            variables.iter().zip(values).for_each(|(&variable, value)| self.spirv.set(variable, value));
+            let values = self.in_one_buffer(&pointer, &mut access);
+            self.keep_results(&mut results, values);
             if expected.is_some() {
                 self.spirv.begin_else();
             }

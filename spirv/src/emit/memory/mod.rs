@@ -2,7 +2,7 @@
 //!
 //! | Space | A pointer is |
 //! |---|---|
-//! | global, constant | a buffer device address |
+//! | global, constant | a buffer device address, or one that `bound` emulates |
 //! | local | an offset into the group's one array |
 //! | private | an offset into the array of the objects that it may point to |
 //! | generic | an address, or a tagged offset |
@@ -11,32 +11,37 @@
 //! each of those into SPIR-V pointers, and is the only code that knows how memory is reached.
 
 mod atomic;
+mod bound;
 mod cell;
 mod copy;
 pub mod generic;
 mod local;
 mod offset;
 mod private;
+mod reach;
 mod transfer;
 
 pub use atomic::Atomic;
 pub use transfer::Access;
 
 use super::Emitter;
-use super::builder::{Builder, Prim, Val};
+use super::builder::{Builder, Prim, Val, Variable};
 use super::usage::Usage;
 use crate::data;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode, Space, Value, ValueKind};
+use bound::Bound;
 use offset::Offset;
 use rspirv::spirv::Op;
 use std::collections::HashMap;
-use vulcl_interface::Target;
+use vulcl_interface::{Argument, Binding, Hidden, Target};
 
 #[derive(Clone)]
 pub enum Pointer {
     Global(Val),
     Constant(Val),
+    /// Global or constant, where addresses are emulated.
+    Bound(bound::Among, Offset),
     Local(Offset),
     Private(private::Class, Offset),
     Generic(Val),
@@ -48,10 +53,10 @@ impl Pointer {
         let mut advanced = self.clone();
         match &mut advanced {
             Self::Global(address) | Self::Constant(address) | Self::Generic(address) => {
-                let bytes = spirv.resize(bytes, Prim::U64);
+                let bytes = spirv.resize(bytes, address.prim);
                 *address = spirv.binary(Op::IAdd, *address, bytes);
             }
-            Self::Local(offset) | Self::Private(_, offset) => {
+            Self::Bound(_, offset) | Self::Local(offset) | Self::Private(_, offset) => {
                 let bytes = spirv.resize(bytes, Prim::U32);
                 offset.add(spirv, bytes, 1);
             }
@@ -63,12 +68,24 @@ impl Pointer {
         let bytes = spirv.constant(Prim::U64, bytes);
         self.advanced(spirv, bytes)
     }
+
+    /// Whether an access must first find out which space or buffer it is in.
+    fn is_undecided(&self) -> bool {
+        match self {
+            Self::Bound(among, _) => !among.is_decided(),
+            _ => matches!(self, Self::Generic(_)),
+        }
+    }
 }
 
 pub struct Memory<'m> {
     local: local::Local,
     private: private::Private<'m>,
-    /// The local and private pointers that are known in parts.
+    /// Present where addresses are emulated.
+    bound: Option<Bound<'m>>,
+    /// Whether buffers can be reached in units of less than a word.
+    has_narrow_access: bool,
+    /// The 32-bit pointers that are known in parts.
     offsets: HashMap<Value<'m>, Offset>,
     shares_global_memory: bool,
 }
@@ -84,7 +101,23 @@ impl<'m> Memory<'m> {
         let mut offsets = HashMap::new();
         let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
         let private = private::Private::plan(spirv, kernel, layout, &mut offsets)?;
-        Ok(Self { local, private, offsets, shares_global_memory: usage.orders_global_memory })
+        let bound = target.emulated.addresses.then(|| Bound::new(reach::Reach::of(kernel, &usage.data_variables)));
+        let has_narrow_access = !target.emulated.narrow_access;
+        Ok(Self { local, private, bound, has_narrow_access, offsets, shares_global_memory: usage.orders_global_memory })
+    }
+
+    /// Whether a pointer leads into buffers that have descriptors.
+    pub fn binds(&self, pointer: Value) -> bool {
+        self.bound.is_some() && reach::is_in_buffer(pointer)
+    }
+
+    fn is_offset(&self, pointer: Value) -> bool {
+        matches!(pointer.ty().space(), Some(Space::Local | Space::Private)) || self.binds(pointer)
+    }
+
+    /// After the kernel's last access: its storage buffers.
+    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
+        self.bound.as_ref().map_or_else(Vec::new, |bound| bound.finish(spirv, arguments))
     }
 
     pub fn local_bytes(&self) -> u32 {
@@ -105,13 +138,10 @@ pub fn local_pointer(spirv: &mut Builder, start: Val) -> Val {
     Offset::at_dynamic_start(start).total(spirv)
 }
 
-fn is_offset(pointer: Value) -> bool {
-    matches!(pointer.ty().space(), Some(Space::Local | Space::Private))
-}
-
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn pointer(&mut self, pointer: Value<'m>) -> Result<Pointer> {
         Ok(match pointer.ty().space().ok_or_else(|| error!("`{pointer}` is in no address space of OpenCL C"))? {
+            space if self.memory.binds(pointer) => self.bound_pointer(pointer, space == Space::Global)?,
             Space::Global => Pointer::Global(self.single(pointer)?),
             Space::Constant => Pointer::Constant(self.single(pointer)?),
             Space::Generic => Pointer::Generic(self.single(pointer)?),
@@ -120,9 +150,35 @@ impl<'m> Emitter<'_, 'm> {
         })
     }
 
+    /// A pointer into a record of the driver's, whose address is a hidden argument.
+    pub(super) fn in_record(&mut self, binding: Binding, hidden: Hidden, offset: u64) -> Pointer {
+        let is_global = binding != Binding::Spill;
+        let start = match self.memory.bound {
+            Some(_) => Bound::record(binding, is_global),
+            None if is_global => Pointer::Global(self.launch.hidden(hidden)),
+            None => Pointer::Constant(self.launch.hidden(hidden)),
+        };
+        start.plus(&mut self.spirv, offset)
+    }
+
+    /// The result of an intrinsic that points to one of the guards' records.
+    pub(super) fn guard_record(&mut self, call: Value<'m>) -> Result<Val> {
+        match call.arguments()[..] {
+            _ if self.memory.bound.is_some() => Ok(self.spirv.word(0)),
+            [address] => self.single(address),
+            _ => Ok(self.launch.hidden(Hidden::Control)),
+        }
+    }
+
+    /// Sets the variables in which the branches of one access leave their results.
+    fn keep_results(&mut self, results: &mut Option<Vec<Variable>>, values: Vec<Val>) {
+        let variables = results.get_or_insert_with(|| values.iter().map(|it| self.spirv.variable(it.prim)).collect());
+        variables.iter().zip(values).for_each(|(&variable, value)| self.spirv.set(variable, value));
+    }
+
     /// Notes the parts of an instruction that makes an offset. They become code only where they are used.
     pub(super) fn define_offset(&mut self, instruction: Value<'m>) -> Result<bool> {
-        if instruction.is(Opcode::LLVMGetElementPtr) && is_offset(instruction) {
+        if instruction.is(Opcode::LLVMGetElementPtr) && self.memory.is_offset(instruction) {
             let offset = self.element_offset(instruction)?;
             self.memory.offsets.insert(instruction, offset);
         }
@@ -130,8 +186,11 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(super) fn offset_in_parts(&mut self, value: Value<'m>) -> Result<Option<Offset>> {
-        if value.kind() == ValueKind::Expression(Opcode::LLVMGetElementPtr) && is_offset(value) {
+        if value.kind() == ValueKind::Expression(Opcode::LLVMGetElementPtr) && self.memory.is_offset(value) {
             return self.element_offset(value).map(Some);
+        }
+        if value.kind() == ValueKind::Variable && self.memory.binds(value) {
+            return Ok(Some(self.bound_variable(value)));
         }
         Ok(self.memory.offsets.get(&value).filter(|offset| offset.is_constant() || self.flow.sees(value)).cloned())
     }
@@ -162,7 +221,7 @@ impl<'m> Emitter<'_, 'm> {
         let (mut address, steps) =
             (self.single(element_pointer.operand(0))?, data::steps(element_pointer, self.layout));
         for (index, stride) in steps.scaled {
-            let index = self.index(index, Prim::U64)?;
+            let index = self.index(index, address.prim)?;
             let bytes = self.spirv.with(Op::IMul, index, stride);
             address = self.spirv.binary(Op::IAdd, address, bytes);
         }

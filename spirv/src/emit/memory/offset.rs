@@ -1,4 +1,4 @@
-//! A local or private pointer, kept as a sum of parts.
+//! A 32-bit pointer, kept as a sum of parts.
 //!
 //! `a[i + 1]` is `4 * (i + 1)` bytes into an array of words. From the parts the word's index is `i + 1` again, where
 //! shifting the total would hide that from the Vulkan driver.
@@ -13,7 +13,7 @@ const ORIGIN: u32 = 1 << 20;
 const MAX_TERMS: usize = 6;
 
 /// The sum wraps around at 32 bits.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Offset {
     constant: u32,
     /// Values, and what each is multiplied by.
@@ -31,8 +31,19 @@ impl Offset {
 
     /// From a pointer of which nothing is known.
     pub fn whole(spirv: &Builder, pointer: Val) -> Self {
-        let mut offset = Self { constant: 0, terms: Vec::new() };
+        let mut offset = Self::default();
         offset.add(spirv, pointer, 1);
+        offset
+    }
+
+    /// An address as a pointer into the array that begins at `start`, or else at 0.
+    pub fn within(&self, start: Option<Val>) -> Self {
+        let mut offset = self.clone();
+        offset.add_constant(ORIGIN);
+        match offset.terms.iter().position(|&(value, stride)| Some(value) == start && stride == 1) {
+            Some(place) => drop(offset.terms.remove(place)),
+            None => offset.terms.extend(start.map(|start| (start, 1u32.wrapping_neg()))),
+        }
         offset
     }
 

@@ -61,7 +61,7 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(in crate::emit) fn load_bytes(&mut self, pointer: &Pointer, bytes: u32, access: Access) -> Vec<Piece> {
-        if let Pointer::Generic(_) = pointer {
+        if pointer.is_undecided() {
             // Each space cuts the bytes its own way, and the branches must agree.
             let widths = (0..bytes).step_by(4).map(|start| 8 * (bytes - start).min(4));
             let words = self.in_named_space(pointer, |this, pointer| {
@@ -108,6 +108,7 @@ impl<'m> Emitter<'_, 'm> {
     fn units(&self, pointer: &Pointer, bytes: u32, access: Access) -> Vec<(u32, Unit)> {
         let only = self.only_unit(pointer);
         let (most, wide_lanes) = only.map_or((MAX_UNIT_BYTES, access.wide_lanes), |word| (word.bytes(), true));
+        let wide_lanes = wide_lanes && !self.spirv.is_paired(Prim::U64);
         let at = |start: u32| {
             let size = 1 << (bytes - start).checked_ilog2()?;
             Some((start, Unit::of(most.min(size).min(access.after(start.into()).alignment), wide_lanes)))
@@ -133,8 +134,10 @@ impl<'m> Emitter<'_, 'm> {
     fn store_field(&mut self, cell: &Cell, shift: Val, bits: u32, value: Val, access: Access) {
         let (others, placed) = self.spirv.place_field(cell.unit.prim, shift, bits, value);
         if cell.scope.is_some() {
-            // Other work-items may be storing to the rest of the word.
-            for (op, operand) in [(AtomicOp::LLVMAtomicRMWBinOpAnd, others), (AtomicOp::LLVMAtomicRMWBinOpOr, placed)] {
+            // Other work-items may be storing to the rest of the word. Only the bits that must go are cleared, so a
+            // flag that many work-items set is never seen to fall.
+            let kept = self.spirv.binary(Op::BitwiseOr, others, placed);
+            for (op, operand) in [(AtomicOp::LLVMAtomicRMWBinOpAnd, kept), (AtomicOp::LLVMAtomicRMWBinOpOr, placed)] {
                 self.atomic_on_cell(cell, Atomic::Update(op, operand));
             }
             return;

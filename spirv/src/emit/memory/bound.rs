@@ -1,0 +1,206 @@
+//! Global and constant memory on a device without addresses: buffers that are bound by descriptors.
+//!
+//! The driver gives every buffer a place in a 32-bit address space, and a descriptor starts at the address that its
+//! argument holds. So a pointer is still an integer. Where it can reach only one buffer, the address cancels out of
+//! the index. Any other is compared with the buffers that it can reach, and the access has a branch for each.
+
+use super::cell::Unit;
+use super::offset::Offset;
+use super::reach::{Buffers, Reach};
+use super::{Pointer, private};
+use crate::emit::Emitter;
+use crate::emit::builder::{Builder, Prim, Val, id_of};
+use crate::error::Result;
+use crate::llvm::Value;
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use std::collections::HashMap;
+use vulcl_interface::{Argument, ArgumentKind, Binding, FIRST_IMAGE_BINDING, Hidden};
+
+/// A pointer's buffers, of which there is at least one.
+#[derive(Clone)]
+pub struct Among {
+    buffers: Vec<Binding>,
+    pub is_global: bool,
+}
+
+impl Among {
+    pub fn is_decided(&self) -> bool {
+        self.buffers.len() == 1
+    }
+}
+
+pub struct Bound<'m> {
+    pub reach: Reach<'m>,
+    /// The addresses of arguments and of the data segment. Each of the driver's records counts from 0.
+    starts: HashMap<Binding, Val>,
+    sizes: HashMap<Binding, Val>,
+    /// In the order of their first use, which is that of their bindings.
+    used: Vec<Buffer>,
+}
+
+struct Buffer {
+    binding: Binding,
+    /// A variable for each unit that it is seen as an array of.
+    views: Vec<(Unit, Word)>,
+    may_change: bool,
+}
+
+impl<'m> Bound<'m> {
+    pub fn new(reach: Reach<'m>) -> Self {
+        Self { reach, starts: HashMap::new(), sizes: HashMap::new(), used: Vec::new() }
+    }
+
+    /// Asks for the sizes that accesses will need, once, at the kernel's start.
+    fn measure(&mut self, spirv: &mut Builder) {
+        for binding in self.reach.contested() {
+            let size = self.size(spirv, binding);
+            self.sizes.insert(binding, size);
+        }
+    }
+
+    fn size(&mut self, spirv: &mut Builder, binding: Binding) -> Val {
+        if let Some(&size) = self.sizes.get(&binding) {
+            return size;
+        }
+        let view = self.view(spirv, binding, Unit::scalar(Prim::U32), false);
+        let words = spirv.scalar(Op::ArrayLength, Prim::U32, vec![id_of(view), Operand::LiteralBit32(0)]);
+        spirv.with(Op::IMul, words, 4u32)
+    }
+
+    pub fn pointer(buffers: Buffers, is_global: bool, address: Offset) -> Pointer {
+        if buffers.is_empty() {
+            // Only code that never runs goes through such a pointer.
+            return Pointer::Private(private::ESCAPED, Offset::at(0));
+        }
+        Pointer::Bound(Among { buffers: buffers.into_iter().collect(), is_global }, address)
+    }
+
+    /// The start of one of the driver's records.
+    pub fn record(binding: Binding, is_global: bool) -> Pointer {
+        Self::pointer([binding].into(), is_global, Offset::default())
+    }
+
+    /// For a pointer whose buffer is decided: the element that holds its byte, and the byte's place in it.
+    pub fn element(&mut self, spirv: &mut Builder, among: &Among, address: &Offset, unit: Unit) -> (Word, Val) {
+        let [binding] = among.buffers[..] else { panic!("a pointer into several buffers has no one cell") };
+        let (index, byte) = address.within(self.starts.get(&binding).copied()).locate(spirv, unit.bytes());
+        let (view, ty) = (self.view(spirv, binding, unit, among.is_global), unit.ty(spirv));
+        let (pointer, member) = (spirv.pointer(StorageClass::StorageBuffer, ty), spirv.word(0));
+        (spirv.result(Op::AccessChain, pointer, vec![id_of(view), member.into(), index.into()]), byte)
+    }
+
+    fn view(&mut self, spirv: &mut Builder, binding: Binding, unit: Unit, may_change: bool) -> Word {
+        let number = self.used.iter().position(|buffer| buffer.binding == binding).unwrap_or_else(|| {
+            self.used.push(Buffer { binding, views: Vec::new(), may_change });
+            self.used.len() - 1
+        });
+        let buffer = &mut self.used[number];
+        buffer.may_change |= may_change;
+        if let Some(&(_, view)) = buffer.views.iter().find(|(known, _)| *known == unit) {
+            return view;
+        }
+        let element = unit.ty(spirv);
+        let array = spirv.declare_unique(Op::TypeRuntimeArray, None, vec![id_of(element)]);
+        spirv.decorate(array, Decoration::ArrayStride, Some(Operand::LiteralBit32(unit.bytes())));
+        let block = spirv.block(array, None);
+        let view = spirv.storage(StorageClass::StorageBuffer, block);
+        buffer.views.push((unit, view));
+        view
+    }
+
+    /// Numbers the buffers that were used, and says what may alias them. Any two arguments may be one buffer.
+    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
+        let images = arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Image(_))).count();
+        let contested = self.reach.contested();
+        for (number, buffer) in (FIRST_IMAGE_BINDING + images as u32..).zip(&self.used) {
+            let is_restrict =
+                matches!(buffer.binding, Binding::Argument(index) if arguments[usize::from(index)].is_restrict);
+            let decorations = match buffer.may_change {
+                false => &[Decoration::NonWritable, Decoration::Restrict][..],
+                true if is_restrict && buffer.views.len() == 1 && !contested.contains(&buffer.binding) => {
+                    &[Decoration::Restrict]
+                }
+                true => &[Decoration::Aliased],
+            };
+            for &(_, view) in &buffer.views {
+                spirv.decorate(view, Decoration::DescriptorSet, Some(Operand::LiteralBit32(0)));
+                spirv.decorate(view, Decoration::Binding, Some(Operand::LiteralBit32(number)));
+                decorations.iter().for_each(|&decoration| spirv.decorate(view, decoration, None));
+            }
+        }
+        self.used.iter().map(|buffer| buffer.binding).collect()
+    }
+
+    /// The place among `buffers` of the one that holds an address. Sub-buffers may overlap, and then the one that goes
+    /// on furthest holds all of the access.
+    fn search(&mut self, spirv: &mut Builder, buffers: &[Binding], address: Val) -> Val {
+        let zero = spirv.word(0);
+        let (mut found, mut most_room) = (zero, zero);
+        for (place, &binding) in (0..).zip(buffers) {
+            let (offset, size) = (spirv.binary(Op::ISub, address, self.starts[&binding]), self.size(spirv, binding));
+            let (is_inside, room) = (spirv.compare(Op::ULessThan, offset, size), spirv.binary(Op::ISub, size, offset));
+            let is_roomier = spirv.compare(Op::UGreaterThan, room, most_room);
+            let (is_best, place) = (spirv.compare(Op::LogicalAnd, is_inside, is_roomier), spirv.word(place));
+            (found, most_room) = (spirv.select(is_best, place, found), spirv.select(is_best, room, most_room));
+        }
+        found
+    }
+}
+
+impl<'m> Emitter<'_, 'm> {
+    pub(super) fn bound(&mut self) -> &mut Bound<'m> {
+        self.memory.bound.as_mut().expect("buffers are bound")
+    }
+
+    pub(in crate::emit) fn receive_buffer(&mut self, parameter: Value<'m>, binding: Binding, address: Val) {
+        self.bound().starts.insert(binding, address);
+        self.values.insert(parameter, vec![address]);
+    }
+
+    /// Follows the arguments.
+    pub(in crate::emit) fn receive_data(&mut self) {
+        let Some(bound) = &mut self.memory.bound else { return };
+        if self.launch.has(Hidden::Data) {
+            bound.starts.insert(Binding::Data, self.spirv.resize(self.launch.hidden(Hidden::Data), Prim::U32));
+        }
+        bound.measure(&mut self.spirv);
+    }
+
+    /// The address of a variable in the data segment.
+    pub(super) fn bound_variable(&mut self, variable: Value<'m>) -> Offset {
+        let segment = self.bound().starts[&Binding::Data];
+        let mut address = Offset::whole(&self.spirv, segment);
+        address.add_constant(self.data.offset(variable) as u32);
+        address
+    }
+
+    /// Runs an access in the buffer that a pointer is in: where that isn't decided, in a branch for each.
+    pub(super) fn in_one_buffer(
+        &mut self,
+        pointer: &Pointer,
+        access: &mut dyn FnMut(&mut Self, &Pointer) -> Vec<Val>,
+    ) -> Vec<Val> {
+        let (among, address) = match pointer {
+            Pointer::Bound(among, address) if !among.is_decided() => (among, address.total(&mut self.spirv)),
+            _ => return access(self, pointer),
+        };
+        let bound = self.memory.bound.as_mut().expect("buffers are bound");
+        let found = bound.search(&mut self.spirv, &among.buffers, address);
+        let mut results = None;
+        // One after another, since Vulkan drivers limit how deep branches nest.
+        for (place, &binding) in (0u32..).zip(&among.buffers) {
+            let is_here = self.spirv.compare_with(Op::IEqual, found, place);
+            self.spirv.begin_if(is_here);
+            let pointer = Bound::pointer([binding].into(), among.is_global, Offset::whole(&self.spirv, address));
+            let values = access(self, &pointer);
+            self.keep_results(&mut results, values);
+            self.spirv.end();
+        }
+        results.into_iter().flatten().map(|variable| self.spirv.get(variable)).collect()
+    }
+
+    pub(super) fn bound_pointer(&mut self, pointer: Value<'m>, is_global: bool) -> Result<Pointer> {
+        Ok(Bound::pointer(self.bound().reach.buffers(pointer), is_global, self.offset(pointer)?))
+    }
+}
