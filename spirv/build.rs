@@ -17,7 +17,8 @@ const FRONT_END: &[&str] = &[
     "-cl-std=CL3.0",
     "-O2",
     "-Xclang=-disable-llvm-passes",
-    "-Xclang=-cl-ext=-all,+__opencl_c_int64,+__opencl_c_fp64,+cl_khr_fp64,+cl_khr_byte_addressable_store,\
+    "-Xclang=-cl-ext=-all,+__opencl_c_int64,+__opencl_c_fp64,+cl_khr_fp64,+cl_khr_fp16,\
+     +cl_khr_byte_addressable_store,\
      +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,+cl_khr_local_int32_base_atomics,\
      +cl_khr_local_int32_extended_atomics,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics,\
      +__opencl_c_images,+__opencl_c_3d_image_writes,+cl_khr_3d_image_writes",

@@ -8,12 +8,17 @@
 // `/` on floats becomes a call to `__vulcl_divide`, which the library defines.
 #pragma once
 
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
 #define OVERLOAD __attribute__((overloadable))
 #define PURE __attribute__((overloadable, const))
 
 // Facts about the device and the build. Each becomes a constant, and the branch not taken disappears.
 PURE bool __vulcl_has_float64(void); // in hardware
 PURE bool __vulcl_has_software_float64(void);
+PURE bool __vulcl_has_fused_fma16(void);
 PURE bool __vulcl_has_fused_fma32(void);
 PURE bool __vulcl_has_fused_fma64(void);
 PURE bool __vulcl_has_exact_division32(void);
@@ -43,6 +48,11 @@ PURE float __vulcl_hardware_exp2(float);
 PURE float __vulcl_hardware_log2(float);
 PURE uint __vulcl_hardware_mul_hi(uint, uint);
 PURE int __vulcl_hardware_mul_hi(int, int);
+#ifdef cl_khr_fp16
+PURE half __vulcl_hardware_fma(half, half, half);
+PURE half __vulcl_hardware_min(half, half);
+PURE half __vulcl_hardware_max(half, half);
+#endif
 
 // The launch. A dimension must be a constant, 0 to 2. The first four are those of the Vulkan dispatch; the others
 // are the hidden arguments of the same names.

@@ -18,10 +18,11 @@
     PURE R isnormal(T##n x) { return isfinite(x) & (MAGNITUDE(n, S, x) >= as_##S(least)); } \
     PURE R isunordered(T##n a, T##n b) { return isnan(a) | isnan(b); }                      \
     PURE R isordered(T##n a, T##n b) { return !isunordered(a, b); }                         \
-    PURE R signbit(T##n x) { return as_##S##n(x) < 0; }
+    PURE R signbit(T##n x) { return as_##S##n(x) < (S)0; }
 
 #define VECTOR_TESTS(n, T, S, least) TESTS(n, S##n, T, S, least)
 #define TYPE(...) TESTS(, int, __VA_ARGS__) FOR_VECTOR_WIDTHS(VECTOR_TESTS, __VA_ARGS__)
+TYPE(half, short, HALF_MIN)
 TYPE(float, int, FLT_MIN)
 TYPE(double, long, DBL_MIN)
 

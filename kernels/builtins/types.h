@@ -41,7 +41,8 @@
     M(short, short, ushort, __VA_ARGS__) M(ushort, short, ushort, __VA_ARGS__)  \
     M(int, int, uint, __VA_ARGS__) M(uint, int, uint, __VA_ARGS__)              \
     M(long, long, ulong, __VA_ARGS__) M(ulong, long, ulong, __VA_ARGS__)
-#define FOR_FLOATS(M, ...) M(float, int, uint, __VA_ARGS__) M(double, long, ulong, __VA_ARGS__)
+#define FOR_FLOATS(M, ...) \
+    M(half, short, ushort, __VA_ARGS__) M(float, int, uint, __VA_ARGS__) M(double, long, ulong, __VA_ARGS__)
 #define FOR_TYPES(M, ...) FOR_INTEGERS(M, __VA_ARGS__) FOR_FLOATS(M, __VA_ARGS__)
 
 // Constant facts about an integer type.

@@ -69,6 +69,7 @@ fn link_after(module: &mut Module, target: &Target, add_calls: impl Fn(&Module))
 /// Replaces an instruction with a call into the library, where there is a better one. The instruction stays, unused.
 fn route<'m>(module: &'m Module, instruction: Value<'m>) {
     let lane = match instruction.ty().lane().kind() {
+        TypeKind::Half => "Dh",
         TypeKind::Float => "f",
         TypeKind::Double => "d",
         _ => return,
@@ -83,6 +84,13 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
     // Relaxed math loosens only float division.
     if instruction.is(Opcode::LLVMFDiv) && !(instruction.is_relaxed() && lane == "f") {
         lanewise("__vulcl_divide", instruction.operands().collect());
+    } else if instruction.is(Opcode::LLVMFPTrunc) && instruction.operand(0).ty().lane().kind() == TypeKind::Double {
+        // Vulkan drivers go to half by way of float, and so round twice.
+        if lane == "Dh" {
+            let (code, symbol) = (module.before(instruction), symbol::join("convert_half", "d"));
+            let convert = |double: &[Value<'m>]| code.call(&symbol, instruction.ty().lane(), double);
+            instruction.replace_uses(code.each_lane(instruction.ty(), &[instruction.operand(0)], convert));
+        }
     } else if instruction.is(Opcode::LLVMFRem) {
         lanewise("fmod", instruction.operands().collect());
     } else if let Some(callee) = instruction.callee().filter(|callee| callee.is_declaration()) {
@@ -110,6 +118,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             Some("has_image_filter") => target.filters_images,
             Some("has_float64") => target.float64.is_some(),
             Some("has_software_float64") => target.software_float64,
+            Some("has_fused_fma16") => target.float16.is_some_and(|half| half.fused_fma),
             Some("has_fused_fma32") => target.float32.fused_fma,
             Some("has_fused_fma64") => double.fused_fma,
             Some("has_exact_division32") => target.float32.exact_division,

@@ -25,6 +25,7 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
         int64_atomics: true,
         images: true,
         filters_images: true,
+        float16: Some(FloatTraits::default()),
         float32: FloatTraits::default(),
         float64: Some(FloatTraits::default()),
         software_float64: false,

@@ -59,24 +59,22 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_OPENCL_C_FEATURES => {
             target.features().iter().map(|name| Info::name_version(name, version(3, 0))).collect()
         }
-        CL_DEVICE_SINGLE_FP_CONFIG => {
-            let denormals = if target.float32.keeps_denormals { CL_FP_DENORM } else { 0 };
-            let fma = if target.float32.fused_fma { CL_FP_FMA } else { 0 };
-            (ieee | denormals | fma | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into()
-        }
+        CL_DEVICE_SINGLE_FP_CONFIG => (ieee | abilities(target.float32) | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into(),
         // Conversions are the only place where OpenCL C can ask for the directed roundings.
         CL_DEVICE_DOUBLE_FP_CONFIG => target
             .doubles()
             .map_or(0, |_| ieee | CL_FP_DENORM | CL_FP_FMA | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)
             .into(),
-        CL_DEVICE_HALF_FP_CONFIG => 0u64.into(),
+        CL_DEVICE_HALF_FP_CONFIG => target.float16.map_or(0, |half| ieee | abilities(half)).into(),
         // Vulkan drivers run a work-item in each SIMD lane, so vectors gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => 1u32.into(),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
             u32::from(target.doubles().is_some()).into()
         }
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => 0u32.into(),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            u32::from(target.float16.is_some()).into()
+        }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
             (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP).into()
         }
@@ -185,4 +183,10 @@ fn vendor(id: u32) -> String {
         _ => return format!("vendor {id:#x}"),
     };
     name.into()
+}
+
+/// The parts of a floating-point configuration that differ between devices.
+fn abilities(traits: vulcl_interface::FloatTraits) -> cl_device_fp_config {
+    let denormals = if traits.keeps_denormals { CL_FP_DENORM } else { 0 };
+    denormals | if traits.fused_fma { CL_FP_FMA } else { 0 }
 }

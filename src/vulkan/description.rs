@@ -205,6 +205,19 @@ fn target(reported: &Reported) -> Target {
         ..float64
     };
     let emulated = has.emulated();
+    let float16 = quirks::half_arithmetic(v12.driver_id);
+    let float16 = FloatTraits {
+        can_preserve_specials: on(v12.shader_signed_zero_inf_nan_preserve_float16),
+        can_round_to_even: on(v12.shader_rounding_mode_rte_float16) && !quirks::rounding_mode_harms(v12.driver_id),
+        can_preserve_denormals: on(v12.shader_denorm_preserve_float16),
+        keeps_denormals: float16.keeps_denormals || on(v12.shader_denorm_preserve_float16),
+        ..float16
+    };
+    // Some hardware truncates halves unless it is asked not to, and halves overflow too easily to do without infinities.
+    let has_float16 = on(has.v12.shader_float16)
+        && on(v12.shader_rounding_mode_rte_float16)
+        && float16.can_preserve_specials
+        && emulated == Default::default();
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
     Target {
         emulated,
@@ -219,6 +232,7 @@ fn target(reported: &Reported) -> Target {
             && on(has.v12.shader_shared_int64_atomics),
         images: false,
         filters_images: false,
+        float16: has_float16.then_some(float16),
         float32,
         float64: has_float64.then_some(float64),
         software_float64: !has_float64 && settings::get().software_doubles != Some(settings::Switch::Off),

@@ -141,6 +141,7 @@ fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<O
         .buffer_device_address(!target.emulated.addresses)
         .vulkan_memory_model(true)
         .vulkan_memory_model_device_scope(abilities.memory_model_device_scope)
+        .shader_float16(target.float16.is_some())
         .shader_int8(has_narrow_access)
         .storage_buffer8_bit_access(has_narrow_access)
         .shader_buffer_int64_atomics(target.int64_atomics)

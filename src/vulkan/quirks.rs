@@ -57,6 +57,17 @@ pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures
     }
 }
 
+/// As [`arithmetic`], for `half`.
+pub(super) fn half_arithmetic(driver: DriverId) -> FloatTraits {
+    FloatTraits {
+        // `Fma` becomes the hardware's fused instruction.
+        fused_fma: driver == DriverId::NVIDIA_PROPRIETARY,
+        // lavapipe computes on halves as floats, and the CPU's conversions keep denormals.
+        keeps_denormals: driver == DriverId::MESA_LLVMPIPE,
+        ..FloatTraits::default()
+    }
+}
+
 /// NVIDIA rounds to nearest even unasked. Asked, it keeps float denormals in sums and products and still flushes them
 /// in comparisons and `Fma`, so one number can be both zero and not.
 pub(super) fn rounding_mode_harms(driver: DriverId) -> bool {

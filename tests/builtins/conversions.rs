@@ -1,7 +1,8 @@
 //! `convert_*`, between all types, in each rounding mode, with and without saturation.
 
+use crate::halves::{half_bits, widen};
 use crate::lanes::{Answer, Call, Runner};
-use crate::values::{FLOAT, Kind, Type, Value, integers, rows};
+use crate::values::{FLOAT, HALF, Kind, Type, Value, integers, rows};
 use std::cmp::Ordering;
 
 pub const MODES: [&str; 5] = ["", "_rte", "_rtz", "_rtp", "_rtn"];
@@ -23,6 +24,13 @@ fn to_integer(x: Value, to: Type, saturated: bool, mode: &str) -> Answer {
 
 /// Starts from Rust's cast, which rounds to nearest even, and steps to a neighbour if that is on the wrong side.
 fn to_float(x: Value, to: Type, mode: &str) -> Answer {
+    if to == HALF {
+        // An integer that a double doesn't hold is far beyond the halves.
+        return Answer::Float(widen(half_bits(
+            if x.of.kind == Kind::Float { x.float() } else { x.int() as f64 },
+            mode,
+        )));
+    }
     let (nearest, side) = if x.of.kind == Kind::Float {
         let nearest = to.nearest(x.float()).float();
         (nearest, nearest.partial_cmp(&x.float()))

@@ -1,7 +1,7 @@
 //! The geometric functions, over the whole range of magnitudes. The bounds are the specification's.
 
 use crate::lanes::{Answer, Judge, Runner, suffix};
-use crate::values::{FLOAT, Type, Value, seeded};
+use crate::values::{DOUBLE, FLOAT, HALF, Type, Value, seeded};
 
 /// Checks `expression` in the vectors `a` and `b`, which take four values each of `values`.
 /// `answer` gives the result's lanes, one at a time.
@@ -46,7 +46,7 @@ fn vectors(of: Type, exponents: impl Iterator<Item = i32>) -> Vec<Value> {
 }
 
 fn whole_range(of: Type) -> Vec<Value> {
-    let mut values = vectors(of, if of == FLOAT { -149..127 } else { -1074..1023 });
+    let mut values = vectors(of, libm::ilogb(of.wrap(1).float())..1 - libm::ilogb(of.least_normal()));
     for (first, rest) in of.extremes().into_iter().flat_map(|x| of.extremes().into_iter().map(move |y| (x, y))) {
         values.extend([first, rest, rest, first].into_iter().chain([of.nearest(0.0); 4]));
     }
@@ -97,7 +97,7 @@ fn norms_neither_overflow_nor_underflow() {
         for width in 1..=4 {
             let n = width as f64;
             let [length_ulps, distance_ulps, normalize_ulps] =
-                if of == FLOAT { [2.75 + n / 2.0, 2.5 + 2.0 * n, 2.0 + n] } else { [5.5 + n, 5.5 + 2.0 * n, 4.5 + n] };
+                if of != DOUBLE { [2.75 + n / 2.0, 2.5 + 2.0 * n, 2.0 + n] } else { [5.5 + n, 5.5 + 2.0 * n, 4.5 + n] };
             check(&runner, "length(a)", (width, 1), &values, |a, _, _| within(of, length_ulps, length(a)));
             check(&runner, "distance(a, b)", (width, 1), &values, |a, b, _| match distance(a, b) {
                 // A difference may be flushed.
@@ -129,7 +129,7 @@ fn fast_norms() {
 fn products() {
     let runner = Runner::new();
     for of in runner.floats() {
-        let values = vectors(of, -20..20);
+        let values = vectors(of, if of == HALF { -6..6 } else { -20..20 });
         let near = |result, roundings: usize, a: &[f64], b: &[f64]| {
             let greatest = a.iter().chain(b).fold(0.0, |greatest, x| x.abs().max(greatest));
             Answer::Near(result, greatest * greatest * roundings as f64 * of.epsilon() + of.least_normal())

@@ -2,7 +2,8 @@
 
 use crate::conversions::MODES;
 use crate::lanes::{FILL, Runner, VECTOR_WIDTHS};
-use crate::values::{FLOAT, Kind, Type, Value, rows};
+use crate::values::{FLOAT, HALF, Kind, Type, Value, rows};
+use std::sync::LazyLock;
 
 const HALF_BITS: Type = Type { kind: Kind::Unsigned, bits: 16 };
 const INFINITY: u16 = 0x7c00;
@@ -14,7 +15,7 @@ fn magnitude(bits: u16) -> f64 {
     if exponent == 0 { fraction * 2f64.powi(-14) } else { (1.0 + fraction) * 2f64.powi(exponent - 15) }
 }
 
-fn widen(bits: u16) -> f64 {
+pub fn widen(bits: u16) -> f64 {
     let magnitude = match bits & !SIGN {
         ..INFINITY => magnitude(bits),
         INFINITY => f64::INFINITY,
@@ -23,12 +24,13 @@ fn widen(bits: u16) -> f64 {
     if bits & SIGN == 0 { magnitude } else { -magnitude }
 }
 
-/// `table` holds the magnitudes of the finite halves, in order.
-fn narrow(x: f64, mode: &str, table: &[f64]) -> f64 {
+pub fn half_bits(x: f64, mode: &str) -> u16 {
+    static FINITE: LazyLock<Vec<f64>> = LazyLock::new(|| (0..INFINITY).map(magnitude).collect());
+    let sign = if x.is_sign_negative() { SIGN } else { 0 };
     if !x.is_finite() {
-        return x;
+        return sign | INFINITY | if x.is_nan() { 0x200 } else { 0 };
     }
-    let below = table.partition_point(|&half| half <= x.abs()) as u16 - 1;
+    let below = FINITE.partition_point(|&half| half <= x.abs()) as u16 - 1;
     let (low, high) = (magnitude(below), magnitude(below + 1));
     let outward = match mode {
         "_rtz" => false,
@@ -36,7 +38,7 @@ fn narrow(x: f64, mode: &str, table: &[f64]) -> f64 {
         "_rtn" => x < -low,
         _ => x.abs() > (low + high) / 2.0 || x.abs() == (low + high) / 2.0 && below % 2 == 1,
     };
-    widen(below + u16::from(outward)).copysign(x)
+    sign | (below + u16::from(outward))
 }
 
 fn same(left: f64, right: f64) -> bool {
@@ -89,9 +91,8 @@ fn stored_values(of: Type) -> Vec<Value> {
 #[test]
 fn stores_round_as_asked_and_touch_nothing_else() {
     let runner = Runner::new();
-    let table: Vec<_> = (0..INFINITY).map(magnitude).collect();
     let mut modes = MODES.into_iter().cycle();
-    for of in runner.floats() {
+    for of in runner.floats().into_iter().filter(|&of| of != HALF) {
         let values = stored_values(of);
         let scalars = MODES.map(|mode| (forms().remove(0), mode));
         for ((form, width, stride), mode) in scalars.into_iter().chain(forms().into_iter().skip(1).zip(&mut modes)) {
@@ -107,7 +108,7 @@ fn stores_round_as_asked_and_touch_nothing_else() {
                     assert_eq!(got.to_le_bytes(), [FILL; 2], "vstore{form}{mode} wrote outside its vector");
                     continue;
                 };
-                let right = [x, x.flushed()].iter().any(|x| same(widen(got), narrow(x.float(), mode, &table)));
+                let right = [x, x.flushed()].iter().any(|x| same(widen(got), widen(half_bits(x.float(), mode))));
                 assert!(right, "vstore{form}{mode} of {x:?} gave {got:#x}");
             }
         }

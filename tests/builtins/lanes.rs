@@ -3,10 +3,13 @@
 //! A built-in is written once for all widths, and compiling every form would take minutes. So each call runs as a
 //! scalar and in one vector width, and the widths take turns.
 
-use crate::values::{DOUBLE, FLOAT, Kind, Type, Value, encode, integers};
+use crate::values::{DOUBLE, FLOAT, HALF, Kind, Type, Value, encode, integers};
 use std::cell::Cell;
 use std::fmt::Write;
 use support::{Argument, Context, Queue, cl};
+
+/// What a program needs before it may use any of [`Runner::types`].
+pub const PRAGMAS: &str = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
 
 pub const VECTOR_WIDTHS: [usize; 5] = [2, 3, 4, 8, 16];
 
@@ -69,7 +72,8 @@ impl Runner {
     }
 
     pub fn floats(&self) -> Vec<Type> {
-        if self.context.device().has_extension("cl_khr_fp64") { vec![FLOAT, DOUBLE] } else { vec![FLOAT] }
+        let offered = |of, extension| self.context.device().has_extension(extension).then_some(of);
+        [Some(FLOAT), offered(DOUBLE, "cl_khr_fp64"), offered(HALF, "cl_khr_fp16")].into_iter().flatten().collect()
     }
 
     pub fn types(&self) -> Vec<Type> {
@@ -83,7 +87,7 @@ impl Runner {
     /// Runs `body` in `items` work-items, each with its index `i`. The inputs are `in0`, `in1` and so on, and `out`
     /// is `out_bytes` bytes that start as `FILL`.
     pub fn run(&self, body: &str, items: usize, inputs: &[&[Value]], out_bytes: usize) -> Vec<u8> {
-        let mut source = String::from("kernel void test(");
+        let mut source = format!("{PRAGMAS}kernel void test(");
         for (index, values) in inputs.iter().enumerate() {
             write!(source, "global const {} *in{index}, ", values[0].of).unwrap();
         }
@@ -141,7 +145,11 @@ pub struct Judge {
 impl Judge {
     pub fn new(context: &Context) -> Self {
         let flushes = |query| context.device().info::<u64>(query) & cl::CL_FP_DENORM == 0;
-        let types = [(FLOAT, cl::CL_DEVICE_SINGLE_FP_CONFIG), (DOUBLE, cl::CL_DEVICE_DOUBLE_FP_CONFIG)];
+        let types = [
+            (HALF, cl::CL_DEVICE_HALF_FP_CONFIG),
+            (FLOAT, cl::CL_DEVICE_SINGLE_FP_CONFIG),
+            (DOUBLE, cl::CL_DEVICE_DOUBLE_FP_CONFIG),
+        ];
         Self { flushing: types.into_iter().filter(|&(_, query)| flushes(query)).map(|(of, _)| of).collect() }
     }
 

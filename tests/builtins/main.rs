@@ -4,6 +4,7 @@ mod atomics;
 mod common;
 mod conversions;
 mod geometric;
+mod half_math;
 mod halves;
 mod integer;
 mod lanes;

@@ -1,6 +1,6 @@
 //! `vloadn` and `vstoren` in each address space, and copies by a whole group.
 
-use crate::lanes::{FILL, Runner, suffix};
+use crate::lanes::{FILL, PRAGMAS, Runner, suffix};
 use crate::values::{Kind, Type, Value, encode, seeded};
 use support::{Local, Range};
 
@@ -8,7 +8,7 @@ use support::{Local, Range};
 fn distinct(of: Type, count: usize) -> Vec<Value> {
     let mut random = seeded();
     let float = of.kind == Kind::Float;
-    (0..count).map(|_| if float { of.nearest(random.i32(..).into()) } else { of.wrap(random.i64(..).into()) }).collect()
+    (0..count).map(|_| if float { of.nearest(random.i16(..).into()) } else { of.wrap(random.i64(..).into()) }).collect()
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn vectors_pass_through_every_address_space_unaligned() {
         let n = runner.next_width();
         // Each work-item reads its neighbour's vector from local memory.
         let source = format!(
-            "kernel void test(global const {of} *from_global, constant {of} *from_constant, global {of} *out) {{
+            "{PRAGMAS}kernel void test(global const {of} *from_global, constant {of} *from_constant, global {of} *out) {{
                  local {of} shared[{ITEMS} * {n} + 1];
                  {of} own[2 * {n} + 1];
                  uint i = get_local_id(0);
@@ -70,11 +70,11 @@ fn groups_copy_together() {
     const COUNT: usize = 53;
     const GROUPS: usize = 3;
     let runner = Runner::new();
-    for (of, width) in runner.types().into_iter().zip([1, 3, 2, 1, 4, 3, 8, 1, 1, 16]) {
+    for (of, width) in runner.types().into_iter().zip([1, 3, 2, 1, 4, 3, 8, 1, 1, 16, 3]) {
         let vector = format!("{of}{}", suffix(width));
         // The first half of `shared` is gathered and then copied out, and the second is copied in and then scattered.
         let source = format!(
-            "kernel void test(global const {vector} *in, global {vector} *out, local {vector} *shared) {{
+            "{PRAGMAS}kernel void test(global const {vector} *in, global {vector} *out, local {vector} *shared) {{
                  in += get_group_id(0) * 3 * {COUNT};
                  out += get_group_id(0) * 3 * {COUNT};
                  prefetch(in, {COUNT});

@@ -1,5 +1,6 @@
 //! OpenCL C's scalar types as data, so that one test covers them all, and the values worth trying in each.
 
+use crate::halves::{half_bits, widen};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,7 @@ pub struct Type {
     pub bits: u32,
 }
 
+pub const HALF: Type = Type { kind: Kind::Float, bits: 16 };
 pub const FLOAT: Type = Type { kind: Kind::Float, bits: 32 };
 pub const DOUBLE: Type = Type { kind: Kind::Float, bits: 64 };
 
@@ -28,7 +30,7 @@ impl fmt::Display for Type {
         match self.kind {
             Kind::Signed => write!(out, "{integer}"),
             Kind::Unsigned => write!(out, "u{integer}"),
-            Kind::Float => write!(out, "{}", if *self == FLOAT { "float" } else { "double" }),
+            Kind::Float => write!(out, "{}", ["half", "float", "double"][self.size().ilog2() as usize - 1]),
         }
     }
 }
@@ -60,11 +62,11 @@ impl Type {
 
     /// The distance from 1 to the next value of a floating-point type.
     pub fn epsilon(self) -> f64 {
-        if self == FLOAT { f32::EPSILON.into() } else { f64::EPSILON }
+        self.nearest(1.0).outward(1).float() - 1.0
     }
 
     pub fn least_normal(self) -> f64 {
-        if self == FLOAT { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+        self.wrap(1).float() / self.epsilon()
     }
 
     /// The value with the low bits of `number`.
@@ -74,7 +76,12 @@ impl Type {
 
     /// The nearest value of a floating-point type.
     pub fn nearest(self, number: f64) -> Value {
-        Value { of: self, bits: if self == FLOAT { (number as f32).to_bits().into() } else { number.to_bits() } }
+        let bits = match self {
+            HALF => half_bits(number, "").into(),
+            FLOAT => (number as f32).to_bits().into(),
+            _ => number.to_bits(),
+        };
+        Value { of: self, bits }
     }
 
     pub fn decode(self, bytes: &[u8]) -> Vec<Value> {
@@ -86,7 +93,7 @@ impl Type {
     pub fn extremes(self) -> Vec<Value> {
         if self.kind == Kind::Float {
             let least = self.least_normal();
-            let greatest = if self == FLOAT { f32::MAX.into() } else { f64::MAX };
+            let greatest = self.nearest(f64::INFINITY).outward(-1).float();
             let magnitudes = [0.0, least / 4.0, least, 0.5, 1.0, greatest, f64::INFINITY, f64::NAN];
             return magnitudes.iter().flat_map(|&x| [self.nearest(x), self.nearest(-x)]).collect();
         }
@@ -108,7 +115,7 @@ impl Type {
             }
         } else {
             for power in (0..=self.bits).map(|exponent| 1i128 << exponent) {
-                let ties = [24, 53].map(|digits| power >> digits).map(|tie| [tie, 3 * tie, -tie / 2]);
+                let ties = [11, 24, 53].map(|digits| power >> digits).map(|tie| [tie, 3 * tie, -tie / 2]);
                 centres.extend(ties.as_flattened().iter().chain(&[0]).flat_map(|tie| [power + tie, -power - tie]));
             }
         }
@@ -139,7 +146,16 @@ impl Value {
     }
 
     pub fn float(self) -> f64 {
-        if self.of == FLOAT { f32::from_bits(self.bits as u32).into() } else { f64::from_bits(self.bits) }
+        match self.of {
+            HALF => widen(self.bits as u16),
+            FLOAT => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits),
+        }
+    }
+
+    /// The floating-point value that is so many steps farther from zero.
+    pub fn outward(self, steps: i128) -> Self {
+        self.of.wrap(i128::from(self.bits) + steps)
     }
 
     pub fn top_bit(self) -> bool {

@@ -44,6 +44,8 @@ Examples:
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Feature {
+    /// Half precision
+    Fp16,
     /// Double precision
     Fp64,
     /// Double precision in hardware, so that it is done in software
@@ -104,6 +106,7 @@ impl Compile {
             int64_atomics: has(Feature::Int64Atomics),
             images: true,
             filters_images: true,
+            float16: has(Feature::Fp16).then_some(floats),
             float32: floats,
             float64: (has(Feature::Fp64) && has(Feature::HardwareFp64)).then_some(floats),
             software_float64: has(Feature::Fp64) && !has(Feature::HardwareFp64),

@@ -19,6 +19,8 @@ pub struct Target {
     pub images: bool,
     /// Linear filtering is best left to the device's samplers.
     pub filters_images: bool,
+    /// `None` without `shaderFloat16`, or where halves can't be made to follow IEEE 754.
+    pub float16: Option<FloatTraits>,
     pub float32: FloatTraits,
     /// `None` without `shaderFloat64`.
     pub float64: Option<FloatTraits>,
@@ -89,6 +91,7 @@ impl Target {
         if self.int64_atomics {
             names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
         }
+        names.extend(self.float16.map(|_| "cl_khr_fp16"));
         names.extend(self.doubles().map(|_| "cl_khr_fp64"));
         names.extend(self.images.then_some("cl_khr_3d_image_writes"));
         names

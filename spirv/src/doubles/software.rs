@@ -58,6 +58,9 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
             let outcomes = module.integer_type(32).integer(instruction.float_predicate() as u64);
             each_lane(&|lane| call(&code, "compare", to, &[lane[0], lane[1], outcomes]))
         }
+        (LLVMFPExt, TypeKind::Half, _) => each_lane(&|lane| {
+            call(&code, "from_float", to, &[code.float_conversion(LLVMFPExt, lane[0], module.float_type())])
+        }),
         (LLVMFPExt, TypeKind::Float, _) => plain("from_float"),
         (LLVMFPTrunc, _, TypeKind::Float) => plain("to_float"),
         (LLVMSIToFP | LLVMUIToFP, TypeKind::Integer(bits @ ..=64), _) => {

@@ -7,7 +7,7 @@ use rspirv::spirv::*;
 use std::collections::{BTreeSet, HashMap};
 use vulcl_interface::Emulated;
 
-/// A SPIR-V scalar type. Integers have no sign: the operation decides. The two narrow ones exist only in memory.
+/// A SPIR-V scalar type. Integers have no sign: the operation decides. The two narrow integers exist only in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Prim {
     Bool,
@@ -15,6 +15,7 @@ pub enum Prim {
     U16,
     U32,
     U64,
+    F16,
     F32,
     F64,
 }
@@ -29,7 +30,7 @@ impl Prim {
         match self {
             Self::Bool => 1,
             Self::U8 => 8,
-            Self::U16 => 16,
+            Self::U16 | Self::F16 => 16,
             Self::U32 | Self::F32 => 32,
             Self::U64 | Self::F64 => 64,
         }
@@ -132,13 +133,14 @@ impl Builder {
             Prim::U8 => Some(Capability::Int8),
             Prim::U16 => Some(Capability::Int16),
             Prim::U64 => Some(Capability::Int64),
+            Prim::F16 => Some(Capability::Float16),
             Prim::F64 => Some(Capability::Float64),
             _ => None,
         });
         let bits = Operand::LiteralBit32(prim.bits());
         match prim {
             Prim::Bool => self.declare(Op::TypeBool, None, vec![]),
-            Prim::F32 | Prim::F64 => self.declare(Op::TypeFloat, None, vec![bits]),
+            Prim::F16 | Prim::F32 | Prim::F64 => self.declare(Op::TypeFloat, None, vec![bits]),
             _ => self.declare(Op::TypeInt, None, vec![bits, Operand::LiteralBit32(0)]),
         }
     }

@@ -189,7 +189,11 @@ fn copy_sign(spirv: &mut Builder, bits: u32, operands: [Val; 2]) -> Val {
 
 /// Each of LLVM's classes of floating-point values is one range of bit patterns, but for the NaNs, which have no sign.
 fn is_in_classes(spirv: &mut Builder, value: Val, classes: u64) -> Val {
-    let (bits, fraction_bits) = if value.prim == Prim::F32 { (32, 23) } else { (64, 52) };
+    let (bits, fraction_bits) = match value.prim {
+        Prim::F16 => (16, 10),
+        Prim::F32 => (32, 23),
+        _ => (64, 52),
+    };
     let (sign, normal) = (1u64 << (bits - 1), 1u64 << fraction_bits);
     let infinity = sign - normal;
     let pattern = spirv.reinterpret(value, Prim::holding(bits));

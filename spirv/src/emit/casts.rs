@@ -23,6 +23,19 @@ impl<'m> Emitter<'_, 'm> {
 }
 
 fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Scalar) -> Val {
+    // Drivers are best trusted with conversions of floats. A float holds every half, and every integer up to a half's
+    // overflow, so going by way of one rounds no more.
+    match (from, to) {
+        (Scalar::Half, Scalar::Integer(_) | Scalar::Double) => {
+            let float = convert(spirv, LLVMFPExt, value, from, Scalar::Float);
+            return convert(spirv, opcode, float, Scalar::Float, to);
+        }
+        (Scalar::Integer(_), Scalar::Half) => {
+            let float = convert(spirv, opcode, value, from, Scalar::Float);
+            return convert(spirv, LLVMFPTrunc, float, Scalar::Float, to);
+        }
+        _ => {}
+    }
     let (register, target) = (Prim::holding(from.bits()), Prim::holding(to.bits()));
     let integer = match (opcode, from, to) {
         (LLVMAddrSpaceCast, Scalar::Pointer(from, bits), Scalar::Pointer(to, _)) => {

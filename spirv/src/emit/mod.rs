@@ -86,6 +86,7 @@ pub fn kernel<'m>(
 
     let Emitter { mut spirv, memory, .. } = emitter;
     for (needed, offered, extension) in [
+        (Capability::Float16, target.float16.is_some(), "cl_khr_fp16"),
         (Capability::Float64, target.float64.is_some(), "cl_khr_fp64"),
         (Capability::Int64Atomics, target.int64_atomics, "cl_khr_int64_base_atomics"),
     ] {
@@ -118,9 +119,11 @@ pub fn kernel<'m>(
 /// Asks for as much of IEEE 754 as the device can be asked for.
 fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)> {
     use {Capability as C, ExecutionMode as M};
+    let half = target.float16.filter(|_| spirv.requires(C::Float16));
     let double = target.float64.filter(|_| spirv.requires(C::Float64));
     let mut modes = Vec::new();
-    for (traits, bits) in [(target.float32, 32)].into_iter().chain(double.map(|traits| (traits, 64))) {
+    for (traits, bits) in [(half, 16), (Some(target.float32), 32), (double, 64)] {
+        let traits = traits.unwrap_or_default();
         for (available, capability, mode) in [
             (traits.can_preserve_specials, C::SignedZeroInfNanPreserve, M::SignedZeroInfNanPreserve),
             (traits.can_round_to_even, C::RoundingModeRTE, M::RoundingModeRTE),
@@ -136,10 +139,11 @@ fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)
 }
 
 impl<'m> Emitter<'_, 'm> {
-    /// The scalars of a type, with their offsets in memory. A double in software is only its bits.
+    /// The scalars of a type, with their offsets in memory. A number that the device has no type for is only its bits.
     fn placed(&self, ty: Type<'m>) -> Result<Vec<(u64, Scalar)>> {
         let held = |scalar| match scalar {
             Scalar::Double if self.target.software_float64 => Scalar::Integer(64),
+            Scalar::Half if self.target.float16.is_none() => Scalar::Integer(16),
             other => other,
         };
         Ok(scalars::placed(ty, self.layout)?.into_iter().map(|(offset, scalar)| (offset, held(scalar))).collect())
@@ -152,7 +156,7 @@ impl<'m> Emitter<'_, 'm> {
     /// The one scalar of a type, or of each of a vector's lanes.
     fn lane_scalar(&self, ty: Type<'m>) -> Result<Scalar> {
         match self.scalars(ty.lane())?[..] {
-            [scalar] if ty.lane().kind() != crate::llvm::TypeKind::Half => Ok(scalar),
+            [scalar] if ty.lane().kind() != crate::llvm::TypeKind::Half || scalar == Scalar::Half => Ok(scalar),
             [_] => Err(error!("arithmetic on half needs cl_khr_fp16, which the device lacks")),
             _ => Err(error!("arithmetic on integers of more than 64 bits isn't part of OpenCL C")),
         }

@@ -105,11 +105,21 @@ impl Builder {
         converted
     }
 
-    /// The same bits as another type of the same width.
+    /// The same bits as another type of the same width. A half is the low bits of a word.
     pub fn reinterpret(&mut self, value: Val, prim: Prim) -> Val {
         match self.known(value) {
             _ if value.prim == prim => value,
             Some(bits) => self.constant(prim, bits),
+            None if prim == Prim::F16 => {
+                let pair = self.vector(prim, 2);
+                let halves = self.result(Op::Bitcast, pair, vec![value.into()]);
+                self.member(halves, prim, 0)
+            }
+            None if value.prim == Prim::F16 => {
+                let zero = self.constant(Prim::F16, 0);
+                let halves = self.gather(&[value, zero]);
+                self.scalar(Op::Bitcast, prim, vec![id_of(halves)])
+            }
             None => self.unary(Op::Bitcast, prim, value),
         }
     }

@@ -12,6 +12,7 @@ use rspirv::spirv::Op;
 pub enum Scalar {
     /// Of one bit it is a bool.
     Integer(u32),
+    Half,
     Float,
     Double,
     /// With its bits in memory. Local and private pointers are 32-bit offsets in a register, whatever those are.
@@ -23,6 +24,7 @@ impl Scalar {
         match self {
             Self::Integer(1) => Prim::Bool,
             Self::Integer(bits) => Prim::holding(bits),
+            Self::Half => Prim::F16,
             Self::Float => Prim::F32,
             Self::Double => Prim::F64,
             Self::Pointer(Space::Local | Space::Private, _) => Prim::U32,
@@ -33,6 +35,7 @@ impl Scalar {
     pub fn bits(self) -> u32 {
         match self {
             Self::Integer(bits) | Self::Pointer(_, bits) => bits,
+            Self::Half => 16,
             Self::Float => 32,
             Self::Double => 64,
         }
@@ -51,7 +54,7 @@ pub fn placed<'m>(ty: Type<'m>, layout: Layout<'m>) -> Result<Vec<(u64, Scalar)>
         TypeKind::Integer(bits) => {
             Ok((0..bits).step_by(64).map(|low| (u64::from(low / 8), Scalar::Integer((bits - low).min(64)))).collect())
         }
-        TypeKind::Half => only(Scalar::Integer(16)),
+        TypeKind::Half => only(Scalar::Half),
         TypeKind::Float => only(Scalar::Float),
         TypeKind::Double => only(Scalar::Double),
         TypeKind::Pointer(space) => only(Scalar::Pointer(space, 8 * layout.address_bytes())),
@@ -78,7 +81,7 @@ impl Builder {
     /// A scalar's bits, padded to `bits`.
     pub fn piece_of(&mut self, value: Val, bits: u32) -> Piece {
         let value = match value.prim {
-            Prim::F32 | Prim::F64 => self.reinterpret(value, Prim::holding(bits)),
+            Prim::F16 | Prim::F32 | Prim::F64 => self.reinterpret(value, Prim::holding(bits)),
             _ => self.resize(value, Prim::holding(bits)),
         };
         Piece { value, bits }
@@ -86,7 +89,7 @@ impl Builder {
 
     pub fn scalar_of(&mut self, piece: Piece, scalar: Scalar) -> Val {
         match scalar {
-            Scalar::Float | Scalar::Double => self.reinterpret(piece.value, scalar.prim()),
+            Scalar::Half | Scalar::Float | Scalar::Double => self.reinterpret(piece.value, scalar.prim()),
             Scalar::Integer(bits @ 2..) if bits < piece.bits => self.low_bits(piece.value, bits),
             _ => self.resize(piece.value, scalar.prim()),
         }

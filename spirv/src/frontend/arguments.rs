@@ -44,6 +44,9 @@ pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) ->
     if !target.images {
         arguments.push("-U__IMAGE_SUPPORT__".into());
     }
+    if target.float16.is_some_and(|half| half.fused_fma) {
+        arguments.push("-DFP_FAST_FMA_HALF=1".into());
+    }
     if target.float32.fused_fma {
         arguments.push("-DFP_FAST_FMAF=1".into());
     }

@@ -107,6 +107,9 @@ fn convert_lane(text: &mut Vec<u8>, conversion: &Conversion, lane: &[u8], string
         'o' | 'u' | 'x' | 'X' => {
             c_library::format(text, conversion, Number::Unsigned(value << unused_bits >> unused_bits))
         }
+        _ if lane.len() == 2 => {
+            c_library::format(text, conversion, Number::Float(half::f16::from_bits(value as u16).into()))
+        }
         _ if lane.len() == 8 => c_library::format(text, conversion, Number::Float(f64::from_bits(value))),
         _ => c_library::format(text, conversion, Number::Float(f32::from_bits(value as u32).into())),
     }
