@@ -244,3 +244,30 @@ fn without_vulkan_a_program_sees_no_vulcl_device_and_no_message() {
         fs::write(machine.path("libvulkan.so.1"), "").unwrap();
     }
 }
+
+#[test]
+fn a_report_has_each_test_of_the_device_and_nothing_private() {
+    let (context, machine) = (Context::new(), Machine::new());
+    let (path, name) = (machine.path("report.txt"), context.device().info_string(cl::CL_DEVICE_NAME));
+    let mut doctor = machine.doctor();
+    doctor.arg("--brief").arg("--report").arg(&path).env("VULCL_DEVICE", "0");
+    ChildOutput::of(doctor.env("VULCL_CACHE_DIR", machine.path("secret")).env("USER", "secret")).assert_success();
+    let report = fs::read_to_string(path).unwrap();
+    assert_eq!(report.matches("\n    ok: ").count(), 11, "{report}");
+    for wanted in [&name, "ok       clang", "VULCL_CACHE_DIR=<path>", "fma 0", "GFLOPS", "No findings"] {
+        assert!(report.contains(wanted), "no {wanted:?} in {report}");
+    }
+    assert!(!report.contains("secret") && !report.replace("GB/s", "").replace(" / ", "").contains('/'), "{report}");
+}
+
+#[test]
+fn a_report_shows_wrong_results_and_one_that_cant_be_written_stops_the_doctor_at_once() {
+    let machine = Machine::new();
+    machine.mock_loader("libOpenCL.so.1", "vulcl", "0");
+    let output = ChildOutput::of(machine.doctor().args(["--brief", "--report"]).current_dir(machine.path("")));
+    let report = fs::read_to_string(machine.path("vulcl-report.txt")).unwrap();
+    assert!(output.status.code() == Some(1) && report.contains("FAILED: arithmetic is wrong"), "{report}");
+
+    let output = ChildOutput::of(machine.doctor().arg("--report").arg(machine.path("no such folder/report")));
+    assert!(output.stdout.is_empty() && output.stderr.contains("can't be written"), "{output:?}");
+}

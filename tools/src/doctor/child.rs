@@ -50,10 +50,15 @@ impl Children {
 
     /// The outer error is a crash or a hang, and the inner one is the probe's own.
     pub fn ask<T: DeserializeOwned>(&self, probe: &mut Command) -> Result<Result<T, String>> {
+        Ok(self.ask_and_hear(probe)?.0)
+    }
+
+    /// As [`Self::ask`], with what the probe printed.
+    pub fn ask_and_hear<T: DeserializeOwned>(&self, probe: &mut Command) -> Result<(Result<T, String>, String)> {
         let mut answer = scratch_file()?;
-        self.output(probe.stdin(answer.try_clone()?))?;
+        let said = self.output(probe.stdin(answer.try_clone()?))?;
         answer.rewind()?;
-        vulcl_interface::read_frame(answer).context("it exited without an answer")
+        Ok((vulcl_interface::read_frame(answer).context("it exited without an answer")?, said))
     }
 
     /// What a command wrote to its two streams, if it succeeded in time.

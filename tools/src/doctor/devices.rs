@@ -8,7 +8,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-pub fn check(children: &Children, report: &mut Report, can_run: bool) {
+/// Gives what Vulkan has, where it answered.
+pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<Devices> {
     for node in closed_render_nodes("/dev/dri".as_ref()) {
         report.note(
             "Vulkan",
@@ -20,12 +21,14 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) {
         Err(why) => {
             let fix = "a Vulkan driver is broken: update it, or name only a sound one's file from \
                        /usr/share/vulkan/icd.d in VK_DRIVER_FILES";
-            return report.problem("Vulkan", format!("asking for the devices: {why:#}"), fix);
+            report.problem("Vulkan", format!("asking for the devices: {why:#}"), fix);
+            return None;
         }
     };
     devices.left_out.iter().for_each(|device| report.note("Vulkan", device));
-    if let Some(advice) = devices.advice {
-        return report.problem("Vulkan", "there is no device", advice);
+    if let Some(advice) = &devices.advice {
+        report.problem("Vulkan", "there is no device", advice);
+        return Some(devices);
     }
     if let Some(files) = selection::added_vulkan_drivers()
         && survey(children, children.probe(Probe::Devices)).is_ok_and(|plain| plain.usable.is_empty())
@@ -33,7 +36,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) {
         let finding = "only `vulcl run` adds the lavapipe that set-up unpacked, so other programs find no device";
         report.note("Vulkan", format!("{finding}\nFor them, set VK_ADD_DRIVER_FILES to {}.", files.display()));
     }
-    for (number, description) in devices.usable {
+    for (number, description) in &devices.usable {
         let subject = format!("device {number}");
         if !can_run {
             report.note(&subject, format!("{description}: no kernel can be tried until the problems above are fixed"));
@@ -49,6 +52,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) {
             ),
         }
     }
+    Some(devices)
 }
 
 fn survey(children: &Children, mut probe: Command) -> Result<Devices> {

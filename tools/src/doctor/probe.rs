@@ -1,6 +1,7 @@
 //! What the doctor's children do. Each writes its answer to its standard input, a file where no driver prints.
 
 use super::kernel;
+use super::self_test::Choice;
 use crate::loader::{self, Loader, function};
 use anyhow::Result;
 use opencl_sys::CL_PLATFORM_VERSION;
@@ -20,6 +21,8 @@ pub enum Probe {
     Devices,
     /// Runs a kernel on the first device of the first platform.
     Kernel,
+    /// Runs one test of `--report` on that device, and gives its findings.
+    SelfTest,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,12 +42,13 @@ pub struct Devices {
 }
 
 impl Probe {
-    pub fn answer(self) -> Result<ExitCode> {
+    pub fn answer(self, choice: &Choice) -> Result<ExitCode> {
         match self {
             Self::Driver => send(driver_version()),
             Self::Platforms => send(platforms()),
             Self::Devices => send(Ok(devices())),
             Self::Kernel => send(kernel::run()),
+            Self::SelfTest => send(choice.run()),
         }
     }
 }

@@ -6,21 +6,34 @@ use std::process::ExitCode;
 #[derive(Default)]
 pub struct Report {
     problems: usize,
+    verdicts: Vec<String>,
 }
 
 impl Report {
     pub fn ok(&mut self, subject: &str, finding: impl Display) {
-        line("ok", subject, finding);
+        self.line("ok", subject, finding);
     }
 
     /// Something that the user may have meant.
     pub fn note(&mut self, subject: &str, finding: impl Display) {
-        line("note", subject, finding);
+        self.line("note", subject, finding);
     }
 
     pub fn problem(&mut self, subject: &str, finding: impl Display, fix: impl Display) {
         self.problems += 1;
-        line("PROBLEM", subject, format!("{finding:#}\nFix: {fix}"));
+        self.line("PROBLEM", subject, format!("{finding:#}\nFix: {fix}"));
+    }
+
+    /// Each finding so far as its verdict and subject alone, since the rest may be private.
+    pub fn verdicts(&self) -> &[String] {
+        &self.verdicts
+    }
+
+    fn line(&mut self, verdict: &str, subject: &str, finding: impl Display) {
+        let head = format!("{verdict:9}{subject:14}");
+        let finding = finding.to_string().replace('\n', &format!("\n{}", " ".repeat(head.len())));
+        show(&format!("{head}{finding}\n"));
+        self.verdicts.push(format!("  {}", head.trim_end()));
     }
 
     pub fn conclude(self) -> ExitCode {
@@ -31,12 +44,6 @@ impl Report {
         });
         if self.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
-}
-
-fn line(verdict: &str, subject: &str, finding: impl Display) {
-    let head = format!("{verdict:9}{subject:14}");
-    let finding = finding.to_string().replace('\n', &format!("\n{}", " ".repeat(head.len())));
-    show(&format!("{head}{finding}\n"));
 }
 
 /// Without a reader, the exit status still tells.

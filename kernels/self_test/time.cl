@@ -1,0 +1,14 @@
+kernel void copy(global uint4 *to, global const uint4 *from)
+{
+    to[get_global_id(0)] = from[get_global_id(0)];
+}
+
+// Each work-item is short. Each also counts itself, in one of 1,024 counters.
+kernel void spin(global uint *counters, global uint *sink)
+{
+    uint hash = get_global_id(0);
+    for (uint lap = 0; lap < 10000; lap++)
+        hash = hash * 1664525 + (hash >> 13);
+    if (hash == 1) *sink = hash;
+    atomic_inc(&counters[get_global_id(0) % 1024]);
+}
