@@ -53,6 +53,8 @@ settings! {
     kernel_timeout_ms: u64 = "VULCL_KERNEL_TIMEOUT_MS";
     /// Whether a device without doubles gets them in software.
     software_doubles: Switch = "VULCL_SOFTWARE_DOUBLES";
+    /// Milliseconds that one submission should take at most; 0 is no limit.
+    slice_ms: u64 = "VULCL_SLICE_MS";
     /// Whether kernels check their accesses and barriers.
     check: Switch = "VULCL_CHECK";
 }

@@ -1,6 +1,7 @@
 //! An executable on a device. Its data is there from the build on; a kernel's shader from its first kernel object on.
 
 use super::binary::Binary;
+use super::pace::Costs;
 use super::printf::{self, Strings};
 use super::{Device, cache};
 use crate::error::Result;
@@ -22,6 +23,7 @@ pub struct Module {
 pub struct Code {
     pub shader: Shader,
     pub gpu: Arc<Gpu>,
+    pub costs: Costs,
     executable: Arc<Executable>,
     index: usize,
     data: Option<Arc<Buffer>>,
@@ -61,7 +63,7 @@ impl Module {
             let images: Vec<_> = arguments.iter().filter_map(image).collect();
             let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?;
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
-            *code = Some(Arc::new(Code { shader, gpu, executable, index, data }));
+            *code = Some(Arc::new(Code { shader, gpu, costs: Costs::default(), executable, index, data }));
         }
         Ok(code.clone())
     }

@@ -1,11 +1,11 @@
 //! Joins the event layer to Vulkan: the process's one scheduler, and a lane of it for each open device.
 
-use super::Context;
 use super::work::Work;
+use super::{Context, pace};
 use crate::error::{Error, Result, ensure};
 use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
 use crate::vulkan::{self, Batch, Gpu, Kind};
-use crate::{guest, settings};
+use crate::{clock, guest, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
@@ -61,7 +61,13 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
         return Ok(engine.clone());
     }
     engines.retain(|engine| !engine.device.gpu.is_lost());
-    let engine = scheduler().add_lane(Executor { gpu: gpu.clone(), contexts: Mutex::default(), reserved: 0.into() })?;
+    let last_end = pace::budget(&gpu.description).map(|_| 0.into());
+    let engine = scheduler().add_lane(Executor {
+        gpu: gpu.clone(),
+        contexts: Mutex::default(),
+        reserved: 0.into(),
+        last_end,
+    })?;
     engines.push(engine.clone());
     // Handlers run last to first, so this one runs before any that the device's driver has registered so far.
     guest::at_exit(pause_for_exit);
@@ -81,6 +87,8 @@ pub struct Executor {
     contexts: Mutex<Vec<Weak<Context>>>,
     /// The bytes of the application's buffers.
     reserved: AtomicU64,
+    /// When the latest batch was seen to have run, where launches go in slices.
+    last_end: Option<AtomicU64>,
 }
 
 impl Executor {
@@ -113,14 +121,16 @@ impl Executor {
 pub struct Submitted {
     batch: Batch,
     timestamps: Vec<Option<(usize, usize)>>,
+    /// When it was submitted, where launches go in slices.
+    began: u64,
 }
 
 impl event::Device for Executor {
     type Work = Work;
     type Batch = Submitted;
 
-    fn portion(&self, _: &mut Work) -> Option<Portion> {
-        None
+    fn portion(&self, work: &mut Work) -> Option<Portion> {
+        work.launch()?.portion()
     }
 
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, Submitted)> {
@@ -136,7 +146,8 @@ impl event::Device for Executor {
                 timestamps.push(before.zip(batch.timestamp()));
             }
         }
-        Ok((self.gpu.queue().submit(&mut batch)?, Submitted { batch, timestamps }))
+        let began = self.last_end.as_ref().map_or(0, |_| clock::now());
+        Ok((self.gpu.queue().submit(&mut batch)?, Submitted { batch, timestamps, began }))
     }
 
     fn has_reached(&self, value: u64) -> Result<bool> {
@@ -147,10 +158,17 @@ impl event::Device for Executor {
         self.gpu.queue().wait(value)
     }
 
-    fn finish(&self, Submitted { batch, timestamps }: Submitted, steps: &mut [Step<Work>]) -> Result<()> {
+    fn finish(&self, Submitted { batch, timestamps, began }: Submitted, steps: &mut [Step<Work>]) -> Result<()> {
         let times = batch.times();
         for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
             step.times = pair.map(|(before, after)| (times[before], times[after]));
+        }
+        if let Some(last_end) = &self.last_end {
+            let now = clock::now();
+            let batch_ns = now - last_end.swap(now, Relaxed).max(began);
+            for step in &mut *steps {
+                step.times = step.work.launch().map_or(step.times, |launch| launch.note_time(step.times, batch_ns));
+            }
         }
         for step in steps {
             step.failure = step.work.finish(&batch).inspect_err(|error| self.report(error)).err().map(|it| it.code);
@@ -173,8 +191,9 @@ impl event::Device for Executor {
         defer(move || contexts.iter().for_each(|context| context.report(&message)));
     }
 
-    fn explain_loss<'a>(&'a self, error: &Error, _: impl Iterator<Item = &'a Work>) -> Error {
-        error.clone()
+    fn explain_loss<'a>(&'a self, error: &Error, in_flight: impl Iterator<Item = &'a Work>) -> Error {
+        let kernels = in_flight.filter_map(|work| if let Work::Launch(it) = work { Some(it.name()) } else { None });
+        pace::explain_loss(&self.gpu.description, error, kernels)
     }
 
     fn patience(&self) -> Patience {

@@ -17,10 +17,20 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn record(gpu: &Gpu, batch: &mut Batch, kernel: &Kernel, windows: &mut Windows) -> Result<Self> {
+    /// `earlier` is that of the launch's previous slice, whose time counts too.
+    pub fn record(
+        gpu: &Gpu,
+        batch: &mut Batch,
+        kernel: &Kernel,
+        windows: &mut Windows,
+        earlier: Option<Self>,
+    ) -> Result<Self> {
         let report = batch.scratch(REPORT_BYTES)?;
         batch.bytes(report).write(&[0; REPORT_BYTES]);
-        let watch = settings::get().time_limit().map(|limit| Watch::new(gpu, limit)).transpose()?;
+        let watch = match earlier {
+            Some(earlier) => earlier.watch,
+            None => settings::get().time_limit().map(|limit| Watch::new(gpu, limit)).transpose()?,
+        };
         let control = kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.address));
         let address = batch.constants(&control)?;
         windows.set(kernel, Binding::Control, address, control.len());
@@ -29,12 +39,13 @@ impl Guard {
         Ok(Self { control: address, report, watch })
     }
 
-    /// Tells the user what went wrong in a launch that has run, whose argument block this was.
-    pub fn verdict(&self, batch: &Batch, kernel: &Kernel, block: &[u8]) -> Result<()> {
+    /// Tells the user what went wrong in a launch that has run, whose argument block this was. One that
+    /// `goes_on` with another slice is stopped here if it is overdue, since a short slice may never poll.
+    pub fn verdict(&self, batch: &Batch, kernel: &Kernel, block: &[u8], goes_on: bool) -> Result<()> {
         let Report { was_stopped, mut faults } = Report::read(&batch.bytes(self.report).to_vec());
         faults.sort_by_key(|fault| kernel.legend.sites.get(fault.site).map(|site| &site.location));
         let mut messages: Vec<_> = faults.iter().filter_map(|fault| describe(fault, kernel, block)).collect();
-        if was_stopped {
+        if was_stopped || (goes_on && self.watch.as_ref().is_some_and(Watch::is_overdue)) {
             messages.push(match self.watch.as_ref().filter(|watch| watch.is_overdue()) {
                 Some(Watch { limit, .. }) => format!(
                     "kernel `{}` was stopped: it ran past its limit of {} ms (VULCL_KERNEL_TIMEOUT_MS)",

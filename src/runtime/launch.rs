@@ -4,15 +4,17 @@ use super::code::Code;
 use super::engine::Job;
 use super::guard::{self, Guard};
 use super::kernel::{Value, place_local_arguments};
+use super::pace::{self, Pace};
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
 use super::windows::Windows;
 use super::work::Work;
 use super::{Kernel, Memory, Queue};
+use crate::clock;
 use crate::error::{Result, bail, ensure, error};
-use crate::event::{BATCH_WEIGHT, HostStep};
-use crate::vulkan::{Batch, Pipeline, Scratch, Variant, View};
+use crate::event::{BATCH_WEIGHT, HostStep, Portion};
+use crate::vulkan::{Batch, Gpu, Pipeline, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -37,6 +39,8 @@ pub struct Launch {
     windows: Windows,
     printed: Option<Scratch>,
     guard: Option<Box<Guard>>,
+    /// Present where launches go in slices.
+    pace: Option<Box<Pace>>,
 }
 
 /// An argument whose home is another device.
@@ -62,6 +66,7 @@ impl Launch {
             windows: Windows::new(code.signature()),
             printed: None,
             guard: None,
+            pace: None,
         };
         let mut visitors = Vec::new();
         let needed = launch.take_arguments(queue, kernel, &mut visitors)?;
@@ -78,6 +83,7 @@ impl Launch {
         if range.items() == 0 {
             return Ok(Task::new(Job::Marker));
         }
+        launch.pace = Pace::of(device, code.signature(), &launch.block, &range);
         let compilation = launch.find_pipelines(device.pipelines_wait_for_batches)?;
         let job = match visitors.is_empty() {
             true => Work::Launch(launch).into_job(),
@@ -165,11 +171,40 @@ impl Launch {
         for Visitor { memory, replica, .. } in visitors {
             memory.home().send(memory.whole(), replica)?;
         }
-        let (batch, ()) = visitors[0].replica.engine.device.gpu.run(|batch| self.record(batch))?;
-        let outcome = self.finish(&batch);
+        let outcome = self.run_alone(&visitors[0].replica.engine.device.gpu)?;
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
         changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))?;
         outcome
+    }
+
+    /// Runs each slice and waits for it. The outer error is the device's, and the inner one the kernel's.
+    fn run_alone(&mut self, gpu: &Gpu) -> Result<Result<()>> {
+        loop {
+            let (is_last, began) = (self.portion().is_none_or(|portion| portion.is_last), clock::now());
+            let (batch, ()) = gpu.run(|batch| self.record(batch)).map_err(|why| match gpu.is_lost() {
+                true => pace::explain_loss(&gpu.description, &why, [self.name()].into_iter()),
+                false => why,
+            })?;
+            self.note_time(None, clock::now() - began);
+            let outcome = self.finish(&batch);
+            if is_last || outcome.is_err() {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.code.shader.name
+    }
+
+    /// Chooses the slice that is recorded next. Without this call, or with `None` from it, that is the whole range.
+    pub fn portion(&mut self) -> Option<Portion> {
+        Some(self.pace.as_mut()?.advance(&self.code.costs))
+    }
+
+    /// See [`Pace::note`].
+    pub fn note_time(&mut self, times: Option<(u64, u64)>, batch_ns: u64) -> Option<(u64, u64)> {
+        self.pace.as_mut().map_or(times, |pace| pace.note(&self.code.costs, times, batch_ns))
     }
 
     /// A guarded launch may fail as it runs, and what lists it mustn't start before that is known.
@@ -198,7 +233,8 @@ impl Launch {
             self.windows.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
         }
         if self.uses(Hidden::Control) {
-            self.guard = Some(Box::new(Guard::record(&self.code.gpu, batch, signature, &mut self.windows)?));
+            let (gpu, earlier) = (&self.code.gpu, self.guard.take().map(|guard| *guard));
+            self.guard = Some(Box::new(Guard::record(gpu, batch, signature, &mut self.windows, earlier)?));
         }
         let put = |block: &mut [u8], value_of: &dyn Fn(Hidden) -> Option<u64>| {
             for &(hidden, offset) in &signature.hidden {
@@ -228,7 +264,12 @@ impl Launch {
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
         spill.iter().for_each(|&address| self.windows.set(signature, Binding::Spill, address, spilled.len()));
         let windows = self.windows.complete(batch)?;
-        for (part, pipeline) in range.parts().zip(&self.pipelines) {
+        let slice = self.pace.as_ref().and_then(|pace| pace.slice());
+        if let Some(groups) = &slice {
+            tracing::debug!(target: "vulcl::slice", "groups {groups:?} of kernel `{}`", signature.name);
+        }
+        for (index, part) in range.boxes(slice) {
+            let pipeline = &self.pipelines[index];
             batch.bind(pipeline, &self.views, &windows)?;
             for (first, groups) in part.dispatches(self.most_groups) {
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
@@ -247,7 +288,9 @@ impl Launch {
 
     pub fn finish(&self, batch: &Batch) -> Result<()> {
         self.print(batch);
-        self.guard.as_ref().map_or(Ok(()), |guard| guard.verdict(batch, self.code.signature(), &self.block))
+        let Some(guard) = &self.guard else { return Ok(()) };
+        let goes_on = self.pace.as_ref().is_some_and(|pace| pace.goes_on());
+        guard.verdict(batch, self.code.signature(), &self.block, goes_on)
     }
 
     fn print(&self, batch: &Batch) {

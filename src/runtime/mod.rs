@@ -14,6 +14,7 @@ pub mod kernel;
 pub mod launch;
 pub mod mapping;
 pub mod memory;
+mod pace;
 pub mod platform;
 pub mod printf;
 mod program;

@@ -2,6 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::vulkan::Description;
+use std::ops::Range;
 use vulcl_interface::{Hidden, Kernel};
 
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
@@ -115,6 +116,22 @@ impl NdRange {
         self.global[axis].div_ceil(self.group[axis].into())
     }
 
+    pub fn groups(&self) -> u64 {
+        product(std::array::from_fn(|axis| self.group_count(axis)))
+    }
+
+    /// The boxes that make up some of the groups, or all, each with the index of its part. Groups are numbered part
+    /// after part, and within one as their linear ids go.
+    pub fn boxes(&self, groups: Option<Range<u64>>) -> impl Iterator<Item = (usize, Part)> + use<> {
+        let (wanted, mut passed) = (groups.unwrap_or(0..u64::MAX), 0u64);
+        self.parts().enumerate().flat_map(move |(index, part)| {
+            let count = product(part.count);
+            let [start, end] = [wanted.start, wanted.end].map(|number| number.saturating_sub(passed).min(count));
+            passed += count;
+            part.boxes(start..end).map(move |cut| (index, cut))
+        })
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = Part> + use<> {
         let (whole, rest): ([u64; 3], [u32; 3]) = match self.overhangs {
             true => (std::array::from_fn(|axis| self.group_count(axis)), [0; 3]),
@@ -135,6 +152,27 @@ impl NdRange {
 }
 
 impl Part {
+    /// At most five: the rest of a row and of a plane, whole planes, and the start of a plane and of a row.
+    fn boxes(self, mut groups: Range<u64>) -> impl Iterator<Item = Self> {
+        let strides = [1, self.count[0], self.count[0] * self.count[1]];
+        std::iter::from_fn(move || {
+            let (start, left) = (groups.start, groups.end - groups.start);
+            if left == product(self.count) {
+                groups.start = groups.end;
+                return Some(self);
+            }
+            let along = (0..3).rev().find(|&axis| left >= strides[axis] && start.is_multiple_of(strides[axis]))?;
+            let mut cut = self;
+            for (axis, stride) in strides.into_iter().enumerate().skip(along) {
+                let skipped = start / stride % self.count[axis];
+                cut.first[axis] += skipped;
+                cut.count[axis] = if axis == along { (self.count[axis] - skipped).min(left / stride) } else { 1 };
+            }
+            groups.start += product(cut.count);
+            Some(cut)
+        })
+    }
+
     /// The groups in one dispatch, and the number of dispatches, in each dimension.
     fn tiles(&self, most_groups: [u32; 3]) -> ([u64; 3], [u64; 3]) {
         let mut room = DISPATCH_LIMIT;
@@ -192,14 +230,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn dispatches_cover_each_work_item_once_within_the_limits() {
+    fn the_dispatches_of_any_slices_cover_each_work_item_once_within_the_limits() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..500 {
             let (global, group) = ([(); 3].map(|()| random.u64(..14)), [(); 3].map(|()| random.u32(1..5)));
             let most = [(); 3].map(|()| random.u32(1..4));
             let mut visits = vec![0; product(global) as usize];
             let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool() };
-            for part in range.parts() {
+            let mut cuts = [0, random.u64(..=range.groups()), random.u64(..=range.groups()), range.groups()];
+            cuts.sort_unstable();
+            for (_, part) in cuts.windows(2).flat_map(|cut| range.boxes(Some(cut[0]..cut[1]))) {
                 for (first, count) in part.dispatches(most) {
                     assert!((0..3).all(|axis| (1..=most[axis]).contains(&count[axis])));
                     let ids = |axis: usize| {

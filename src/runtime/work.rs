@@ -35,6 +35,10 @@ impl Work {
         Job::Device { work: self, weight: 1 + extra.min(BATCH_WEIGHT as usize) as u32, ends_on_host }
     }
 
+    pub fn launch(&mut self) -> Option<&mut Launch> {
+        if let Self::Launch(launch) = self { Some(launch) } else { None }
+    }
+
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
         match self {
             Self::Launch(launch) => launch.record(batch),

@@ -25,6 +25,7 @@ mod profiles;
 mod profiling;
 mod programs;
 mod several_devices;
+mod slices;
 mod stalls;
 mod time_limit;
 mod trace;
