@@ -63,7 +63,8 @@ fn check(standard: &str) {
     let header = clang(standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
     let header: String = header.lines().filter(|line| !line.starts_with('#')).collect();
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(number, it)| caller(number, it)).collect();
-    let module = clang(standard, &["-S", "-emit-llvm", "-O0"], &callers.concat());
+    let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.concat());
+    let module = clang(standard, &["-S", "-emit-llvm", "-O0"], &source);
 
     let declarations = module.lines().filter(|line| line.starts_with("declare") && !line.contains("@llvm."));
     let called: Vec<_> = declarations.filter_map(|line| Some(line.split_once('@')?.1.split_once('(')?.0)).collect();
