@@ -82,6 +82,30 @@ fn info_shows_the_device_or_what_to_install() {
 }
 
 #[test]
+fn info_says_where_doubles_are_in_software() {
+    for (setting, is_said) in [("", true), ("0", false)] {
+        let variables = [("VULCL_DEVICE_PROFILE", "intel-gen12"), ("VULCL_SOFTWARE_DOUBLES", setting)];
+        let text = ChildOutput::of(vulcl(&["info"]).envs(variables)).assert_success().stdout;
+        assert!(text.contains("in software") == is_said && text.contains("cl_khr_fp64") == is_said, "{text}");
+    }
+}
+
+#[test]
+fn a_stray_literal_needs_no_doubles_and_software_ones_need_no_capability() {
+    let folder = tempfile::tempdir().unwrap();
+    let compile = |factor: &str, more: &[&str]| {
+        fs::write(folder.path().join("k.cl"), format!("kernel void k(global float *x) {{ *x *= {factor}; }}")).unwrap();
+        let output =
+            ChildOutput::of(vulcl(&["compile", "k.cl", "-S"]).args(more).current_dir(&folder)).assert_success();
+        (output.stdout.contains("Float64"), output.stderr.contains("in software"))
+    };
+    assert_eq!(compile("0.5", &[]), (false, false));
+    assert_eq!(compile("0.1", &[]), (true, false));
+    assert_eq!(compile("0.1", &["--without", "hardware-fp64"]), (false, true));
+    assert_eq!(compile("0.1", &["--without", "hardware-fp64", "--options", "-w"]), (false, false));
+}
+
+#[test]
 fn compile_needs_no_device() {
     let folder = tempfile::tempdir().unwrap();
     let source = "kernel void one(global TYPE *out) { *out = 1; }\nkernel void two(global int *out) { *out = 2; }";
