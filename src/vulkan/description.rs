@@ -129,9 +129,11 @@ impl Description {
             ));
         }
         if binds {
-            memory_bytes = memory_bytes.min(addresses::MOST_MEMORY);
             max_allocation_bytes =
                 max_allocation_bytes.min(limits.max_storage_buffer_range.into()).min(addresses::LARGEST_BUFFER);
+            // OpenCL wants one buffer to be able to take a quarter of the memory.
+            let quarter = buffer::largest_within(max_allocation_bytes);
+            memory_bytes = memory_bytes.min(addresses::MOST_MEMORY).min(4 * quarter);
         }
         let compute_units = properties.nvidia.shader_sm_count.max(properties.amd.active_compute_unit_count);
         let import_alignment = properties.import.min_imported_host_pointer_alignment as usize;

@@ -1,9 +1,8 @@
 //! A device without addresses, and without integers of other than 32 bits: what the driver and compiler make up for.
 
-use crate::building::from_binary;
 use crate::common::sub_buffer;
 use support::cl::*;
-use support::{Argument, Context, Local, Range, in_child, repo_root};
+use support::{Argument, Context, Local, Range, in_child};
 
 fn on_gen7(body: impl FnOnce(&Context)) {
     // Starts the reader of the child's validation messages.
@@ -15,7 +14,9 @@ fn on_gen7(body: impl FnOnce(&Context)) {
 fn addresses_have_32_bits() {
     on_gen7(|context| {
         assert_eq!(context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS), 32);
-        let source = "kernel void k(global uint *out) { vstore3((uint3)(sizeof out, sizeof(size_t), get_global_id(0)), 0, out); }";
+        let source = "kernel void k(global uint *out) {
+            out[0] = sizeof out, out[1] = sizeof(size_t), out[2] = get_global_id(0);
+        }";
         let (queue, out, kernel) = (context.queue(), context.buffer(&[0u32; 3]), context.build(source, "").kernel("k"));
         kernel.set_args(&[&out]);
         let last = u32::MAX as usize - 1;
@@ -28,12 +29,8 @@ fn addresses_have_32_bits() {
 }
 
 #[test]
-fn a_binary_for_64_bit_addresses_is_refused_with_the_reason() {
-    on_gen7(|context| {
-        let stored = std::fs::read(repo_root().join("tests/driver/format_1.bin")).unwrap();
-        let error = from_binary(context, &stored).unwrap().try_build("").unwrap_err();
-        assert!(error.code == CL_INVALID_BINARY && error.log.contains("64-bit addresses"), "{error:?}");
-    });
+fn a_binary_is_for_one_width_of_addresses() {
+    on_gen7(crate::programs::runs_the_stored_binary_of_its_address_width);
 }
 
 #[test]

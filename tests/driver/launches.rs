@@ -22,12 +22,9 @@ const IDENTIFY: &str = "kernel void identify(global ulong *out) {
 fn work_items_know_their_places_with_offsets_and_partial_groups() {
     let context = Context::new();
     let (queue, identify) = (context.queue(), context.build(IDENTIFY, "-cl-std=CL3.0").kernel("identify"));
-    let cases: [[&[usize]; 3]; 4] = [
-        [&[10], &[4], &[1 << 40]],
-        [&[3], &[4], &[0]],
-        [&[8, 5], &[4, 2], &[7, 9]],
-        [&[5, 3, 3], &[4, 2, 2], &[1, 0, 3]],
-    ];
+    let far = 1 << (context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS) - 1);
+    let cases: [[&[usize]; 3]; 4] =
+        [[&[10], &[4], &[far]], [&[3], &[4], &[0]], [&[8, 5], &[4, 2], &[7, 9]], [&[5, 3, 3], &[4, 2, 2], &[1, 0, 3]]];
     for [global, local, offset] in cases {
         let items: usize = global.iter().product();
         let out = context.buffer(&vec![0usize; items * 20]);

@@ -140,14 +140,29 @@ fn a_binary_needs_a_compiler_only_after_the_compiler_has_changed() {
     });
 }
 
-/// The file is what release 0.1.0 made of [`STORED`]. It stands for binaries that users keep, so it is never made anew.
+/// The files are what release 0.1.0 made of [`STORED`]. They stand for binaries that users keep, and are never made
+/// anew.
+pub fn runs_the_stored_binary_of_its_address_width(context: &Context) {
+    let own = context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS);
+    for (file, bits) in [("format_1.bin", 64), ("format_1_32_bits.bin", 32)] {
+        let program =
+            from_binary(context, &std::fs::read(repo_root().join("tests/driver").join(file)).unwrap()).unwrap();
+        if bits == own {
+            program.try_build("").unwrap();
+            assert_eq!(answer(context, &program), 42);
+        } else {
+            let error = program.try_build("").unwrap_err();
+            assert!(
+                error.code == CL_INVALID_BINARY && error.log.contains(&format!("{bits}-bit addresses")),
+                "{error:?}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_binary_of_format_1_still_runs() {
-    let context = Context::new();
-    let program =
-        from_binary(&context, &std::fs::read(repo_root().join("tests/driver/format_1.bin")).unwrap()).unwrap();
-    program.try_build("").unwrap();
-    assert_eq!(answer(&context, &program), 42);
+    runs_the_stored_binary_of_its_address_width(&Context::new());
 }
 
 #[test]

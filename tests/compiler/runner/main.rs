@@ -40,7 +40,7 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
     if !script.must_fail && support::validation::is_on() && support::role().is_none() {
-        validate_spirv(path, &script.options)?;
+        validate_spirv(path, &script)?;
     }
     if script.prints.is_empty() {
         execute(&source, &script)?;
@@ -100,12 +100,22 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
     Ok(())
 }
 
-/// Checks both ways of laying out local memory, since the device at hand shows only one.
-fn validate_spirv(source: &Path, options: &str) -> Result<(), Failed> {
-    for target in [&[][..], &["--without", "local-layout"]] {
+/// Checks each way of reaching memory, since the device at hand shows only one.
+fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
+    let needs_int64 = script.extensions.iter().any(|extension| extension.contains("int64"));
+    let singly = ["addresses", "narrow-access"].into_iter().filter(|_| source.starts_with("memory"));
+    let together = (!needs_int64).then_some("int64,narrow-access");
+    for lacking in ["", "local-layout"].into_iter().chain(singly).chain(together) {
+        let target = ["--without", lacking].into_iter().filter(|_| !lacking.is_empty());
         let folder = tempfile::tempdir()?;
         let mut compile = Command::new(support::driver_dir().join("vulcl"));
-        compile.arg("compile").arg(source).args(["--options", options]).args(target).arg("--output").arg(folder.path());
+        compile
+            .arg("compile")
+            .arg(source)
+            .args(["--options", &script.options])
+            .args(target)
+            .arg("--output")
+            .arg(folder.path());
         succeed(&mut compile)?;
         for module in fs::read_dir(&folder)? {
             succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module?.path()))

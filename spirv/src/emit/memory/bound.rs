@@ -81,11 +81,16 @@ impl<'m> Bound<'m> {
         Self::pointer([binding].into(), is_global, Offset::default())
     }
 
-    /// For a pointer whose buffer is decided: the element that holds its byte, and the byte's place in it.
+    /// An address as a pointer into its buffer, which must be decided.
+    pub fn offset(&self, among: &Among, address: &Offset) -> Offset {
+        let [binding] = among.buffers[..] else { panic!("a pointer into several buffers has no one offset") };
+        address.within(self.starts.get(&binding).copied())
+    }
+
+    /// The element that holds the byte at an address, and the byte's place in it.
     pub fn element(&mut self, spirv: &mut Builder, among: &Among, address: &Offset, unit: Unit) -> (Word, Val) {
-        let [binding] = among.buffers[..] else { panic!("a pointer into several buffers has no one cell") };
-        let (index, byte) = address.within(self.starts.get(&binding).copied()).locate(spirv, unit.bytes());
-        let (view, ty) = (self.view(spirv, binding, unit, among.is_global), unit.ty(spirv));
+        let (index, byte) = self.offset(among, address).locate(spirv, unit.bytes());
+        let (view, ty) = (self.view(spirv, among.buffers[0], unit, among.is_global), unit.ty(spirv));
         let (pointer, member) = (spirv.pointer(StorageClass::StorageBuffer, ty), spirv.word(0));
         (spirv.result(Op::AccessChain, pointer, vec![id_of(view), member.into(), index.into()]), byte)
     }

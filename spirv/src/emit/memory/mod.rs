@@ -20,6 +20,7 @@ mod offset;
 mod private;
 mod reach;
 mod transfer;
+mod words;
 
 pub use atomic::Atomic;
 pub use transfer::Access;

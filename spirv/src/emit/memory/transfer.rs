@@ -1,12 +1,12 @@
 //! Loads and stores of any type at any alignment, as the fewest aligned units that touch only its bytes.
 
+use super::Pointer;
 use super::cell::{Cell, Unit};
-use super::{Atomic, Pointer};
 use crate::emit::builder::{Prim, Val, id_of, mask};
 use crate::emit::scalars::{Piece, Scalar};
 use crate::emit::{Emitter, usage};
 use crate::error::Result;
-use crate::llvm::{AtomicOp, Opcode, Value};
+use crate::llvm::{Opcode, Value};
 use rspirv::spirv::{MemoryAccess, Op};
 
 /// The widest access that GPUs have.
@@ -70,6 +70,9 @@ impl<'m> Emitter<'_, 'm> {
             });
             return words.into_iter().zip(widths).map(|(value, bits)| Piece { value, bits }).collect();
         }
+        if let Some(place) = self.place_in_word(pointer, bytes, access) {
+            return self.load_words(pointer, place, bytes, access);
+        }
         let mut pieces = Vec::new();
         for (start, unit) in self.units(pointer, bytes, access) {
             let pointer = pointer.plus(&mut self.spirv, start.into());
@@ -88,6 +91,10 @@ impl<'m> Emitter<'_, 'm> {
     pub(in crate::emit) fn store_bytes(&mut self, pointer: &Pointer, pieces: &[Piece], access: Access) {
         let bytes = pieces.iter().map(|piece| piece.bits).sum::<u32>() / 8;
         self.in_named_space(pointer, |this, pointer| {
+            if let Some(place) = this.place_in_word(pointer, bytes, access) {
+                this.store_words(pointer, place, pieces, access);
+                return Vec::new();
+            }
             let units = this.units(pointer, bytes, access);
             let widths = units.iter().flat_map(|(_, unit)| (0..unit.lanes).map(|_| unit.prim.bits()));
             let mut lanes = this.spirv.recut(pieces, widths).into_iter().map(|piece| piece.value);
@@ -134,13 +141,7 @@ impl<'m> Emitter<'_, 'm> {
     fn store_field(&mut self, cell: &Cell, shift: Val, bits: u32, value: Val, access: Access) {
         let (others, placed) = self.spirv.place_field(cell.unit.prim, shift, bits, value);
         if cell.scope.is_some() {
-            // Other work-items may be storing to the rest of the word. Only the bits that must go are cleared, so a
-            // flag that many work-items set is never seen to fall.
-            let kept = self.spirv.binary(Op::BitwiseOr, others, placed);
-            for (op, operand) in [(AtomicOp::LLVMAtomicRMWBinOpAnd, kept), (AtomicOp::LLVMAtomicRMWBinOpOr, placed)] {
-                self.atomic_on_cell(cell, Atomic::Update(op, operand));
-            }
-            return;
+            return self.store_in_shared_word(cell, others, placed);
         }
         let old = self.load_cell(cell, access)[0];
         let kept = self.spirv.binary(Op::BitwiseAnd, old, others);
