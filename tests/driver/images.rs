@@ -348,3 +348,23 @@ fn wrong_images_get_their_codes() {
         assert_eq!(past_the_end, CL_INVALID_VALUE);
     }
 }
+
+#[test]
+fn texels_are_read_and_written_as_halves() {
+    let context = Context::new();
+    if !context.device().has_extension("cl_khr_fp16") {
+        return;
+    }
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        constant sampler_t edge = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+        kernel void k(read_only image2d_t from, write_only image2d_t to) {
+            int2 at = (int2)(get_global_id(0), 0);
+            write_imageh(to, at, read_imageh(from, at) + read_imageh(from, edge, (float2)(9, 0)));
+        }";
+    // A half doesn't hold 2049.
+    let texels = [[1.0, -2.0, 0.5, 2049.0], [0.25, 0.5, 1.0, 0f32]];
+    let [from, to] = [(); 2].map(|()| image_of(&context, RGBA_FLOAT, CL_MEM_OBJECT_IMAGE2D, [2, 1, 1], &texels));
+    let queue = context.queue();
+    queue.run(&context.build(source, "").kernel("k"), 2, &[&from, &to]);
+    assert_eq!(read::<[f32; 4]>(&queue, &to, [0; 3], [2, 1, 1]), [[1.25, -1.5, 1.5, 2048.0], [0.5, 1.0, 2.0, 0.0]]);
+}

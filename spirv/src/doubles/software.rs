@@ -93,5 +93,8 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
 }
 
 fn call<'m>(code: &Inserter<'m>, routine: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
-    code.call(&format!("__vulcl_soft_{routine}"), result, arguments)
+    // A program may compute on a lane that it never set, and LLVM lets no branch depend on one.
+    let branches = matches!(routine, "multiply" | "divide" | "fma");
+    let arguments: Vec<_> = arguments.iter().map(|&it| if branches { code.frozen(it) } else { it }).collect();
+    code.call(&format!("__vulcl_soft_{routine}"), result, &arguments)
 }

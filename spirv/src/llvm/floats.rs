@@ -54,6 +54,13 @@ impl<'m> Inserter<'m> {
         Value::new(unsafe { LLVMBuildCast(self.raw, opcode, value.raw, to.raw, UNNAMED) })
     }
 
+    /// Some fixed value in place of an undefined one.
+    pub fn frozen(&self, value: Value<'m>) -> Value<'m> {
+        assert!(value.ty().is_floating());
+        // SAFETY: any number can be frozen.
+        Value::new(unsafe { LLVMBuildFreeze(self.raw, value.raw, UNNAMED) })
+    }
+
     /// Builds a value of type `ty`, vector or not, from each lane of operands that have as many.
     pub fn each_lane(
         &self,
