@@ -12,12 +12,16 @@ use vulcl_interface::{FloatTraits, Target};
 mod library {
     include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
+    pub fn narrow(symbol: &str) -> String {
+        format!("{NARROW}{symbol}")
+    }
+
     pub fn symbols() -> impl Iterator<Item = &'static str> {
         INDEX.iter().map(|&(start, length, _)| &SYMBOLS[start as usize..][..length.into()])
     }
 }
 
-fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
+fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> String {
     let target = Target {
         push_constant_bytes: 128,
         emulated: Default::default(),
@@ -34,7 +38,7 @@ fn clang(standard: &str, arguments: &[&str], source: &str) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, source).unwrap();
     let output = Command::new(env!("VULCL_BUILD_CLANG"))
-        .args(["--target=spir64", "-xcl", "-w", "-o-", &format!("-cl-std={standard}")])
+        .args([&format!("--target={triple}"), "-xcl", "-w", "-o-", &format!("-cl-std={standard}")])
         .arg(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")))
         .args(arguments)
         .arg(file.path())
@@ -59,19 +63,30 @@ fn caller(number: usize, declaration: &str) -> Option<String> {
     Some(format!("void call{number}({}) {{ {name}({}); }}\n", parameters.join(","), arguments.join(",")))
 }
 
-fn check(standard: &str) {
-    let header = clang(standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
+/// The symbol of each built-in, with its result's type.
+fn builtins(triple: &str, standard: &str) -> HashSet<(String, String)> {
+    let header =
+        clang(triple, standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
     let header: String = header.lines().filter(|line| !line.starts_with('#')).collect();
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(number, it)| caller(number, it)).collect();
     let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.concat());
-    let module = clang(standard, &["-S", "-emit-llvm", "-O0"], &source);
+    let module = clang(triple, standard, &["-S", "-emit-llvm", "-O0"], &source);
 
     let declarations = module.lines().filter(|line| line.starts_with("declare") && !line.contains("@llvm."));
-    let called: Vec<_> = declarations.filter_map(|line| Some(line.split_once('@')?.1.split_once('(')?.0)).collect();
+    let parts = declarations.filter_map(|line| line.split_once('(')?.0.split_once('@'));
+    let called: HashSet<_> = parts.map(|(result, symbol)| (symbol.into(), result.into())).collect();
     assert!(called.len() > 9000, "only {} built-ins were found in the header", called.len());
+    called
+}
+
+fn assert_defined(standard: &str, symbols: impl Iterator<Item = String>) {
     let defined: HashSet<_> = library::symbols().collect();
-    let missing: Vec<_> = called.into_iter().filter(|symbol| !defined.contains(symbol)).collect();
+    let missing: Vec<_> = symbols.filter(|symbol| !defined.contains(&**symbol)).collect();
     assert!(missing.is_empty(), "{standard} lacks {missing:?}");
+}
+
+fn check(standard: &str) {
+    assert_defined(standard, builtins("spir64", standard).into_iter().map(|(symbol, _)| symbol));
 }
 
 #[test]
@@ -92,4 +107,11 @@ fn opencl_c_1_2() {
 #[test]
 fn opencl_c_3_0() {
     check("CL3.0");
+}
+
+#[test]
+fn what_differs_for_32_bit_addresses_is_compiled_for_them() {
+    let differing = &builtins("spir", "CL3.0") - &builtins("spir64", "CL3.0");
+    assert!(differing.iter().any(|(symbol, _)| symbol == "_Z13get_global_idj"));
+    assert_defined("CL3.0", differing.into_iter().map(|(symbol, _)| library::narrow(&symbol)));
 }

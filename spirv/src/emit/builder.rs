@@ -285,6 +285,10 @@ impl Builder {
 
     fn push(&mut self, instruction: Instruction) {
         assert!(!self.ended, "code follows a break");
+        if instruction.operands.iter().flat_map(Operand::id_ref_any).any(|id| self.words_of(id).is_some()) {
+            // No instruction can take a pair, and this makes it a build error.
+            self.require(Capability::Int64);
+        }
         self.blocks.last_mut().expect("there is a block").instructions.push(instruction);
     }
 

@@ -102,9 +102,9 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
 
 /// Checks each way of reaching memory, since the device at hand shows only one.
 fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
-    let needs_int64 = script.extensions.iter().any(|extension| extension.contains("int64"));
+    let needs_native_types = script.extensions.iter().any(|name| name.contains("int64") || name == "cl_khr_fp16");
     let singly = ["addresses", "narrow-access"].into_iter().filter(|_| source.starts_with("memory"));
-    let together = (!needs_int64).then_some("int64,narrow-access");
+    let together = (!needs_native_types).then_some("int64,narrow-access");
     for lacking in ["", "local-layout"].into_iter().chain(singly).chain(together) {
         let target = ["--without", lacking].into_iter().filter(|_| !lacking.is_empty());
         let folder = tempfile::tempdir()?;
