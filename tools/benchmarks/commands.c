@@ -1,0 +1,124 @@
+/* What commands cost the host: time, memory, and CPU while there is nothing to do. Usage: commands small|full */
+#include "bench.h"
+#include <pthread.h>
+#include <unistd.h>
+
+static const char source[] =
+    "kernel void count(global uint *n) { *n += 1; }\n"
+    "kernel void churn(global uint *n, uint laps) { uint x = *n; while (laps--) x = (x ^ laps) * (x | 1); *n = x; }\n";
+
+static const size_t one = 1;
+static cl_kernel count;
+static cl_mem counter;
+static cl_uint expected;
+
+static void launch(cl_kernel kernel, cl_event after, cl_event *event) {
+    expected++;
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, after != NULL, after ? &after : NULL, event));
+}
+
+static cl_event gate(void) {
+    cl_int code;
+    cl_event made = clCreateUserEvent(context, &code);
+    CHECK(code);
+    return made;
+}
+
+static void round_trip(void *reads) {
+    cl_uint value;
+    launch(count, NULL, NULL);
+    CHECK(reads ? clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &value, 0, NULL, NULL) : clFinish(queue));
+}
+
+static void write_launch_read(void *unused) {
+    (void)unused;
+    static const cl_uint start = 7;
+    CHECK(clEnqueueWriteBuffer(queue, counter, CL_FALSE, 0, 4, &start, 0, NULL, NULL));
+    expected = start;
+    round_trip(counter);
+}
+
+/* Each launch lists the one before it. */
+static void chain(int length) {
+    cl_event last = NULL, next;
+    for (int i = 0; i < length; i++, last = next) {
+        launch(count, last, &next);
+        if (last) CHECK(clReleaseEvent(last));
+    }
+    CHECK(clWaitForEvents(1, &last));
+    CHECK(clReleaseEvent(last));
+}
+
+static double time_chain(int length, int rounds) {
+    double start = seconds(CLOCK_MONOTONIC);
+    for (int round = 0; round < rounds; round++) chain(length);
+    return (seconds(CLOCK_MONOTONIC) - start) * 1e6 / length / rounds;
+}
+
+static double resident_bytes(void) {
+    long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file || fscanf(file, "%*d %ld", &pages) != 1) FAIL("/proc/self/statm can't be read");
+    fclose(file);
+    return (double)pages * sysconf(_SC_PAGESIZE);
+}
+
+/* Some drivers block an enqueue once about a thousand launches are held back, so the gate opens by itself. */
+static void *open_late(void *event) {
+    usleep(1000000);
+    CHECK(clSetUserEventStatus(event, CL_COMPLETE));
+    return NULL;
+}
+
+static void pending_bytes(void) {
+    cl_event held = gate();
+    pthread_t opener;
+    double before = resident_bytes(), start = seconds(CLOCK_MONOTONIC);
+    int pending = 0;
+    CHECK(pthread_create(&opener, NULL, open_late, held));
+    for (; pending < 100000 && seconds(CLOCK_MONOTONIC) - start < 0.9; pending++)
+        launch(count, pending ? NULL : held, NULL);
+    printf("cost/bytes_a_pending_command %.0f\n", (resident_bytes() - before) / pending);
+    CHECK(pthread_join(opener, NULL));
+    CHECK(clFinish(queue));
+}
+
+/* The process's CPU time during `wait`, as a percentage of one core. */
+static double load(void (*wait)(void *), void *what) {
+    double start = seconds(CLOCK_MONOTONIC), used = seconds(CLOCK_PROCESS_CPUTIME_ID);
+    wait(what);
+    return 100 * (seconds(CLOCK_PROCESS_CPUTIME_ID) - used) / (seconds(CLOCK_MONOTONIC) - start);
+}
+
+static void idle(void *unused) { (void)unused, usleep(1000000); }
+static void run_and_finish(void *kernel) {
+    launch(kernel, NULL, NULL);
+    CHECK(clFinish(queue));
+}
+
+int main(int argc, char **argv) {
+    open_device();
+    cl_program program = build(source);
+    cl_kernel churn = kernel_of(program, "churn");
+    cl_uint zero = 0, laps = 1;
+    count = kernel_of(program, "count"), counter = buffer(sizeof zero, &zero);
+    CHECK(clSetKernelArg(count, 0, sizeof counter, &counter));
+    printf("command/launch_and_finish %.2f\n", timed(round_trip, NULL, 500));
+    printf("command/launch_and_read %.2f\n", timed(round_trip, counter, 500));
+    printf("command/write_launch_read %.2f\n", timed(write_launch_read, NULL, 500));
+    pending_bytes();
+    printf("command/in_a_chain_of_10000 %.2f\n", time_chain(10000, 5));
+    if (!is_small(argc, argv)) printf("command/in_a_chain_of_1000000 %.2f\n", time_chain(1000000, 1));
+    printf("cost/percent_of_a_core_when_idle %.1f\n", load(idle, NULL));
+    cl_uint launches;
+    CHECK(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof launches, &launches, 0, NULL, NULL));
+    if (launches != expected) FAIL("the counter is at %u, and should be at %u", launches, expected);
+
+    CHECK(clSetKernelArg(churn, 0, sizeof counter, &counter));
+    CHECK(clSetKernelArg(churn, 1, sizeof laps, &laps));
+    run_and_finish(churn);
+    /* About half a second, which is within what any display driver allows. */
+    laps = 50000000;
+    CHECK(clSetKernelArg(churn, 1, sizeof laps, &laps));
+    printf("cost/percent_of_a_core_in_a_long_wait %.1f\n", load(run_and_finish, churn));
+}
