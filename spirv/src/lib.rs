@@ -14,6 +14,7 @@ mod guard;
 mod library;
 mod llvm;
 mod optimize;
+mod overlap;
 mod phases;
 mod signature;
 mod structure;
@@ -133,6 +134,9 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     phases.end("optimisation");
     check::all_defined(&module)?;
     guard::add(&mut module, target, &mut legends)?;
+    if target.guards == Default::default() {
+        overlap::loads(&mut module)?;
+    }
     let data = data::Data::lay_out(&module)?;
     let emit = |kernel| emit::kernel(kernel, module.layout(), &data, target, legends.take(&kernel.name()));
     let kernels = module.kernels().map(emit).collect::<Result<_, _>>()?;

@@ -52,7 +52,7 @@ unsafe fn launch(
     let (code, range) = unsafe { plan(&call.queue, &kernel, dimensions, sizes) }?;
     let range =
         if sizes[2].is_null() { range.regrouped(call.queue.device.description(), code.signature()) } else { range };
-    let task = Launch::task(&call.queue, &kernel, code, range)?;
+    let task = Launch::task(&call.queue, &kernel, code, range.with_twins(code.signature()))?;
     call.submit(command, task.about(Subject::Kernel(code.shader.name.clone(), range)))
 }
 

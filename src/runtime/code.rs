@@ -103,8 +103,8 @@ fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u
 struct CachedPipelines(cache::Key);
 
 impl CachedPipelines {
-    fn key(&self, Variant { group_size, local_bytes, overhangs }: Variant) -> cache::Key {
-        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs))
+    fn key(&self, Variant { group_size, local_bytes, overhangs, twins }: Variant) -> cache::Key {
+        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, twins))
     }
 }
 

@@ -61,3 +61,9 @@ impl Context {
         self.destructors.add(callback);
     }
 }
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.engines.iter().for_each(|engine| engine.device.gpu.free_spares());
+    }
+}

@@ -93,8 +93,14 @@ impl Launch {
     }
 
     fn variants(&self) -> impl Iterator<Item = Variant> + use<> {
-        let (local_bytes, overhangs) = (self.local_bytes, self.range.overhangs);
-        self.range.parts().map(move |part| Variant { group_size: part.group, local_bytes, overhangs })
+        let (local_bytes, NdRange { overhangs, twins, .. }) = (self.local_bytes, self.range);
+        let invocations = move |[x, y, z]: [u32; 3]| [x >> u32::from(twins), y, z];
+        self.range.parts().map(move |part| Variant {
+            group_size: invocations(part.group),
+            local_bytes,
+            overhangs,
+            twins,
+        })
     }
 
     /// Compiles those that are new. Where that would wait for the device, it gives a step that does so instead.

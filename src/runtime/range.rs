@@ -7,6 +7,8 @@ use vulcl_interface::{Hidden, Kernel};
 
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
+/// Half as many invocations as this still fill the largest GPUs.
+const FEWEST_TWINNED_ITEMS: u64 = 1 << 20;
 /// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
 const DISPATCH_LIMIT: u64 = 1 << 30;
 /// A range that needs more dispatches than this would take days, and its recording alone gigabytes.
@@ -21,6 +23,8 @@ pub struct NdRange {
     pub group: [u32; 3],
     /// The last groups are whole too, and their invocations past the range do nothing.
     pub overhangs: bool,
+    /// Each invocation does two work-items, so a group has half as many in the first dimension.
+    pub twins: bool,
 }
 
 /// A box of groups that all have one size. A range has up to eight: whole or partial, in each dimension.
@@ -75,7 +79,8 @@ impl NdRange {
             CL_INVALID_WORK_GROUP_SIZE,
             "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
         );
-        let range = Self { dimensions, offset, global, group: group.map(|size| size as u32), overhangs: false };
+        let range =
+            Self { dimensions, offset, global, group: group.map(|size| size as u32), overhangs: false, twins: false };
         let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
         ensure!(
             range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),
@@ -88,19 +93,33 @@ impl NdRange {
     /// For a launch that names no group size. A kernel that can't tell how it is grouped needs no divisor of the
     /// range, which may be as small as 1, and would make each new range another pipeline to compile.
     pub fn regrouped(self, device: &Description, kernel: &Kernel) -> Self {
-        let ignores_groups = kernel.hidden.iter().any(|&(hidden, _)| hidden == Hidden::DispatchItems(0));
+        let ignores_groups = kernel.hidden_offset(Hidden::DispatchItems(0)).is_some();
         if ignores_groups { self.in_powers_of_two(device) } else { self }
     }
 
+    /// A large launch of a short kernel keeps the memory busy only with two work-items an invocation.
+    pub fn with_twins(self, kernel: &Kernel) -> Self {
+        let [width, height, depth] = self.group;
+        let (group, span) = ([2 * width, height, depth], 2 * u64::from(width));
+        let wastes_little = self.global[0].is_multiple_of(span) || self.global[0] >= 8 * span;
+        if !kernel.has_twins || self.items() < FEWEST_TWINNED_ITEMS || !wastes_little {
+            return self;
+        }
+        Self { group, overhangs: !self.is_divided_by(group), twins: true, ..self }
+    }
+
+    fn is_divided_by(&self, group: [u32; 3]) -> bool {
+        (0..3).all(|axis| self.global[axis].is_multiple_of(group[axis].into()))
+    }
+
     fn in_powers_of_two(self, device: &Description) -> Self {
-        let divides = |group: [u32; 3]| (0..3).all(|axis| self.global[axis].is_multiple_of(group[axis].into()));
         let items: u32 = self.group.iter().product();
-        if divides(self.group) && items.is_power_of_two() && items >= device.subgroup_size {
+        if self.is_divided_by(self.group) && items.is_power_of_two() && items >= device.subgroup_size {
             return self;
         }
         let padded = self.global.map(|size| size.min(DISPATCH_LIMIT).next_power_of_two());
         let group = choose_group(device, padded, true).map(|size| size as u32);
-        Self { group, overhangs: !divides(group), ..self }
+        Self { group, overhangs: !self.is_divided_by(group), ..self }
     }
 
     /// The work-items along an axis from a group on, or the most that 32 bits hold.
@@ -236,7 +255,8 @@ mod tests {
             let (global, group) = ([(); 3].map(|()| random.u64(..14)), [(); 3].map(|()| random.u32(1..5)));
             let most = [(); 3].map(|()| random.u32(1..4));
             let mut visits = vec![0; product(global) as usize];
-            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool() };
+            let range =
+                NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool(), twins: false };
             let mut cuts = [0, random.u64(..=range.groups()), random.u64(..=range.groups()), range.groups()];
             cuts.sort_unstable();
             for (_, part) in cuts.windows(2).flat_map(|cut| range.boxes(Some(cut[0]..cut[1]))) {
@@ -278,7 +298,7 @@ mod tests {
         assert_eq!(choose_group(&intel, [8192, 8192, 1], true), [64, 2, 1]);
         let regrouped = |global| {
             let group = choose_group(&device, global, true).map(|size| size as u32);
-            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false };
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false, twins: false };
             let NdRange { group, overhangs, .. } = range.in_powers_of_two(&device);
             (group, overhangs)
         };

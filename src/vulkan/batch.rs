@@ -5,6 +5,7 @@
 
 use super::descriptors::Sets;
 use super::device::Device;
+use super::short_copy::ShortCopy;
 use super::timestamps::Timestamps;
 use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window};
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::host_memory::HostBytes;
 use ash::vk;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Scratch memory comes in chunks of this size, which is also the most that one request may ask for.
 pub const CHUNK_BYTES: usize = 2 << 20;
@@ -44,6 +45,7 @@ pub(super) struct Pools {
     device: Arc<Device>,
     /// Kernels and copies may write to buffers that the host has mapped.
     shares_memory: bool,
+    pub short_copy: OnceLock<ShortCopy>,
     commands: Mutex<Vec<Commands>>,
     /// Command buffers that have yet to be reset.
     spent: Mutex<Vec<Commands>>,
@@ -53,8 +55,8 @@ pub(super) struct Pools {
 
 impl Pools {
     pub fn new(device: &Arc<Device>, shares_memory: bool) -> Self {
-        let (commands, spent, chunks) = Default::default();
-        Self { device: device.clone(), shares_memory, commands, spent, chunks }
+        let (short_copy, commands, spent, chunks) = Default::default();
+        Self { device: device.clone(), shares_memory, short_copy, commands, spent, chunks }
     }
 
     /// Resets spent command buffers. Just after a submission, that costs a waiting application no time.
@@ -155,7 +157,7 @@ impl Batch {
         })
     }
 
-    pub(super) fn pools(&self) -> &Pools {
+    pub(super) fn pools(&self) -> &Arc<Pools> {
         &self.pools
     }
 
@@ -300,7 +302,7 @@ impl Batch {
 
     pub(super) fn span(&self, scratch: Scratch) -> Span {
         let chunk = self.chunk(scratch);
-        Span { raw: chunk.raw, start: chunk.offset + scratch.offset, len: scratch.len }
+        Span { raw: chunk.raw, start: chunk.offset + scratch.offset, len: scratch.len, address: self.address(scratch) }
     }
 
     /// Notes when all earlier commands have run. Gives an index into [`Self::times`], where the device can.
@@ -342,11 +344,16 @@ pub struct Span {
     pub(super) raw: vk::Buffer,
     start: usize,
     len: usize,
+    address: u64,
 }
 
 impl Span {
     pub(super) fn of(buffer: &Buffer) -> Self {
-        Self { raw: buffer.raw, start: buffer.offset, len: buffer.size() }
+        Self { raw: buffer.raw, start: buffer.offset, len: buffer.size(), address: buffer.address() }
+    }
+
+    pub(super) fn address_of(self, offset: usize, len: usize) -> u64 {
+        self.address + self.offset_of(offset, len) - self.start as u64
     }
 
     pub(super) fn offset_of(self, offset: usize, len: usize) -> u64 {

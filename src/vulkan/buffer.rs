@@ -48,7 +48,8 @@ pub struct Buffer {
 
 enum Memory {
     Unbound,
-    Allocated(Allocation),
+    /// With the memory types that the buffer allows, where the memory may become a spare.
+    Allocated(Allocation, Option<u32>),
     Imported(vk::DeviceMemory),
 }
 
@@ -76,10 +77,12 @@ impl Buffer {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        let allocation = device.allocator.lock().allocate(&request).map_err(|why| no_room(&why))?;
+        let spare_types = (placement == Placement::Device).then_some(requirements.memory_type_bits);
+        let spare = spare_types.and_then(|_| device.spares.lock().take(requirements));
+        let allocation = spare.map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
         // SAFETY: the memory is only bound, within the allocation's range.
         let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
-        buffer.memory = Memory::Allocated(allocation);
+        buffer.memory = Memory::Allocated(allocation, spare_types);
         let base = buffer.bind(memory, start, padded).map_err(|why| no_room(&why))?;
         buffer.address = base.next_multiple_of(alignment as u64);
         buffer.offset = (buffer.address - base) as usize;
@@ -177,7 +180,7 @@ impl Buffer {
 
     /// The memory, and where the bytes start in it, if the host has mapped them and they aren't coherent.
     pub(super) fn incoherent_place(&self) -> Option<(vk::DeviceMemory, u64)> {
-        let Memory::Allocated(allocation) = &self.memory else { return None };
+        let Memory::Allocated(allocation, _) = &self.memory else { return None };
         let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
         // SAFETY: the memory is only flushed and invalidated, within the allocation's range.
         (self.host.is_some() && !is_coherent)
@@ -197,7 +200,11 @@ impl Drop for Buffer {
         unsafe { self.device.raw.destroy_buffer(self.raw, None) };
         match std::mem::replace(&mut self.memory, Memory::Unbound) {
             Memory::Unbound => {}
-            Memory::Allocated(allocation) => self.device.free(allocation),
+            Memory::Allocated(allocation, None) => self.device.free(allocation),
+            Memory::Allocated(allocation, Some(types)) => {
+                let unwanted = self.device.spares.lock().keep(allocation, types);
+                unwanted.into_iter().for_each(|memory| self.device.free(memory));
+            }
             // SAFETY: only the buffer was bound to this memory.
             Memory::Imported(memory) => unsafe { self.device.raw.free_memory(memory, None) },
         }

@@ -44,8 +44,18 @@ impl Batch {
         to: impl Into<Side<'a>>,
         regions: impl IntoIterator<Item = Region>,
     ) {
+        let (sides, mut regions) = ((from.into(), to.into()), regions.into_iter().peekable());
+        let Some(first) = regions.next() else { return };
+        if let (Side::Bytes(from), Side::Bytes(to)) = sides
+            && regions.peek().is_none()
+            && let Some(short) = self.pools().clone().short_copy.get()
+            && short.record(self, from.address_of(first.from, first.len), to.address_of(first.to, first.len), first.len)
+        {
+            return;
+        }
+        let regions = std::iter::once(first).chain(regions);
         let (vk, raw) = self.recording(TRANSFER);
-        match (from.into(), to.into()) {
+        match sides {
             (Side::Bytes(from), Side::Bytes(to)) => {
                 let mut regions = regions.into_iter().map(|region| vk::BufferCopy {
                     src_offset: from.offset_of(region.from, region.len),

@@ -107,7 +107,8 @@ impl Description {
         }
         let (queue_family, family) = (0..)
             .zip(families)
-            .find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|(_, it)| habits.prefers_compute_queue && it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
             .ok_or_else(|| left_out("it has no compute queue".into()))?;
 
         let (v11, v12, limits) = (&properties.v11, &properties.v12, &properties.core.limits);

@@ -5,18 +5,20 @@
 
 use super::addresses::Addresses;
 use super::description::Abilities;
+use super::spares::Spares;
 use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
-use gpu_allocator::vulkan::{Allocation, Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) struct Device {
     // Declared before `raw`, since it frees its blocks when dropped.
-    pub allocator: Mutex<Allocator>,
+    allocator: Mutex<Allocator>,
+    pub spares: Mutex<Spares>,
     pub raw: Owned,
     pub abilities: Abilities,
     /// Present where addresses are emulated.
@@ -74,6 +76,7 @@ impl Device {
         let memory = unsafe { adapter.instance.get_physical_device_memory_properties(adapter.physical) };
         Ok(Self {
             allocator: Mutex::new(allocator),
+            spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
             abilities: adapter.abilities.clone(),
             addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
             queue_count,
@@ -93,6 +96,20 @@ impl Device {
             self.lost.fetch_or(code == vk::Result::ERROR_DEVICE_LOST, Relaxed);
             failure(call, code)
         })
+    }
+
+    /// Fails only once the spares have been given back.
+    pub fn allocate(&self, request: &AllocationCreateDesc) -> gpu_allocator::Result<Allocation> {
+        let attempt = || self.allocator.lock().allocate(request);
+        attempt().or_else(|why| if self.free_spares() { attempt() } else { Err(why) })
+    }
+
+    /// Tells whether there were any.
+    pub fn free_spares(&self) -> bool {
+        let spares = self.spares.lock().take_all();
+        let were_any = !spares.is_empty();
+        spares.into_iter().for_each(|memory| self.free(memory));
+        were_any
     }
 
     /// Nothing may be bound to the memory any more.

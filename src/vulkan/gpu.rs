@@ -3,6 +3,7 @@
 use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
 use super::descriptors::Samplers;
 use super::device::Device;
+use super::short_copy::ShortCopy;
 use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
@@ -22,7 +23,12 @@ impl Gpu {
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
         let samplers = Arc::new(Samplers::new(&device)?);
         let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
-        Ok(Self { description: adapter.description.clone(), samplers, queues, pools, device })
+        let gpu = Self { description: adapter.description.clone(), samplers, queues, pools, device };
+        // On shared memory the host does short reads and writes itself.
+        if !gpu.description.shares_memory && !gpu.description.target.emulated.addresses {
+            _ = gpu.pools.short_copy.set(ShortCopy::new(&gpu)?);
+        }
+        Ok(gpu)
     }
 
     pub fn is_lost(&self) -> bool {
@@ -32,6 +38,11 @@ impl Gpu {
     /// Fails once the device is lost.
     pub fn ensure_alive(&self) -> Result<()> {
         self.device.ensure_alive()
+    }
+
+    /// Gives back the memory that is kept for buffers to come.
+    pub fn free_spares(&self) {
+        self.device.free_spares();
     }
 
     /// The queue for the event graph's batches.

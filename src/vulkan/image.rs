@@ -99,7 +99,7 @@ impl Image {
         }
         let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
         let request = AllocationCreateDesc { name: "", requirements, location, linear: false, allocation_scheme };
-        let memory = image.memory.insert(device.allocator.lock().allocate(&request).map_err(|why| no_room(&why))?);
+        let memory = image.memory.insert(device.allocate(&request).map_err(|why| no_room(&why))?);
         let info = vk::ImageViewCreateInfo::default().image(raw).view_type(view).format(info.format);
         // SAFETY: the memory meets the image's requirements, and is bound before the view is made.
         unsafe {

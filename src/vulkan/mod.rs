@@ -22,6 +22,8 @@ mod profile;
 mod queue;
 mod quirks;
 mod reported;
+mod short_copy;
+mod spares;
 mod statistics;
 mod timestamps;
 

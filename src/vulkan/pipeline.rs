@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 use tracing::field::{Empty, debug};
-use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS};
+use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS};
 
 /// The values of a shader's specialisation constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +17,7 @@ pub struct Variant {
     pub group_size: [u32; 3],
     pub local_bytes: u32,
     pub overhangs: bool,
+    pub twins: bool,
 }
 
 /// Keeps one shader's compiled pipelines between runs, as `VkPipelineCache` data.
@@ -142,11 +143,12 @@ impl Shader {
 
     fn create(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
-        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS]);
+        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
-        let values = variant.group_size.into_iter().chain([variant.local_bytes, variant.overhangs.into()]);
+        let values =
+            variant.group_size.into_iter().chain([variant.local_bytes, variant.overhangs.into(), variant.twins.into()]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
         let stage = vk::PipelineShaderStageCreateInfo::default()

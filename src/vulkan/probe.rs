@@ -22,6 +22,7 @@ pub(super) fn runs_long_loops(adapter: &Adapter) -> Result<bool> {
         group_size: [1; 3],
         local_bytes: 16,
         overhangs: false,
+        twins: false,
     })?;
     let (batch, word) = gpu.run(|batch| {
         let word = batch.scratch(4)?;

@@ -12,6 +12,8 @@ pub(super) struct Habits {
     pub pins_imports_late: bool,
     /// The work-items that a group gets where the application leaves it to us.
     pub group_items: u32,
+    /// Kernels do better on a queue that can't draw.
+    pub prefers_compute_queue: bool,
 }
 
 pub(super) fn habits(driver: DriverId) -> Habits {
@@ -27,6 +29,8 @@ pub(super) fn habits(driver: DriverId) -> Habits {
         // groups fit at each width, and at none do the barriers run out with half of the threads idle. With 256, a
         // subslice of 56 threads would hold a single group of the narrowest kernels.
         group_items: if is_intel { 128 } else { 256 },
+        // On an H100 such a queue saves 2 µs of a round trip, and kernels that gather get more out of their cache.
+        prefers_compute_queue: driver == DriverId::NVIDIA_PROPRIETARY,
     }
 }
 

@@ -23,6 +23,10 @@ pub const SPEC_OVERHANGS: u32 = 4;
 /// Where addresses are emulated, those of buffers. The ones below are for null, and for local and private memory.
 pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
 
+/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::has_twins`] does two work-items. A group
+/// then covers twice its width in the first dimension.
+pub const SPEC_TWINS: u32 = 5;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
     pub kernels: Vec<Kernel>,
@@ -61,6 +65,8 @@ pub struct Kernel {
     pub required_group_size: Option<[u32; 3]>,
     /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
     pub uniform_groups: bool,
+    /// It heeds [`SPEC_TWINS`].
+    pub has_twins: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     pub legend: Legend,

@@ -343,6 +343,16 @@ impl Builder {
         self.end();
     }
 
+    /// Closes the innermost construct, a loop, which takes another lap where `condition` is `goes_on`.
+    pub fn end_loop_on(&mut self, condition: Val, goes_on: bool) {
+        let Some(Construct::Loop { header, latch, merge }) = self.open.pop() else { panic!("no loop is open") };
+        self.jump(latch);
+        self.begin_block(latch);
+        let [yes, no] = if goes_on { [header, merge] } else { [merge, header] };
+        self.effect(Op::BranchConditional, vec![condition.into(), id_of(yes), id_of(no)]);
+        self.begin_block(merge);
+    }
+
     /// Closes the innermost branch or loop.
     pub fn end(&mut self) {
         if let Some(Construct::Branch { otherwise: Some(_), .. }) = self.open.last() {

@@ -7,6 +7,7 @@ use super::Emitter;
 use super::builder::{Builder, Prim, Val, Variable};
 use crate::error::{Result, error};
 use crate::llvm::{Block, Opcode, Value, ValueKind};
+use crate::overlap;
 use crate::structure::{Node, Statement, Structure};
 use rspirv::spirv::{LoopControl, Op};
 use std::collections::{HashMap, HashSet};
@@ -63,6 +64,26 @@ impl<'m> Flow<'m> {
     }
 }
 
+/// The most instructions that a Vulkan driver is asked to unroll a loop into: a little more than Mesa does unasked.
+const MOST_UNROLLED: u64 = 1024;
+
+/// For the loop that a block starts. NVIDIA's compiler keeps even a few laps of a tile's inner product as a loop.
+fn unrolling(block: Block) -> LoopControl {
+    if !block.successors().contains(&block) || block.has_loop_hint("llvm.loop.unroll") {
+        return LoopControl::NONE;
+    }
+    let laps = || {
+        let test = block.terminator().condition().filter(|test| test.is(Opcode::LLVMICmp))?;
+        let next = Some(test.operand(0)).filter(|next| next.is(Opcode::LLVMAdd))?;
+        let counter = block.phis().find(|&phi| phi == next.operand(0) && phi.value_from(block) == next)?;
+        let start = counter.incoming().into_iter().find_map(|(_, value)| value.bits())?;
+        test.operand(1).bits()?.checked_sub(start)?.checked_div(next.operand(1).bits()?)
+    };
+    let lap: u64 = block.instructions().map(overlap::cost).sum();
+    let is_short = laps().is_some_and(|laps| laps.saturating_mul(lap) <= MOST_UNROLLED);
+    if is_short { LoopControl::UNROLL } else { LoopControl::NONE }
+}
+
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<()> {
         statements.iter().try_for_each(|statement| self.statement(statement))
@@ -78,8 +99,7 @@ impl<'m> Emitter<'_, 'm> {
                 }
             }
             Statement::Branch(node, [yes, no]) => {
-                let condition = self.flow.blocks[*node].terminator().condition().expect("the branch has two ways");
-                let condition = self.single(condition)?;
+                let condition = self.condition(*node)?;
                 self.spirv.begin_if(condition);
                 self.statements(yes)?;
                 self.spirv.begin_else();
@@ -105,11 +125,7 @@ impl<'m> Emitter<'_, 'm> {
                 self.statements(body)?;
                 self.spirv.end();
             }
-            Statement::Loop(body) => {
-                self.spirv.begin_loop(LoopControl::NONE);
-                self.statements(body)?;
-                self.spirv.end();
-            }
+            Statement::Loop(body) => self.repeat(body)?,
             Statement::Break => self.spirv.break_loop(),
             Statement::BreakUnlessSelected(node) => {
                 let other = self.test_selector(Op::INotEqual, *node);
@@ -117,6 +133,36 @@ impl<'m> Emitter<'_, 'm> {
             }
         }
         Ok(())
+    }
+
+    /// A loop that ends in its test keeps the test on its back edge. Given a break instead, NVIDIA's compiler peels a
+    /// lap off and copies registers in all the others.
+    fn repeat(&mut self, body: &[Statement]) -> Result<()> {
+        use Statement::{Branch, Break, Edge, Select};
+        let control = match body {
+            [Statement::Code(node), ..] => unrolling(self.flow.blocks[*node]),
+            _ => LoopControl::NONE,
+        };
+        self.spirv.begin_loop(control);
+        if let [lap @ .., Branch(node, [yes, no])] = body
+            && let goes_on = matches!(no.last(), Some(Break))
+            && let [again @ Edge { .. }, Select(_)] = if goes_on { &yes[..] } else { no }
+            && let [out @ Edge { .. }, select @ Select(_), Break] = if goes_on { &no[..] } else { yes }
+        {
+            self.statements(lap)?;
+            let condition = self.condition(*node)?;
+            // What the way not taken assigns is assigned again before it is read.
+            [again, out, select].into_iter().try_for_each(|statement| self.statement(statement))?;
+            self.spirv.end_loop_on(condition, goes_on);
+        } else {
+            self.statements(body)?;
+            self.spirv.end();
+        }
+        Ok(())
+    }
+
+    fn condition(&mut self, node: Node) -> Result<Val> {
+        self.single(self.flow.blocks[node].terminator().condition().expect("the branch has two ways"))
     }
 
     fn test_selector(&mut self, test: Op, node: Node) -> Val {

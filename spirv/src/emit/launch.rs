@@ -9,7 +9,9 @@ use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
-use vulcl_interface::{Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, Target};
+use vulcl_interface::{
+    Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, SPEC_TWINS, Target,
+};
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
 const MAX_BLOCK_BYTES: u64 = 1 << 16;
@@ -82,6 +84,8 @@ pub fn ignores_groups(usage: &Usage, arguments: &[Argument]) -> bool {
 
 pub struct Launch {
     group_size: [Val; 3],
+    overhangs: Val,
+    pub has_twins: bool,
     inputs: HashMap<BuiltIn, Word>,
     hidden: HashMap<Hidden, Val>,
 }
@@ -92,7 +96,8 @@ impl Launch {
         let triple = spirv.vector(Prim::U32, 3);
         let size = spirv.declare_unique(Op::SpecConstantComposite, Some(triple), group_size.map(Into::into).into());
         spirv.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
-        Self { group_size, inputs: HashMap::new(), hidden: HashMap::new() }
+        let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
+        Self { group_size, overhangs, has_twins: false, inputs: HashMap::new(), hidden: HashMap::new() }
     }
 
     pub fn hidden(&self, which: Hidden) -> Val {
@@ -110,6 +115,17 @@ impl Launch {
             "dispatch_group_id" => BuiltIn::WorkgroupId,
             "dispatch_local_id" => BuiltIn::LocalInvocationId,
             "dispatch_group_size" => return Some(self.group_size[usize::from(dimension(call)?)]),
+            "has_twins" => {
+                self.has_twins = true;
+                let wanted = spirv.specialisation(SPEC_TWINS, 0);
+                return Some(spirv.compare_with(Op::INotEqual, wanted, 0u32));
+            }
+            "twin_id" => return Some(self.twin_id(spirv, call.operand(0).bits()?)),
+            "twin_is_in_range" => {
+                let id = self.twin_id(spirv, call.operand(0).bits()?);
+                let is_inside = spirv.compare(Op::ULessThan, id, *self.hidden.get(&Hidden::DispatchItems(0))?);
+                return Some(self.unless_overhanging(spirv, is_inside));
+            }
             _ => return hidden_argument(intrinsic, call).map(|which| self.hidden(which)),
         };
         Some(self.id(spirv, input, dimension(call)?))
@@ -123,9 +139,21 @@ impl Launch {
             let is_before_end = spirv.compare(Op::ULessThan, id, self.hidden(Hidden::DispatchItems(axis)));
             is_inside = spirv.binary(Op::LogicalAnd, is_inside, is_before_end);
         }
-        let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
-        let fits = spirv.compare_with(Op::IEqual, overhangs, 0u32);
+        self.unless_overhanging(spirv, is_inside)
+    }
+
+    fn unless_overhanging(&self, spirv: &mut Builder, is_inside: Val) -> Val {
+        let fits = spirv.compare_with(Op::IEqual, self.overhangs, 0u32);
         spirv.binary(Op::LogicalOr, fits, is_inside)
+    }
+
+    /// Twins lie a group's width apart, so that neighbouring invocations still reach neighbouring addresses.
+    fn twin_id(&mut self, spirv: &mut Builder, twin: u64) -> Val {
+        let [own, group] = [BuiltIn::GlobalInvocationId, BuiltIn::WorkgroupId].map(|input| self.id(spirv, input, 0));
+        let [start, apart] =
+            [group, spirv.constant(Prim::U32, twin)].map(|it| spirv.binary(Op::IMul, it, self.group_size[0]));
+        let first = spirv.binary(Op::IAdd, own, start);
+        spirv.binary(Op::IAdd, first, apart)
     }
 
     fn id(&mut self, spirv: &mut Builder, input: BuiltIn, axis: u8) -> Val {

@@ -84,7 +84,7 @@ pub fn kernel<'m>(
         emitter.spirv.end();
     }
 
-    let Emitter { mut spirv, memory, .. } = emitter;
+    let Emitter { mut spirv, memory, launch, .. } = emitter;
     for (needed, offered, extension) in [
         (Capability::Float16, target.float16.is_some(), "cl_khr_fp16"),
         (Capability::Float64, target.float64.is_some(), "cl_khr_fp64"),
@@ -111,6 +111,7 @@ pub fn kernel<'m>(
         private_bytes: memory.private_bytes(),
         required_group_size,
         uniform_groups: signature::needs_uniform_groups(function),
+        has_twins: launch.has_twins,
         attributes: signature::attributes(function),
         legend,
     })

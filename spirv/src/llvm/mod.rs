@@ -5,6 +5,7 @@
 //! doesn't.
 
 mod build;
+mod copy;
 mod edit;
 mod floats;
 mod machine;
