@@ -91,6 +91,13 @@ fn wrong_data() {
 }
 
 #[test]
+fn wrong_data_in_shared_virtual_memory() {
+    if support::platform().devices()[0].info::<u64>(support::cl::CL_DEVICE_SVM_CAPABILITIES) != 0 {
+        assert_caught("short-svm-fill", 5, "wrong-data", &[]);
+    }
+}
+
+#[test]
 fn wrong_timestamp() {
     assert_caught("wrong-time", 0, "times-unordered", &[]);
 }

@@ -94,6 +94,13 @@ static cl_int enqueue_fill(cl_command_queue queue, cl_mem buffer, const void *pa
     return real.clEnqueueFillBuffer(queue, buffer, pattern, width, offset, size, count, list, event);
 }
 
+static cl_int enqueue_svm_fill(cl_command_queue queue, void *to, const void *pattern, size_t width, size_t size,
+                               cl_uint count, const cl_event *list, cl_event *event)
+{
+    size -= has("short-svm-fill") ? width : 0;
+    return real.clEnqueueSVMMemFill(queue, to, pattern, width, size, count, list, event);
+}
+
 static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size)
 {
     cl_int code = real.clGetEventProfilingInfo(event, name, room, value, size);
@@ -202,6 +209,7 @@ static void plant(void)
     table->clSetUserEventStatus = set_user_event_status;
     table->clEnqueueMarkerWithWaitList = enqueue_marker;
     table->clEnqueueFillBuffer = enqueue_fill;
+    table->clEnqueueSVMMemFill = enqueue_svm_fill;
     table->clGetEventProfilingInfo = get_profiling_info;
     if (!has("missing-flush") && !has("ignored-flush")) return;
     table->clEnqueueNDRangeKernel = enqueue_kernel;

@@ -39,6 +39,8 @@ pub enum Memory {
     Device,
     AllocHostPtr,
     UseHostPtr,
+    /// Coarse-grained shared virtual memory. Commands take its pointer, but for a copy from or to other memory.
+    Svm,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,6 +168,14 @@ impl Case {
     /// A map's buffer, and the value that it writes.
     pub fn map(&self, id: Id) -> Option<(usize, Option<u32>)> {
         if let Command::Map { buffer, write } = self.enqueue(id)?.command { Some((buffer, write)) } else { None }
+    }
+
+    pub fn is_svm(&self, buffer: usize) -> bool {
+        self.buffers[buffer].memory == Memory::Svm
+    }
+
+    pub fn uses_svm(&self) -> bool {
+        (0..self.buffers.len()).any(|buffer| self.is_svm(buffer))
     }
 
     pub fn thread_count(&self) -> usize {

@@ -12,6 +12,9 @@ pub const LONG_CHAIN: u32 = 100_000;
 /// One seed in so many has a long chain. It shares no factor with the number of styles.
 const LONG_CHAIN_PERIOD: u64 = 101;
 
+/// Two seeds in so many have shared virtual memory. It too shares no factor with the number of styles.
+const SVM_PERIOD: u64 = 7;
+
 /// Seeds take turns at these: the promises that a case may rely on, and whether it ends with an error. Most rely on
 /// one promise or none, so that a finding names its cause.
 const STYLES: [(Promises, bool); 10] = [
@@ -34,6 +37,7 @@ pub struct Shape {
     /// Rely on no promise.
     pub is_portable: bool,
     pub has_out_of_order: bool,
+    pub has_svm: bool,
 }
 
 struct Generator {
@@ -57,7 +61,11 @@ pub fn generate(seed: u64, shape: Shape) -> Plan {
     // A driver's other faults mustn't keep every case from reaching its error.
     let commands = if ends_in_error { rng.usize(..=commands / 100) } else { commands };
     let threads = if rng.bool() { shape.threads } else { rng.usize(1..=shape.threads) };
-    let builder = Builder::new(&resources(&mut rng, shape), allowed);
+    let mut case = resources(&mut rng, shape);
+    if shape.has_svm && seed % SVM_PERIOD >= SVM_PERIOD - 2 {
+        case.buffers.iter_mut().filter(|_| rng.u8(..3) > 0).for_each(|buffer| buffer.memory = Memory::Svm);
+    }
+    let builder = Builder::new(&case, allowed);
     let (has_user_events, has_early_callbacks) = (rng.u8(..6) > 0, rng.u8(..3) > 0);
     let (events, callbacks) = Default::default();
     let mut generator =

@@ -33,6 +33,7 @@ pub struct Target {
     pub driver_version: String,
     pub has_out_of_order: bool,
     pub has_doubles: bool,
+    pub has_svm: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -99,6 +99,8 @@ impl Search {
         let uses_doubles = plan.case.enqueues().any(|(_, it)| it.command.kernel() == Some(Kernel::ConstantTable));
         if uses_doubles && !self.target.has_doubles {
             Some("the device has no doubles".into())
+        } else if plan.case.uses_svm() && !self.target.has_svm {
+            Some("the device has no shared virtual memory".into())
         } else if plan.case.queues.iter().any(|queue| queue.out_of_order) && !self.target.has_out_of_order {
             Some("the device has no out-of-order queues".into())
         } else {

@@ -24,6 +24,7 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
     lines.extend(note.iter().flat_map(|it| it.lines()).chain([""]).chain(USAGE.lines()).map(comment));
     lines.push(format!(" */\n#define RULE \"{rule}\"\n#define STEPS {}", case.steps.len()));
     lines.push(format!("#define RULE_IS_A_STALL {}", u8::from(rule.is_stall())));
+    lines.push(format!("#define CL_TARGET_OPENCL_VERSION {}", if case.uses_svm() { 200 } else { 120 }));
     lines.push("#ifndef DEADLINE\n#define DEADLINE 5 /* seconds */\n#endif\n".into());
     lines.push(include_str!("runtime.c").into());
 
@@ -32,6 +33,7 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
     lines.push("    [STEPS] = {0},\n};\n".into());
     lines.push(format!("cl_command_queue queue[{}];", case.queues.len()));
     lines.extend((!case.buffers.is_empty()).then(|| format!("cl_mem buffer[{}];", case.buffers.len())));
+    lines.extend(case.uses_svm().then(|| format!("void *svm[{}];", case.buffers.len())));
     lines.extend(case.kernel_users().into_iter().map(|user| format!("cl_kernel {};", steps::kernel_object(user))));
 
     let scripts = case.scripts();
@@ -67,11 +69,18 @@ fn main(plan: &Plan, target: &Target) -> Vec<String> {
         let flags = match buffer.memory {
             Memory::Device => "CL_MEM_COPY_HOST_PTR",
             Memory::AllocHostPtr => "CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR",
-            Memory::UseHostPtr => "CL_MEM_USE_HOST_PTR",
+            Memory::UseHostPtr | Memory::Svm => "CL_MEM_USE_HOST_PTR",
         };
-        let (size, contents) = (4 * buffer.words, words_of(Line::of(n), buffer.words));
+        let (size, mut contents) = (4 * buffer.words, format!("host_memory({})", words_of(Line::of(n), buffer.words)));
+        if buffer.memory == Memory::Svm {
+            code.push(format!("svm[{n}] = clSVMAlloc(context, CL_MEM_READ_WRITE, {size}, 0)"));
+            code.push(format!(
+                "OK(clEnqueueSVMMemcpy(queue[0], CL_TRUE, svm[{n}], {contents}, {size}, 0, NULL, NULL))"
+            ));
+            contents = format!("svm[{n}]");
+        }
         code.push(format!(
-            "CREATE(buffer[{n}], clCreateBuffer, context, CL_MEM_READ_WRITE | {flags}, {size}, host_memory({contents}))"
+            "CREATE(buffer[{n}], clCreateBuffer, context, CL_MEM_READ_WRITE | {flags}, {size}, {contents})"
         ));
     }
     let users = case.kernel_users();
@@ -105,6 +114,10 @@ fn main(plan: &Plan, target: &Target) -> Vec<String> {
         code.extend(users.iter().map(|&user| format!("OK(clReleaseKernel({}))", steps::kernel_object(user))));
         code.extend(kernels.iter().map(|kernel| format!("OK(clReleaseProgram({}_program))", kernel.name())));
         code.extend((0..case.buffers.len()).map(|n| format!("OK(clReleaseMemObject(buffer[{n}]))")));
+        for n in (0..case.buffers.len()).filter(|&n| case.is_svm(n)) {
+            code.push(format!("OK(clEnqueueSVMFree(queue[0], 1, &svm[{n}], NULL, NULL, 0, NULL, NULL))"));
+            code.push("OK(clFinish(queue[0]))".into());
+        }
         code.extend(queues.map(|n| format!("OK(clReleaseCommandQueue(queue[{n}]))")));
         code.push("OK(clReleaseContext(context))".into());
     }

@@ -1,6 +1,6 @@
 /* ---- The checks. They are the same in every such program; the case itself is at the end. ---- */
 #define _POSIX_C_SOURCE 200809L
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <pthread.h>
 #include <stdatomic.h>

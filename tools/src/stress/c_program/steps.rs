@@ -50,11 +50,16 @@ fn command(case: &Case, id: Id, by: Actor, enqueue: &Enqueue) -> String {
     };
     let blocking = if enqueue.blocking { "CL_TRUE" } else { "CL_FALSE" };
     let region = |buffer: usize| format!("buffer[{buffer}], {blocking}, 0, {}", 4 * words(buffer));
+    let memcpy =
+        |sides: &str, buffer: usize| call("SVMMemcpy", format!("{blocking}, {sides}, {}, ", 4 * words(buffer)));
     let launch = |kernel, buffers: &[usize], value: &str, local: Option<String>, group: usize, events: &str| {
         let object = kernel_object((kernel, by));
         let memory = buffers.iter().map(|buffer| format!("sizeof(cl_mem), &buffer[{buffer}]"));
         let arguments = memory.chain([format!("4, &(cl_uint){{{value}}}")]).chain(local.map(|it| it + ", NULL"));
-        let set = |(index, argument)| format!("OK(clSetKernelArg({object}, {index}, {argument})){THEN}");
+        let set = |(index, argument): (usize, _)| match buffers.get(index).filter(|&&it| case.is_svm(it)) {
+            Some(buffer) => format!("OK(clSetKernelArgSVMPointer({object}, {index}, svm[{buffer}])){THEN}"),
+            None => format!("OK(clSetKernelArg({object}, {index}, {argument})){THEN}"),
+        };
         let range = format!("1, NULL, (size_t[]){{{}}}, (size_t[]){{{group}}}", words(buffers[0]));
         let settings: String = arguments.enumerate().map(set).collect();
         format!("{settings}OK(clEnqueueNDRangeKernel({queue}, {object}, {range}, {events}))")
@@ -82,29 +87,48 @@ fn command(case: &Case, id: Id, by: Actor, enqueue: &Enqueue) -> String {
             ]
             .join(THEN)
         }
-        Command::Write { buffer, value } => call(
-            "WriteBuffer",
-            format!("{}, host_memory({}), ", region(buffer), words_of(Line::of(value), words(buffer))),
-        ),
+        Command::Write { buffer, value } => {
+            let from = format!("host_memory({})", words_of(Line::of(value), words(buffer)));
+            match case.is_svm(buffer) {
+                true => memcpy(&format!("svm[{buffer}], {from}"), buffer),
+                false => call("WriteBuffer", format!("{}, {from}, ", region(buffer))),
+            }
+        }
         Command::Read { buffer } => {
-            let read = call("ReadBuffer", format!("{}, memory[{id}], ", region(buffer)));
+            let read = match case.is_svm(buffer) {
+                true => memcpy(&format!("memory[{id}], svm[{buffer}]"), buffer),
+                false => call("ReadBuffer", format!("{}, memory[{id}], ", region(buffer))),
+            };
             format!("memory[{id}] = host_memory({}){THEN}{read}", words_of(Line::UNREAD, words(buffer)))
+        }
+        Command::Copy { from, to } if case.is_svm(from) && case.is_svm(to) => {
+            memcpy(&format!("svm[{to}], svm[{from}]"), to)
         }
         Command::Copy { from, to } => {
             call("CopyBuffer", format!("buffer[{from}], buffer[{to}], 0, 0, {}, ", 4 * words(to)))
+        }
+        Command::Fill { buffer, value } if case.is_svm(buffer) => {
+            call("SVMMemFill", format!("svm[{buffer}], &(cl_uint){{{value}u}}, 4, {}, ", 4 * words(buffer)))
         }
         Command::Fill { buffer, value } => {
             call("FillBuffer", format!("buffer[{buffer}], &(cl_uint){{{value}u}}, 4, 0, {}, ", 4 * words(buffer)))
         }
         Command::Map { buffer, write } => {
             let flags = if write.is_some() { "CL_MAP_READ | CL_MAP_WRITE" } else { "CL_MAP_READ" };
+            if case.is_svm(buffer) {
+                let map = call("SVMMap", format!("{blocking}, {flags}, svm[{buffer}], {}, ", 4 * words(buffer)));
+                return format!("memory[{id}] = svm[{buffer}]{THEN}{map}");
+            }
             let region = format!("buffer[{buffer}], {blocking}, {flags}, 0, {}", 4 * words(buffer));
             format!("CREATE(memory[{id}], clEnqueueMapBuffer, {queue}, {region}, {waits}, {made})")
         }
         Command::Unmap { map } => {
             let (buffer, write) = case.map(map).expect("the model has checked it");
             let store = |value| format!("store(memory[{map}], {}){THEN}", words_of(Line::of(value), words(buffer)));
-            let unmap = call("UnmapMemObject", format!("buffer[{buffer}], memory[{map}], "));
+            let unmap = match case.is_svm(buffer) {
+                true => call("SVMUnmap", format!("memory[{map}], ")),
+                false => call("UnmapMemObject", format!("buffer[{buffer}], memory[{map}], ")),
+            };
             format!("check_memory({map}){THEN}{}{unmap}", write.map_or(String::new(), store))
         }
         Command::Marker => call("MarkerWithWaitList", String::new()),

@@ -30,6 +30,7 @@ impl Run {
         let mut event = null_mut();
         let made = if enqueue.no_event { null_mut() } else { &raw mut event };
         let mem = |buffer: usize| self.resources.buffers[buffer].0;
+        let svm = |buffer: usize| self.resources.svm.get(&buffer).map(|pointer| pointer.0);
         let words = |buffer: usize| self.plan.case.buffers[buffer].words;
         let size = |buffer: usize| 4 * words(buffer);
         let launcher = |kernel, buffers, group| {
@@ -48,27 +49,58 @@ impl Run {
                 }
                 Command::Write { buffer: it, value } => {
                     let from = host_memory(Line::of(value), words(it));
-                    call!(clEnqueueWriteBuffer(queue, mem(it), blocking, 0, size(it), from.0, count, list, made))
+                    match svm(it) {
+                        Some(to) => call!(clEnqueueSVMMemcpy(queue, blocking, to, from.0, size(it), count, list, made)),
+                        _ => call!(clEnqueueWriteBuffer(
+                            queue,
+                            mem(it),
+                            blocking,
+                            0,
+                            size(it),
+                            from.0,
+                            count,
+                            list,
+                            made
+                        )),
+                    }
                 }
                 Command::Read { buffer: it } => {
                     let to = self.slots[id].memory.get_or_init(|| host_memory(Line::UNREAD, words(it)));
-                    call!(clEnqueueReadBuffer(queue, mem(it), blocking, 0, size(it), to.0, count, list, made))
+                    match svm(it) {
+                        Some(from) => {
+                            call!(clEnqueueSVMMemcpy(queue, blocking, to.0, from, size(it), count, list, made))
+                        }
+                        _ => call!(clEnqueueReadBuffer(queue, mem(it), blocking, 0, size(it), to.0, count, list, made)),
+                    }
                 }
-                Command::Copy { from, to } => {
-                    call!(clEnqueueCopyBuffer(queue, mem(from), mem(to), 0, 0, size(to), count, list, made))
-                }
+                Command::Copy { from, to } => match svm(from).zip(svm(to)) {
+                    Some((source, target)) => {
+                        call!(clEnqueueSVMMemcpy(queue, CL_FALSE, target, source, size(to), count, list, made))
+                    }
+                    _ => call!(clEnqueueCopyBuffer(queue, mem(from), mem(to), 0, 0, size(to), count, list, made)),
+                },
                 Command::Fill { buffer: it, value } => {
                     let pattern = (&raw const value).cast();
-                    call!(clEnqueueFillBuffer(queue, mem(it), pattern, 4, 0, size(it), count, list, made))
+                    match svm(it) {
+                        Some(to) => call!(clEnqueueSVMMemFill(queue, to, pattern, 4, size(it), count, list, made)),
+                        _ => call!(clEnqueueFillBuffer(queue, mem(it), pattern, 4, 0, size(it), count, list, made)),
+                    }
                 }
                 Command::Map { buffer: it, write } => {
                     let flags = CL_MAP_READ | write.map_or(0, |_| CL_MAP_WRITE);
-                    let mapped = create!(
-                        Some(id),
-                        clEnqueueMapBuffer(queue, mem(it), blocking, flags, 0, size(it), count, list, made)
-                    );
+                    let mapped = match svm(it) {
+                        Some(pointer) => {
+                            call!(clEnqueueSVMMap(queue, blocking, flags, pointer, size(it), count, list, made))
+                                .or_stop(Some(id));
+                            Raw(pointer)
+                        }
+                        None => create!(
+                            Some(id),
+                            clEnqueueMapBuffer(queue, mem(it), blocking, flags, 0, size(it), count, list, made)
+                        ),
+                    };
                     self.slots[id].memory.get_or_init(|| mapped);
-                    Called("clEnqueueMapBuffer", CL_SUCCESS)
+                    Called("a map", CL_SUCCESS)
                 }
                 Command::Unmap { map } => {
                     let (it, write) = self.plan.case.map(map).expect("the model has checked it");
@@ -77,7 +109,10 @@ impl Run {
                     if let Some(line) = write.map(Line::of) {
                         (0..words(it)).for_each(|index| mapped.cast::<u32>().add(index).write(line.word(index)));
                     }
-                    call!(clEnqueueUnmapMemObject(queue, mem(it), mapped, count, list, made))
+                    match svm(it) {
+                        Some(_) => call!(clEnqueueSVMUnmap(queue, mapped, count, list, made)),
+                        _ => call!(clEnqueueUnmapMemObject(queue, mem(it), mapped, count, list, made)),
+                    }
                 }
                 Command::Marker => call!(clEnqueueMarkerWithWaitList(queue, count, list, made)),
                 Command::Barrier => call!(clEnqueueBarrierWithWaitList(queue, count, list, made)),
@@ -110,7 +145,11 @@ impl Launcher<'_> {
         // SAFETY: each argument has its size, and no other actor uses this kernel object.
         unsafe {
             for ((size, argument), index) in arguments.zip(0..) {
-                call!(clSetKernelArg(self.object.0, index, size, argument)).or_stop(Some(self.id));
+                let set = match self.buffers.get(index as usize).and_then(|it| self.run.resources.svm.get(it)) {
+                    Some(pointer) => call!(clSetKernelArgSVMPointer(self.object.0, index, pointer.0)),
+                    None => call!(clSetKernelArg(self.object.0, index, size, argument)),
+                };
+                set.or_stop(Some(self.id));
             }
             call!(clEnqueueNDRangeKernel(
                 self.queue.0,

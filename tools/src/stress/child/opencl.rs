@@ -26,6 +26,13 @@ pub fn load() -> Result<()> {
         clCreateUserEvent clSetUserEventStatus clSetEventCallback clWaitForEvents
         clGetEventInfo clGetEventProfilingInfo clReleaseEvent
     }
+    // A loader for OpenCL 1.2 has none of these.
+    if loader.function("clSVMAlloc", |table| table.clSVMAlloc).is_ok() {
+        load! {
+            clSVMAlloc clEnqueueSVMFree clSetKernelArgSVMPointer
+            clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap
+        }
+    }
     FUNCTIONS.get_or_init(|| table);
     Ok(())
 }

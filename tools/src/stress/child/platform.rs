@@ -27,10 +27,11 @@ pub fn find(choice: &Choice) -> Result<(Raw, Target)> {
     let device = choose("device", &devices, |&it| device_text(it, CL_DEVICE_NAME), wanted)
         .with_context(|| format!("on {}", name(&platform)))?;
 
-    let mut queues: cl_command_queue_properties = 0;
-    // SAFETY: there is room for a bit field.
-    let _ = unsafe {
-        call!(clGetDeviceInfo(device.0, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, 8, (&raw mut queues).cast(), null_mut()))
+    let bits = |name| {
+        let mut bits: cl_bitfield = 0;
+        // SAFETY: there is room for a bit field. A device that doesn't know the query leaves it empty.
+        let _ = unsafe { call!(clGetDeviceInfo(device.0, name, 8, (&raw mut bits).cast(), null_mut())) };
+        bits
     };
     let target = Target {
         platform: platform_text(platform, CL_PLATFORM_NAME),
@@ -38,8 +39,9 @@ pub fn find(choice: &Choice) -> Result<(Raw, Target)> {
         library: library_of(platform).unwrap_or_else(|| "library unknown".into()),
         device: device_text(device, CL_DEVICE_NAME),
         driver_version: device_text(device, CL_DRIVER_VERSION),
-        has_out_of_order: queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+        has_out_of_order: bits(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
         has_doubles: device_text(device, CL_DEVICE_EXTENSIONS).split(' ').any(|name| name == "cl_khr_fp64"),
+        has_svm: opencl::functions().clSVMAlloc.is_some() && bits(CL_DEVICE_SVM_CAPABILITIES) != 0,
     };
     Ok((device, target))
 }

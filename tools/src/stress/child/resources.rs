@@ -1,7 +1,7 @@
 //! The context, queues, buffers and kernels of a case. All are made before its first step and released after its last,
 //! since releasing any while a user event is unset is undefined.
 
-use super::opencl::{Called, Raw, call, create, text};
+use super::opencl::{Called, Raw, call, create, functions, text};
 use super::stop;
 use crate::stress::case::{Actor, Buffer, Case, Memory, Queue};
 use crate::stress::kernels::{Kernel, Line};
@@ -15,6 +15,8 @@ pub struct Resources {
     pub context: Raw,
     pub queues: Vec<Raw>,
     pub buffers: Vec<Raw>,
+    /// By the number of the buffer that was made of each.
+    pub svm: BTreeMap<usize, Raw>,
     pub kernels: BTreeMap<(Kernel, Actor), Raw>,
     programs: BTreeMap<Kernel, Raw>,
 }
@@ -34,16 +36,21 @@ impl Resources {
             // SAFETY: the context is the device's.
             unsafe { create!(None, clCreateCommandQueue(context.0, device.0, properties)) }
         };
+        let (queues, mut svm): (Vec<_>, _) = (case.queues.iter().map(queue).collect(), BTreeMap::new());
         let buffer = |(&Buffer { words, memory }, number)| {
             let flags = match memory {
                 Memory::Device => CL_MEM_COPY_HOST_PTR,
                 Memory::AllocHostPtr => CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR,
-                Memory::UseHostPtr => CL_MEM_USE_HOST_PTR,
+                Memory::UseHostPtr | Memory::Svm => CL_MEM_USE_HOST_PTR,
             };
-            let contents = host_memory(Line::of(number), words);
-            // SAFETY: the memory has that size, and lives for ever.
+            let mut contents = host_memory(Line::of(number), words);
+            if memory == Memory::Svm {
+                contents = *svm.entry(number as usize).or_insert(shared_copy(context, queues[0], contents, 4 * words));
+            }
+            // SAFETY: the memory has that size, and outlives the buffer.
             unsafe { create!(None, clCreateBuffer(context.0, CL_MEM_READ_WRITE | flags, 4 * words, contents.0)) }
         };
+        let buffers = case.buffers.iter().zip(0..).map(buffer).collect();
         let mut programs = BTreeMap::new();
         let kernel = |user @ (kernel, _): (Kernel, Actor)| {
             let program = programs.entry(kernel).or_insert_with(|| build(context, device, kernel));
@@ -51,13 +58,7 @@ impl Resources {
             // SAFETY: the program is built.
             (user, unsafe { create!(None, clCreateKernel(program.0, name.as_ptr())) })
         };
-        Self {
-            context,
-            queues: case.queues.iter().map(queue).collect(),
-            buffers: case.buffers.iter().zip(0..).map(buffer).collect(),
-            kernels: case.kernel_users().into_iter().map(kernel).collect(),
-            programs,
-        }
+        Self { context, queues, buffers, svm, kernels: case.kernel_users().into_iter().map(kernel).collect(), programs }
     }
 
     /// # Safety
@@ -68,9 +69,27 @@ impl Resources {
             self.kernels.values().for_each(|kernel| call!(clReleaseKernel(kernel.0)).or_stop(None));
             self.programs.values().for_each(|program| call!(clReleaseProgram(program.0)).or_stop(None));
             self.buffers.iter().for_each(|buffer| call!(clReleaseMemObject(buffer.0)).or_stop(None));
+            for mut pointer in self.svm.values().map(|pointer| pointer.0) {
+                let queue = self.queues[0].0;
+                call!(clEnqueueSVMFree(queue, 1, &mut pointer, None, null_mut(), 0, null(), null_mut())).or_stop(None);
+                call!(clFinish(queue)).or_stop(None);
+            }
             self.queues.iter().for_each(|queue| call!(clReleaseCommandQueue(queue.0)).or_stop(None));
             call!(clReleaseContext(self.context.0)).or_stop(None);
         }
+    }
+}
+
+/// New shared virtual memory with these bytes.
+fn shared_copy(context: Raw, queue: Raw, contents: Raw, size: usize) -> Raw {
+    // SAFETY: the queue is the context's, both sides have that size, and the copy blocks.
+    unsafe {
+        let pointer = functions().clSVMAlloc.expect("the device has it")(context.0, CL_MEM_READ_WRITE, size, 0);
+        if pointer.is_null() {
+            stop(Rule::CallFailed, None, format!("clSVMAlloc returned null for {size} bytes"));
+        }
+        call!(clEnqueueSVMMemcpy(queue.0, CL_TRUE, pointer, contents.0, size, 0, null(), null_mut())).or_stop(None);
+        Raw(pointer)
     }
 }
 

@@ -9,7 +9,7 @@ const A: Actor = Actor::Thread(0);
 const B: Actor = Actor::Thread(1);
 const GATE: Action = UserEvent(Fate::Complete);
 const DOOMED: Action = UserEvent(Fate::Error(-5));
-const SHAPE: Shape = Shape { threads: 3, commands: 150, is_portable: false, has_out_of_order: true };
+const SHAPE: Shape = Shape { threads: 3, commands: 150, is_portable: false, has_out_of_order: true, has_svm: true };
 
 /// Queues 0 and 1 are in order, and queue 2 isn't.
 fn plan(steps: &[(Actor, Action)]) -> Result<Plan, Refusal> {
