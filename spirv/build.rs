@@ -21,7 +21,8 @@ const FRONT_END: &[&str] = &[
      +cl_khr_byte_addressable_store,\
      +cl_khr_global_int32_base_atomics,+cl_khr_global_int32_extended_atomics,+cl_khr_local_int32_base_atomics,\
      +cl_khr_local_int32_extended_atomics,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics,\
-     +__opencl_c_images,+__opencl_c_3d_image_writes,+cl_khr_3d_image_writes",
+     +__opencl_c_images,+__opencl_c_3d_image_writes,+cl_khr_3d_image_writes,\
+     +__opencl_c_read_write_images,+__opencl_c_program_scope_global_variables",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
     "-Xclang=-no-enable-noundef-analysis",

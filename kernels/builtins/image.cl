@@ -21,11 +21,16 @@ enum { WRAP_EDGE, WRAP_BORDER, WRAP_REPEAT, WRAP_MIRROR };
     PURE int4 __vulcl_image_fetch_signed(read_only Image, int3);        \
     PURE uint4 __vulcl_image_fetch_unsigned(read_only Image, int3);     \
     PURE float4 __vulcl_image_filter(read_only Image, float3, uint wrap);
+// What these give may change between calls.
+#define DECLARE_LOADS(Image)                                            \
+    OVERLOAD float4 __vulcl_image_load(read_write Image, int3);         \
+    OVERLOAD int4 __vulcl_image_load_signed(read_write Image, int3);    \
+    OVERLOAD uint4 __vulcl_image_load_unsigned(read_write Image, int3);
 #define DECLARE_WRITES(Image)                                           \
-    PURE uint4 __vulcl_image_words(write_only Image);                   \
-    OVERLOAD void __vulcl_image_write(write_only Image, int3, float4);  \
-    OVERLOAD void __vulcl_image_write_signed(write_only Image, int3, int4); \
-    OVERLOAD void __vulcl_image_write_unsigned(write_only Image, int3, uint4);
+    PURE uint4 __vulcl_image_words(Image);                              \
+    OVERLOAD void __vulcl_image_write(Image, int3, float4);             \
+    OVERLOAD void __vulcl_image_write_signed(Image, int3, int4);        \
+    OVERLOAD void __vulcl_image_write_unsigned(Image, int3, uint4);
 
 #define SIZE(image) as_int4(__vulcl_image_words(image)).xyz
 #define ORDER(image) (__vulcl_image_words(image).w & 0xffff)
@@ -121,33 +126,35 @@ static float3 OVERLOAD widened(float4 at) { return at.xyz; }
     PURE int get_image_channel_order(Image image) { return ORDER(image); }      \
     PURE int get_image_channel_data_type(Image image) { return TYPE(image); }
 
-// What every image has. `n` is the width of its coordinates.
-#define WITHOUT_SAMPLER(Image, n)                                                                       \
-    DECLARE_READS(Image) DECLARE_WRITES(Image) QUERIES(read_only Image) QUERIES(write_only Image)       \
-    OVERLOAD float4 read_imagef(read_only Image image, int##n at)                                       \
+// `Image` includes the access qualifier, and `n` is the width of its coordinates.
+#define READS(Image, n, fetch)                                                                          \
+    OVERLOAD float4 read_imagef(Image image, int##n at)                                                 \
     {                                                                                                   \
-        return reordered(__vulcl_image_fetch(image, widened(at)), ORDER(image));                        \
+        return reordered(fetch(image, widened(at)), ORDER(image));                                      \
     }                                                                                                   \
-    OVERLOAD int4 read_imagei(read_only Image image, int##n at)                                         \
-    {                                                                                                   \
-        return __vulcl_image_fetch_signed(image, widened(at));                                          \
-    }                                                                                                   \
-    OVERLOAD uint4 read_imageui(read_only Image image, int##n at)                                       \
-    {                                                                                                   \
-        return __vulcl_image_fetch_unsigned(image, widened(at));                                        \
-    }                                                                                                   \
-    OVERLOAD void write_imagef(write_only Image image, int##n at, float4 texel)                         \
+    OVERLOAD int4 read_imagei(Image image, int##n at) { return fetch##_signed(image, widened(at)); }    \
+    OVERLOAD uint4 read_imageui(Image image, int##n at) { return fetch##_unsigned(image, widened(at)); }
+
+#define WRITES(Image, n)                                                                                \
+    DECLARE_WRITES(Image) QUERIES(Image)                                                                \
+    OVERLOAD void write_imagef(Image image, int##n at, float4 texel)                                    \
     {                                                                                                   \
         __vulcl_image_write(image, widened(at), reordered(texel, ORDER(image)));                        \
     }                                                                                                   \
-    OVERLOAD void write_imagei(write_only Image image, int##n at, int4 texel)                           \
+    OVERLOAD void write_imagei(Image image, int##n at, int4 texel)                                      \
     {                                                                                                   \
         __vulcl_image_write_signed(image, widened(at), saturated(texel, TYPE(image)));                  \
     }                                                                                                   \
-    OVERLOAD void write_imageui(write_only Image image, int##n at, uint4 texel)                         \
+    OVERLOAD void write_imageui(Image image, int##n at, uint4 texel)                                    \
     {                                                                                                   \
         __vulcl_image_write_unsigned(image, widened(at), saturated(texel, TYPE(image)));                \
     }
+
+// What every image has.
+#define WITHOUT_SAMPLER(Image, n)                                                                       \
+    DECLARE_READS(Image) QUERIES(read_only Image) READS(read_only Image, n, __vulcl_image_fetch)        \
+    WRITES(write_only Image, n)                                                                         \
+    WRITES(read_write Image, n) DECLARE_LOADS(Image) READS(read_write Image, n, __vulcl_image_load)
 
 // `name##_at` gives a texel at any place, inside or not. The border is opaque where the image has no alpha.
 #define BY_PLACE(Image, axes, Texel, name, fetch)                                                       \
@@ -227,3 +234,4 @@ WITH_SAMPLER(image3d_t, 4, 3)
 
 SIZE_QUERIES(read_only)
 SIZE_QUERIES(write_only)
+SIZE_QUERIES(read_write)

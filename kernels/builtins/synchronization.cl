@@ -16,7 +16,3 @@ OVERLOAD void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
 OVERLOAD void mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }
 OVERLOAD void read_mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }
 OVERLOAD void write_mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }
-
-OVERLOAD void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
-    if (order != memory_order_relaxed) __vulcl_fence(flags);
-}

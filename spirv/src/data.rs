@@ -1,4 +1,4 @@
-//! Lays a program's constants and strings out as the bytes of its data segment.
+//! Lays a program's variables, constants and strings out as the bytes of its data segment.
 
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Module, Opcode, Space, TypeKind, Value, ValueKind};
@@ -19,6 +19,13 @@ struct Word {
 
 pub fn is_in_segment(variable: Value) -> bool {
     matches!(variable.ty().space(), Some(Space::Global | Space::Constant))
+}
+
+/// The size of all that the program defines in global memory, used or not.
+pub fn variable_bytes(module: &Module) -> u64 {
+    let is_own = |it: &Value| !it.is_declaration() && !it.name().starts_with("llvm.");
+    let variables = module.variables().filter(|it| it.ty().space() == Some(Space::Global)).filter(is_own);
+    variables.map(|it| module.layout().size(it.contents())).fold(0, u64::saturating_add)
 }
 
 pub fn alignment_of(variable: Value, layout: Layout) -> u32 {

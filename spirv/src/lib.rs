@@ -1,16 +1,19 @@
-//! The vulcl compiler: OpenCL C to Vulkan SPIR-V.
+//! The vulcl compiler: OpenCL C, or OpenCL's SPIR-V, to Vulkan SPIR-V.
 //!
-//! `frontend` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `guard`
+//! `frontend` or `il` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `guard`
 //! adds what the settings ask for, `structure` nests its control flow, and `emit` lowers it. Nothing here is meant to
 //! run in an application's process.
 
 mod check;
+mod constructors;
 mod data;
 mod doubles;
 mod emit;
 mod error;
 mod frontend;
+mod generic;
 mod guard;
+mod il;
 mod library;
 mod llvm;
 mod optimize;
@@ -24,7 +27,7 @@ use frontend::{LineTables, Source};
 use llvm::{Context, Linkage, Module};
 use phases::Phases;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{Executable, Failure, Job, Object, Output, Reply, Request, Target};
+use vulcl_interface::{DataSegment, Executable, Failure, Job, Object, Output, Reply, Request, Target};
 
 pub fn compile(request: &Request) -> Reply {
     let mut log = String::new();
@@ -39,8 +42,8 @@ pub fn out_of_memory(limit: u64) -> String {
 
 fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     let stage = match request.job {
-        Job::Build { .. } => Stage::Build,
-        Job::Compile { .. } => Stage::Compile,
+        Job::Build { .. } | Job::BuildIl(_) => Stage::Build,
+        Job::Compile { .. } | Job::CompileIl(_) => Stage::Compile,
         Job::Link { .. } => Stage::Link,
     };
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
@@ -48,6 +51,12 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
     let mut module = match &request.job {
         Job::Link { objects } => link(&context, objects, &request.target, log)?,
+        Job::BuildIl(_) | Job::CompileIl(_) if request.target.language.is_none() => {
+            return Err(fail(log, "the device takes no SPIR-V", Failure::Program));
+        }
+        Job::BuildIl(program) | Job::CompileIl(program) => il::translate(&context, program, &options)
+            .inspect(|module| record_options(module, &options))
+            .map_err(|why| fail(log, why.message, Failure::Program))?,
         Job::Build { source: file } | Job::Compile { source: file, .. } => {
             let headers = if let Job::Compile { headers, .. } = &request.job { &headers[..] } else { &[] };
             let source = source.insert(Source { request, options: &options, file, headers });
@@ -84,11 +93,15 @@ fn fail(log: &mut String, why: impl std::fmt::Display, failure: Failure) -> Fail
     failure
 }
 
-fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options) -> Result<Module<'c>, String> {
-    let module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
+fn record_options(module: &Module, options: &Options) {
     if options.has("-cl-fp32-correctly-rounded-divide-sqrt") {
         module.set_mark(library::CORRECT_ROUNDING);
     }
+}
+
+fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options) -> Result<Module<'c>, String> {
+    let module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
+    record_options(&module, options);
     // Objects that share a header each hold its inline functions.
     let exported = module.functions().filter(|it| !it.is_declaration() && it.linkage() == Linkage::LLVMExternalLinkage);
     exported.filter(|it| it.has_attribute("inlinehint")).for_each(|it| it.set_linkage(Linkage::LLVMWeakODRLinkage));
@@ -120,6 +133,7 @@ fn link<'c>(
 }
 
 fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut String) -> error::Result<Executable> {
+    let variable_bytes = data::variable_bytes(&module);
     optimize::keep_only_kernels(&mut module)?;
     check::no_recursion(&module)?;
     doubles::narrow(&module, target);
@@ -127,6 +141,8 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     phases.end("built-ins");
     let mut legends = guard::prepare(&mut module, target.guards)?;
     optimize::inline(&mut module, optimize::SIMPLIFY)?;
+    generic::resolve(&mut module)?;
+    constructors::evaluate(&mut module)?;
     if target.software_float64 {
         doubles::do_in_software(&mut module, target, notes)?;
     }
@@ -141,7 +157,7 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     let emit = |kernel| emit::kernel(kernel, module.layout(), &data, target, legends.take(&kernel.name()));
     let kernels = module.kernels().map(emit).collect::<Result<_, _>>()?;
     phases.end("SPIR-V");
-    Ok(Executable { kernels, data: data.segment })
+    Ok(Executable { kernels, data: DataSegment { variable_bytes, ..data.segment } })
 }
 
 /// Fails again, with line tables. A build that succeeds doesn't pay for them.

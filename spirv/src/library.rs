@@ -1,8 +1,8 @@
 //! Links the built-in library into a program, and routes to it the operations that Vulkan does too loosely.
 
 use crate::error::Result;
-use crate::llvm::{Linkage, Module, Opcode, TypeKind, Value};
-use crate::symbol;
+use crate::llvm::{Linkage, Module, Opcode, Space, TypeKind, Value};
+use crate::{generic, symbol};
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 use vulcl_interface::Target;
@@ -36,7 +36,10 @@ fn file_of(symbol: &str) -> Option<usize> {
 /// Leaves the module with a definition of every built-in that it calls, and that those call.
 pub fn link(module: &mut Module, target: &Target) -> Result<()> {
     link_after(module, target, |module| {
-        module.functions().flat_map(Value::instructions).for_each(|instruction| route(module, instruction));
+        module.functions().flat_map(Value::instructions).for_each(|instruction| {
+            route(module, instruction);
+            generic::adapt(module, instruction, |symbol| file_of(symbol).is_some());
+        });
     })
 }
 
@@ -100,21 +103,28 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
         } else if instruction.is_relaxed() {
             let (name, parameters) = symbol::split(&name);
             let fast = symbol::join(&format!("__vulcl_fast_{name}"), parameters);
-            if file_of(&fast).is_some() {
+            if file_of(&generic::stand_in(&fast)).is_some() {
                 module.redirect(instruction, &fast);
             }
         }
     }
 }
 
+fn depends_on_other_lanes(intrinsic: &str) -> bool {
+    intrinsic.strip_prefix("subgroup_").is_some_and(|operation| !["size", "id", "lane"].contains(&operation))
+}
+
 /// Answers the library's questions about the device, and lets the passes move and fold its pure intrinsics.
 fn resolve_intrinsics(module: &Module, target: &Target) {
-    let double = target.doubles().unwrap_or_default();
+    let (double, language) = (target.doubles().unwrap_or_default(), target.language.unwrap_or_default());
     for call in module.functions().flat_map(Value::instructions) {
         let Some(callee) = call.callee().filter(|callee| callee.is_declaration()) else { continue };
         let symbol = callee.name();
         let answer = match symbol::intrinsic(&symbol) {
-            None | Some("barrier" | "fence") => continue,
+            None | Some("barrier" | "fence" | "near_fence") => continue,
+            Some(name) if depends_on_other_lanes(name) => continue,
+            Some("has_atomic_add32") => language.atomic_add32,
+            Some("has_atomic_add64") => language.atomic_add64,
             Some("has_image_filter") => target.filters_images,
             Some("has_float64") => target.float64.is_some(),
             Some("has_software_float64") => target.software_float64,
@@ -128,6 +138,11 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             Some("has_close_exp2") => target.float32.close_exp2,
             Some("keeps_denormals32") => target.float32.keeps_denormals,
             Some("wants_correct_rounding32") => module.has_mark(CORRECT_ROUNDING),
+            Some("group_scratch") => {
+                let slots = module.integer_type(64).array(language.subgroups.map_or(1, |it| it.per_group) as usize);
+                call.replace_uses(module.variable(c"vulcl.collectives", slots, Space::Local));
+                continue;
+            }
             Some("hardware_divide") => {
                 call.replace_uses(module.before(call).divide(call.operand(0), call.operand(1)));
                 continue;

@@ -13,8 +13,10 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> 
         let (name, type_name, qualifiers) = (text(&names), text(&types), text(&qualifiers));
         let ty = kernel.by_value_type(index).unwrap_or(parameter.ty());
         let (base_type, access) = (text(&base_types), text(&accesses));
-        let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == base_type && access != "read_write");
-        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, writes: access == "write_only" }));
+        let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == base_type);
+        let (reads, writes) = (access != "write_only", access != "read_only");
+        let image = image.filter(|_| !(reads && writes) || target.has_read_write_images());
+        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, reads, writes }));
         let kind = match ty.kind() {
             TypeKind::Pointer(Space::Global) => ArgumentKind::Global,
             TypeKind::Pointer(Space::Constant) => ArgumentKind::Constant,
@@ -44,6 +46,10 @@ pub fn group_size(kernel: Value, attribute: &str) -> Option<[u32; 3]> {
     sizes.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
+pub fn required_subgroup_size(kernel: Value) -> Option<u32> {
+    kernel.metadata("intel_reqd_sub_group_size")?.first()?.bits().map(|bits| bits as u32)
+}
+
 pub fn needs_uniform_groups(kernel: Value) -> bool {
     kernel.string_attribute("uniform-work-group-size").is_some_and(|value| value != "false")
 }
@@ -51,7 +57,8 @@ pub fn needs_uniform_groups(kernel: Value) -> bool {
 pub fn attributes(kernel: Value) -> String {
     let sizes = ["reqd_work_group_size", "work_group_size_hint"]
         .map(|name| group_size(kernel, name).map(|[x, y, z]| format!("{name}({x},{y},{z})")));
-    sizes.into_iter().chain([vector_hint(kernel)]).flatten().collect::<Vec<_>>().join(" ")
+    let lanes = required_subgroup_size(kernel).map(|size| format!("intel_reqd_sub_group_size({size})"));
+    sizes.into_iter().chain([vector_hint(kernel), lanes]).flatten().collect::<Vec<_>>().join(" ")
 }
 
 fn vector_hint(kernel: Value) -> Option<String> {

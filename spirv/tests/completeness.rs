@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
-use vulcl_interface::{FloatTraits, Target};
+use vulcl_interface::{FloatTraits, Language, Subgroups, Target};
 
 #[expect(dead_code, reason = "only the index is needed here")]
 mod library {
@@ -33,6 +33,12 @@ fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> Stri
         float32: FloatTraits::default(),
         float64: Some(FloatTraits::default()),
         software_float64: false,
+        language: Some(Language {
+            subgroups: Some(Subgroups { smallest: 32, largest: 32, usual: 32, per_group: 32, in_lockstep: false }),
+            read_write_images: true,
+            ..Language::default()
+        })
+        .filter(|_| triple == "spir64"),
         guards: Default::default(),
     };
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -81,7 +87,13 @@ fn builtins(triple: &str, standard: &str) -> HashSet<(String, String)> {
 
 fn assert_defined(standard: &str, symbols: impl Iterator<Item = String>) {
     let defined: HashSet<_> = library::symbols().collect();
-    let missing: Vec<_> = symbols.filter(|symbol| !defined.contains(&**symbol)).collect();
+    // The compiler makes a generic overload of those for each space.
+    let is_in_spaces = |symbol: &str| {
+        let spaces = ["U3AS1", "U3AS3", ""];
+        let mut pairs = spaces.into_iter().flat_map(|first| spaces.map(|second| (first, second)));
+        pairs.all(|(first, second)| defined.contains(&*symbol.replacen("U3AS4", first, 1).replace("U3AS4", second)))
+    };
+    let missing: Vec<_> = symbols.filter(|symbol| !defined.contains(&**symbol) && !is_in_spaces(symbol)).collect();
     assert!(missing.is_empty(), "{standard} lacks {missing:?}");
 }
 
@@ -102,6 +114,11 @@ fn opencl_c_1_1() {
 #[test]
 fn opencl_c_1_2() {
     check("CL1.2");
+}
+
+#[test]
+fn opencl_c_2_0() {
+    check("CL2.0");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What `clGetDeviceInfo` says.
 
 use super::info::{Info, unknown_query};
+use super::language_info;
 use super::platform::{self, Platform, version};
 use crate::error::Result;
 use crate::runtime::{Device, printf};
@@ -29,7 +30,8 @@ pub fn device_type(device: &Device) -> cl_device_type {
 
 pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), device.target());
-    let extensions = || platform::EXTENSIONS.iter().copied().chain(target.extensions());
+    let extensions =
+        || platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
@@ -38,6 +40,11 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_NAME => it.name.as_str().into(),
         CL_DEVICE_VENDOR => vendor(it.vendor_id).into(),
         CL_DEVICE_VENDOR_ID => it.vendor_id.into(),
+        CL_DEVICE_UUID => it.device_uuid[..].into(),
+        CL_DRIVER_UUID => it.driver_uuid[..].into(),
+        // Only Windows has these.
+        CL_DEVICE_LUID_VALID | CL_DEVICE_NODE_MASK => 0u32.into(),
+        CL_DEVICE_LUID => [0u8; CL_LUID_SIZE as usize][..].into(),
         CL_DEVICE_PLATFORM => Platform::raw().into(),
         CL_DEVICE_PROFILE => platform::PROFILE.into(),
         // Programs tell OpenCL drivers apart by this text, so the Vulkan driver's name stays out of it.
@@ -74,12 +81,6 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         }
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
             u32::from(target.float16.is_some()).into()
-        }
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => {
-            (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP).into()
-        }
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP).into()
         }
         // 0 is a type's natural alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
@@ -130,19 +131,15 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
 
-        _ => return absent_feature(name),
+        _ => return language_info::describe(target, name).map_or_else(|| absent_feature(name), Ok),
     })
 }
 
 /// The answers that the specification gives a device without each optional feature.
 fn absent_feature(name: cl_device_info) -> Result<Info> {
     Ok(match name {
-        CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
-        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
@@ -151,20 +148,14 @@ fn absent_feature(name: cl_device_info) -> Result<Info> {
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
-        | CL_DEVICE_PARENT_DEVICE
-        | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),
         CL_DEVICE_SVM_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "".into(),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
-            Info::default()
-        }
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Info::default(),
         _ => return Err(unknown_query(name)),
     })
 }

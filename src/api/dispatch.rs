@@ -23,7 +23,8 @@ table! {
         context: clCreateContext clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo
             clSetContextDestructorCallback;
         program: clCreateProgramWithSource clCreateProgramWithBinary clCreateProgramWithBuiltInKernels clRetainProgram
-            clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo;
+            clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo
+            clCreateProgramWithIL clSetProgramSpecializationConstant;
         kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clSetKernelArg
             clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
         queue: clCreateCommandQueue clCreateCommandQueueWithProperties clRetainCommandQueue clReleaseCommandQueue
@@ -41,6 +42,7 @@ table! {
         transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect
             clEnqueueWriteBufferRect clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
             clEnqueueUnmapMemObject clEnqueueMigrateMemObjects;
+        subgroups: clGetKernelSubGroupInfo;
         launch: clEnqueueNDRangeKernel clEnqueueTask clGetKernelSuggestedLocalWorkSize;
     }
     refused {
@@ -53,9 +55,7 @@ table! {
         CL_INVALID_OPERATION, "the device has no shared virtual memory":
             clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
             clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
-        CL_INVALID_OPERATION, "the device has no sub-groups": clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR;
-        CL_INVALID_OPERATION, "the device takes no intermediate language":
-            clCreateProgramWithIL clSetProgramSpecializationConstant;
+        CL_INVALID_OPERATION, "cl_khr_subgroups isn't offered": clGetKernelSubGroupInfoKHR;
         CL_INVALID_OPERATION, "the device has no program-scope destructors": clSetProgramReleaseCallback;
         CL_INVALID_OPERATION, "vulcl shares no objects with OpenGL or EGL":
             clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D

@@ -7,7 +7,9 @@ use super::pointers::{c_str, put, put_list, slice};
 use super::sampler::Sampler;
 use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
+use crate::runtime::code::Code;
 use crate::runtime::kernel::Value;
+use crate::runtime::range::most_group_items;
 use crate::runtime::{Device, Kernel, Memory, Program};
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -28,10 +30,10 @@ fn memory_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     let which = || kernel.describe(index);
     let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
     ensure!(Arc::ptr_eq(memory.context(), kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
-    if let ArgumentKind::Image(ImageUse { kind, writes }) = kernel.signature().arguments[index].kind {
+    if let ArgumentKind::Image(ImageUse { kind, reads, writes }) = kernel.signature().arguments[index].kind {
         let is_right = memory.image().is_ok_and(|image| image.geometry.kind == kind);
         ensure!(is_right, CL_INVALID_MEM_OBJECT, "{} takes an {}", which(), kind.type_name());
-        let forbidden = if writes { CL_MEM_READ_ONLY } else { CL_MEM_WRITE_ONLY };
+        let forbidden = if writes { CL_MEM_READ_ONLY } else { 0 } | if reads { CL_MEM_WRITE_ONLY } else { 0 };
         ensure!(memory.flags & forbidden == 0, CL_INVALID_ARG_VALUE, "the image's flags forbid its use as {}", which());
     } else {
         ensure!(!memory.is_image(), CL_INVALID_MEM_OBJECT, "{} takes a buffer, not an image", which());
@@ -44,6 +46,16 @@ fn sampler_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     let sampler = Sampler::from_raw(raw).map_err(|why| error!(CL_INVALID_SAMPLER, "for {}, {why}", which()))?;
     ensure!(Arc::ptr_eq(&sampler.context, kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
     Ok(Value::Bytes(SmallVec::from_slice(&sampler.bits.to_le_bytes())))
+}
+
+/// The device that a query names, which may be null where there is only one, and the kernel's code for it.
+pub(super) fn code_on(kernel: &Kernel, device: Raw) -> Result<(Arc<Device>, &Arc<Code>)> {
+    let device = match kernel.program().devices.as_slice() {
+        [only] if device.is_null() => only.clone(),
+        _ => Device::from_raw(device)?,
+    };
+    let code = kernel.code(&device).map_err(|why| error!(CL_INVALID_DEVICE, "{why}"))?;
+    Ok((device, code))
 }
 
 entry!(
@@ -164,6 +176,7 @@ entry!(
                 ArgumentKind::Value { .. } | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
             CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::from(match argument.kind {
+                ArgumentKind::Image(ImageUse { reads: true, writes: true, .. }) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
                 ArgumentKind::Image(ImageUse { writes: true, .. }) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                 ArgumentKind::Image(_) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
                 _ => CL_KERNEL_ARG_ACCESS_NONE,
@@ -193,22 +206,20 @@ entry!(
         size_ret: *mut usize,
     ) -> Result<()> {
         let kernel = Kernel::from_raw(kernel)?;
-        let device = match kernel.program().devices.as_slice() {
-            [only] if device.is_null() => only.clone(),
-            _ => Device::from_raw(device)?,
-        };
-        let code = kernel.code(&device).map_err(|why| error!(CL_INVALID_DEVICE, "{why}"))?;
+        let (device, code) = code_on(&kernel, device)?;
         let (required, limits) = (code.signature().required_group_size, device.description());
         let info: Info = match name {
             CL_KERNEL_WORK_GROUP_SIZE => {
                 let items = required.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul));
-                (items.min(limits.max_group_items) as usize).into()
+                (items.min(most_group_items(limits, code.signature())) as usize).into()
             }
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 required.unwrap_or_default().into_iter().map(|it| it as usize).collect()
             }
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (limits.subgroup_size as usize).into(),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(code).into(),
+            // The registers are the Vulkan driver's to spill.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target().subgroups().is_some() => 0u64.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(code.signature().private_bytes).into(),
             _ => return Err(unknown_query(name)),
         };

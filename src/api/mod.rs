@@ -11,6 +11,7 @@ mod image;
 mod image_transfer;
 mod info;
 mod kernel;
+mod language_info;
 mod launch;
 mod memory;
 mod object;
@@ -20,6 +21,7 @@ mod program;
 mod queue;
 mod refusal;
 mod sampler;
+mod subgroups;
 mod transfer;
 
 pub use platform::linked_platform;

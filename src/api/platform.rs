@@ -16,7 +16,7 @@ pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.0 vulcl ", env!("CARGO_PKG_VERSION"));
 pub const NUMERIC_VERSION: cl_version = version(3, 0);
 /// What the platform and each of its devices offer.
-pub const EXTENSIONS: &[&str] = &["cl_khr_icd"];
+pub const EXTENSIONS: &[&str] = &["cl_khr_device_uuid", "cl_khr_icd", "cl_khr_suggested_local_work_size"];
 
 pub const fn version(major: u32, minor: u32) -> cl_version {
     major << (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS) | minor << CL_VERSION_PATCH_BITS
@@ -106,6 +106,10 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
     // SAFETY: the caller gives null or a C string.
     match unsafe { c_str(name) }.map(|name| name.to_bytes()) {
         Some(b"clIcdGetPlatformIDsKHR") => clGetPlatformIDs as *mut c_void,
+        Some(b"clCreateProgramWithILKHR") => super::program::clCreateProgramWithIL as *mut c_void,
+        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => {
+            super::launch::clGetKernelSuggestedLocalWorkSize as *mut c_void
+        }
         // ocl-icd asks for this one here too.
         Some(b"clGetPlatformInfo") => clGetPlatformInfo as *mut c_void,
         _ => std::ptr::null_mut(),

@@ -89,6 +89,21 @@ entry!(
         Ok(Program::from_source(context, strings.collect::<Result<_>>()?).hand_out())
     }
 
+    fn clCreateProgramWithIL(context: cl_context, il: *const c_void, length: usize) -> Result<cl_program> {
+        // SAFETY: the caller gives null or `length` bytes.
+        Ok(Program::from_il(Context::from_raw(context)?, unsafe { slice(il.cast(), length) })?.hand_out())
+    }
+
+    fn clSetProgramSpecializationConstant(
+        program: cl_program,
+        id: cl_uint,
+        size: usize,
+        value: *const c_void,
+    ) -> Result<()> {
+        // SAFETY: the caller gives null or `size` bytes.
+        Program::from_raw(program)?.specialise(id, unsafe { slice(value.cast(), size) })
+    }
+
     fn clCreateProgramWithBinary(
         context: cl_context,
         count: cl_uint,
@@ -203,7 +218,7 @@ entry!(
             CL_PROGRAM_NUM_DEVICES => (program.devices.len() as u32).into(),
             CL_PROGRAM_DEVICES => raw_devices(&program.devices),
             CL_PROGRAM_SOURCE => Info::text(&program.source()),
-            CL_PROGRAM_IL => Info::default(),
+            CL_PROGRAM_IL => program.il().into(),
             CL_PROGRAM_BINARY_SIZES => binaries().map(|bytes| bytes.len()).collect(),
             CL_PROGRAM_BINARIES => {
                 let needed = program.devices.len() * size_of::<*mut u8>();
@@ -248,7 +263,9 @@ entry!(
             CL_PROGRAM_BUILD_OPTIONS => build.options.into(),
             CL_PROGRAM_BUILD_LOG => build.log.into(),
             CL_PROGRAM_BINARY_TYPE => build.binary.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind as u32).into(),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => 0usize.into(),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                build.module.map_or(0, |it| it.variable_bytes() as usize).into()
+            }
             _ => return Err(unknown_query(name)),
         };
         // SAFETY: the caller gives null or room for each.

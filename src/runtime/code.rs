@@ -45,6 +45,10 @@ impl Module {
         })))
     }
 
+    pub fn variable_bytes(&self) -> u64 {
+        self.executable.data.variable_bytes
+    }
+
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.executable.kernels.iter().map(|kernel| kernel.name.as_str())
     }
@@ -54,14 +58,15 @@ impl Module {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
-            let Kernel { spirv, push_bytes, arguments, bindings, .. } = &self.executable.kernels[index];
+            let Kernel { spirv, push_bytes, arguments, bindings, subgroups, .. } = &self.executable.kernels[index];
             let device = self.device.description();
             let key =
                 cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
             let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
             let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
             let images: Vec<_> = arguments.iter().filter_map(image).collect();
-            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?;
+            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?
+                .with_subgroups(&self.gpu, subgroups.map(|it| it.size));
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             *code = Some(Arc::new(Code { shader, gpu, costs: Costs::default(), executable, index, data }));
         }

@@ -12,7 +12,7 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{Failure, File, Job};
+use vulcl_interface::{Failure, File, Job, il};
 
 /// What diagnostics call a program's source.
 const SOURCE_NAME: &str = "program.cl";
@@ -29,6 +29,8 @@ pub struct Program {
 enum Origin {
     /// The application's strings.
     Source(Vec<Vec<u8>>),
+    /// The application's bytes, and what they hold.
+    Il(Vec<u8>, Mutex<il::Program>),
     Binaries,
     Link,
 }
@@ -76,6 +78,14 @@ impl Program {
         Self::new(context, Origin::Source(strings), devices)
     }
 
+    pub fn from_il(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        let devices: Vec<_> = context.devices.iter().map(|device| (device.clone(), None)).collect();
+        let is_taken = context.devices.iter().any(|device| device.target().language.is_some());
+        ensure!(is_taken, CL_INVALID_OPERATION, "no device of the context takes SPIR-V");
+        let program = il::Program::read(bytes).map_err(|why| error!(CL_INVALID_VALUE, "{why}"))?;
+        Ok(Self::new(context, Origin::Il(bytes.to_vec(), Mutex::new(program)), devices))
+    }
+
     pub fn from_binaries(context: Arc<Context>, binaries: Vec<(Arc<Device>, Binary)>) -> Arc<Self> {
         let devices = binaries.into_iter().map(|(device, binary)| (device, Some(binary))).collect();
         Self::new(context, Origin::Binaries, devices)
@@ -93,6 +103,25 @@ impl Program {
     /// The source as the application gave it; empty where there is none.
     pub fn source(&self) -> Vec<u8> {
         if let Origin::Source(strings) = &self.origin { strings.concat() } else { Vec::new() }
+    }
+
+    /// The SPIR-V as the application gave it; empty where there is none.
+    pub fn il(&self) -> &[u8] {
+        if let Origin::Il(bytes, _) = &self.origin { bytes } else { &[] }
+    }
+
+    /// Sets a specialisation constant for the builds to come.
+    pub fn specialise(&self, id: u32, value: &[u8]) -> Result<()> {
+        let is_taken = self.devices.iter().any(|device| device.target().language.is_some());
+        ensure!(is_taken, CL_INVALID_OPERATION, "no device of the program takes SPIR-V");
+        let Origin::Il(_, program) = &self.origin else { bail!(CL_INVALID_PROGRAM, "the program isn't SPIR-V") };
+        let mut program = program.lock();
+        let size = program
+            .constant_size(id)
+            .ok_or_else(|| error!(CL_INVALID_SPEC_ID, "the program has no specialisation constant {id}"))?;
+        ensure!(value.len() == size, CL_INVALID_VALUE, "constant {id} takes {size} bytes, not {}", value.len());
+        program.constants.insert(id, value.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte)));
+        Ok(())
     }
 
     /// The source for the compiler. Each string may be a file of its own, with a mark that is legal only at the start.
@@ -134,20 +163,24 @@ impl Program {
 
     /// The outer error says that the build couldn't begin, and the inner that it failed. So too for the next two.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<Result<()>> {
-        match self.origin {
-            Origin::Source(_) => {
-                let job = Job::Build { source: self.file(SOURCE_NAME)? };
-                self.run(Stage::Build, devices, options, |device, _| translate(job.clone(), options, device))
+        let job = match &self.origin {
+            Origin::Source(_) => Job::Build { source: self.file(SOURCE_NAME)? },
+            Origin::Il(_, program) => Job::BuildIl(program.lock().clone()),
+            Origin::Binaries => {
+                return self.run(Stage::Build, devices, options, |device, binary| {
+                    rebuild(binary.expect("each device was given a binary"), device)
+                });
             }
-            Origin::Binaries => self.run(Stage::Build, devices, options, |device, binary| {
-                rebuild(binary.expect("each device was given a binary"), device)
-            }),
             Origin::Link => bail!(CL_INVALID_OPERATION, "a linked program can't be built again"),
-        }
+        };
+        self.run(Stage::Build, devices, options, |device, _| translate(job.clone(), options, device))
     }
 
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[File]) -> Result<Result<()>> {
-        let job = Job::Compile { source: self.file(SOURCE_NAME)?, headers: headers.to_vec() };
+        let job = match &self.origin {
+            Origin::Il(_, program) => Job::CompileIl(program.lock().clone()),
+            _ => Job::Compile { source: self.file(SOURCE_NAME)?, headers: headers.to_vec() },
+        };
         self.run(Stage::Compile, devices, options, |device, _| translate(job.clone(), options, device))
     }
 
@@ -250,7 +283,7 @@ impl Program {
 type Translation = (String, std::result::Result<Arc<Binary>, Failure>);
 
 fn translate(job: Job, options: &str, device: &Device) -> Translation {
-    let unlinked = if matches!(job, Job::Compile { .. }) { Kind::Object } else { Kind::Library };
+    let unlinked = if matches!(job, Job::Compile { .. } | Job::CompileIl(_)) { Kind::Object } else { Kind::Library };
     let stamp = compiler::stamp(device.target());
     let reply = compiler::run(job, options, device.target());
     let binary = reply.outcome.map(|output| {

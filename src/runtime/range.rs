@@ -63,7 +63,7 @@ impl NdRange {
                 &group[..dimensions as usize]
             );
         }
-        let (most, most_items) = (device.max_group_size, device.max_group_items);
+        let (most, most_items) = (device.max_group_size, most_group_items(device, kernel));
         ensure!(
             (0..3).all(|axis| group[axis] <= most[axis].into()),
             CL_INVALID_WORK_ITEM_SIZE,
@@ -214,6 +214,12 @@ impl Part {
             (first, std::array::from_fn(|axis| size[axis].min(self.count[axis] - skipped(axis)) as u32))
         })
     }
+}
+
+/// A device may have room for only so many sub-groups in a group.
+pub fn most_group_items(device: &Description, kernel: &Kernel) -> u32 {
+    let in_subgroups = kernel.subgroups.zip(device.target.subgroups()).map(|(own, all)| own.size * all.per_group);
+    in_subgroups.unwrap_or(u32::MAX).min(device.max_group_items)
 }
 
 fn product(values: [u64; 3]) -> u64 {

@@ -26,6 +26,9 @@ pub struct Description {
     pub vendor_id: u32,
     /// The Vulkan driver's name and version.
     pub driver: String,
+    /// What other APIs know the device and its driver by.
+    pub device_uuid: [u8; 16],
+    pub driver_uuid: [u8; 16],
     /// Stored pipelines are good only for a device with the same value.
     pub pipeline_cache_uuid: [u8; 16],
     /// `None` where the Vulkan driver doesn't tell.
@@ -146,6 +149,8 @@ impl Description {
             kind,
             vendor_id: core.vendor_id,
             driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
+            device_uuid: v11.device_uuid,
+            driver_uuid: v11.driver_uuid,
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: match kind {
                 Kind::Cpu => Some(crate::guest::cores() as u32),
@@ -224,6 +229,7 @@ fn target(reported: &Reported) -> Target {
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
     Target {
         emulated,
+        language: super::language::of(reported, emulated),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: !emulated.narrow_access

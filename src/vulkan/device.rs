@@ -144,11 +144,14 @@ fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<O
         (abilities.calibrated_timestamps, ext::calibrated_timestamps::NAME),
         (has_statistics, khr::pipeline_executable_properties::NAME),
     ];
-    let extensions: Vec<_> = optional.iter().filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
+    let mut language = super::language::Needs::of(target);
+    let optional = optional.into_iter().chain(language.extensions());
+    let extensions: Vec<_> = optional.filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
     let has_narrow_access = !target.emulated.narrow_access;
     let core = vk::PhysicalDeviceFeatures::default()
         .shader_int64(!target.emulated.int64)
         .shader_int16(has_narrow_access)
+        .shader_storage_image_read_without_format(target.has_read_write_images())
         .shader_storage_image_write_without_format(target.images)
         .shader_float64(target.float64.is_some());
     let mut v11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has_narrow_access);
@@ -181,6 +184,7 @@ fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<O
     if target.explicit_local_layout {
         info = info.push_next(&mut layout);
     }
+    info = language.add_to(info);
     if has_statistics {
         info = info.push_next(&mut statistics);
     }

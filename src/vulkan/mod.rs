@@ -16,6 +16,7 @@ mod exit;
 mod formats;
 mod gpu;
 mod image;
+mod language;
 mod pipeline;
 mod probe;
 mod profile;

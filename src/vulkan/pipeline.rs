@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 use tracing::field::{Empty, debug};
-use vulcl_interface::{ENTRY_POINT, ImageUse, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS};
+use vulcl_interface::{
+    ENTRY_POINT, ImageUse, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS,
+};
 
 /// The values of a shader's specialisation constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +34,8 @@ pub struct Shader {
     pub name: Arc<str>,
     module: Arc<Module>,
     store: Option<Box<dyn PipelineStore>>,
+    /// The size of the subgroups that it counts on, and whether the device must be asked for it.
+    subgroups: Option<(u32, bool)>,
     /// The most recently used comes first.
     pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
     /// Keeps two threads from compiling one variant.
@@ -87,9 +91,16 @@ impl Shader {
             name: name.into(),
             module: Arc::new(module),
             store,
+            subgroups: None,
             pipelines: Mutex::default(),
             compiling: Mutex::default(),
         })
+    }
+
+    /// For a kernel that names a size of subgroups.
+    pub fn with_subgroups(self, gpu: &Gpu, size: Option<u32>) -> Self {
+        let has_choice = gpu.description.target.subgroups().is_some_and(|it| it.smallest != it.largest);
+        Self { subgroups: size.map(|size| (size, has_choice)), ..self }
     }
 
     /// Compiles the variant at its first use. It must be within the device's limits.
@@ -143,19 +154,34 @@ impl Shader {
 
     fn create(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
-        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS]);
+        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS, SPEC_GROUP_ITEMS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
-        let values =
-            variant.group_size.into_iter().chain([variant.local_bytes, variant.overhangs.into(), variant.twins.into()]);
+        let items: u32 = variant.group_size.iter().product();
+        let values = variant.group_size.into_iter().chain([
+            variant.local_bytes,
+            variant.overhangs.into(),
+            variant.twins.into(),
+            items,
+        ]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
-        let stage = vk::PipelineShaderStageCreateInfo::default()
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(self.module.raw)
             .name(&NAME)
             .specialization_info(&constants);
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        if let Some((size, has_choice)) = self.subgroups {
+            required.required_subgroup_size = size;
+            if has_choice {
+                stage = stage.push_next(&mut required);
+            }
+            if items.is_multiple_of(size) {
+                stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+            }
+        }
         let device = &self.module.device;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
         let info = info.flags(statistics::flags(device));

@@ -89,6 +89,11 @@ pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
 
+/// Whether a subgroup's lanes stay together unasked. lavapipe runs them as one vector, with a mask.
+pub(super) fn runs_in_lockstep(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}
+
 /// Whether the exit handlers that a device registers leave the driver unusable. A launch after NVIDIA's crashes.
 pub(super) fn shuts_down_at_exit(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY

@@ -30,6 +30,7 @@ pub(super) struct Features {
     pub float_atomics2: vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT<'static>,
     pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    pub reconvergence: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
 }
 
 #[derive(Default)]
@@ -95,6 +96,7 @@ impl Features {
             ext::shader_atomic_float2::NAME => all.float_atomics2,
             khr::shader_integer_dot_product::NAME => all.dot_product,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
+            khr::shader_subgroup_uniform_control_flow::NAME => all.reconvergence,
         );
         // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
         unsafe { instance.get_physical_device_features2(physical, &mut chain) };

@@ -1,9 +1,11 @@
 //! The built-in library, checked against answers worked out on the host.
 
 mod atomics;
+mod bit_fields;
 mod common;
 mod conversions;
 mod geometric;
+mod groups;
 mod half_math;
 mod halves;
 mod integer;

@@ -58,6 +58,13 @@ impl Platform {
 }
 
 impl Device {
+    /// Whether it has an optional feature of OpenCL C 3.0, such as `__opencl_c_subgroups`.
+    pub fn has_feature(&self, name: &str) -> bool {
+        // Each is a version, and then a name in 64 bytes.
+        let features = self.info_vec::<u8>(CL_DEVICE_OPENCL_C_FEATURES);
+        features.chunks(68).any(|entry| entry[4..].split(|&byte| byte == 0).next() == Some(name.as_bytes()))
+    }
+
     pub fn has_extension(&self, name: &str) -> bool {
         self.info_string(CL_DEVICE_EXTENSIONS).split_whitespace().any(|extension| extension == name)
     }

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use vulcl_interface::guard::Guards;
-use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Target};
+use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target};
 
 /// Compile OpenCL C to Vulkan SPIR-V, without a device
 #[derive(clap::Args)]
@@ -110,6 +110,11 @@ impl Compile {
             float32: floats,
             float64: (has(Feature::Fp64) && has(Feature::HardwareFp64)).then_some(floats),
             software_float64: has(Feature::Fp64) && !has(Feature::HardwareFp64),
+            language: [Feature::Addresses, Feature::NarrowAccess].into_iter().all(has).then_some(Language {
+                subgroups: Some(Subgroups { smallest: 8, largest: 64, usual: 32, per_group: 128, in_lockstep: false }),
+                read_write_images: true,
+                ..Language::default()
+            }),
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

@@ -1,9 +1,11 @@
 // Texels as halves.
 #include "through_float.h"
 
-#define WITHOUT_SAMPLER(Image, n)                                                                                 \
-    OVERLOAD half4 read_imageh(read_only Image image, int##n at) { return narrow(read_imagef(image, at)); }       \
-    OVERLOAD void write_imageh(write_only Image image, int##n at, half4 texel) { write_imagef(image, at, widen(texel)); }
+#define READ(Image, n) OVERLOAD half4 read_imageh(Image image, int##n at) { return narrow(read_imagef(image, at)); }
+#define WRITE(Image, n) \
+    OVERLOAD void write_imageh(Image image, int##n at, half4 texel) { write_imagef(image, at, widen(texel)); }
+#define WITHOUT_SAMPLER(Image, n) \
+    READ(read_only Image, n) WRITE(write_only Image, n) READ(read_write Image, n) WRITE(read_write Image, n)
 
 #define SAMPLED(Image, Place)                                                        \
     OVERLOAD half4 read_imageh(read_only Image image, sampler_t sampler, Place at) { \

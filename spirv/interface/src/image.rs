@@ -70,9 +70,10 @@ impl ImageKind {
     }
 }
 
-/// An image that a kernel reads is a sampled image or a uniform texel buffer; one that it writes is a storage one.
+/// An image that a kernel only reads is a sampled image or a uniform texel buffer; one that it writes is a storage one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageUse {
     pub kind: ImageKind,
+    pub reads: bool,
     pub writes: bool,
 }

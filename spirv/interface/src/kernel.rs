@@ -4,8 +4,8 @@
 //! are the push constants, from offset 0. Any further bytes go to device memory, 16-byte aligned, at the address
 //! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
 
-use crate::ImageUse;
 use crate::guard::Legend;
+use crate::{ImageUse, SubgroupUse};
 use serde::{Deserialize, Serialize};
 
 /// The name of each module's one entry point.
@@ -20,6 +20,9 @@ pub const SPEC_LOCAL_BYTES: u32 = 3;
 /// Specialisation constant: 1 where groups overhang the range, so that invocations must heed [`Hidden::DispatchItems`].
 pub const SPEC_OVERHANGS: u32 = 4;
 
+/// Specialisation constant: the work-items of a group. A kernel with [`Kernel::subgroups`] has them in one row.
+pub const SPEC_GROUP_ITEMS: u32 = 6;
+
 /// Where addresses are emulated, those of buffers. The ones below are for null, and for local and private memory.
 pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
 
@@ -33,7 +36,7 @@ pub struct Executable {
     pub data: DataSegment,
 }
 
-/// The constant tables and strings of a program. Kernels get its address in [`Hidden::Data`].
+/// The variables, constant tables and strings of a program. Kernels get its address in [`Hidden::Data`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DataSegment {
     #[serde(with = "serde_bytes")]
@@ -42,6 +45,8 @@ pub struct DataSegment {
     pub alignment: u64,
     /// Offsets of pointers to which the segment's device address must be added.
     pub relocations: Vec<u64>,
+    /// The size of the program's variables in global memory. Unless it is 0, kernels may write to the segment.
+    pub variable_bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +68,8 @@ pub struct Kernel {
     /// Private memory that isn't in plain values.
     pub private_bytes: u32,
     pub required_group_size: Option<[u32; 3]>,
+    /// Its pipelines need sub-groups of this size, and full ones where the group size allows.
+    pub subgroups: Option<SubgroupUse>,
     /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
     pub uniform_groups: bool,
     /// It heeds [`SPEC_TWINS`].

@@ -5,8 +5,10 @@
 
 mod frame;
 pub mod guard;
+pub mod il;
 mod image;
 mod kernel;
+mod language;
 pub mod options;
 pub mod printf;
 mod request;
@@ -15,5 +17,6 @@ mod target;
 pub use frame::{read_frame, write_frame};
 pub use image::*;
 pub use kernel::*;
+pub use language::*;
 pub use request::*;
 pub use target::*;

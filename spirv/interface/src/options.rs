@@ -27,13 +27,13 @@ pub enum OptionError {
     MissingValue(String),
     #[error("unknown option {0:?}")]
     Unknown(String),
-    #[error("option {0:?} names a language that the device lacks; it has CL1.0, CL1.1, CL1.2 and CL3.0")]
+    #[error("option {0:?} names an unknown language; there are {known}", known = STANDARDS.join(", "))]
     Standard(String),
     #[error("option \"-enable-link-options\" needs \"-create-library\"")]
     LinkOptionsWithoutLibrary,
 }
 
-const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL3.0"];
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
 const COMPILE_FLAGS: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
@@ -92,6 +92,11 @@ impl Options {
 
     pub fn has(&self, flag: &str) -> bool {
         self.flags.contains(&flag)
+    }
+
+    /// Whether the language has the generic address space on every device that can compile it.
+    pub fn assumes_generic_pointers(&self) -> bool {
+        self.standard.is_some_and(|standard| standard == "CL2.0" || standard.starts_with("CLC++"))
     }
 
     pub fn creates_library(&self) -> bool {

@@ -1,6 +1,6 @@
 //! A job for the compiler, and its outcome.
 
-use crate::{Executable, Target};
+use crate::{Executable, Target, il};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 
@@ -24,6 +24,10 @@ pub enum Job {
     Build { source: File },
     /// `clCompileProgram`: gives an object.
     Compile { source: File, headers: Vec<File> },
+    /// `clBuildProgram` on SPIR-V.
+    BuildIl(il::Program),
+    /// `clCompileProgram` on SPIR-V.
+    CompileIl(il::Program),
     /// `clLinkProgram`: gives one merged object and, without `-create-library`, an executable. Linking a single
     /// object rebuilds a stored binary for another release or device.
     Link { objects: Vec<Object> },

@@ -3,6 +3,7 @@
 //! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `vulkanMemoryModel`, and the features that [`Emulated`] doesn't
 //! stand in for.
 
+use crate::Language;
 use crate::guard::Guards;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub struct Target {
     pub float64: Option<FloatTraits>,
     /// `float64` is `None`, and programs have doubles all the same, done with integers.
     pub software_float64: bool,
+    /// `None` where the device has none of OpenCL C's optional features, and takes no SPIR-V.
+    pub language: Option<Language>,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
 }
@@ -94,6 +97,7 @@ impl Target {
         names.extend(self.float16.map(|_| "cl_khr_fp16"));
         names.extend(self.doubles().map(|_| "cl_khr_fp64"));
         names.extend(self.images.then_some("cl_khr_3d_image_writes"));
+        names.extend(self.language_extensions());
         names
     }
 
@@ -104,6 +108,7 @@ impl Target {
         if self.images {
             names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"]);
         }
+        names.extend(self.language_features());
         names
     }
 }

@@ -372,8 +372,8 @@ impl Builder {
         }
     }
 
-    /// `modes` are execution modes with their one literal.
-    pub fn finish(mut self, entry_point: &str, modes: &[(ExecutionMode, u32)]) -> Vec<u32> {
+    /// `modes` are execution modes with their one literal, if they have it.
+    pub fn finish(mut self, entry_point: &str, modes: &[(ExecutionMode, Option<u32>)]) -> Vec<u32> {
         self.effect(Op::Return, vec![]);
         let void = self.declare(Op::TypeVoid, None, vec![]);
         let signature = self.declare(Op::TypeFunction, None, vec![id_of(void)]);
@@ -384,9 +384,18 @@ impl Builder {
         header.set_version(1, 5);
         let mut module = dr::Module { header: Some(header), ..self.module };
         module.capabilities = self.capabilities.iter().map(|&it| plain(Op::Capability, vec![it.into()])).collect();
-        if self.capabilities.contains(&Capability::WorkgroupMemoryExplicitLayoutKHR) {
-            module.extensions.push(plain(Op::Extension, vec!["SPV_KHR_workgroup_memory_explicit_layout".into()]));
-        }
+        let has = |capability| self.capabilities.contains(&capability);
+        let reconverges = modes.iter().any(|&(mode, _)| mode == ExecutionMode::SubgroupUniformControlFlowKHR);
+        let extensions = [
+            (has(Capability::WorkgroupMemoryExplicitLayoutKHR), "SPV_KHR_workgroup_memory_explicit_layout"),
+            (
+                has(Capability::AtomicFloat32AddEXT) || has(Capability::AtomicFloat64AddEXT),
+                "SPV_EXT_shader_atomic_float_add",
+            ),
+            (reconverges, "SPV_KHR_subgroup_uniform_control_flow"),
+        ];
+        let needed = extensions.into_iter().filter(|(is_needed, _)| *is_needed);
+        module.extensions.extend(needed.map(|(_, name)| plain(Op::Extension, vec![name.into()])));
         let import = |set| Instruction::new(Op::ExtInstImport, None, Some(set), vec!["GLSL.std.450".into()]);
         module.ext_inst_imports.extend(self.glsl.map(import));
         let has_addresses = self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
@@ -397,7 +406,7 @@ impl Builder {
         let entry = vec![ExecutionModel::GLCompute.into(), id_of(main), entry_point.into()];
         module.entry_points.push(plain(Op::EntryPoint, [entry, self.interface].concat()));
         for &(mode, literal) in modes {
-            let operands = vec![id_of(main), mode.into(), Operand::LiteralBit32(literal)];
+            let operands = [id_of(main), mode.into()].into_iter().chain(literal.map(Operand::LiteralBit32)).collect();
             module.execution_modes.push(plain(Op::ExecutionMode, operands));
         }
         self.blocks[0].instructions.splice(0..0, self.variables);

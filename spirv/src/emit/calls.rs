@@ -5,7 +5,7 @@ use super::{Emitter, memory, usage};
 use crate::error::{Result, error};
 use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value};
 use crate::symbol;
-use rspirv::spirv::{GlslStd450Op as Glsl, Op};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op, Scope};
 
 /// Intrinsics that only inform LLVM.
 const HINTS: &[&str] =
@@ -35,16 +35,20 @@ impl<'m> Emitter<'_, 'm> {
         if let Some(operation) = name.strip_prefix("image_") {
             return self.image_intrinsic(operation, call).map(Some);
         }
+        if let Some(operation) = name.strip_prefix("subgroup_") {
+            return self.subgroup_intrinsic(operation, parameters, call);
+        }
         let lanes = match name {
+            "space_of" => self.lanewise(call, |spirv, [pointer]| memory::generic::space_number(spirv, pointer))?,
             "sampler_bits" => self.lanewise(call, |spirv, [sampler]| spirv.resize(sampler, Prim::U32))?,
             "control" | "report" | "signals" => vec![self.guard_record(call)?],
             "local_pointer" => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
-            "barrier" | "fence" => {
+            "barrier" | "fence" | "near_fence" => {
                 let global = usage::fences_global(call.operand(0));
-                if name == "barrier" {
-                    self.barrier(global)
-                } else {
-                    self.fence(global)
+                match name {
+                    "barrier" => self.barrier(Scope::Workgroup, global),
+                    "fence" => self.fence(global),
+                    _ => self.fence_within(Scope::Workgroup, global),
                 }
                 Vec::new()
             }

@@ -41,6 +41,10 @@ impl<'m> Images<'m> {
         self.arguments.insert(parameter, Image { binding, usage, words });
     }
 
+    pub fn any_is_read_and_written(&self) -> bool {
+        self.arguments.values().any(|image| image.usage.reads && image.usage.writes)
+    }
+
     fn load(&mut self, spirv: &mut Builder, binding: u32, ty: Word) -> Word {
         let variable = *self.variables.entry((binding, ty)).or_insert_with(|| {
             let variable = spirv.storage(StorageClass::UniformConstant, ty);
@@ -73,12 +77,23 @@ impl<'m> Emitter<'_, 'm> {
         let place = self.value(call.operand(1))?;
         let place = id_of(self.spirv.gather(&place[..axes]));
         let level = |zero: Val| vec![ImageOperands::LOD.into(), zero.into()];
+        // Fences order only such accesses.
+        let shared = image.usage.reads.then_some(ImageOperands::NON_PRIVATE_TEXEL.into());
         let result = match operation {
+            "load" => {
+                self.spirv.require(Capability::StorageImageReadWithoutFormat);
+                self.spirv.result(
+                    Op::ImageRead,
+                    texel.vector,
+                    [id_of(loaded), place].into_iter().chain(shared).collect(),
+                )
+            }
             "write" => {
                 let lanes = self.value(call.operand(2))?;
                 let value = texel.pack(&mut self.spirv, &lanes);
                 self.spirv.require(Capability::StorageImageWriteWithoutFormat);
-                self.spirv.effect(Op::ImageWrite, vec![id_of(loaded), place, id_of(value)]);
+                self.spirv
+                    .effect(Op::ImageWrite, [id_of(loaded), place, id_of(value)].into_iter().chain(shared).collect());
                 return Ok(Vec::new());
             }
             "filter" => {
@@ -122,7 +137,7 @@ impl Texel {
     }
 }
 
-fn image_type(spirv: &mut Builder, ImageUse { kind, writes }: ImageUse, texel: &Texel) -> Word {
+fn image_type(spirv: &mut Builder, ImageUse { kind, writes, .. }: ImageUse, texel: &Texel) -> Word {
     let dim = match kind.view() {
         ImageView::TexelBuffer => {
             spirv.require(if writes { Capability::ImageBuffer } else { Capability::SampledBuffer });

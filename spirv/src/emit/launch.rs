@@ -4,13 +4,15 @@ use super::Emitter;
 use super::builder::{Builder, Prim, Val, id_of};
 use super::memory::Access;
 use super::scalars::Piece;
+use super::subgroup::Lanes;
 use super::usage::Usage;
 use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
 use vulcl_interface::{
-    Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, SPEC_TWINS, Target,
+    Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_OVERHANGS,
+    SPEC_TWINS, SubgroupUse, Target,
 };
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
@@ -88,16 +90,24 @@ pub struct Launch {
     pub has_twins: bool,
     inputs: HashMap<BuiltIn, Word>,
     hidden: HashMap<Hidden, Val>,
+    pub lanes: Option<Lanes>,
 }
 
 impl Launch {
-    pub fn new(spirv: &mut Builder, default_group_size: [u32; 3]) -> Self {
+    pub fn new(spirv: &mut Builder, default_group_size: [u32; 3], subgroups: Option<SubgroupUse>) -> Self {
         let group_size = [0, 1, 2].map(|d| spirv.specialisation(SPEC_GROUP_SIZE[d], default_group_size[d]));
         let triple = spirv.vector(Prim::U32, 3);
-        let size = spirv.declare_unique(Op::SpecConstantComposite, Some(triple), group_size.map(Into::into).into());
+        let lanes = subgroups.map(|it| Lanes::new(spirv, it.size));
+        let items = default_group_size.into_iter().fold(1, u32::saturating_mul);
+        let row = lanes.map(|_| [spirv.specialisation(SPEC_GROUP_ITEMS, items), spirv.word(1), spirv.word(1)]);
+        let size = spirv.declare_unique(
+            Op::SpecConstantComposite,
+            Some(triple),
+            row.unwrap_or(group_size).map(Into::into).into(),
+        );
         spirv.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
         let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
-        Self { group_size, overhangs, has_twins: false, inputs: HashMap::new(), hidden: HashMap::new() }
+        Self { group_size, overhangs, has_twins: false, inputs: HashMap::new(), hidden: HashMap::new(), lanes }
     }
 
     pub fn hidden(&self, which: Hidden) -> Val {
@@ -157,6 +167,15 @@ impl Launch {
     }
 
     fn id(&mut self, spirv: &mut Builder, input: BuiltIn, axis: u8) -> Val {
+        if let Some(lanes) = self.lanes.filter(|_| input != BuiltIn::WorkgroupId) {
+            let local = lanes.local_id(spirv, self.group_size, axis.into());
+            if input == BuiltIn::LocalInvocationId {
+                return local;
+            }
+            let group = self.id(spirv, BuiltIn::WorkgroupId, axis);
+            let first = spirv.binary(Op::IMul, group, self.group_size[usize::from(axis)]);
+            return spirv.binary(Op::IAdd, first, local);
+        }
         let triple = spirv.vector(Prim::U32, 3);
         let variable = *self.inputs.entry(input).or_insert_with(|| {
             let variable = spirv.storage(StorageClass::Input, triple);

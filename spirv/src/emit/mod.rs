@@ -17,6 +17,7 @@ mod operations;
 mod pairs;
 mod printf;
 mod scalars;
+mod subgroup;
 mod usage;
 
 pub use usage::Usage;
@@ -55,12 +56,14 @@ pub fn kernel<'m>(
     let mut usage = Usage::of(function);
     let mut arguments = signature::arguments(function, layout, target)?;
     let required_group_size = signature::group_size(function, "reqd_work_group_size");
-    let may_overhang = required_group_size.is_none() && launch::ignores_groups(&usage, &arguments);
+    let subgroups = subgroup::plan(function, &usage, target)?;
+    let may_overhang =
+        required_group_size.is_none() && subgroups.is_none() && launch::ignores_groups(&usage, &arguments);
     usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
     let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target)?;
 
     let mut spirv = Builder::new(target.emulated);
-    let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]));
+    let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]), subgroups);
     let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
     let mut emitter = Emitter {
@@ -98,7 +101,10 @@ pub fn kernel<'m>(
         return Err(error!("kernel '{}' needs an operation on 64-bit integers that the device lacks", function.name()));
     }
     let bindings = memory.finish(&mut spirv, &arguments);
-    let modes = float_modes(&mut spirv, target);
+    let mut modes = float_modes(&mut spirv, target);
+    if usage.sees_subgroups && target.subgroups().is_some_and(|it| !it.in_lockstep) {
+        modes.push((ExecutionMode::SubgroupUniformControlFlowKHR, None));
+    }
     Ok(Kernel {
         name: function.name().into(),
         spirv: spirv.finish(ENTRY_POINT, &modes),
@@ -110,6 +116,7 @@ pub fn kernel<'m>(
         local_bytes: memory.local_bytes(),
         private_bytes: memory.private_bytes(),
         required_group_size,
+        subgroups,
         uniform_groups: signature::needs_uniform_groups(function),
         has_twins: launch.has_twins,
         attributes: signature::attributes(function),
@@ -118,7 +125,7 @@ pub fn kernel<'m>(
 }
 
 /// Asks for as much of IEEE 754 as the device can be asked for.
-fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)> {
+fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, Option<u32>)> {
     use {Capability as C, ExecutionMode as M};
     let half = target.float16.filter(|_| spirv.requires(C::Float16));
     let double = target.float64.filter(|_| spirv.requires(C::Float64));
@@ -132,7 +139,7 @@ fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, u32)
         ] {
             if available {
                 spirv.require(capability);
-                modes.push((mode, bits));
+                modes.push((mode, Some(bits)));
             }
         }
     }

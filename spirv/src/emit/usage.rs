@@ -6,8 +6,8 @@ use crate::{data, symbol};
 use std::collections::{BTreeSet, HashSet};
 use vulcl_interface::Hidden;
 
-/// `CLK_GLOBAL_MEM_FENCE`.
-const GLOBAL_FENCE: u64 = 2;
+/// `CLK_GLOBAL_MEM_FENCE` and `CLK_IMAGE_MEM_FENCE`.
+const GLOBAL_FENCE: u64 = 2 | 4;
 
 #[derive(Default)]
 pub struct Usage<'m> {
@@ -21,6 +21,7 @@ pub struct Usage<'m> {
     pub orders_global_memory: bool,
     /// It asks about its group, or waits for it.
     pub sees_groups: bool,
+    pub sees_subgroups: bool,
     seen: HashSet<Value<'m>>,
 }
 
@@ -62,8 +63,11 @@ impl<'m> Usage<'m> {
             let Some(name) = instruction.callee().map(Value::name) else { continue };
             let about_groups = |name: &str| name.contains("group") || ["dispatch_local_id", "barrier"].contains(&name);
             usage.sees_groups |= symbol::intrinsic(&name).is_some_and(about_groups);
+            usage.sees_subgroups |= symbol::intrinsic(&name).is_some_and(|name| name.starts_with("subgroup_"));
             match symbol::intrinsic(&name) {
-                Some("barrier" | "fence") => usage.orders_global_memory |= fences_global(instruction.operand(0)),
+                Some("barrier" | "subgroup_barrier" | "fence" | "near_fence") => {
+                    usage.orders_global_memory |= fences_global(instruction.operand(0))
+                }
                 Some(intrinsic) => usage.hidden.extend(hidden_argument(intrinsic, instruction)),
                 None => usage.hidden.extend((name == "printf").then_some(Hidden::Printf)),
             }

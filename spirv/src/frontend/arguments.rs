@@ -19,7 +19,6 @@ const ALWAYS: &[&str] = &[
     "-O2",
     "-Xclang=-disable-llvm-passes",
     // Vendors' compilers accept programs that rely on these.
-    "-fgnu89-inline",
     "-fno-strict-aliasing",
     "-Xclang=-no-enable-noundef-analysis",
     // Applications often count the terminating zero in a source's length.
@@ -34,12 +33,30 @@ const TOLERATED: &[&str] = &["incompatible-pointer-types", "int-conversion", "im
 const IMPLIED: &[&str] =
     &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing", "-g"];
 
+/// clang declares a built-in where its macro is defined. It defines none of these before OpenCL C 2.0, though most need
+/// nothing of that language, and that of sub-groups only in 3.0.
+fn macros_that_clang_omits(options: &Options, target: &Target) -> impl Iterator<Item = &'static str> {
+    let is_early = options.standard.is_none_or(|standard| standard.starts_with("CL1"));
+    let extensions =
+        target.language_extensions().into_iter().filter(move |&it| !is_early || it != "cl_ext_float_atomics");
+    let dot_products = target.language_features().into_iter().filter(|it| it.contains("dot_product"));
+    let subgroups = if is_early { "__opencl_subgroup_builtins" } else { "__opencl_c_subgroups" };
+    extensions.chain(dot_products).chain(target.subgroups().map(|_| subgroups))
+}
+
 pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) -> Vec<OsString> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     arguments.push(if target.emulated.addresses { "--target=spir" } else { "--target=spir64" }.into());
     arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
     // clang enables every extension unless told.
     arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));
+    arguments.extend(macros_that_clang_omits(options, target).map(|name| format!("-D{name}=1")));
+    arguments.push(match options.standard.is_some_and(|standard| standard.starts_with("CLC++")) {
+        // Nothing could see what a destructor did as the program was released.
+        true => "-fno-c++-static-destructors".into(),
+        // Vendors' compilers give a plain `inline` function a definition.
+        false => "-fgnu89-inline".into(),
+    });
     // clang assumes that every SPIR device has images.
     if !target.images {
         arguments.push("-U__IMAGE_SUPPORT__".into());

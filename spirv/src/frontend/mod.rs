@@ -11,7 +11,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use vulcl_interface::options::Options;
-use vulcl_interface::{Dependency, Failure, File, Request};
+use vulcl_interface::{Dependency, Failure, File, Request, Target};
 
 /// The bitcode that clang writes must be readable by the LLVM that this compiler links.
 const CLANG_VERSION: &str = env!("VULCL_BUILD_LLVM");
@@ -41,7 +41,38 @@ pub enum LineTables {
 impl Source<'_> {
     /// Appends clang's diagnostics to the log.
     pub fn translate(&self, line_tables: LineTables, log: &mut String) -> Result<Translation, Failure> {
-        self.run(line_tables, log).unwrap_or_else(|why| {
+        let target = &self.request.target;
+        if self.options.assumes_generic_pointers() && target.language.is_none() {
+            *log += "error: this language needs the generic address space, which the device lacks\n";
+            return Err(Failure::InvalidOptions);
+        }
+        let mut diagnostics = String::new();
+        let mut outcome = self.translate_for(target, line_tables, &mut diagnostics);
+        // The features change what some source means: above all, a pointer that names no space is no longer private.
+        let may_predate_features = self.options.standard == Some("CL3.0") && target.language.is_some();
+        if may_predate_features
+            && diagnostics.contains(" generated.")
+            && !diagnostics.contains("#error")
+            && outcome.is_err()
+        {
+            let mut note = String::from("note: the source compiles only without OpenCL C's optional features\n");
+            if let Ok(translation) =
+                self.translate_for(&Target { language: None, ..target.clone() }, line_tables, &mut note)
+            {
+                (outcome, diagnostics) = (Ok(translation), note);
+            }
+        }
+        *log += &diagnostics;
+        outcome
+    }
+
+    fn translate_for(
+        &self,
+        target: &Target,
+        line_tables: LineTables,
+        log: &mut String,
+    ) -> Result<Translation, Failure> {
+        self.run(target, line_tables, log).unwrap_or_else(|why| {
             *log += &format!("error: couldn't run clang: {why}\n");
             Err(Failure::Program)
         })
@@ -52,11 +83,16 @@ impl Source<'_> {
         message.replace(PIPED_NAME, &self.file.name)
     }
 
-    fn run(&self, line_tables: LineTables, log: &mut String) -> io::Result<Result<Translation, Failure>> {
+    fn run(
+        &self,
+        target: &Target,
+        line_tables: LineTables,
+        log: &mut String,
+    ) -> io::Result<Result<Translation, Failure>> {
         let headers = (!self.headers.is_empty()).then(|| EmbeddedHeaders::write(self.headers)).transpose()?;
         let includes = dependencies::Recorder::new()?;
         let mut arguments = headers.as_ref().map_or_else(Vec::new, |headers| headers.arguments.clone());
-        arguments.extend(arguments::for_clang(self.options, &self.request.target, line_tables));
+        arguments.extend(arguments::for_clang(self.options, target, line_tables));
         arguments.extend(includes.arguments());
         if line_tables == LineTables::With {
             // Line tables call files what diagnostics do.

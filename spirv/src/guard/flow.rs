@@ -41,6 +41,7 @@ fn varies(instruction: Value) -> bool {
     let reads_constant = instruction.is(LLVMLoad) && instruction.operand(0).ty().space() == Some(Space::Constant);
     (reads_memory(instruction) && !reads_constant)
         || calls(instruction, |name| matches!(name, "dispatch_global_id" | "dispatch_local_id"))
+        || calls(instruction, |name| name.starts_with("subgroup_") && name != "subgroup_size")
 }
 
 fn cost(instruction: Value) -> u32 {

@@ -1,14 +1,14 @@
-//! Edits that add control flow and memory to a function, for the guards. None frees anything.
+//! Edits that add control flow and memory to a function. None frees anything.
 //!
 //! A block may be left without its terminator between two calls. LLVM's verifier judges the result.
 
 use super::edit::{Inserter, UNNAMED};
 use super::value::attribute_kind;
-use super::{Block, Module, Opcode, Type, TypeKind, Value, ValueKind, list};
+use super::{Block, Module, Opcode, Space, Type, TypeKind, Value, ValueKind, list};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::{LLVMAttributeFunctionIndex, prelude::*};
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 /// What a function may do to memory, as LLVM's `memory` attribute encodes it.
 #[derive(Clone, Copy)]
@@ -112,6 +112,24 @@ impl Module<'_> {
         assert!((1..=64).contains(&bits));
         // SAFETY: the context is live, and the width is one that LLVM has.
         Type::new(unsafe { LLVMIntTypeInContext(self.raw_context(), bits) })
+    }
+
+    pub fn pointer_type(&self, space: Space) -> Type<'_> {
+        // SAFETY: the context is live.
+        Type::new(unsafe { LLVMPointerTypeInContext(self.raw_context(), space as u32) })
+    }
+
+    /// The variable of this name, which is made without a value if there is none.
+    pub fn variable<'m>(&'m self, name: &CStr, contents: Type<'m>, space: Space) -> Value<'m> {
+        // SAFETY: the module is live, and the type has a size.
+        unsafe {
+            let mut variable = LLVMGetNamedGlobal(self.raw, name.as_ptr());
+            if variable.is_null() {
+                variable = LLVMAddGlobalInAddressSpace(self.raw, contents.sized(), name.as_ptr(), space as u32);
+                LLVMSetInitializer(variable, LLVMGetUndef(contents.raw));
+            }
+            Value::new(variable)
+        }
     }
 
     /// An empty block at a function's end.
@@ -218,6 +236,15 @@ impl<'m> Inserter<'m> {
     pub fn leave(&self) {
         // SAFETY: the builder has a place.
         unsafe { LLVMBuildRetVoid(self.raw) };
+    }
+
+    /// Returns a value, which may be the void of a call.
+    pub fn give(&self, value: Value<'m>) {
+        if value.ty().kind() == TypeKind::Void {
+            return self.leave();
+        }
+        // SAFETY: the builder has a place, and the value is live.
+        unsafe { LLVMBuildRet(self.raw, value.raw) };
     }
 
     /// Moves an instruction here from elsewhere.

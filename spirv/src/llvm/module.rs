@@ -56,6 +56,19 @@ impl Context {
         self.check(failed).map(|()| Module { raw, context: self })
     }
 
+    pub fn parse_text(&self, text: &str) -> Result<Module<'_>, String> {
+        let (mut raw, mut message) = (null_mut(), null_mut());
+        // SAFETY: the parser takes the buffer, which has its own copy of the text, and sets the message if it fails.
+        unsafe {
+            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), c"".as_ptr());
+            #[expect(deprecated, reason = "LLVM 19 lacks its successor")]
+            match llvm_sys::ir_reader::LLVMParseIRInContext(self.raw, buffer, &mut raw, &mut message) {
+                0 => Ok(Module { raw, context: self }),
+                _ => Err(take_message(message, LLVMDisposeMessage)),
+            }
+        }
+    }
+
     /// Reads function bodies only as a link needs them.
     pub fn parse_lazily(&self, bitcode: &'static [u8]) -> Result<Module<'_>, String> {
         let mut raw = null_mut();

@@ -114,8 +114,10 @@ impl<'m> Value<'m> {
             list(LLVMGetFirstBasicBlock(raw), LLVMGetNextBasicBlock).map(Block::new).collect()
         };
         initializer(Variable) -> Option<Self> = |raw| Self::optional(LLVMGetInitializer(raw));
-        /// The type of what a variable holds.
-        contents(Variable) -> Type<'m> = |raw| Type::new(LLVMGlobalGetValueType(raw));
+        result_type(Function) -> Type<'m> = |raw| Type::new(LLVMGetReturnType(LLVMGlobalGetValueType(raw)));
+        called_type(Instruction(LLVMCall)) -> Type<'m> = |raw| Type::new(LLVMGetCalledFunctionType(raw));
+        /// The type of what a variable holds, or a function's signature.
+        contents(Variable | Function) -> Type<'m> = |raw| Type::new(LLVMGlobalGetValueType(raw));
         /// 0 where a variable leaves it open.
         alignment(Variable | Instruction(LLVMAlloca | LLVMLoad | LLVMStore)) -> u32 = |raw| LLVMGetAlignment(raw);
         block(Instruction(_)) -> Block<'m> = |raw| Block::new(LLVMGetInstructionParent(raw));

@@ -92,6 +92,7 @@ fn gains(module: &Module, kernel: Value) -> bool {
         && !Usage::of(kernel).sees_groups
         && kernel.parameters().iter().all(|parameter| parameter.ty().space() != Some(Space::Local))
         && signature::group_size(kernel, "reqd_work_group_size").is_none()
+        && signature::required_subgroup_size(kernel).is_none()
 }
 
 /// Whether an instruction gives the invocation's id in the first dimension.

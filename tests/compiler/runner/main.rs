@@ -36,7 +36,9 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
     let source = fs::read(path)?;
     let script = Script::parse(&String::from_utf8_lossy(&source))?;
     let device = support::platform().devices()[0];
-    if let Some(missing) = script.extensions.iter().find(|extension| !device.has_extension(extension)) {
+    if let Some(missing) =
+        script.extensions.iter().find(|extension| !device.has_extension(extension) && !device.has_feature(extension))
+    {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
     if !script.must_fail && support::validation::is_on() && support::role().is_none() {
@@ -103,6 +105,7 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
 /// Checks each way of reaching memory, since the device at hand shows only one.
 fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
     let needs_native_types = script.extensions.iter().any(|name| name.contains("int64") || name == "cl_khr_fp16");
+    let needs_native_types = needs_native_types || (source.starts_with("features") && !script.extensions.is_empty());
     let singly = ["addresses", "narrow-access"].into_iter().filter(|_| source.starts_with("memory"));
     let together = (!needs_native_types).then_some("int64,narrow-access");
     for lacking in ["", "local-layout"].into_iter().chain(singly).chain(together) {

@@ -65,23 +65,46 @@ impl Atomic {
     }
 }
 
-/// Local memory is always ordered: it costs nothing, and programs often forget to ask.
-fn ordering_all(global: bool) -> MemorySemantics {
-    let spaces = if global { MemorySemantics::UNIFORM_MEMORY } else { MemorySemantics::empty() };
-    let both_ways = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
-    spaces | MemorySemantics::WORKGROUP_MEMORY | both_ways
-}
-
 impl<'m> Emitter<'_, 'm> {
-    pub(in crate::emit) fn barrier(&mut self, global: bool) {
-        let (group, semantics) = (self.scope(Scope::Workgroup), self.semantics(ordering_all(global)));
+    /// Local memory is always ordered: it costs nothing, and programs often forget to ask.
+    fn ordering_all(&mut self, global: bool) -> Operand {
+        let mut semantics =
+            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, global);
+        semantics.set(MemorySemantics::IMAGE_MEMORY, global && self.images.any_is_read_and_written());
+        self.semantics(semantics | MemorySemantics::WORKGROUP_MEMORY)
+    }
+
+    pub(in crate::emit) fn barrier(&mut self, scope: Scope, global: bool) {
+        let (group, semantics) = (self.scope(scope), self.ordering_all(global));
         self.spirv.effect(Op::ControlBarrier, vec![group.clone(), group, semantics]);
     }
 
     pub(in crate::emit) fn fence(&mut self, global: bool) {
-        let scope = self.scope(if global { Scope::QueueFamily } else { Scope::Workgroup });
-        let semantics = self.semantics(ordering_all(global));
-        self.spirv.effect(Op::MemoryBarrier, vec![scope, semantics]);
+        self.fence_within(if global { Scope::QueueFamily } else { Scope::Workgroup }, global);
+    }
+
+    pub(in crate::emit) fn fence_within(&mut self, scope: Scope, global: bool) {
+        let operands = vec![self.scope(scope), self.ordering_all(global)];
+        self.spirv.effect(Op::MemoryBarrier, operands);
+    }
+
+    /// `None` unless the instruction is a relaxed sum of floats that the device has.
+    fn float_sum(&mut self, instruction: Value<'m>, pointer: &Pointer, prim: Prim) -> Result<Option<Val>> {
+        let language = self.target.language.unwrap_or_default();
+        let capability = match (prim, pointer) {
+            _ if !instruction.is(Opcode::LLVMAtomicRMW) || instruction.atomic_op() != LLVMAtomicRMWBinOpFAdd => {
+                return Ok(None);
+            }
+            _ if !usage::is_relaxed(instruction.ordering()) => return Ok(None),
+            (Prim::F32, Pointer::Global(_)) if language.atomic_add32 => Capability::AtomicFloat32AddEXT,
+            (Prim::F64, Pointer::Global(_)) if language.atomic_add64 => Capability::AtomicFloat64AddEXT,
+            _ => return Ok(None),
+        };
+        self.spirv.require(capability);
+        let (cell, value) = (self.cell(pointer, Unit::scalar(prim)), self.single(instruction.operand(1))?);
+        let (scope, relaxed) = (self.scope(Scope::QueueFamily), self.semantics(MemorySemantics::empty()));
+        Ok(Some(self.spirv.scalar(Op::AtomicFAddEXT, prim, vec![id_of(cell.pointer), scope, relaxed, value.into()])))
     }
 
     pub(super) fn atomic_instruction(
@@ -92,6 +115,9 @@ impl<'m> Emitter<'_, 'm> {
         ordering: Ordering,
     ) -> Result<Vec<Val>> {
         let (pointer, scalar) = (self.pointer(pointer)?, self.lane_scalar(ty)?);
+        if let Some(old) = self.float_sum(instruction, &pointer, scalar.prim())? {
+            return Ok(vec![old]);
+        }
         let bits = scalar.bits();
         if !matches!(bits, 32 | 64)
             || (instruction.is(Opcode::LLVMAtomicRMW) && native(instruction.atomic_op()).is_none())

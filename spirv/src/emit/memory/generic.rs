@@ -43,6 +43,15 @@ fn offset_and_tag(spirv: &mut Builder, pointer: Val) -> [Val; 2] {
     [spirv.low_bits(pointer, OFFSET_BITS), spirv.with(Op::BitwiseOr, top, LOCAL_TAG & !0xff)]
 }
 
+/// The number of the [`Space`] that a generic pointer is in.
+pub fn space_number(spirv: &mut Builder, pointer: Val) -> Val {
+    let ([_, tag], global) = (offset_and_tag(spirv, pointer), spirv.word(Space::Global as u32));
+    [(LOCAL_TAG, Space::Local), (PRIVATE_TAG, Space::Private)].into_iter().fold(global, |other, (expected, space)| {
+        let (matches, number) = (spirv.compare_with(Op::IEqual, tag, expected), spirv.word(space as u32));
+        spirv.select(matches, number, other)
+    })
+}
+
 impl Emitter<'_, '_> {
     /// Runs an access in the space that a pointer is in: for a generic one, in a branch for each space.
     pub(super) fn in_named_space(
