@@ -36,10 +36,11 @@ def write_fixed_point(request: Polynomial, coefficients: list[mpf]) -> Iterator[
     largest = max(mp.polyval(sizes[: count + 1], reach) for count in range(len(sizes)))
     power = int(mp.ceil(mp.log(largest * mpf("1.01"), 2))) - 63
     terms = " ".join(f"{int(mp.nint(mp.ldexp(coefficient, -power))):#x}L," for coefficient in reversed(coefficients))
-    yield "    static constant long terms[] = {"
-    yield from (f"        {line}" for line in textwrap.wrap(terms, 112, break_on_hyphens=False))
-    yield "    };"
-    yield f"    if (IN_SOFTWARE) return fixed_polynomial(x, terms, {len(coefficients)}, {power});"
+    name, count = request.name, len(coefficients)
+    yield f"static constant long {name}_terms[] = {{"
+    yield from (f"    {line}" for line in textwrap.wrap(terms, 116, break_on_hyphens=False))
+    yield "};"
+    yield f"#define {name}_in_fixed_point(x) fixed_polynomial(x, {name}_terms, {count}, {power})"
 
 
 def write_polynomial(request: Polynomial, real: Format) -> Iterator[str]:
@@ -47,9 +48,11 @@ def write_polynomial(request: Polynomial, real: Format) -> Iterator[str]:
     error = float(mp.log(worst_error(request, coefficients), 2))
     yield f"\n// {request.meaning}"
     yield f"// P is fitted on [{float(request.low):.4g}, {float(request.high):.4g}]. Relative error: 2^{error:.1f}."
-    yield f"static inline real {request.name}(real x) {{"
     if real.width == 64:
         yield from write_fixed_point(request, coefficients)
+    yield f"static inline real {request.name}(real x) {{"
+    if real.width == 64:
+        yield f"    if (IN_SOFTWARE) return {request.name}_in_fixed_point(x);"
     yield f"    real p = {literal(coefficients.pop(), real)};"
     for coefficient in reversed(coefficients):
         yield f"    p = multiply_add(p, x, {literal(coefficient, real)});"
