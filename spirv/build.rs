@@ -39,7 +39,8 @@ const PASSES: &str = "-passes=function(sroa,early-cse,instsimplify,simplifycfg),
 
 /// The routines for doubles in software are copied so often that each is first made flat, and nearly free of branches.
 const FLATTENING: &[&str] = &[
-    "-passes=always-inline,function(sroa,lower-expect,early-cse,simplifycfg,early-cse,simplifycfg,instsimplify),globaldce",
+    "-passes=always-inline,function(sroa,lower-expect,early-cse,simplifycfg,early-cse,simplifycfg,instsimplify),\
+     globaldce",
     "-phi-node-folding-threshold=100",
     "-two-entry-phi-node-folding-threshold=100",
     "-predictable-branch-threshold=99",

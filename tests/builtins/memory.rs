@@ -19,7 +19,8 @@ fn vectors_pass_through_every_address_space_unaligned() {
         let n = runner.next_width();
         // Each work-item reads its neighbour's vector from local memory.
         let source = format!(
-            "{PRAGMAS}kernel void test(global const {of} *from_global, constant {of} *from_constant, global {of} *out) {{
+            "{PRAGMAS}
+             kernel void test(global const {of} *from_global, constant {of} *from_constant, global {of} *out) {{
                  local {of} shared[{ITEMS} * {n} + 1];
                  {of} own[2 * {n} + 1];
                  uint i = get_local_id(0);

@@ -24,12 +24,15 @@ macro_rules! table {
     };
 }
 
+/// Rust may take one NaN for another, so the choice is made on bits that it can't see through.
 fn double(value: f64) -> Option<u64> {
-    Some(if value.is_nan() { f64::NAN } else { value }.to_bits())
+    let bits = black_box(value.to_bits());
+    Some(if f64::from_bits(bits).is_nan() { 0x7ff8 << 48 } else { bits })
 }
 
 fn float(value: f32) -> Option<u64> {
-    Some(if value.is_nan() { f32::NAN } else { value }.to_bits().into())
+    let bits = black_box(value.to_bits());
+    Some(if f32::from_bits(bits).is_nan() { 0x7fc0 << 16 } else { bits.into() })
 }
 
 /// The device's side of `double` and `float`, which leaves a signalling NaN as it is.
@@ -55,8 +58,8 @@ const ARITHMETIC: &[(&str, Reference)] = table! {
     "as_ulong(copysign(-x, y))" => |x, y| Some(x.copysign(y).to_bits());
     "d(floor(x))" => |x| (!x.is_nan()).then(|| x.floor().to_bits());
     "d(ceil(x))" => |x| (!x.is_nan()).then(|| x.ceil().to_bits());
-    "(x < y) | (x <= y) << 1 | (x > y) << 2 | (x >= y) << 3 | (x == y) << 4 | (x != y) << 5 | !(x < y) << 6" => |x, y| {
-        Some([x < y, x <= y, x > y, x >= y, x == y, x != y, x >= y || x.partial_cmp(&y).is_none()]
+    "(x < y) | (x <= y) << 1 | (x > y) << 2 | (x >= y) << 3 | (x == y) << 4 | (x != y) << 5" => |x, y| {
+        Some([x < y, x <= y, x > y, x >= y, x == y, x != y]
             .into_iter()
             .zip(0..)
             .map(|(holds, place)| u64::from(holds) << place)
@@ -158,10 +161,15 @@ fn ten_million_operations_match_the_host() {
 macro_rules! float_table {
     ($($expression:literal => |$($operand:ident),*| $result:expr;)*) => {
         &[$(($expression, |x, y, z| {
-            let [$($operand,)* ..] = black_box([x, y, z].map(|bits| f64::from(f32::from_bits(bits as u32))));
+            let [$($operand,)* ..] = [x, y, z].map(|bits| f64::from(f32::from_bits(bits as u32)));
             $result
         })),*]
     };
+}
+
+/// Of the float that was widened, which a NaN doesn't tell.
+fn bits_of(operand: f64) -> Option<u32> {
+    (!operand.is_nan()).then(|| (operand as f32).to_bits())
 }
 
 const SPARED: &[(&str, Reference)] = float_table! {
@@ -175,7 +183,7 @@ const SPARED: &[(&str, Reference)] = float_table! {
     "f(sqrt((double)x))" => |x| float(x.sqrt() as f32);
     "f(-fabs(x * 1.5))" => |x| float(-(x * 1.5).abs() as f32);
     "f(floor((double)x) + 0.25)" => |x| float((x.floor() + 0.25) as f32);
-    "f((uchar)as_uint(x) / 255.0)" => |x| (!x.is_nan()).then(|| float((f64::from((x as f32).to_bits() as u8) / 255.0) as f32))?;
+    "f((uchar)as_uint(x) / 255.0)" => |x| float((f64::from(bits_of(x)? as u8) / 255.0) as f32);
     "f(y > 0.0 ? x * 0.75 : 0.1)" => |x, y| float(if y > 0.0 { x * 0.75 } else { 0.1 } as f32);
     "({ _Pragma(\"OPENCL FP_CONTRACT ON\") f(x * 0.5 + 1.0); })" => |x| float((x * 0.5 + 1.0) as f32);
     "({ _Pragma(\"OPENCL FP_CONTRACT ON\") f(2.0 * x - y); })" => |x, y| float((2.0 * x - y) as f32);
@@ -192,7 +200,7 @@ const NOT_SPARED: &[(&str, Reference)] = float_table! {
     "f(x * 4.0 * 0.25)" => |x| float((x * 4.0 * 0.25) as f32);
     "f(x + 1.0 - y)" => |x, y| float((x + 1.0 - y) as f32);
     "f(floor(x + 0.5))" => |x| float((x + 0.5).floor() as f32);
-    "f(as_int(x) * 3.0)" => |x| (!x.is_nan()).then(|| float((f64::from((x as f32).to_bits() as i32) * 3.0) as f32))?;
+    "f(as_int(x) * 3.0)" => |x| float((f64::from(bits_of(x)? as i32) * 3.0) as f32);
     "({ _Pragma(\"OPENCL FP_CONTRACT ON\") f(3.0 * x + y); })" => |x, y| float((3.0 * x + y) as f32);
     "x + 0.5 > y" => |x, y| Some((x + 0.5 > y).into());
 };

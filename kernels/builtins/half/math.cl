@@ -83,15 +83,15 @@ FOR_VECTOR_WIDTHS(LDEXP)
 // A fraction that would round up to 1 becomes the half before it.
 #define BELOW_ONE(x) ((x) > 0x1.ffcp-1f ? 0x1.ffcp-1f : (x))
 
-#define WITH_HALF_OUT(space, n, name, FINISH)                \
-    OVERLOAD float##n name(float##n, private float##n *);    \
-    OVERLOAD half##n name(half##n x, space half##n *out) {   \
-        float##n second, first = name(widen(x), &second); \
-        *out = narrow(second);                            \
-        return narrow(FINISH(first));                     \
+#define WITH_HALF_OUT(space, n, name, FINISH)              \
+    OVERLOAD float##n name(float##n, private float##n *);  \
+    OVERLOAD half##n name(half##n x, space half##n *out) { \
+        float##n second, first = name(widen(x), &second);  \
+        *out = narrow(second);                             \
+        return narrow(FINISH(first));                      \
     }
-#define WITH_INT_OUT(space, n, name)                    \
-    OVERLOAD float##n name(float##n, space int##n *);   \
+#define WITH_INT_OUT(space, n, name)                  \
+    OVERLOAD float##n name(float##n, space int##n *); \
     OVERLOAD half##n name(half##n x, space int##n *out) { return narrow(name(widen(x), out)); }
 #define WITH_POINTERS(space, n)                                        \
     WITH_HALF_OUT(space, n, fract, BELOW_ONE)                          \
@@ -101,7 +101,7 @@ FOR_VECTOR_WIDTHS(LDEXP)
     WITH_INT_OUT(space, n, lgamma_r)                                   \
     OVERLOAD float##n remquo(float##n, float##n, space int##n *);      \
     OVERLOAD half##n remquo(half##n x, half##n y, space int##n *out) { \
-        return narrow(remquo(widen(x), widen(y), out));       \
+        return narrow(remquo(widen(x), widen(y), out));                \
     }
 #define IN_EVERY_SPACE(n, ...) FOR_WRITABLE_SPACES(WITH_POINTERS, n)
 FOR_WIDTHS(IN_EVERY_SPACE)
