@@ -83,9 +83,34 @@ pub struct Pages(HostBytes<'static>);
 
 impl Pages {
     pub fn new(len: usize) -> Result<Self> {
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: an anonymous mapping at an address of the kernel's choice disturbs nothing.
-        let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
+        Self::map(0, len, libc::MAP_PRIVATE)
+    }
+
+    /// Pages that [`Self::alias_at`] can show at a second address.
+    pub fn aliasable(len: usize) -> Result<Self> {
+        Self::map(0, len, libc::MAP_SHARED)
+    }
+
+    /// `None` where any of the range is taken, or is none that a process can have.
+    pub fn at(address: usize, len: usize) -> Option<Self> {
+        let pages =
+            Self::map(address, len, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE | libc::MAP_NORESERVE).ok()?;
+        // Linux before 4.17 takes the address as a hint.
+        (pages.0.start.addr() == address).then_some(pages)
+    }
+
+    /// The same bytes at a second address, for [`Self::aliasable`] pages. `None` as for [`Self::at`].
+    pub fn alias_at(&self, address: usize) -> Option<Self> {
+        let (alias, flags) = (Self::at(address, self.0.len)?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        // SAFETY: an old size of 0 leaves our mapping as it is, and the one that is replaced is `alias`'s own.
+        let start = unsafe { libc::mremap(self.0.start.cast(), 0, self.0.len, flags, alias.0.start) };
+        (start != libc::MAP_FAILED).then_some(alias)
+    }
+
+    fn map(address: usize, len: usize, flags: libc::c_int) -> Result<Self> {
+        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_ANONYMOUS);
+        // SAFETY: an anonymous mapping that replaces no other disturbs nothing.
+        let start = unsafe { libc::mmap(ptr::without_provenance_mut(address), len, protection, flags, -1, 0) };
         ensure!(start != libc::MAP_FAILED, CL_OUT_OF_HOST_MEMORY, "the host has no room for {len} more bytes");
         // SAFETY: the mapping lasts until `self` is dropped, and `bytes` lends it out for no longer.
         Ok(Self(unsafe { HostBytes::new(start.cast(), len) }))
@@ -98,7 +123,30 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made, and nothing borrows it any more.
+        // SAFETY: this is the mapping that `map` made, and nothing borrows it any more.
         unsafe { libc::munmap(self.0.start.cast(), self.0.len) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Where no test's allocator or Vulkan driver has any business, and within 39 bits.
+    const LOW: usize = 0x35_7000_0000;
+
+    #[test]
+    fn an_alias_shows_the_same_bytes_at_its_address_and_replaces_nothing() {
+        let len = 2 * page_bytes();
+        let own = Pages::aliasable(len).unwrap();
+        let alias = own.alias_at(LOW).unwrap();
+        own.bytes().part(len - 1, 1).write(&[7]);
+        alias.bytes().write(&[9]);
+        assert!(alias.bytes().start().addr() == LOW && alias.bytes().to_vec() == own.bytes().to_vec());
+        assert!(Pages::at(LOW + len / 2, len).is_none() && own.alias_at(LOW).is_none());
+        assert!(Pages::at(0xffff_8000_0000_0000, len).is_none());
+        drop(alias);
+        assert_eq!(Pages::at(LOW, len).unwrap().bytes().to_vec(), vec![0; len]);
+        assert_eq!(own.bytes().to_vec()[0], 9);
     }
 }

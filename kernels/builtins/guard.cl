@@ -128,9 +128,9 @@ void __vulcl_guard_note(private Item *item, uint site, uint subject, ulong offse
     item->fault.offset = old_site ? old_offset : offset;
 }
 
-// The limit is the same in every lap of a loop, which leaves one comparison.
+// The limit is the same in every lap of a loop, which leaves one comparison. The largest size stands for no bounds.
 bool __vulcl_guard_fits(ulong offset, ulong bytes, ulong size) {
-    return (offset < (bytes > size ? 0 : size - bytes + 1)) | (bytes == 0);
+    return (offset < (bytes > size ? 0 : size - bytes + 1)) | ((bytes == 0) | (size == ULONG_MAX));
 }
 
 void __vulcl_guard_testify(private Item *item, uint site, uint referent, ulong offset, ulong size, ulong bytes) {

@@ -73,3 +73,10 @@ kernel void add(global uchar *to, global const uchar *from)
 {
     to[get_global_id(0)] += from[get_global_id(0)];
 }
+
+// Each node is the address of the next.
+kernel void follow(global const uintptr_t *node, global uint *count)
+{
+    for (; node && *count < 1000; node = (global const uintptr_t *)*node)
+        ++*count;
+}

@@ -6,14 +6,12 @@ use super::platform::{self, Platform, version};
 use crate::error::Result;
 use crate::runtime::{Device, printf};
 use crate::settings::DeviceType;
-use crate::vulkan::{BUFFER_ALIGNMENT, Kind};
+use crate::vulkan::{BUFFER_ALIGNMENT, Kind, Sharing};
 use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use opencl_sys::*;
 
 /// Arguments past the push constants go to memory, so this is a promise and not a limit.
 const PARAMETER_BYTES: usize = 4096;
-/// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
-const GUESSED_COMPUTE_UNITS: u32 = 32;
 /// Where buffers are bound: one for results, and six for what the driver may bind of its own.
 const RESERVED_BINDINGS: u32 = 7;
 /// A sampler is only a word among the arguments.
@@ -30,8 +28,12 @@ pub fn device_type(device: &Device) -> cl_device_type {
 
 pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), device.target());
-    let extensions =
-        || platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
+    let extensions = || {
+        let names =
+            platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
+        let addresses = (!target.emulated.addresses).then_some(("cl_ext_buffer_device_address", version(1, 0) | 2));
+        names.map(|name| (name, version(1, 0))).chain(addresses)
+    };
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
@@ -53,8 +55,10 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DRIVER_VERSION => format!("{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into(),
         // The form for a device that has passed no conformance process.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
-        CL_DEVICE_EXTENSIONS => extensions().collect::<Vec<_>>().join(" ").into(),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions().map(|name| Info::name_version(name, version(1, 0))).collect(),
+        CL_DEVICE_EXTENSIONS => extensions().map(|(name, _)| name).collect::<Vec<_>>().join(" ").into(),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => {
+            extensions().map(|(name, version)| Info::name_version(name, version)).collect()
+        }
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
 
@@ -86,7 +90,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => 0u32.into(),
         CL_DEVICE_PRINTF_BUFFER_SIZE => (printf::CAPACITY as usize).into(),
 
-        CL_DEVICE_MAX_COMPUTE_UNITS => it.compute_units.unwrap_or(GUESSED_COMPUTE_UNITS).into(),
+        CL_DEVICE_MAX_COMPUTE_UNITS => it.reported_compute_units().into(),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => {
             it.max_group_size.iter().map(|size| *size.min(&it.max_group_items) as usize).collect()
@@ -111,6 +115,11 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BUFFER_ALIGNMENT as u32 * 8).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BUFFER_ALIGNMENT as u32).into(),
+        CL_DEVICE_SVM_CAPABILITIES => Info::from(match device.adapter.sharing() {
+            Sharing::None => 0,
+            Sharing::Coarse => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+            Sharing::Fine => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+        }),
         CL_DEVICE_HOST_UNIFIED_MEMORY => it.shares_memory.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => u64::from(it.local_bytes).into(),
         CL_DEVICE_LOCAL_MEM_TYPE => if it.kind == Kind::Cpu { CL_GLOBAL } else { CL_LOCAL }.into(),
@@ -150,8 +159,7 @@ fn absent_feature(name: cl_device_info) -> Result<Info> {
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => 0usize.into(),
-        CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
         CL_DEVICE_BUILT_IN_KERNELS => "".into(),

@@ -43,6 +43,8 @@ table! {
             clEnqueueWriteBufferRect clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
             clEnqueueUnmapMemObject clEnqueueMigrateMemObjects;
         subgroups: clGetKernelSubGroupInfo;
+        svm: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
+            clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
         launch: clEnqueueNDRangeKernel clEnqueueTask clGetKernelSuggestedLocalWorkSize;
     }
     refused {
@@ -52,9 +54,6 @@ table! {
         CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;
         CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe;
         CL_INVALID_MEM_OBJECT, "the object is not a pipe": clGetPipeInfo;
-        CL_INVALID_OPERATION, "the device has no shared virtual memory":
-            clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
-            clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo;
         CL_INVALID_OPERATION, "cl_khr_subgroups isn't offered": clGetKernelSubGroupInfoKHR;
         CL_INVALID_OPERATION, "the device has no program-scope destructors": clSetProgramReleaseCallback;
         CL_INVALID_OPERATION, "vulcl shares no objects with OpenGL or EGL":

@@ -48,7 +48,7 @@ impl Texels {
             Direction::Write => (CL_COMMAND_WRITE_IMAGE, hosts, layout),
         };
         // SAFETY: as the caller promises.
-        unsafe { transfer(call, command, memory, blocking, host, Shape { extent, from, to }) }
+        unsafe { transfer(call, (command, direction), memory, blocking, host, Shape { extent, from, to }) }
     }
 
     /// A buffer for a copy, and the place of the packed box in it.

@@ -4,10 +4,11 @@ use super::entry::entry;
 use super::info::{Info, unknown_query};
 use super::object::{Object, Raw};
 use super::pointers;
+use super::svm::{CL_MEM_DEVICE_ADDRESS_EXT, CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::host_memory::HostBytes;
-use crate::runtime::{Context, Memory, mapping};
+use crate::runtime::{Context, Memory, addressed, mapping};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
@@ -31,8 +32,10 @@ unsafe fn create_buffer(
     host: *mut c_void,
 ) -> Result<Raw> {
     let context = Context::from_raw(context)?;
-    if let [name, _, ..] = properties {
-        bail!(CL_INVALID_PROPERTY, "{name:#x} isn't a buffer property");
+    match *properties {
+        [] | [0] => {}
+        [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, 0] => addressed::ensure_offered(&context)?,
+        _ => bail!(CL_INVALID_PROPERTY, "{properties:x?} aren't a buffer's properties"),
     }
     // SAFETY: as the caller promises. The buffer keeps the pointer only for `CL_MEM_USE_HOST_PTR`.
     let host = (!host.is_null()).then(|| unsafe { HostBytes::new(host.cast(), size) });
@@ -114,8 +117,20 @@ entry!(
             CL_MEM_REFERENCE_COUNT => memory.handle.references().into(),
             CL_MEM_CONTEXT => memory.context().as_raw().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(null_mut(), Object::as_raw).into(),
-            CL_MEM_OFFSET => (if memory.is_image() { 0 } else { memory.origin }).into(),
-            CL_MEM_USES_SVM_POINTER => false.into(),
+            CL_MEM_OFFSET => {
+                let parent = memory.parent.as_ref().filter(|_| !memory.is_image());
+                parent.map_or(0, |parent| memory.origin - parent.origin).into()
+            }
+            CL_MEM_USES_SVM_POINTER => (memory.allocation().is_some() && !memory.is_image()).into(),
+            CL_MEM_DEVICE_ADDRESS_EXT => {
+                let root = memory.parent.as_ref().filter(|_| !memory.is_image()).unwrap_or(&memory);
+                ensure!(
+                    root.properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1]),
+                    CL_INVALID_OPERATION,
+                    "the memory object wasn't made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
+                );
+                addressed::addresses(&memory)?[..].into()
+            }
             CL_MEM_PROPERTIES => memory.properties[..].into(),
             _ => return Err(unknown_query(name)),
         };

@@ -22,6 +22,7 @@ mod queue;
 mod refusal;
 mod sampler;
 mod subgroups;
+mod svm;
 mod transfer;
 
 pub use platform::linked_platform;

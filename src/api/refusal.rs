@@ -44,26 +44,6 @@ macro_rules! refusals {
 }
 refusals!(A B C D E F G H I J K L M N);
 
-/// `clSVMAlloc`, which can only return null.
-impl<R: Reason, A, B, C> Refusal<R> for Option<unsafe extern "C" fn(A, B, C, u32) -> *mut c_void> {
-    const SLOT: Self = {
-        unsafe extern "C" fn shim<R: Reason, A, B, C>(_: A, _: B, _: C, _: u32) -> *mut c_void {
-            R::refuse().unwrap_or_default()
-        }
-        Some(shim::<R, A, B, C>)
-    };
-}
-
-/// `clSVMFree`, which returns nothing.
-impl<R: Reason, A, B> Refusal<R> for Option<unsafe extern "C" fn(A, B)> {
-    const SLOT: Self = {
-        unsafe extern "C" fn shim<R: Reason, A, B>(_: A, _: B) {
-            R::refuse().unwrap_or_default()
-        }
-        Some(shim::<R, A, B>)
-    };
-}
-
 macro_rules! refusal {
     ($name:ident, $code:ident, $why:literal) => {{
         struct Why;

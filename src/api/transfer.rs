@@ -35,17 +35,14 @@ unsafe fn rectangle(region: *const usize, from: Side, to: Side) -> Result<Shape>
 /// `host` is null or leads to the bytes that the shape names, which last until the command has finished.
 pub unsafe fn transfer(
     call: Enqueue,
-    command: cl_command_type,
+    (command, direction): (cl_command_type, Direction),
     memory: Arc<Memory>,
     blocking: cl_bool,
     host: *const c_void,
     shape: Shape,
 ) -> Result<()> {
     ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is null");
-    let (direction, host_side) = match command {
-        CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE => (Direction::Read, shape.to),
-        _ => (Direction::Write, shape.from),
-    };
+    let host_side = if direction == Direction::Read { shape.to } else { shape.from };
     // SAFETY: as the caller promises. A write only reads them.
     let host = unsafe { HostBytes::new(host.cast_mut().cast(), host_side.end(shape.extent)) };
     let task = Transfer::task(&call.queue, memory, direction, host, shape, call.can_start())?;
@@ -65,6 +62,25 @@ pub fn map(
     submitted.map(|()| pointer.cast()).inspect_err(|_| drop(mapping::forget(memory, pointer)))
 }
 
+/// # Safety
+/// `bytes` is null or leads to `size` bytes that outlive `'a`.
+pub unsafe fn pattern<'a>(bytes: *const c_void, size: usize) -> Result<&'a [u8]> {
+    ensure!(
+        !bytes.is_null() && size.is_power_of_two() && size <= LARGEST_PATTERN,
+        CL_INVALID_VALUE,
+        "the pattern is {bytes:?} with {size} bytes, and needs a power of two up to {LARGEST_PATTERN}"
+    );
+    // SAFETY: as the caller promises.
+    Ok(unsafe { slice(bytes.cast(), size) })
+}
+
+pub fn check_migration(count: usize, flags: cl_mem_migration_flags) -> Result<()> {
+    ensure!(count > 0, CL_INVALID_VALUE, "there is nothing to migrate");
+    let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "{flags:#x} aren't migration flags");
+    Ok(())
+}
+
 enqueue_entry!(
     fn clEnqueueReadBuffer(
         call: Enqueue,
@@ -76,7 +92,16 @@ enqueue_entry!(
     ) -> Result<()> {
         let buffer = call.buffer(buffer)?;
         // SAFETY: the caller gives null or room for that many bytes.
-        unsafe { transfer(call, CL_COMMAND_READ_BUFFER, buffer, blocking, host, Shape::linear(offset, 0, size)) }
+        unsafe {
+            transfer(
+                call,
+                (CL_COMMAND_READ_BUFFER, Direction::Read),
+                buffer,
+                blocking,
+                host,
+                Shape::linear(offset, 0, size),
+            )
+        }
     }
 
     fn clEnqueueWriteBuffer(
@@ -89,7 +114,16 @@ enqueue_entry!(
     ) -> Result<()> {
         let buffer = call.buffer(buffer)?;
         // SAFETY: the caller gives null or that many bytes.
-        unsafe { transfer(call, CL_COMMAND_WRITE_BUFFER, buffer, blocking, host, Shape::linear(0, offset, size)) }
+        unsafe {
+            transfer(
+                call,
+                (CL_COMMAND_WRITE_BUFFER, Direction::Write),
+                buffer,
+                blocking,
+                host,
+                Shape::linear(0, offset, size),
+            )
+        }
     }
 
     fn clEnqueueReadBufferRect(
@@ -109,7 +143,16 @@ enqueue_entry!(
         let (from, to) =
             (("buffer", buffer_origin, buffer_row, buffer_slice), ("host", host_origin, host_row, host_slice));
         // SAFETY: the caller gives null or three values for each, and null or room for the region.
-        unsafe { transfer(call, CL_COMMAND_READ_BUFFER_RECT, buffer, blocking, host, rectangle(region, from, to)?) }
+        unsafe {
+            transfer(
+                call,
+                (CL_COMMAND_READ_BUFFER_RECT, Direction::Read),
+                buffer,
+                blocking,
+                host,
+                rectangle(region, from, to)?,
+            )
+        }
     }
 
     fn clEnqueueWriteBufferRect(
@@ -129,7 +172,16 @@ enqueue_entry!(
         let (from, to) =
             (("host", host_origin, host_row, host_slice), ("buffer", buffer_origin, buffer_row, buffer_slice));
         // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
-        unsafe { transfer(call, CL_COMMAND_WRITE_BUFFER_RECT, buffer, blocking, host, rectangle(region, from, to)?) }
+        unsafe {
+            transfer(
+                call,
+                (CL_COMMAND_WRITE_BUFFER_RECT, Direction::Write),
+                buffer,
+                blocking,
+                host,
+                rectangle(region, from, to)?,
+            )
+        }
     }
 
     fn clEnqueueCopyBuffer(
@@ -175,19 +227,14 @@ enqueue_entry!(
     fn clEnqueueFillBuffer(
         call: Enqueue,
         buffer: cl_mem,
-        pattern: *const c_void,
-        pattern_size: usize,
+        unit: *const c_void,
+        unit_size: usize,
         offset: usize,
         size: usize,
     ) -> Result<()> {
         let buffer = call.buffer(buffer)?;
-        ensure!(
-            !pattern.is_null() && pattern_size.is_power_of_two() && pattern_size <= LARGEST_PATTERN,
-            CL_INVALID_VALUE,
-            "the pattern is {pattern:?} with {pattern_size} bytes, and needs a power of two up to {LARGEST_PATTERN}"
-        );
-        // SAFETY: the caller gives that many bytes.
-        let task = transfer::fill(&call.queue, buffer, offset, size, unsafe { slice(pattern.cast(), pattern_size) })?;
+        // SAFETY: the caller gives null or that many bytes.
+        let task = transfer::fill(&call.queue, buffer, offset, size, unsafe { pattern(unit, unit_size) }?)?;
         call.submit(CL_COMMAND_FILL_BUFFER, task)
     }
 
@@ -216,9 +263,7 @@ enqueue_entry!(
     ) -> Result<()> {
         // SAFETY: the caller gives null or a list of that length.
         let objects = unsafe { slice(objects, count as usize) };
-        ensure!(!objects.is_empty(), CL_INVALID_VALUE, "there is no object to migrate");
-        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        ensure!(flags & !known == 0, CL_INVALID_VALUE, "{flags:#x} aren't migration flags");
+        check_migration(objects.len(), flags)?;
         let objects = objects.iter().map(|&raw| call.memory(raw)).collect::<Result<Vec<_>>>()?;
         // Migration is a hint. It chooses the home of an object that has none yet.
         if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {

@@ -1,7 +1,8 @@
 //! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
 
-use super::Device;
+use super::addressed::Addressed;
 use super::engine::{self, Destructors, Engine};
+use super::{Device, svm};
 use crate::error::{Result, error};
 use crate::handle::Handle;
 use crate::vulkan::Gpu;
@@ -14,6 +15,8 @@ pub struct Context {
     pub handle: Handle,
     /// Each is here once.
     pub devices: Vec<Arc<Device>>,
+    pub(super) svm: svm::Space,
+    pub(super) addressed: Addressed,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     /// As the application gave them.
@@ -28,6 +31,8 @@ impl Context {
         Ok(Arc::new(Self {
             handle: Handle::default(),
             devices,
+            svm: Default::default(),
+            addressed: Default::default(),
             engines,
             properties,
             listener,

@@ -17,6 +17,8 @@ pub enum Value {
     Bytes(SmallVec<[u8; 16]>),
     /// Only a launch keeps the buffer or image alive.
     Buffer(Weak<Memory>),
+    /// An address in shared virtual memory, or of a buffer on the device. It need not lead anywhere.
+    Pointer(u64),
     /// A null global or constant pointer.
     Null,
     /// A size in bytes, which the launch checks against the device.
@@ -29,6 +31,7 @@ pub struct Kernel {
     /// For each device that the program was built for, of which there is at least one.
     codes: Vec<(Arc<Device>, Arc<Code>)>,
     values: Mutex<Vec<Value>>,
+    further_pointers: Mutex<[Vec<u64>; 2]>,
 }
 
 impl Kernel {
@@ -49,13 +52,14 @@ impl Kernel {
             "kernel `{name}` differs between devices"
         );
         let values = Mutex::new(vec![Value::Unset; arguments.len()]);
-        Ok(Arc::new(Self { handle: Handle::default(), attachment, codes, values }))
+        Ok(Arc::new(Self { handle: Handle::default(), attachment, codes, values, further_pointers: Mutex::default() }))
     }
 
     /// Another kernel object, with the arguments set so far.
     pub fn duplicate(&self) -> Result<Arc<Self>> {
         let copy = Self::new(self.program(), self.name())?;
         copy.values.lock().clone_from(&self.values.lock());
+        copy.further_pointers().clone_from(&self.further_pointers());
         Ok(copy)
     }
 
@@ -102,6 +106,11 @@ impl Kernel {
     /// One for each argument.
     pub fn values(&self) -> MutexGuard<'_, Vec<Value>> {
         self.values.lock()
+    }
+
+    /// What it reaches besides its arguments, by `clSetKernelExecInfo`: shared virtual memory, and buffers.
+    pub fn further_pointers(&self) -> MutexGuard<'_, [Vec<u64>; 2]> {
+        self.further_pointers.lock()
     }
 
     /// The local memory that a launch would take with the arguments as they are.

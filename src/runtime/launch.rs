@@ -10,7 +10,7 @@ use super::range::NdRange;
 use super::storage::Residence;
 use super::windows::Windows;
 use super::work::Work;
-use super::{Kernel, Memory, Queue};
+use super::{Kernel, Memory, Queue, addressed};
 use crate::clock;
 use crate::error::{Result, bail, ensure, error};
 use crate::event::{BATCH_WEIGHT, HostStep, Portion};
@@ -18,6 +18,7 @@ use crate::vulkan::{Batch, Gpu, Pipeline, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, ImageUse};
 
@@ -48,6 +49,39 @@ struct Visitor {
     memory: Arc<Memory>,
     replica: Arc<Residence>,
     may_change: bool,
+}
+
+impl Visitor {
+    /// Gives where a kernel of this queue finds an object, and lists the object if that is a replica.
+    fn admit<'a>(
+        queue: &Queue,
+        memory: &'a Arc<Memory>,
+        writes: bool,
+        visitors: &'a mut Vec<Self>,
+    ) -> Result<&'a Residence> {
+        let (engine, home) = (queue.engine(), memory.settle(queue.engine())?);
+        let is_shared = || !memory.is_image() && memory.allocation().is_some_and(|it| it.is_within_reach(engine));
+        if Arc::ptr_eq(&home.engine, engine) || is_shared() {
+            return Ok(home);
+        }
+        let (replica, may_change) = (memory.storage().replica(engine)?, writes && memory.flags & CL_MEM_READ_ONLY == 0);
+        visitors.push(Self { memory: memory.clone(), replica, may_change });
+        Ok(&visitors[visitors.len() - 1].replica)
+    }
+
+    /// As [`Self::admit`] for the object that a pointer leads into, which it gives.
+    fn admit_target(queue: &Queue, address: u64, visitors: &mut Vec<Self>) -> Result<Option<Arc<Memory>>> {
+        let (device, engine) = (&queue.device, queue.engine());
+        ensure!(!device.target().emulated.addresses, CL_INVALID_OPERATION, "{device} takes only buffers, not pointers");
+        let Some(memory) = addressed::target(&queue.context, engine, address) else { return Ok(None) };
+        ensure!(
+            memory.allocation().is_none_or(|allocation| allocation.is_within_reach(engine)),
+            CL_INVALID_OPERATION,
+            "{address:#x} is shared virtual memory of another device, which {device} can't have at that address"
+        );
+        Self::admit(queue, &memory, true, visitors)?;
+        Ok(Some(memory))
+    }
 }
 
 impl Launch {
@@ -123,21 +157,27 @@ impl Launch {
     fn take_arguments(&mut self, queue: &Queue, kernel: &Kernel, visitors: &mut Vec<Visitor>) -> Result<u64> {
         let signature = self.code.signature();
         let values = kernel.values();
+        let mut pointers: SmallVec<[u64; 4]> = kernel.further_pointers().iter().flatten().copied().collect();
         for (index, (argument, value)) in signature.arguments.iter().zip(values.iter()).enumerate() {
             let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
             match value {
                 Value::Unset => bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index)),
                 Value::Null | Value::Local(_) => {}
                 Value::Bytes(bytes) => put(bytes),
+                Value::Pointer(address) => {
+                    put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                    pointers.push(*address);
+                }
                 Value::Buffer(memory) => {
                     let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
                     let memory = memory.upgrade().ok_or_else(released)?;
                     let image = memory.is_image().then(|| memory.image()).transpose()?;
                     image.map(|image| image.ensure_suits(queue)).transpose()?;
-                    let home = memory.settle(queue.engine())?;
-                    let is_away = !Arc::ptr_eq(&home.engine, queue.engine());
-                    let replica = is_away.then(|| memory.storage().replica(queue.engine())).transpose()?;
-                    let here = replica.as_deref().unwrap_or(home);
+                    let writes = matches!(
+                        argument.kind,
+                        ArgumentKind::Global | ArgumentKind::Image(ImageUse { writes: true, .. })
+                    );
+                    let here = Visitor::admit(queue, &memory, writes, visitors)?;
                     if let Some(image) = image {
                         put(image.words().map(u32::to_le_bytes).as_flattened());
                         self.views.push(image.view(here, memory.origin)?);
@@ -146,22 +186,19 @@ impl Launch {
                         put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
                         self.windows.set(signature, Binding::Argument(index as u16), address, memory.size);
                     }
-                    if let Some(replica) = replica {
-                        let writes = matches!(
-                            argument.kind,
-                            ArgumentKind::Global | ArgumentKind::Image(ImageUse { writes: true, .. })
-                        );
-                        let may_change = writes && memory.flags & CL_MEM_READ_ONLY == 0;
-                        visitors.push(Visitor { memory: memory.clone(), replica, may_change });
-                    }
                     self.buffers.push(memory);
                 }
             }
+        }
+        for &address in &pointers {
+            self.buffers.extend(Visitor::admit_target(queue, address, visitors)?);
         }
         for &(hidden, offset) in &signature.hidden {
             let Hidden::ArgumentBytes(index) = hidden else { continue };
             let bytes = match &values[usize::from(index)] {
                 Value::Local(size) => *size,
+                // Such pointers may lead anywhere, so checks can give no bounds.
+                _ if !pointers.is_empty() || self.buffers.iter().any(|it| it.allocation().is_some()) => usize::MAX,
                 Value::Buffer(memory) => memory.upgrade().map_or(0, |memory| memory.size),
                 _ => 0,
             };
@@ -235,7 +272,8 @@ impl Launch {
         let (signature, range) = (self.code.signature(), &self.range);
         self.windows.set(signature, Binding::Data, self.code.data_address(), self.code.data_bytes());
         if self.uses(Hidden::Printf) {
-            let buffer = *self.printed.insert(printf_buffer(batch)?);
+            let printed_before = self.pace.as_ref().map_or(0, |pace| pace.printed.load(Relaxed));
+            let buffer = *self.printed.insert(printf_buffer(batch, printed_before)?);
             self.windows.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
         }
         if self.uses(Hidden::Control) {
@@ -302,12 +340,16 @@ impl Launch {
     fn print(&self, batch: &Batch) {
         let Some(buffer) = self.printed.map(|buffer| batch.bytes(buffer)) else { return };
         let reserved = buffer.part(RESERVED_OFFSET as usize, 4).to_vec().try_into().map_or(0, u32::from_le_bytes);
+        if let Some(pace) = self.pace.as_ref().filter(|pace| pace.goes_on()) {
+            pace.printed.store(pace.printed.load(Relaxed).saturating_add(reserved), Relaxed);
+        }
         self.code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());
     }
 }
 
-fn printf_buffer(batch: &mut Batch) -> Result<Scratch> {
-    let capacity = super::printf::CAPACITY;
+/// The slices of a launch share the room that it would have had.
+fn printf_buffer(batch: &mut Batch, printed_before: u32) -> Result<Scratch> {
+    let capacity = super::printf::CAPACITY.saturating_sub(printed_before);
     let buffer = batch.scratch(HEADER_BYTES as usize + capacity as usize)?;
     for (offset, word) in [(RESERVED_OFFSET, 0), (CAPACITY_OFFSET, capacity)] {
         batch.bytes(buffer).part(offset as usize, 4).write(&word.to_le_bytes());

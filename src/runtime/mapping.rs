@@ -6,7 +6,7 @@ use super::command::Subject;
 use super::engine::Job;
 use super::queue::Task;
 use super::shape::{Extent, Layout, Shape};
-use super::storage::sources;
+use super::storage::{Storage, sources};
 use super::transfer::{Direction, Transfer};
 use super::{Memory, Queue};
 use crate::error::{Result, ensure, error};
@@ -20,7 +20,7 @@ const QUICK_CACHE_BYTES: usize = 64 << 10;
 
 /// A map that has been enqueued, and whose unmap hasn't.
 pub struct Mapping {
-    /// The address of the object that was mapped, which may be a sub-buffer.
+    /// The [`Memory::map_owner`] of the object that was mapped, which may be a sub-buffer.
     owner: usize,
     pointer: usize,
     /// In the storage.
@@ -51,7 +51,7 @@ pub fn map(
     // Even a map that discards must fetch from memory that isn't coherent, or stale neighbours would go back with it.
     let is_fresh = if is_direct { is_coherent } else { discards };
     let stale = if is_fresh { Vec::new() } else { without(shape, &open.collect::<Vec<_>>()) };
-    mappings.push(Mapping { owner: owner(memory), pointer: pointer.addr(), shape, writes: flags != CL_MAP_READ });
+    mappings.push(Mapping { owner: memory.map_owner(), pointer: pointer.addr(), shape, writes: flags != CL_MAP_READ });
     drop(mappings);
 
     if is_direct && !is_coherent {
@@ -93,27 +93,23 @@ fn on_caches(memory: Arc<Memory>, shape: Shape, run: impl FnOnce(&Buffer) -> Res
 /// Ends the latest map that gave this pointer.
 pub fn forget(memory: &Memory, pointer: *mut u8) -> Result<Mapping> {
     let mut mappings = memory.storage().mappings.lock();
-    let found = mappings.iter().rposition(|open| open.owner == owner(memory) && open.pointer == pointer.addr());
+    let found = mappings.iter().rposition(|open| open.owner == memory.map_owner() && open.pointer == pointer.addr());
     let index = found.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:?} isn't an open map of this memory object"))?;
     Ok(mappings.remove(index))
 }
 
 /// Ends the maps that an object leaves open when it goes.
-pub fn forget_all(memory: &Memory) {
-    for open in memory.storage().mappings.lock().extract_if(.., |open| open.owner == owner(memory)) {
+pub fn forget_all_of(storage: &Storage, owner: usize) {
+    for open in storage.mappings.lock().extract_if(.., |open| open.owner == owner) {
         // What stayed in the host's caches could overwrite the memory's next owner at any time.
-        if let Some(Err(why)) = memory.home().incoherent().map(|buffer| buffer.publish(sources(open.shape))) {
+        if let Some(Err(why)) = storage.home().incoherent().map(|buffer| buffer.publish(sources(open.shape))) {
             tracing::warn!("an open map wasn't flushed: {why}");
         }
     }
 }
 
 pub fn count(memory: &Memory) -> usize {
-    memory.storage().mappings.lock().iter().filter(|open| open.owner == owner(memory)).count()
-}
-
-fn owner(memory: &Memory) -> usize {
-    std::ptr::from_ref(memory).addr()
+    memory.storage().mappings.lock().iter().filter(|open| open.owner == memory.map_owner()).count()
 }
 
 /// The parts of a shape that lie in none of the holes.

@@ -6,6 +6,7 @@ use super::engine::{Destructors, Engine};
 use super::image::Image;
 use super::shape::{Extent, Layout, Shape};
 use super::storage::{Residence, Storage};
+use super::svm::{self, Allocation};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::host_memory::HostBytes;
@@ -23,8 +24,7 @@ const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR |
 pub struct Memory {
     pub handle: Handle,
     image: Option<Box<Image>>,
-    /// `None` where there is a parent.
-    storage: Option<Storage>,
+    backing: Backing,
     destructors: Destructors,
     pub parent: Option<Arc<Memory>>,
     context: Arc<Context>,
@@ -34,6 +34,16 @@ pub struct Memory {
     pub flags: cl_mem_flags,
     /// As the application gave them.
     pub properties: Vec<cl_mem_properties>,
+}
+
+/// Whose bytes an object has.
+enum Backing {
+    Own(Storage),
+    Parent,
+    /// A buffer that the application made of shared virtual memory.
+    Svm(Arc<Allocation>),
+    /// An allocation of shared virtual memory, for the span of one command.
+    View(Arc<Allocation>),
 }
 
 impl Memory {
@@ -48,7 +58,35 @@ impl Memory {
         check_flags(flags)?;
         let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).max().unwrap_or(0);
         ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
-        Self::with_storage(context, properties, flags, size, None, host)
+        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        let Some((allocation, offset)) = used.and_then(|host| svm::find(&context, host.start().addr())) else {
+            return Self::with_storage(context, properties, flags, size, None, host);
+        };
+        let (start, room) = (allocation.origin + offset, allocation.size - offset);
+        ensure!(
+            size <= room,
+            CL_INVALID_BUFFER_SIZE,
+            "the size {size} exceeds the {room} bytes of shared virtual memory"
+        );
+        Ok(Arc::new(Self::new(context, properties, flags, start..start + size, Backing::Svm(allocation))))
+    }
+
+    pub fn view_of(context: Arc<Context>, allocation: Arc<Allocation>) -> Arc<Self> {
+        let bytes = allocation.origin..allocation.origin + allocation.size;
+        Arc::new(Self::new(context, &[], CL_MEM_READ_WRITE, bytes, Backing::View(allocation)))
+    }
+
+    /// A buffer without a parent, of these bytes of its storage.
+    fn new(
+        context: Arc<Context>,
+        properties: &[cl_mem_properties],
+        flags: cl_mem_flags,
+        bytes: Range<usize>,
+        backing: Backing,
+    ) -> Self {
+        let (handle, image, destructors, parent) = Default::default();
+        let (origin, size, properties) = (bytes.start, bytes.len(), properties.to_vec());
+        Self { handle, image, backing, destructors, parent, context, origin, size, flags, properties }
     }
 
     /// `host` is the application's pointer, with the image's size. The flags have been checked.
@@ -82,18 +120,10 @@ impl Memory {
         };
         let geometry = image.as_ref().map(|image| image.geometry);
         let storage = Storage::new(size, geometry, host.filter(|_| used), host.filter(|_| copied), engine)?;
-        Ok(Arc::new(Self {
-            handle: Handle::default(),
-            image,
-            storage: Some(storage),
-            destructors: Destructors::default(),
-            parent: None,
-            context,
-            origin: 0,
-            size,
-            flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
-            properties: properties.to_vec(),
-        }))
+        let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
+        let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));
+        memory.image = image;
+        Ok(Arc::new(memory))
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: usize, size: usize) -> Result<Arc<Self>> {
@@ -140,18 +170,10 @@ impl Memory {
         bytes: Range<usize>,
         image: Option<Box<Image>>,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            handle: Handle::default(),
-            image,
-            storage: None,
-            destructors: Destructors::default(),
-            parent: Some(self.clone()),
-            context: self.context.clone(),
-            origin: self.origin + bytes.start,
-            size: bytes.len(),
-            flags,
-            properties: properties.to_vec(),
-        })
+        let bytes = self.origin + bytes.start..self.origin + bytes.end;
+        let mut child = Self::new(self.context.clone(), properties, flags, bytes, Backing::Parent);
+        (child.image, child.parent) = (image, Some(self.clone()));
+        Arc::new(child)
     }
 
     pub fn is_image(&self) -> bool {
@@ -171,7 +193,10 @@ impl Memory {
 
     /// All of this object's bytes in its storage, at the same place on both sides.
     pub fn whole(&self) -> Shape {
-        self.storage.as_ref().map_or(Shape::linear(self.origin, self.origin, self.size), Storage::whole)
+        match &self.backing {
+            Backing::Own(storage) => storage.whole(),
+            _ => Shape::linear(self.origin, self.origin, self.size),
+        }
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -179,7 +204,27 @@ impl Memory {
     }
 
     pub fn storage(&self) -> &Storage {
-        self.storage.as_ref().unwrap_or_else(|| self.parent.as_ref().expect("there is storage or a parent").storage())
+        match &self.backing {
+            Backing::Own(storage) => storage,
+            Backing::Parent => self.parent.as_ref().expect("a child has a parent").storage(),
+            Backing::Svm(allocation) | Backing::View(allocation) => allocation.storage(),
+        }
+    }
+
+    /// The shared virtual memory that its bytes are in.
+    pub fn allocation(&self) -> Option<&Allocation> {
+        match &self.backing {
+            Backing::Svm(allocation) | Backing::View(allocation) => Some(allocation),
+            _ => self.parent.as_ref()?.allocation(),
+        }
+    }
+
+    /// Tells its maps from the others of its storage. All views of one allocation have the same maps.
+    pub fn map_owner(&self) -> usize {
+        match &self.backing {
+            Backing::View(allocation) => Arc::as_ptr(allocation).addr(),
+            _ => std::ptr::from_ref(self).addr(),
+        }
     }
 
     pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {
@@ -225,7 +270,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        super::mapping::forget_all(self);
+        if !matches!(self.backing, Backing::View(_)) {
+            super::mapping::forget_all_of(self.storage(), self.map_owner());
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! OpenCL's objects and their rules, in safe Rust.
 
+pub mod addressed;
 pub mod binary;
 pub mod cache;
 pub mod code;
@@ -23,6 +24,7 @@ pub mod range;
 pub mod shape;
 mod staging;
 mod storage;
+pub mod svm;
 mod time_limit;
 pub mod transfer;
 mod windows;

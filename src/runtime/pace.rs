@@ -12,6 +12,7 @@ use crate::vulkan::Description;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 use vulcl_interface::{ArgumentKind, Kernel};
 
 /// Two frames of a desktop, and a twentieth of what i915 allows. The device idles for well under 1% between slices.
@@ -84,6 +85,8 @@ pub struct Pace {
     /// The nanoseconds of the slices so far, and when the first started.
     spent: u64,
     started: Option<u64>,
+    /// The bytes of the printf buffer that earlier slices asked for.
+    pub printed: AtomicU32,
 }
 
 impl Pace {
@@ -92,13 +95,14 @@ impl Pace {
         let budget = budget(device)?;
         // Some kernels launch a group for each compute unit, and have them wait for each other.
         let least = LEAST_ITEMS.div_ceil(range.group.into_iter().product::<u32>().into());
-        let least = least.max(device.compute_units.unwrap_or(32).into());
+        let least = least.max(device.reported_compute_units().into());
         Some(Box::new(Self::new(budget, class(kernel, block, range), range.groups(), least)))
     }
 
     fn new(budget: u64, class: u64, groups: u64, least: u64) -> Self {
         let most = groups / FIRST_SLICES;
-        Self { budget, class, groups, least, most, size: least, slice: 0..0, is_timed: true, spent: 0, started: None }
+        let (slice, spent, started, printed) = Default::default();
+        Self { budget, class, groups, least, most, size: least, slice, is_timed: true, spent, started, printed }
     }
 
     /// Chooses the next slice, when the launch is taken into a batch.

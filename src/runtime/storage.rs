@@ -21,7 +21,7 @@ pub struct Storage {
     size: usize,
     /// `None` for a buffer.
     image: Option<Geometry>,
-    /// The application's memory, for `CL_MEM_USE_HOST_PTR`.
+    /// The application's memory, for `CL_MEM_USE_HOST_PTR`, or the host's side of shared virtual memory.
     pub host: Option<HostBytes<'static>>,
     home: OnceLock<Residence>,
     /// The contents while there is no home. Its lock also makes sure that only one home is made.
@@ -56,6 +56,13 @@ impl Storage {
             storage.unsettled.lock().insert(Pages::new(size)?).bytes().copy_from(contents);
         }
         Ok(storage)
+    }
+
+    /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
+    pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
+        let home = Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: size };
+        let (unsettled, replicas, shadow, mappings) = Default::default();
+        Self { size, image: None, host: Some(view), home: home.into(), unsettled, replicas, shadow, mappings }
     }
 
     /// The home, which is made on this engine's device where there is none yet.

@@ -7,7 +7,7 @@ use super::engine::Job;
 use super::queue::Task;
 use super::shape::Shape;
 use super::work::Work;
-use super::{Memory, Queue, staging};
+use super::{Memory, Queue, staging, svm};
 use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
 use crate::vulkan::{Batch, Scratch};
@@ -52,7 +52,12 @@ impl Transfer {
             // Not a marker, which a write from these bytes could follow onto the device before they are there.
             return Ok(Task::on(engine, Job::Quick(Box::new(|| Ok(())))).about(Subject::Bytes(0)));
         }
-        let job = Self { memory, direction, host: Some(host), shape, scratch: None }.into_job(can_start);
+        let transfer = Self { memory, direction, host: Some(host), shape, scratch: None };
+        // A write that rides in a batch takes its bytes at once, and an earlier kernel may have yet to write these.
+        let job = match direction == Direction::Write && svm::find(&queue.context, host.start().addr()).is_some() {
+            true => Job::Slow(Box::new(move || transfer.run())),
+            false => transfer.into_job(can_start),
+        };
         Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
     }
 
@@ -135,6 +140,15 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
         false => Job::Slow(Box::new(move || from.home().send(shape, to.home()))),
     };
     Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
+}
+
+pub fn between_hosts(from: HostBytes<'static>, to: HostBytes<'static>) -> Task {
+    let step = Box::new(move || {
+        to.copy_from(from);
+        Ok(())
+    });
+    Task::new(if from.size() > SMALL_BYTES { Job::Slow(step) } else { Job::Quick(step) })
+        .about(Subject::Bytes(from.size()))
 }
 
 pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {

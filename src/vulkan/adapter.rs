@@ -1,12 +1,12 @@
 //! Finds the machine's Vulkan devices, and says why any of them isn't offered.
 
 use super::description::{Abilities, Description, Kind};
-use super::{Gpu, probe};
+use super::{Gpu, Sharing, probe};
 use crate::error::Result;
 use crate::settings;
 use ash::vk;
 use parking_lot::Mutex;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 /// What the machine has. It is taken once, and never torn down.
 #[derive(Default)]
@@ -31,6 +31,7 @@ pub struct Adapter {
     pub(super) physical: vk::PhysicalDevice,
     pub(super) abilities: Abilities,
     opened: Mutex<Option<Arc<Gpu>>>,
+    pub(super) sharing: OnceLock<Sharing>,
 }
 
 impl Adapter {
@@ -39,7 +40,14 @@ impl Adapter {
         let mut description = Description { max_bindings: Some(1), ..self.description.clone() };
         description.target.emulated.addresses = true;
         let (instance, abilities) = (self.instance.clone(), self.abilities.clone());
-        Self { description, instance, physical: self.physical, abilities, opened: Mutex::new(None) }
+        Self {
+            description,
+            instance,
+            physical: self.physical,
+            abilities,
+            opened: Mutex::new(None),
+            sharing: OnceLock::new(),
+        }
     }
 
     /// The logical device that all contexts share. The first call makes it, and so does the first after a loss.
@@ -49,6 +57,10 @@ impl Adapter {
             Some(gpu) if !gpu.is_lost() => Ok(gpu.clone()),
             _ => Ok(opened.insert(Arc::new(Gpu::new(self)?)).clone()),
         }
+    }
+
+    pub(super) fn opened_gpu(&self) -> Option<Arc<Gpu>> {
+        self.opened.lock().clone().filter(|gpu| !gpu.is_lost())
     }
 }
 
@@ -94,7 +106,14 @@ fn examine(
 ) -> std::result::Result<Adapter, LeftOut> {
     let under = |profile| {
         let (description, abilities) = Description::of(entry, instance, physical, profile)?;
-        Ok(Adapter { description, instance: instance.clone(), physical, abilities, opened: Mutex::new(None) })
+        Ok(Adapter {
+            description,
+            instance: instance.clone(),
+            physical,
+            abilities,
+            opened: Mutex::new(None),
+            sharing: OnceLock::new(),
+        })
     };
     let adapter = under(settings::get().device_profile)?;
     if adapter.description.kind != Kind::Cpu {

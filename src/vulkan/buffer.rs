@@ -170,6 +170,11 @@ impl Buffer {
         Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })
     }
 
+    /// For an imported buffer: the host is to reach it through this other mapping of the same pages.
+    pub(super) fn move_host_side(&mut self, view: HostBytes<'static>) {
+        self.host = Some(view);
+    }
+
     pub fn address(&self) -> u64 {
         self.address
     }

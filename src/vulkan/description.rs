@@ -50,6 +50,8 @@ pub struct Description {
     pub shares_memory: bool,
     /// Making a pipeline may wait for the device.
     pub pipelines_wait_for_batches: bool,
+    /// Its kernels reach all of the host's memory, at the host's addresses.
+    pub addresses_are_the_hosts: bool,
     /// The system resets the device when one submission keeps it for long.
     pub has_watchdog: bool,
     pub timer_resolution_ns: u64,
@@ -81,6 +83,11 @@ pub(super) struct Abilities {
 }
 
 impl Description {
+    /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
+    pub fn reported_compute_units(&self) -> u32 {
+        self.compute_units.unwrap_or(32)
+    }
+
     pub(super) fn of(
         entry: &ash::Entry,
         instance: &ash::Instance,
@@ -170,6 +177,7 @@ impl Description {
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
             pipelines_wait_for_batches: quirks::pipelines_wait_for_batches(v12.driver_id),
+            addresses_are_the_hosts: quirks::addresses_are_the_hosts(v12.driver_id),
             has_watchdog: habits.has_watchdog,
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
             target: Target { images: images.is_some(), filters_images, ..target(&reported) },

@@ -71,7 +71,11 @@ impl Gpu {
 
     /// A buffer in the memory that suits kernels, with undefined contents. It may not be coherent.
     pub fn buffer(&self, size: usize) -> Result<Buffer> {
-        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, self.placement())
+        self.aligned_buffer(size, BUFFER_ALIGNMENT)
+    }
+
+    pub(super) fn aligned_buffer(&self, size: usize, alignment: usize) -> Result<Buffer> {
+        Buffer::new(&self.device, size, alignment, self.placement())
     }
 
     /// A buffer that the host and a running kernel can both reach, with undefined contents.

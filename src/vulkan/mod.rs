@@ -23,6 +23,7 @@ mod profile;
 mod queue;
 mod quirks;
 mod reported;
+mod shared;
 mod short_copy;
 mod spares;
 mod statistics;
@@ -39,6 +40,7 @@ pub use gpu::Gpu;
 pub use image::{Geometry, Image, Resource, TexelView, View};
 pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
 pub use queue::Queue;
+pub use shared::{SharedBuffer, Sharing};
 
 use crate::error::{Error, error};
 use ash::vk;

@@ -98,3 +98,8 @@ pub(super) fn runs_in_lockstep(driver: DriverId) -> bool {
 pub(super) fn shuts_down_at_exit(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
+
+/// Whether a device address is simply where the host has the memory. lavapipe's kernels run in the host's process.
+pub(super) fn addresses_are_the_hosts(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}

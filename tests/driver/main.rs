@@ -27,6 +27,7 @@ mod programs;
 mod several_devices;
 mod slices;
 mod stalls;
+mod svm;
 mod time_limit;
 mod trace;
 mod zero_copy;

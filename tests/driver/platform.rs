@@ -21,7 +21,6 @@ fn no_slot_of_the_dispatch_table_is_null() {
     unsafe {
         let context = Context::new();
         assert_eq!(create(|code| clCreatePipe(context.raw(), 0, 4, 4, null(), code)), Err(CL_INVALID_OPERATION));
-        assert!(clSVMAlloc(context.raw(), CL_MEM_READ_WRITE, 4, 0).is_null());
     }
 }
 

@@ -1,10 +1,11 @@
 //! A context with two devices. The Vulkan loader gives a second one when it is told of each driver twice.
 
 use crate::common::*;
+use crate::svm::{DevicePointer, Svm, addressed};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, Program, Queue, check, create, platform};
+use support::{Buffer, Kernel, Program, Queue, check, create, platform};
 
 fn driver_manifests() -> Vec<PathBuf> {
     let given = std::env::var_os("VK_DRIVER_FILES").or_else(|| std::env::var_os("VK_ICD_FILENAMES"));
@@ -80,4 +81,35 @@ fn share_buffers() {
     let mut mixed = want(10_000, 1234);
     mixed[2..102].copy_from_slice(&want(100, 56)[1..101]);
     assert_eq!(queues[0].read(&third), mixed);
+
+    if platform().devices()[..2].iter().all(|device| device.has_extension("cl_ext_buffer_device_address")) {
+        share_pointers(&queues, &append);
+    }
+}
+
+fn share_pointers(queues: &[Queue; 2], append: &Kernel) {
+    // Each device has an address of its own for a buffer.
+    let context = queues[0].info::<usize>(CL_QUEUE_CONTEXT) as cl_context;
+    let (buffer, addresses) = addressed(context, &[0, 0]);
+    for digit in 1..=3u32 {
+        let device = digit as usize % 2;
+        queues[device].run(append, 1, &[&DevicePointer(addresses[device] + 4), &digit]);
+    }
+    assert_eq!(queues[1].read(&buffer), [0, 123]);
+
+    // Shared virtual memory is the first device's. The second may reach it, and otherwise must say so.
+    // SAFETY: the context is live, and the allocation lasts as long.
+    let (pointer, shared) = unsafe {
+        let pointer = clSVMAlloc(context, 0, 4, 0);
+        let shared = create(|code| clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4, pointer, code));
+        (pointer, Buffer::<u32>::from_raw(shared.unwrap()))
+    };
+    queues[1].write(&shared, &[4]);
+    queues[1].run(append, 1, &[&shared, &5u32]);
+    let launch = queues[1].try_launch(append.set_args(&[&Svm(pointer), &6u32]), 1, &[]).map(|event| event.wait());
+    let is_cpu = platform().devices()[1].info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
+    let is_fine =
+        platform().devices()[0].info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0;
+    let expected = if is_cpu && is_fine { (Ok(()), 456) } else { (Err(CL_INVALID_OPERATION), 45) };
+    assert_eq!((launch, queues[0].read(&shared)[0]), expected);
 }

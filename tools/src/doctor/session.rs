@@ -26,7 +26,7 @@ macro_rules! create {
     }};
 }
 
-pub(super) use create;
+pub(super) use {call, create};
 
 pub fn check(call: &str, code: cl_int) -> Result<()> {
     ensure!(code == CL_SUCCESS, "{call} gave error {code}");

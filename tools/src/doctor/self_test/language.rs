@@ -1,7 +1,8 @@
 //! Tests of the compiler and of memory, against answers worked out on the host.
 
-use crate::doctor::session::{Memory, Session, create, expect};
-use anyhow::Result;
+use crate::doctor::session::{Memory, Session, call, create, expect};
+use crate::loader::function;
+use anyhow::{Result, ensure};
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
 
@@ -104,6 +105,29 @@ pub fn host_pointers(session: &Session) -> Result<String> {
         expect("the host's memory", std::slice::from_raw_parts(pages, 3 * 4096), expected)?;
         Ok(if is_shared { "used in place" } else { "copied" }.into())
     }
+}
+
+/// The host links some nodes, and a kernel follows the links.
+pub fn svm(session: &Session) -> Result<String> {
+    const NODES: usize = 100;
+    let capabilities = session.number(CL_DEVICE_SVM_CAPABILITIES)?;
+    if capabilities == 0 {
+        return Ok("the device has none".into());
+    }
+    let (Session { loader, context, queue, .. }, bytes) = (session, NODES * size_of::<usize>());
+    let count = session.buffer(&[0u32])?;
+    // SAFETY: the allocation is never freed, and the host writes it only while it is mapped.
+    let nodes = unsafe {
+        let nodes = function!(loader, clSVMAlloc)(*context, 0, bytes, 0).cast::<usize>();
+        ensure!(!nodes.is_null(), "clSVMAlloc gave null");
+        call!(loader, clEnqueueSVMMap(*queue, CL_TRUE, CL_MAP_WRITE, nodes.cast(), bytes, 0, null(), null_mut()));
+        (0..NODES).for_each(|at| nodes.add(at).write(if at + 1 < NODES { nodes.add(at + 1).addr() } else { 0 }));
+        call!(loader, clEnqueueSVMUnmap(*queue, nodes.cast(), 0, null(), null_mut()));
+        session.buffer_with(CL_MEM_USE_HOST_PTR, nodes, NODES)?
+    };
+    session.launch(&session.kernel(&session.build(SOURCE, "")?, "follow", &[&nodes, &count])?, 1, None)?;
+    expect("the length of a list", &session.read(&count)?, |_| NODES as u32)?;
+    Ok(if capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0 { "fine-grained" } else { "coarse-grained" }.into())
 }
 
 pub fn images(session: &Session) -> Result<String> {

@@ -25,6 +25,7 @@ pub enum Test {
     Barriers,
     Memory,
     HostPointers,
+    Svm,
     Images,
     Floats,
     Doubles,
@@ -58,6 +59,7 @@ impl Choice {
             Test::Barriers => language::barriers(session),
             Test::Memory => language::memory(session),
             Test::HostPointers => language::host_pointers(session),
+            Test::Svm => language::svm(session),
             Test::Images => language::images(session),
             Test::Floats => math::floats(session),
             Test::Doubles => math::doubles(session),
@@ -78,7 +80,6 @@ fn limits(session: &Session) -> Result<String> {
         ("local memory", CL_DEVICE_LOCAL_MEM_SIZE),
         ("largest group", CL_DEVICE_MAX_WORK_GROUP_SIZE),
         ("float flags", CL_DEVICE_SINGLE_FP_CONFIG),
-        ("SVM flags", CL_DEVICE_SVM_CAPABILITIES),
     ];
     let line = |(name, query)| Ok(format!("{name} {}", session.number(query)?));
     let lines = numbers.into_iter().map(line).collect::<Result<Vec<_>>>()?;

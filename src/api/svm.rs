@@ -1,0 +1,233 @@
+//! Shared virtual memory, and the other calls that take pointers: those of `cl_ext_buffer_device_address`.
+
+use super::enqueue::{Enqueue, enqueue_entry};
+use super::entry::{call, entry};
+use super::object::{Object, Raw};
+use super::pointers::{list, slice};
+use super::transfer::{check_migration, map, pattern, transfer};
+use crate::error::{Result, bail, ensure, error};
+use crate::host_memory::HostBytes;
+use crate::runtime::engine::{Job, defer};
+use crate::runtime::kernel::Value;
+use crate::runtime::queue::Task;
+use crate::runtime::shape::{Layout, Shape};
+use crate::runtime::transfer::Direction;
+use crate::runtime::{self, Context, Kernel, Memory, addressed, mapping, svm};
+use crate::vulkan::Sharing;
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::Arc;
+use vulcl_interface::ArgumentKind;
+
+pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
+pub const CL_MEM_DEVICE_ADDRESS_EXT: cl_mem_info = 0x5001;
+const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
+
+type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
+
+/// It has no place for a code, so the cause of a failure is only logged.
+#[allow(non_snake_case)]
+pub unsafe extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Raw {
+    let allocate = || svm::allocate(&*Context::from_raw(context)?, flags, size, alignment as usize);
+    call!(clSVMAlloc, allocate).map_or(null_mut(), <*mut u8>::cast)
+}
+
+#[allow(non_snake_case)]
+pub unsafe extern "C" fn clSVMFree(context: cl_context, pointer: *mut c_void) {
+    if !pointer.is_null() {
+        let _ = call!(clSVMFree, || svm::free(&*Context::from_raw(context)?, pointer.addr()));
+    }
+}
+
+impl Enqueue {
+    fn ensure_svm(&self) -> Result<()> {
+        let device = &self.queue.device;
+        ensure!(
+            device.adapter.sharing() > Sharing::None,
+            CL_INVALID_OPERATION,
+            "{device} has no shared virtual memory"
+        );
+        Ok(())
+    }
+
+    /// The allocation that a pointer leads into, and the offset into it.
+    fn svm(&self, pointer: *const c_void) -> Result<(Arc<Memory>, usize)> {
+        self.ensure_svm()?;
+        svm::view(&self.queue.context, pointer.addr()).ok_or_else(|| {
+            error!(CL_INVALID_VALUE, "{pointer:?} isn't in shared virtual memory of the queue's context")
+        })
+    }
+}
+
+/// `wrong_kind` is the code for an argument that takes no such pointer.
+fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i32) -> Result<()> {
+    let (kind, index) = (kernel.argument(index)?.kind, index as usize);
+    if !matches!(kind, ArgumentKind::Global | ArgumentKind::Constant) {
+        return Err(crate::error::Error {
+            code: wrong_kind,
+            message: format!("{} takes no pointer", kernel.describe(index)),
+        });
+    }
+    kernel.values()[index] = if address == 0 { Value::Null } else { Value::Pointer(address) };
+    Ok(())
+}
+
+entry!(
+    fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        svm::home(kernel.context())?;
+        set_pointer(&kernel, index, pointer.addr() as u64, CL_INVALID_ARG_VALUE)
+    }
+
+    fn clSetKernelArgDevicePointerEXT(kernel: cl_kernel, index: cl_uint, address: u64) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        addressed::ensure_offered(kernel.context())?;
+        set_pointer(&kernel, index, address, CL_INVALID_ARG_INDEX)
+    }
+
+    fn clSetKernelExecInfo(
+        kernel: cl_kernel,
+        name: cl_kernel_exec_info,
+        size: usize,
+        value: *const c_void,
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let which = match name {
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => addressed::ensure_offered(kernel.context()).map(|()| 1),
+            _ => svm::home(kernel.context()).map(|_| 0),
+        }?;
+        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null, with a size of {size}");
+        // SAFETY: the caller gives null or that many bytes.
+        let bytes: &[u8] = unsafe { slice(value.cast(), size) };
+        match (name, bytes.as_chunks()) {
+            (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (pointers, [])) => {
+                kernel.further_pointers()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
+            }
+            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
+                ensure!(bytes == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
+            }
+            _ => bail!(CL_INVALID_VALUE, "{name:#x} with {size} bytes isn't a kernel's execution information"),
+        }
+        Ok(())
+    }
+);
+
+enqueue_entry!(
+    fn clEnqueueSVMFree(
+        call: Enqueue,
+        count: cl_uint,
+        pointers: *mut *mut c_void,
+        callback: Option<FreeCallback>,
+        data: *mut c_void,
+    ) -> Result<()> {
+        call.ensure_svm()?;
+        // SAFETY: the caller gives null or a list of that length.
+        let pointers = unsafe { list(pointers.cast_const(), count, "pointers") }?;
+        let mut addresses: Vec<_> = pointers.iter().map(|pointer| pointer.expose_provenance()).collect();
+        let (queue, data) = (call.queue.clone(), data.expose_provenance());
+        let job = if let Some(callback) = callback {
+            // The event doesn't wait for the callback, which may itself wait for the queue.
+            Job::Quick(Box::new(move || {
+                // SAFETY: the caller gives a function that any thread may call with its data.
+                defer(move || unsafe {
+                    callback(queue.as_raw(), count, addresses.as_mut_ptr().cast(), with_exposed_provenance_mut(data));
+                });
+                Ok(())
+            }))
+        } else {
+            addresses.retain(|&address| address != 0);
+            for &address in &addresses {
+                let is_start = matches!(svm::find(&queue.context, address), Some((_, 0)));
+                ensure!(is_start, CL_INVALID_VALUE, "{address:#x} isn't a live allocation of the queue's context");
+            }
+            Job::Slow(Box::new(move || {
+                // One that was freed twice mustn't keep the others.
+                addresses.into_iter().map(|address| svm::free(&queue.context, address)).fold(Ok(()), Result::and)
+            }))
+        };
+        call.submit(CL_COMMAND_SVM_FREE, Task::new(job))
+    }
+
+    fn clEnqueueSVMMemcpy(
+        call: Enqueue,
+        blocking: cl_bool,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+    ) -> Result<()> {
+        const COMMAND: cl_command_type = CL_COMMAND_SVM_MEMCPY;
+        call.ensure_svm()?;
+        ensure!(!to.is_null() && !from.is_null(), CL_INVALID_VALUE, "the copy is from {from:?} to {to:?}");
+        ensure!(to.addr().abs_diff(from.addr()) >= size, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
+            [Some((source, start)), Some((target, end))] => {
+                runtime::transfer::copy(&call.queue, source, target, Shape::linear(start, end, size))?
+            }
+            [Some((source, start)), None] => {
+                let way = (COMMAND, Direction::Read);
+                // SAFETY: the caller gives room for that many bytes.
+                return unsafe { transfer(call, way, source, blocking, to, Shape::linear(start, 0, size)) };
+            }
+            [None, Some((target, start))] => {
+                let way = (COMMAND, Direction::Write);
+                // SAFETY: the caller gives that many bytes.
+                return unsafe { transfer(call, way, target, blocking, from, Shape::linear(0, start, size)) };
+            }
+            [None, None] => {
+                // SAFETY: the caller gives that many bytes on each side, until the command has finished.
+                let [from, to] = [from.cast_mut(), to].map(|pointer| unsafe { HostBytes::new(pointer.cast(), size) });
+                runtime::transfer::between_hosts(from, to)
+            }
+        };
+        call.submit_and_wait(COMMAND, task, blocking)
+    }
+
+    fn clEnqueueSVMMemFill(
+        call: Enqueue,
+        to: *mut c_void,
+        unit: *const c_void,
+        unit_size: usize,
+        size: usize,
+    ) -> Result<()> {
+        let (memory, offset) = call.svm(to)?;
+        // SAFETY: the caller gives null or that many bytes.
+        let task = runtime::transfer::fill(&call.queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)?;
+        call.submit(CL_COMMAND_SVM_MEMFILL, task)
+    }
+
+    fn clEnqueueSVMMap(
+        call: Enqueue,
+        blocking: cl_bool,
+        flags: cl_map_flags,
+        start: *mut c_void,
+        size: usize,
+    ) -> Result<()> {
+        let (memory, offset) = call.svm(start)?;
+        map(call, CL_COMMAND_SVM_MAP, &memory, blocking, flags, (Layout::at(offset), [size, 1, 1])).map(drop)
+    }
+
+    fn clEnqueueSVMUnmap(call: Enqueue, start: *mut c_void) -> Result<()> {
+        let task = mapping::unmap(call.svm(start)?.0, start.cast(), call.can_start())?;
+        call.submit(CL_COMMAND_SVM_UNMAP, task)
+    }
+
+    fn clEnqueueSVMMigrateMem(
+        call: Enqueue,
+        count: cl_uint,
+        pointers: *mut *const c_void,
+        sizes: *const usize,
+        flags: cl_mem_migration_flags,
+    ) -> Result<()> {
+        call.ensure_svm()?;
+        // SAFETY: the caller gives null or a list of that length for each.
+        let (pointers, sizes) = unsafe { (slice(pointers.cast_const(), count as usize), slice(sizes, count as usize)) };
+        check_migration(pointers.len(), flags)?;
+        for (index, &pointer) in pointers.iter().enumerate() {
+            let (memory, offset) = call.svm(pointer)?;
+            memory.locate_range(offset, sizes.get(index).copied().unwrap_or(0))?;
+        }
+        // Migration is a hint, and an allocation stays where it is.
+        call.submit(CL_COMMAND_SVM_MIGRATE_MEM, Task::new(Job::Marker))
+    }
+);
