@@ -197,6 +197,7 @@ impl Launch {
             let Hidden::ArgumentBytes(index) = hidden else { continue };
             let bytes = match &values[usize::from(index)] {
                 Value::Local(size) => *size,
+                Value::Null => 0,
                 // Such pointers may lead anywhere, so checks can give no bounds.
                 _ if !pointers.is_empty() || self.buffers.iter().any(|it| it.allocation().is_some()) => usize::MAX,
                 Value::Buffer(memory) => memory.upgrade().map_or(0, |memory| memory.size),

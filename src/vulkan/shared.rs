@@ -60,7 +60,8 @@ impl Gpu {
                 _ => (self.aligned_buffer(size, page_bytes())?, Vec::new()),
             };
             let address = buffer.address() as usize;
-            if !self.description.addresses_are_the_hosts {
+            let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
+            if !is_mapped_there && !self.description.addresses_are_the_hosts {
                 let placed = pages.first().map_or_else(|| Pages::at(address, size), |own| own.alias_at(address));
                 let Some(placed) = placed else {
                     rejected.push((buffer, pages));

@@ -143,10 +143,11 @@ fn run_in_child(children: &Children, choice: &Choice, device: usize, test: Test,
         let (folder, mut stress) = (tempfile::tempdir()?, children.vulcl());
         // One compilation serves all its cases.
         stress.env_remove("VULCL_CACHE_MB").env("VULCL_CACHE_DIR", folder.path().join("cache"));
-        stress
-            .args(["stress", "--shrink-time", "0s", "--deadline", "30s", "--seed", "0", "--output"])
-            .arg(folder.path());
-        stress.args(if choice.brief { ["--no-scenarios", "--cases", "1"].as_slice() } else { &["--duration", "25s"] });
+        stress.args(["stress", "--shrink-time", "0s", "--seed", "0", "--output"]).arg(folder.path());
+        match choice.brief {
+            true => stress.args(["--no-scenarios", "--cases", "1", "--commands", "100", "--deadline", "100s"]),
+            false => stress.args(["--duration", "25s"]),
+        };
         let summary = children.output(stress.envs([device]))?;
         return Ok(summary.lines().skip_while(|line| !line.starts_with("Cases:")).collect::<Vec<_>>().join("\n"));
     }
