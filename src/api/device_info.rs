@@ -32,7 +32,8 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         let names =
             platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
         let addresses = (!target.emulated.addresses).then_some(("cl_ext_buffer_device_address", version(1, 0) | 2));
-        names.map(|name| (name, version(1, 0))).chain(addresses)
+        // Its second version added the queries about acceleration.
+        names.map(|name| (name, version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0))).chain(addresses)
     };
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });

@@ -368,3 +368,22 @@ fn texels_are_read_and_written_as_halves() {
     queue.run(&context.build(source, "").kernel("k"), 2, &[&from, &to]);
     assert_eq!(read::<[f32; 4]>(&queue, &to, [0; 3], [2, 1, 1]), [[1.25, -1.5, 1.5, 2048.0], [0.5, 1.0, 2.0, 0.0]]);
 }
+
+#[test]
+fn a_kernel_reads_what_it_wrote_to_the_same_image() {
+    let context = Context::new();
+    if !context.device().has_feature("__opencl_c_read_write_images") {
+        return assert_eq!(context.device().info::<u32>(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), 0);
+    }
+    let source = "kernel void k(read_write image2d_t image) {
+        int2 own = (int2)(get_local_id(0), 0), other = (int2)(3 - own.x, 0);
+        write_imageui(image, own, read_imageui(image, own) * 10);
+        work_group_barrier(CLK_IMAGE_MEM_FENCE);
+        uint4 sum = read_imageui(image, other) + own.x;
+        work_group_barrier(CLK_IMAGE_MEM_FENCE);
+        write_imageui(image, own, sum);
+    }";
+    let (queue, image) = (context.queue(), image_of(&context, R_UINT, CL_MEM_OBJECT_IMAGE2D, [4, 1, 1], &[1, 2, 3, 4]));
+    queue.run(&context.build(source, "-cl-std=CL3.0").kernel("k"), Range::new(&[4]).local(&[4]), &[&image]);
+    assert_eq!(read::<u32>(&queue, &image, [0; 3], [4, 1, 1]), [40, 31, 22, 13]);
+}

@@ -16,6 +16,7 @@ mod program;
 mod queue;
 #[path = "../../tools/src/selection.rs"]
 mod selection;
+mod spirv;
 pub mod validation;
 mod watchdog;
 
@@ -29,4 +30,5 @@ pub use memory::Buffer;
 pub use opencl_sys as cl;
 pub use program::{Argument, BuildError, Kernel, Local, Program, Value};
 pub use queue::{Queue, Range};
+pub use spirv::assemble;
 pub use watchdog::watch;

@@ -30,7 +30,10 @@ impl Context {
 
     #[track_caller]
     pub fn try_build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program, BuildError> {
-        let program = self.program(source);
+        let program = match crate::spirv::translate(source.as_ref(), options) {
+            Some(module) => self.try_spirv_program(&module).expect("clCreateProgramWithIL"),
+            None => self.program(source),
+        };
         program.try_build(options).map(|()| program)
     }
 

@@ -63,7 +63,7 @@ pub(crate) fn start_reading() {
 }
 
 /// Prints any new messages, and returns a number that grows with each.
-pub(crate) fn count() -> usize {
+pub fn count() -> usize {
     let mut log = LOG.lock().unwrap_or_else(PoisonError::into_inner);
     let Some((pipe, total)) = log.as_mut() else { return 0 };
     let mut bytes = Vec::new();

@@ -6,13 +6,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use vulcl_interface::guard::Guards;
-use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target};
+use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target, il};
 
-/// Compile OpenCL C to Vulkan SPIR-V, without a device
+/// Compile OpenCL C or OpenCL's SPIR-V to Vulkan SPIR-V, without a device
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Compile {
-    /// The OpenCL C source
+    /// The OpenCL C source, or SPIR-V if its name ends in .spv
     file: PathBuf,
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
@@ -75,8 +75,11 @@ impl Feature {
 impl Compile {
     pub fn run(self) -> Result<ExitCode> {
         let text = fs::read(&self.file).with_context(|| format!("couldn't read {}", self.file.display()))?;
-        let source = File { name: self.file.to_string_lossy().into(), text };
-        let reply = vulcl::compile(Job::Build { source }, &self.options, &self.target());
+        let job = match self.file.extension().is_some_and(|extension| extension == "spv") {
+            true => Job::BuildIl(il::Program::read(&text).map_err(anyhow::Error::msg)?),
+            false => Job::Build { source: File { name: self.file.to_string_lossy().into(), text } },
+        };
+        let reply = vulcl::compile(job, &self.options, &self.target());
         if !reply.log.is_empty() {
             eprintln!("{}", reply.log.trim_end());
         }

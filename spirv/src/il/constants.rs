@@ -96,6 +96,7 @@ fn fold_integers(op: Op, operands: &[Val]) -> Option<u64> {
         UMod => a.checked_rem(b)?,
         SDiv => x.checked_div(y)? as u64,
         SRem => x.checked_rem(y)? as u64,
+        SMod => x.checked_rem(y).map(|rest| if rest != 0 && rest ^ y < 0 { rest + y } else { rest })? as u64,
         ShiftLeftLogical => a.wrapping_shl(b as u32),
         ShiftRightLogical => a.wrapping_shr(b as u32),
         ShiftRightArithmetic => x.wrapping_shr(b as u32) as u64,

@@ -1,5 +1,5 @@
-//! Runs each `.cl` file under `tests/compiler` as a test: builds it, launches it, compares its output with what its
-//! `//@` lines state, and has `spirv-val` check its SPIR-V.
+//! Runs each `.cl` and `.spvasm` file under `tests/compiler` as a test: builds it, launches it, compares its output
+//! with what its `//@` lines state, and has `spirv-val` check its SPIR-V.
 
 mod script;
 mod values;
@@ -9,7 +9,7 @@ use script::{Argument, Launch, Script};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use support::{ChildOutput, Context, Local, Program, Value, cl};
+use support::{BuildError, ChildOutput, Context, Local, Program, Value, cl};
 
 /// Follows each buffer's values, to catch a store past its end.
 const GUARD: [u8; 64] = [0x5a; 64];
@@ -20,7 +20,7 @@ fn main() -> ExitCode {
     env::set_current_dir(&folder).expect("no tests/compiler: set VULCL_TEST_ROOT");
     let files = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let mut trials: Vec<_> = files
-        .filter(|path| path.extension().is_some_and(|extension| extension == "cl"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "cl" || extension == "spvasm"))
         .map(|path| {
             let path = PathBuf::from(path.strip_prefix(&folder).unwrap());
             Trial::ignorable_test(path.to_str().unwrap().to_owned(), move || test_file(&path))
@@ -41,13 +41,17 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
     {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
+    let module = name.ends_with(".spvasm").then(|| support::assemble(&source));
     if !script.must_fail && support::validation::is_on() && support::role().is_none() {
-        validate_spirv(path, &script)?;
+        let assembled = tempfile::Builder::new().suffix(".spv").tempfile()?;
+        fs::write(&assembled, module.as_deref().unwrap_or_default())?;
+        validate_spirv(if module.is_some() { assembled.path() } else { path }, &script)?;
     }
+    let input = module.as_deref().map_or(Input::Source(&source), Input::Spirv);
     if script.prints.is_empty() {
-        execute(&source, &script)?;
+        execute(input, &script)?;
     } else {
-        let child = support::test_in_child(name, &[], || execute(&source, &script).unwrap());
+        let child = support::test_in_child(name, &[], || execute(input, &script).unwrap());
         let printed = child.assert_success().stdout;
         if !printed.lines().eq(&script.prints) {
             return Err(format!("it printed:\n{printed}\nnot:\n{}", script.prints.join("\n")).into());
@@ -56,18 +60,33 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
     Ok(Completion::Completed)
 }
 
-fn execute(source: &[u8], script: &Script) -> Result<(), String> {
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Source(&'a [u8]),
+    Spirv(&'a [u8]),
+}
+
+fn build(context: &Context, input: Input, script: &Script) -> Result<Program, BuildError> {
+    let program = match input {
+        Input::Source(source) => return context.try_build(source, &script.options),
+        Input::Spirv(module) => context.try_spirv_program(module).expect("clCreateProgramWithIL"),
+    };
+    script.constants.iter().for_each(|(id, value)| support::check(program.specialise(*id, value)));
+    program.try_build(&script.options).map(|()| program)
+}
+
+fn execute(input: Input, script: &Script) -> Result<(), String> {
     let context = Context::new();
-    let program = context.program(source);
-    let log = match (program.try_build(&script.options), script.must_fail) {
-        (Ok(()), false) => program.log(),
-        (Ok(()), true) => return Err("it built, and should not have".into()),
-        (Err(error), true) if error.code == cl::CL_BUILD_PROGRAM_FAILURE => error.log,
+    let (program, log) = match (build(&context, input, script), script.must_fail) {
+        (Ok(program), false) => (Some(program.clone()), program.log()),
+        (Ok(_), true) => return Err("it built, and should not have".into()),
+        (Err(error), true) if error.code == cl::CL_BUILD_PROGRAM_FAILURE => (None, error.log),
         (Err(error), _) => return Err(format!("clBuildProgram returned {}:\n{}", error.code, error.log)),
     };
     if let Some(missing) = script.log.iter().find(|piece| !log.contains(*piece)) {
         return Err(format!("the log lacks `{missing}`:\n{log}"));
     }
+    let Some(program) = program else { return Ok(()) };
     script.launches.iter().try_for_each(|launch| {
         run(&context, &program, launch).map_err(|why| format!("line {}, {}: {why}", launch.line, launch.kernel))
     })
@@ -104,7 +123,8 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
 
 /// Checks each way of reaching memory, since the device at hand shows only one.
 fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
-    let needs_native_types = script.extensions.iter().any(|name| name.contains("int64") || name == "cl_khr_fp16");
+    let is_native = |name: &String| name.contains("int64") || ["cl_khr_fp16", "cl_khr_il_program"].contains(&&**name);
+    let needs_native_types = script.extensions.iter().any(is_native);
     let needs_native_types = needs_native_types || (source.starts_with("features") && !script.extensions.is_empty());
     let singly = ["addresses", "narrow-access"].into_iter().filter(|_| source.starts_with("memory"));
     let together = (!needs_native_types).then_some("int64,narrow-access");
@@ -148,7 +168,7 @@ fn wrong_expectations_fail() -> Result<(), Failed> {
         ("log warning", "the log lacks"),
     ] {
         let text = format!("//@ {}", lines.replace('\n', "\n//@ "));
-        match Script::parse(&text).and_then(|script| execute(source.as_bytes(), &script)) {
+        match Script::parse(&text).and_then(|script| execute(Input::Source(source.as_bytes()), &script)) {
             Err(why) if why.contains(complaint) => {}
             outcome => return Err(format!("{lines:?} gave {outcome:?}").into()),
         }

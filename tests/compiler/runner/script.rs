@@ -1,4 +1,4 @@
-//! The `//@` lines of a test file. `docs/testing.md` describes them.
+//! The `//@` or `;@` lines of a test file. `docs/testing.md` describes them.
 
 use crate::values::{self, Reader, Value};
 use support::Range;
@@ -7,6 +7,8 @@ use support::Range;
 pub struct Script {
     pub options: String,
     pub extensions: Vec<String>,
+    /// The ids and values of specialisation constants.
+    pub constants: Vec<(u32, Vec<u8>)>,
     pub must_fail: bool,
     /// Pieces of the build log.
     pub log: Vec<String>,
@@ -31,7 +33,8 @@ impl Script {
     pub fn parse(source: &str) -> Result<Self, String> {
         let mut directives: Vec<(usize, String)> = Vec::new();
         for (index, line) in source.trim_start_matches('\u{feff}').lines().enumerate() {
-            let Some(text) = line.trim_start().strip_prefix("//@").map(str::trim_start) else { continue };
+            let text = ["//@", ";@"].iter().find_map(|mark| line.trim_start().strip_prefix(mark));
+            let Some(text) = text.map(str::trim_start) else { continue };
             match (text.strip_prefix('|'), directives.last_mut()) {
                 (Some(more), Some((_, previous))) => *previous += &format!(" {more}"),
                 _ => directives.push((index + 1, text.into())),
@@ -57,6 +60,11 @@ impl Script {
             "error" | "log" => {
                 self.must_fail |= word == "error";
                 self.log.push(rest.into());
+            }
+            "constant" => {
+                let (id, value) = rest.split_once(' ').ok_or("`constant` takes an id and a value")?;
+                let id = id.parse().map_err(|_| format!("`{id}` isn't an id"))?;
+                self.constants.push((id, values::to_bytes(&Reader::default().read(value)?)));
             }
             "prints" => self.prints.push(rest.into()),
             "run" => {
