@@ -66,7 +66,7 @@ impl Reader<'_> {
             }
             (Select, [condition, yes, no]) => return Some(if condition.bits? != 0 { yes } else { no }.clone()),
             (AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain, [base, indices @ ..]) => {
-                format!("getelementptr ({})", self.element_operands(it.op, base, indices).ok()?)
+                format!("getelementptr ({})", self.element_operands(it.op, ty, base, indices).ok()?)
             }
             (Bitcast | PtrCastToGeneric | GenericCastToPtr | ConvertPtrToU | ConvertUToPtr, [value]) => {
                 format!("{} ({value} to {ty})", super::memory::cast_between(&value.ty, ty))

@@ -6,13 +6,14 @@ use crate::error::{Result, error};
 use rspirv::spirv::{ExecutionMode, Op};
 
 impl Reader<'_> {
-    pub(super) fn kernel_names(&self, function: u32) -> impl Iterator<Item = String> {
-        let is_its = move |it: &&Instruction| it.op == Op::EntryPoint && it.operands.get(1) == Some(&function);
-        self.entries.iter().filter(is_its).map(|&it| string(after(it, 2)))
+    /// Each one's function and name.
+    pub(super) fn kernels(&self) -> impl Iterator<Item = (u32, String)> {
+        let entry_points = self.entries.iter().filter(|it| it.op == Op::EntryPoint);
+        entry_points.filter_map(|&it| Some((*it.operands.get(1)?, string(after(it, 2)))))
     }
 
     pub(super) fn define_kernels(&mut self, function: u32, parameters: &[Instruction], signature: &str) -> Result<()> {
-        for name in self.kernel_names(function).collect::<Vec<_>>() {
+        for (_, name) in self.kernels().filter(|&(own, _)| own == function).collect::<Vec<_>>() {
             let values = self.operands(&parameters.iter().map(|it| it.result).collect::<Vec<_>>())?;
             let described: Vec<_> =
                 parameters.iter().zip(&values).map(|(it, value)| self.describe(it.result, &value.ty)).collect();

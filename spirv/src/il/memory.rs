@@ -48,7 +48,7 @@ impl Reader<'_> {
                 let indices = self.operands(after(it, 1))?;
                 self.emit(
                     &ty.in_space_of(&first.ty),
-                    format!("getelementptr {}", self.element_operands(it.op, &first, &indices)?),
+                    format!("getelementptr {}", self.element_operands(it.op, ty, &first, &indices)?),
                 )
             }
             SizeOf => {
@@ -90,8 +90,10 @@ impl Reader<'_> {
     }
 
     /// What follows `getelementptr` for an access chain.
-    pub(super) fn element_operands(&self, op: Op, base: &Val, indices: &[Val]) -> Result<String> {
-        let whole = self.pointee(&base.ty)?;
+    pub(super) fn element_operands(&self, op: Op, result: &Ty, base: &Val, indices: &[Val]) -> Result<String> {
+        // The two types are one in a valid step. Khronos's translator leaves out the base's cast to bytes in constants.
+        let is_step = matches!((op, indices), (PtrAccessChain | InBoundsPtrAccessChain, [_]));
+        let whole = self.pointee(if is_step { result } else { &base.ty })?;
         let (mut path, indices) = match (op, indices) {
             (PtrAccessChain | InBoundsPtrAccessChain, [element, rest @ ..]) => (vec![element.clone()], rest),
             _ => (vec![Val::word(0)], indices),

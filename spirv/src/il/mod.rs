@@ -138,11 +138,13 @@ impl<'a> Reader<'a> {
         self.decorations(id, kind).next()?.first().copied()
     }
 
-    /// How the IR links a function or variable, and its name there. A kernel keeps its name from its own function.
+    /// How the IR links a function or variable, and its name there.
+    ///
+    /// Producers export a kernel's body under the kernel's name, which only the kernel can have in the IR.
     fn linkage(&self, id: u32) -> (&'static str, String) {
         let linked = self.decorations(id, Decoration::LinkageAttributes).next().and_then(<[u32]>::split_last);
         match linked.map(|(&kind, name)| (LinkageType::from_u32(kind), string(name))) {
-            Some((_, name)) if self.kernel_names(id).any(|kernel| kernel == name) => ("internal", format!("@.{id}")),
+            Some((_, name)) if self.kernels().any(|(_, kernel)| kernel == name) => ("internal", format!("@.{id}")),
             Some((Some(LinkageType::Import), name)) => ("external", format!("@{}", quoted(&name))),
             Some((Some(LinkageType::LinkOnceODR), name)) => ("weak_odr", format!("@{}", quoted(&name))),
             Some((_, name)) => ("", format!("@{}", quoted(&name))),
