@@ -24,6 +24,7 @@ mod library {
 fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> String {
     let target = Target {
         push_constant_bytes: 128,
+        most_unrolled: 0,
         emulated: Default::default(),
         explicit_local_layout: true,
         int64_atomics: true,

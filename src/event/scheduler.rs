@@ -7,12 +7,12 @@
 use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
 use super::stall::Watch;
-use super::threads::{spawn, without_panic};
+use super::threads::{poll_until, spawn, without_panic};
 use super::{Alarm, Command, Device, Event, Label, Patience, Step};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use crate::sync::{Condvar, Mutex, MutexGuard};
+use crate::sync::{Condvar, Instant, Mutex, MutexGuard};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -48,13 +48,26 @@ pub struct Lane<D> {
     pub(super) index: usize,
     pub(super) patience: Patience,
     /// The timeline value of the batch to retire next, or 0. Threads poll it without the lock.
-    pub(super) awaited: AtomicU64,
+    pub(super) awaited: Apart<AtomicU64>,
     /// An enqueue has left ready work for the completion thread to submit.
-    pub(super) is_gathering: AtomicBool,
+    pub(super) is_gathering: Apart<AtomicBool>,
     /// How many waiters are polling the device.
     pub(super) pollers: AtomicUsize,
     pub(super) has_flights: Condvar,
     pub(super) has_chores: Condvar,
+}
+
+/// A value that threads poll, on cache lines of its own so that polling slows nobody who writes its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct Apart<T>(T);
+
+impl<T> std::ops::Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
 }
 
 pub(super) struct LaneState<D: Device> {
@@ -110,10 +123,22 @@ impl<D: Device> Scheduler<D> {
         Ok(lane)
     }
 
+    /// Takes the lock on a path where microseconds count. It is held for less time than a sleeper takes to wake.
+    pub(super) fn lock_awake(&self, lane: &Lane<D>) -> Guard<'_, D> {
+        let mut state = self.state.try_lock();
+        if state.is_none() {
+            poll_until(Instant::now() + lane.patience.background, || {
+                state = self.state.try_lock();
+                state.is_some()
+            });
+        }
+        state.unwrap_or_else(|| self.state.lock())
+    }
+
     /// Never waits for the device.
     pub fn enqueue(&self, lane: &Lane<D>, command: Command<D::Work>, label: Label) -> Arc<Event> {
         let event = Arc::new(Event::new(CL_QUEUED, command.is_profiled, label));
-        let mut state = self.state.lock();
+        let mut state = self.lock_awake(lane);
         state.graph.add_command(&event, lane.index, command);
         self.drive(state, EAGER_FLIGHTS);
         event
@@ -214,7 +239,7 @@ impl<D: Device> Scheduler<D> {
 
     /// Completes the commands of the batch that reached `value`, unless another thread has taken that on.
     pub(super) fn retire(&self, lane: &Lane<D>, value: u64) {
-        let mut state = self.state.lock();
+        let mut state = self.lock_awake(lane);
         if lane.awaited.load(Relaxed) != value {
             return;
         }
@@ -231,7 +256,7 @@ impl<D: Device> Scheduler<D> {
         let ran: smallvec::SmallVec<[_; 4]> =
             steps.into_iter().map(|step| (step.node, step.failure.map_or(Ok(step.times), Err))).collect();
 
-        let mut state = self.state.lock();
+        let mut state = self.lock_awake(lane);
         for (node, own) in ran {
             state.graph.conclude(node, outcome.and(own));
         }

@@ -40,7 +40,7 @@ impl<D: Device> Scheduler<D> {
             if lane.is_gathering.load(Relaxed) {
                 if !poll_until(Instant::now() + lane.patience.gathering, || !lane.is_gathering.load(Relaxed)) {
                     lane.is_gathering.store(false, Relaxed);
-                    self.drive(self.state.lock(), MAX_FLIGHTS);
+                    self.drive(self.lock_awake(lane), MAX_FLIGHTS);
                 }
                 return true;
             }

@@ -46,6 +46,7 @@ pub(super) struct Pools {
     /// Kernels and copies may write to buffers that the host has mapped.
     shares_memory: bool,
     pub short_copy: OnceLock<ShortCopy>,
+    /// Command buffers that are recording, and empty.
     commands: Mutex<Vec<Commands>>,
     /// Command buffers that have yet to be reset.
     spent: Mutex<Vec<Commands>>,
@@ -59,7 +60,7 @@ impl Pools {
         Self { device: device.clone(), shares_memory, short_copy, commands, spent, chunks }
     }
 
-    /// Resets spent command buffers. Just after a submission, that costs a waiting application no time.
+    /// Begins spent command buffers afresh. Just after a submission, that costs a waiting application no time.
     pub fn recycle(&self) {
         let pop = || self.spent.lock().pop();
         for mut commands in std::iter::from_fn(pop) {
@@ -90,7 +91,14 @@ impl Commands {
         // SAFETY: nobody else has the pool.
         let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
         commands.raw = device.check("vkAllocateCommandBuffers", buffers)?[0];
+        commands.begin()?;
         Ok(commands)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or reset, and ours alone.
+        self.device.check("vkBeginCommandBuffer", unsafe { self.device.raw.begin_command_buffer(self.raw, &info) })
     }
 
     fn reset(&mut self) -> Result<()> {
@@ -100,7 +108,8 @@ impl Commands {
         self.sets.reset()?;
         // SAFETY: the commands aren't running, and nobody else has the pool.
         let result = unsafe { self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
-        self.device.check("vkResetCommandPool", result)
+        self.device.check("vkResetCommandPool", result)?;
+        self.begin()
     }
 }
 
@@ -142,9 +151,6 @@ impl Batch {
         device.ensure_intact()?;
         let spare = pools.commands.lock().pop();
         let commands = spare.map_or_else(|| Commands::new(device), Ok)?;
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the command buffer is new or reset, and ours alone.
-        device.check("vkBeginCommandBuffer", unsafe { device.raw.begin_command_buffer(commands.raw, &info) })?;
         Ok(Self {
             pools: pools.clone(),
             raw: commands.raw,
@@ -189,19 +195,20 @@ impl Batch {
 
     /// Later commands start after all earlier ones have run, and see what those wrote.
     pub fn barrier(&mut self) {
+        use vk::AccessFlags as Access;
         if !self.busy.is_empty() {
-            self.barrier_before(vk::PipelineStageFlags::empty(), vk::AccessFlags::empty());
+            let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
+            self.barrier_before(COMPUTE | TRANSFER, all);
         }
     }
 
-    fn barrier_before(&mut self, stages: vk::PipelineStageFlags, accesses: vk::AccessFlags) {
+    fn barrier_before(&mut self, after: vk::PipelineStageFlags, accesses: vk::AccessFlags) {
         use vk::AccessFlags as Access;
         let written = |stage, access| if self.busy.contains(stage) { access } else { Access::empty() };
-        let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(written(COMPUTE, Access::SHADER_WRITE) | written(TRANSFER, Access::TRANSFER_WRITE))
-            .dst_access_mask(all | accesses);
-        let (before, after) = (std::mem::take(&mut self.busy), COMPUTE | TRANSFER | stages);
+            .dst_access_mask(accesses);
+        let before = std::mem::take(&mut self.busy);
         // SAFETY: the command buffer is recording, and each access belongs to one of its side's stages.
         unsafe { self.vk().cmd_pipeline_barrier(self.raw, before, after, Default::default(), &[barrier], &[], &[]) };
     }

@@ -238,6 +238,7 @@ fn target(reported: &Reported) -> Target {
     Target {
         emulated,
         language: super::language::of(reported, emulated),
+        most_unrolled: quirks::most_unrolled(v12.driver_id),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: !emulated.narrow_access

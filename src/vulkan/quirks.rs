@@ -78,6 +78,12 @@ pub(super) fn rounding_mode_harms(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
 
+/// The most instructions that a driver is asked to unroll a loop into. NVIDIA's keeps even a few laps of a tile's inner
+/// product as a loop, and Mesa unrolls unasked.
+pub(super) fn most_unrolled(driver: DriverId) -> u32 {
+    if driver == DriverId::NVIDIA_PROPRIETARY { 2048 } else { 0 }
+}
+
 /// Whether reading a timeline is enough to learn of a device loss. Mesa looks for a GPU reset only in a wait, and its
 /// timelines pass the batches that the reset dropped.
 pub(super) fn counter_shows_loss(driver: DriverId) -> bool {

@@ -34,6 +34,47 @@ fn transfers_of_every_size_arrive_whole_and_touch_nothing_else() {
 }
 
 #[test]
+fn short_reads_see_the_launch_before_them_and_not_the_one_after() {
+    in_each_memory_mode(|| {
+        let context = Context::new();
+        let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
+        // On either side of the limit for a copy by shader, in whole words and not.
+        for size in [64, 20_000] {
+            let mut want = random_bytes(3, size);
+            let (buffer, gate, mut reads) = (context.buffer(&want), context.user_event(), Vec::new());
+            queue.marker(&[&gate]);
+            for (at, len) in [(0, 4), (3, 1), (8, 32), (8, 33), (8, 36), (6, 36), (4, 16 << 10), (4, (16 << 10) + 4)] {
+                let mut got = vec![0; len.min(size - at)];
+                queue.launch(invert.set_args(&[&buffer]), size, &[]);
+                want = inverted(&want);
+                // SAFETY: `reads` keeps the bytes until the queue has finished.
+                unsafe { start_read(&queue, &buffer, (at, got.len()), got.as_mut_ptr(), &[]) }.unwrap();
+                reads.push((want[at..][..got.len()].to_vec(), got));
+            }
+            gate.set_status(CL_COMPLETE);
+            queue.finish();
+            reads.iter().for_each(|(want, got)| assert!(got == want, "{} bytes of {size}", got.len()));
+        }
+    });
+}
+
+#[test]
+fn large_buffers_that_follow_released_ones_share_no_memory() {
+    in_each_memory_mode(|| {
+        let context = Context::new();
+        let (queue, mut living) = (context.queue(), std::collections::VecDeque::new());
+        for (seed, mebibytes) in (0..).zip([9, 10, 9, 8, 10, 9]) {
+            let contents = random_bytes(seed, mebibytes << 20);
+            living.push_back((context.buffer(&contents), contents));
+            assert!(living.iter().all(|(buffer, contents)| queue.read(buffer) == *contents), "buffer {seed}");
+            if living.len() > 2 {
+                living.pop_front();
+            }
+        }
+    });
+}
+
+#[test]
 fn a_random_series_of_commands_matches_a_model() {
     in_each_memory_mode(|| {
         const SIZE: usize = 600_000;

@@ -14,9 +14,8 @@ pub fn in_each_memory_mode_with(variables: &[(&str, &str)], body: impl FnOnce())
     // Starts the reader of the children's validation messages, and fails the test if there are any.
     let _context = Context::new();
     for mode in ["shared", "staged"] {
-        let output = rerun(mode).env("VULCL_MEMORY", mode).envs(variables.iter().copied()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        ChildOutput { status: output.status, stdout: format!("in {mode} memory: {stdout}"), stderr }.assert_success();
+        let output = ChildOutput::of(rerun(mode).env("VULCL_MEMORY", mode).envs(variables.iter().copied()));
+        ChildOutput { stdout: format!("in {mode} memory: {}", output.stdout), ..output }.assert_success();
     }
 }
 

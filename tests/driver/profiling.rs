@@ -186,8 +186,7 @@ fn a_trace_that_cant_be_written_stops_the_command_but_not_the_driver() {
 #[test]
 fn a_rust_program_gets_the_spans_in_its_own_subscriber() {
     let _context = Context::new();
-    let example = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/subscriber");
-    let mut command = Command::new(example);
+    let mut command = Command::new(support::driver_dir().join("examples/subscriber"));
     command.env("VULCL_COMPILER", support::driver_dir().join("vulcl-compile")).env("NO_COLOR", "1");
     let output = ChildOutput::of(&mut command).assert_success().stdout;
     assert!(output.contains("simulation:clEnqueueNDRangeKernel") && output.ends_with("[1, 4, 9, 16]\n"), "{output}");

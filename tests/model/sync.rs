@@ -21,6 +21,10 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         MutexGuard { mutex: self, held: Some(self.0.lock().unwrap()) }
     }
+
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        Some(MutexGuard { mutex: self, held: Some(self.0.try_lock().ok()?) })
+    }
 }
 
 impl<T> MutexGuard<'_, T> {

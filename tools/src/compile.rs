@@ -118,6 +118,7 @@ impl Compile {
                 read_write_images: true,
                 ..Language::default()
             }),
+            most_unrolled: 1024,
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

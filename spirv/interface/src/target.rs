@@ -29,6 +29,8 @@ pub struct Target {
     pub software_float64: bool,
     /// `None` where the device has none of OpenCL C's optional features, and takes no SPIR-V.
     pub language: Option<Language>,
+    /// The most instructions that the Vulkan driver is asked to unroll a loop into.
+    pub most_unrolled: u32,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
 }

@@ -64,11 +64,8 @@ impl<'m> Flow<'m> {
     }
 }
 
-/// The most instructions that a Vulkan driver is asked to unroll a loop into: a little more than Mesa does unasked.
-const MOST_UNROLLED: u64 = 1024;
-
-/// For the loop that a block starts. NVIDIA's compiler keeps even a few laps of a tile's inner product as a loop.
-fn unrolling(block: Block) -> LoopControl {
+/// For the loop that a block starts.
+fn unrolling(block: Block, most_unrolled: u32) -> LoopControl {
     if !block.successors().contains(&block) || block.has_loop_hint("llvm.loop.unroll") {
         return LoopControl::NONE;
     }
@@ -80,7 +77,7 @@ fn unrolling(block: Block) -> LoopControl {
         test.operand(1).bits()?.checked_sub(start)?.checked_div(next.operand(1).bits()?)
     };
     let lap: u64 = block.instructions().map(overlap::cost).sum();
-    let is_short = laps().is_some_and(|laps| laps.saturating_mul(lap) <= MOST_UNROLLED);
+    let is_short = laps().is_some_and(|laps| laps.saturating_mul(lap) <= most_unrolled.into());
     if is_short { LoopControl::UNROLL } else { LoopControl::NONE }
 }
 
@@ -140,7 +137,7 @@ impl<'m> Emitter<'_, 'm> {
     fn repeat(&mut self, body: &[Statement]) -> Result<()> {
         use Statement::{Branch, Break, Edge, Select};
         let control = match body {
-            [Statement::Code(node), ..] => unrolling(self.flow.blocks[*node]),
+            [Statement::Code(node), ..] => unrolling(self.flow.blocks[*node], self.target.most_unrolled),
             _ => LoopControl::NONE,
         };
         self.spirv.begin_loop(control);
