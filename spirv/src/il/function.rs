@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
         let value = Val::new(&self.ty(it.ty)?, format!("%p{}", it.result));
         let attribute = match value.ty {
             Ty::Pointer(..) if self.is_by_value(it.result) => format!("byval({})", self.pointee(&value.ty)?),
-            Ty::Pointer(Space::Local, _) => format!("align {}", self.pointee(&value.ty)?.alignment()),
+            Ty::Pointer(Space::Local, _) => format!("align {}", self.alignment(it.result, &self.pointee(&value.ty)?)),
             _ => "".into(),
         };
         let text = format!("{} {attribute} {}", value.ty, value.text);
