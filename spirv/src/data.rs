@@ -5,6 +5,9 @@ use crate::llvm::{Layout, Module, Opcode, Space, TypeKind, Value, ValueKind};
 use std::collections::HashMap;
 use vulcl_interface::DataSegment;
 
+/// The application's process holds several copies of the segment.
+const MOST_BYTES: u64 = 1 << 30;
+
 pub struct Data<'m> {
     pub segment: DataSegment,
     offsets: HashMap<Value<'m>, u64>,
@@ -43,7 +46,11 @@ impl<'m> Data<'m> {
             let offset = end.next_multiple_of(alignment);
             data.offsets.insert(variable, offset);
             // Even an empty variable has an address of its own.
-            end = offset + data.layout.size(variable.contents()).max(1);
+            end = offset.saturating_add(data.layout.size(variable.contents()).max(1));
+            if end.max(alignment) > MOST_BYTES {
+                let (name, most) = (variable.name(), MOST_BYTES >> 30);
+                return Err(error!("with '{name}' the program's variables and constants take more than {most} GiB"));
+            }
         }
         data.segment.bytes = vec![0; end as usize];
         for variable in variables {

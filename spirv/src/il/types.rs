@@ -32,7 +32,11 @@ pub struct Struct {
     pub members: Vec<Ty>,
     pub is_packed: bool,
     alignment: u32,
+    leaves: u64,
 }
+
+/// LLVM's sizes wrap around, so a type that no memory could hold might pass for a small one.
+const MOST_LEAVES: u64 = 1 << 40;
 
 pub const BOOL: Ty = Ty::Int(1);
 pub const INT: Ty = Ty::Int(32);
@@ -103,6 +107,15 @@ impl Ty {
             Self::Array(element, _) => element.alignment(),
             Self::Struct(it) => it.alignment,
             _ => 8,
+        }
+    }
+
+    /// How many values it holds that are neither arrays nor structs.
+    fn leaves(&self) -> u64 {
+        match self {
+            Self::Array(element, length) => element.leaves().saturating_mul(*length),
+            Self::Struct(it) => it.leaves,
+            _ => 1,
         }
     }
 
@@ -205,7 +218,8 @@ impl Reader<'_> {
                 let alignment = members.iter().filter(|_| !is_packed).map(Ty::alignment).max().unwrap_or(1);
                 let (open, close) = braces(is_packed);
                 self.text += &format!("%struct.{} = type {open} {} {close}\n", it.result, list(&members));
-                Ty::Struct(Struct { id: it.result, members, is_packed, alignment }.into())
+                let leaves = members.iter().map(Ty::leaves).fold(0, u64::saturating_add);
+                Ty::Struct(Struct { id: it.result, members, is_packed, alignment, leaves }.into())
             }
             (Op::TypePointer, _) => Ty::Pointer(space(word(it, 0)?)?, it.result),
             // Neither a depth image nor a multisampled one.
@@ -219,6 +233,9 @@ impl Reader<'_> {
             (Op::TypeFunction | Op::TypeSampledImage, _) => Ty::Abstract,
             _ => return unsupported(),
         };
+        if ty.leaves() > MOST_LEAVES {
+            return Err(error!("no memory holds a value of this type"));
+        }
         self.types.insert(it.result, ty);
         Ok(())
     }
