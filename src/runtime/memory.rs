@@ -119,7 +119,8 @@ impl Memory {
             _ => None,
         };
         let geometry = image.as_ref().map(|image| image.geometry);
-        let storage = Storage::new(size, geometry, host.filter(|_| used), host.filter(|_| copied), engine)?;
+        let mut storage = Storage::new(size, geometry, host.filter(|_| used), host.filter(|_| copied), engine)?;
+        storage.pins_shadow = flags & CL_MEM_ALLOC_HOST_PTR != 0 && image.is_none();
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));
         memory.image = image;

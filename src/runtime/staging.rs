@@ -1,20 +1,26 @@
 //! Moves bytes between the host and a buffer or an image, and waits until they have arrived.
 //!
 //! Where the host can't reach the buffer, they go by way of scratch chunks: the device copies one while the host
-//! copies the next. One core can't keep up with the bus, so a large move is divided among threads.
+//! copies the next. One core can't keep up with the bus, so a large move is divided among threads. Pinned memory needs
+//! neither, since the device reaches it.
 
 use super::shape::Shape;
 use crate::error::{Result, error};
 use crate::guest;
 use crate::host_memory::HostBytes;
-use crate::vulkan::{Batch, CHUNK_BYTES, Gpu, Region, Resource, Scratch};
+use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Resource, Scratch, Side};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A thread's share is at least this, so that starting it costs little beside its copying.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 const MOST_THREADS: usize = 8;
 
 pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
+    if let Some((pinned, offset)) = pinned_side(gpu, buffer, host) {
+        let shape = Shape { from: shape.from.shifted(offset), ..shape };
+        return copy_on_device(gpu, (&*pinned).into(), buffer.into(), shape);
+    }
     in_parallel(shape.bytes(), |share| {
         if let Some(mapped) = buffer.host() {
             copy(host, mapped, shape.regions_in(share));
@@ -30,6 +36,10 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
 }
 
 pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
+    if let Some((pinned, offset)) = pinned_side(gpu, buffer, host) {
+        let shape = Shape { to: shape.to.shifted(offset), ..shape };
+        return copy_on_device(gpu, buffer.into(), (&*pinned).into(), shape);
+    }
     in_parallel(shape.bytes(), |share| {
         if let Some(mapped) = buffer.host() {
             copy(mapped, host, shape.regions_in(share));
@@ -44,6 +54,21 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
         }
         Ok(())
     })
+}
+
+/// Images are left out, since Vulkan copies them only from a whole texel on.
+fn pinned_side(gpu: &Gpu, other: &Resource, host: HostBytes) -> Option<(Arc<Buffer>, usize)> {
+    matches!(other, Resource::Buffer(buffer) if buffer.host().is_none()).then(|| gpu.pinned_around(host))?
+}
+
+fn copy_on_device(gpu: &Gpu, from: Side, to: Side, shape: Shape) -> Result<()> {
+    tracing::debug!(target: "vulcl::memory", bytes = shape.bytes(), "a transfer of pinned memory");
+    let record = |batch: &mut Batch| {
+        batch.copy(from, to, shape.regions());
+        batch.writes_to_host = true;
+        Ok(())
+    };
+    gpu.run(record).map(drop)
 }
 
 /// Takes some of the shape's bytes from the host now, for the batch to put in the buffer.

@@ -28,8 +28,24 @@ pub struct Storage {
     unsettled: Mutex<Option<Pages>>,
     replicas: Mutex<Vec<Arc<Residence>>>,
     /// What maps point into, where neither the home nor the application has memory for that.
-    shadow: OnceLock<Pages>,
+    shadow: OnceLock<Shadow>,
+    /// The application has asked for memory that suits transfers.
+    pub pins_shadow: bool,
     pub mappings: Mutex<Vec<Mapping>>,
+}
+
+enum Shadow {
+    Pages(Pages),
+    Pinned(Arc<Buffer>),
+}
+
+impl Shadow {
+    fn bytes(&self) -> HostBytes<'_> {
+        match self {
+            Self::Pages(pages) => pages.bytes(),
+            Self::Pinned(buffer) => buffer.host().expect("pinned memory is mapped"),
+        }
+    }
 }
 
 /// A buffer or an image on one device.
@@ -48,8 +64,8 @@ impl Storage {
         contents: Option<HostBytes>,
         engine: Option<&Arc<Engine>>,
     ) -> Result<Self> {
-        let (home, unsettled, replicas, shadow, mappings) = Default::default();
-        let storage = Self { size, image, host, home, unsettled, replicas, shadow, mappings };
+        let (home, unsettled, replicas, shadow, pins_shadow, mappings) = Default::default();
+        let storage = Self { size, image, host, home, unsettled, replicas, shadow, pins_shadow, mappings };
         if let Some(engine) = engine {
             storage.settle_with(engine, contents)?;
         } else if let Some(contents) = contents {
@@ -61,8 +77,8 @@ impl Storage {
     /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
     pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
         let home = Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: size };
-        let (unsettled, replicas, shadow, mappings) = Default::default();
-        Self { size, image: None, host: Some(view), home: home.into(), unsettled, replicas, shadow, mappings }
+        let (image, unsettled, replicas, shadow, pins_shadow, mappings) = Default::default();
+        Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, mappings }
     }
 
     /// The home, which is made on this engine's device where there is none yet.
@@ -132,11 +148,13 @@ impl Storage {
 
     /// The memory that the maps of settled storage point into.
     pub fn mirror(&self) -> Result<HostBytes<'_>> {
-        if let Some(bytes) = self.host.or(self.home().resource.host()).or(self.shadow.get().map(Pages::bytes)) {
+        if let Some(bytes) = self.host.or(self.home().resource.host()).or(self.shadow.get().map(Shadow::bytes)) {
             return Ok(bytes);
         }
-        let pages = Pages::new(self.size)?;
-        Ok(self.shadow.get_or_init(|| pages).bytes())
+        // The system limits pinned memory, and ordinary pages are only slower.
+        let pinned = self.pins_shadow.then(|| self.home().engine.device.gpu.pinned_buffer(self.size).ok()).flatten();
+        let shadow = pinned.map_or_else(|| Pages::new(self.size).map(Shadow::Pages), |it| Ok(Shadow::Pinned(it)))?;
+        Ok(self.shadow.get_or_init(|| shadow).bytes())
     }
 
     /// Whether maps of settled storage point at the very bytes that kernels use.

@@ -140,6 +140,8 @@ pub struct Batch {
     bound: vk::Pipeline,
     /// The stages that have had work since the last barrier.
     busy: vk::PipelineStageFlags,
+    /// It may write to buffers that the host has mapped.
+    pub writes_to_host: bool,
 }
 
 const COMPUTE: vk::PipelineStageFlags = vk::PipelineStageFlags::COMPUTE_SHADER;
@@ -160,6 +162,7 @@ impl Batch {
             bound: vk::Pipeline::null(),
             // Earlier batches may be running.
             busy: COMPUTE | TRANSFER,
+            writes_to_host: pools.shares_memory,
         })
     }
 
@@ -173,7 +176,7 @@ impl Batch {
         if let Some((timestamps, ticks)) = self.timestamps().zip(self.ticks) {
             timestamps.copy_out(self.raw, self.span(ticks));
         }
-        if self.pools.shares_memory || !self.arenas[Placement::Host as usize].chunks.is_empty() {
+        if self.writes_to_host || !self.arenas[Placement::Host as usize].chunks.is_empty() {
             // Earlier barriers of this batch didn't name the host.
             self.busy = COMPUTE | TRANSFER;
             self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);

@@ -3,6 +3,7 @@
 use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
 use super::descriptors::Samplers;
 use super::device::Device;
+use super::pinned::Pinned;
 use super::short_copy::ShortCopy;
 use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue};
 use crate::error::Result;
@@ -13,6 +14,7 @@ pub struct Gpu {
     pub description: Description,
     pub(super) device: Arc<Device>,
     pub(super) samplers: Arc<Samplers>,
+    pub(super) pinned: Pinned,
     queues: Vec<Queue>,
     pools: Arc<Pools>,
 }
@@ -23,7 +25,8 @@ impl Gpu {
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
         let samplers = Arc::new(Samplers::new(&device)?);
         let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
-        let gpu = Self { description: adapter.description.clone(), samplers, queues, pools, device };
+        let (description, pinned) = (adapter.description.clone(), Pinned::default());
+        let gpu = Self { description, pinned, samplers, queues, pools, device };
         // On shared memory the host does short reads and writes itself.
         if !gpu.description.shares_memory && !gpu.description.target.emulated.addresses {
             _ = gpu.pools.short_copy.set(ShortCopy::new(&gpu)?);

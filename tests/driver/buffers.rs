@@ -3,7 +3,7 @@
 use crate::common::*;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, Context, Queue, create, role};
+use support::{Buffer, ChildOutput, Context, Queue, create, rerun, role};
 
 const INVERT: &str = "kernel void invert(global uchar *x) { x[get_global_id(0)] ^= 255; }";
 
@@ -250,6 +250,45 @@ fn shared_memory_is_mapped_and_imported_without_a_copy() {
         // Nothing has asked for these bytes since the kernels wrote them.
         assert_eq!((host[1] == u128::MAX, mapped.to_vec() == [255; 16]), (is_shared, is_shared));
     });
+}
+
+#[test]
+fn a_map_of_allocated_host_memory_is_a_source_and_a_target_that_needs_no_staging() {
+    const SIZE: usize = 3 << 20;
+    if role().is_none() {
+        let _context = Context::new();
+        for (mode, pinned_transfers) in [("shared", 0), ("staged", 6)] {
+            let variables = [("VULCL_MEMORY", mode), ("VULCL_LOG", "vulcl::memory=debug")];
+            let output = ChildOutput::of(rerun(mode).envs(variables)).assert_success();
+            assert_eq!(output.stderr.matches("transfer of pinned memory").count(), pinned_transfers, "{output:?}");
+        }
+        return;
+    }
+    let context = Context::new();
+    let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
+    // The second round's memory may lie where the first's was.
+    for seed in 0..2 {
+        let (mut want, mut theirs) = (random_bytes(seed, SIZE), random_bytes(seed + 2, SIZE));
+        // SAFETY: the driver only reads `want`, and only during the call.
+        let pinned =
+            unsafe { context.buffer_with(CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR, SIZE, want.as_mut_ptr()) };
+        let (other, mapped) = (context.buffer(&theirs), map(&queue, &pinned, CL_MAP_READ | CL_MAP_WRITE, (0, SIZE)));
+        // SAFETY: both ranges are within the map, which stays open until the queue has finished.
+        unsafe {
+            start_write(&queue, &other, (7, 1 << 20), mapped.start.add(1001), &[]).unwrap();
+            queue.launch(invert.set_args(&[&other]), SIZE, &[]);
+            if seed == 0 {
+                start_read(&queue, &other, (2, SIZE - 5), mapped.start.add(5), &[]).unwrap();
+            }
+        }
+        theirs[7..][..1 << 20].copy_from_slice(&want[1001..][..1 << 20]);
+        assert!(queue.read(&other) == inverted(&theirs));
+        if seed == 0 {
+            want[5..].copy_from_slice(&inverted(&theirs[2..SIZE - 3]));
+            mapped.unmap(&queue);
+            assert!(queue.read(&pinned) == want);
+        }
+    }
 }
 
 #[test]

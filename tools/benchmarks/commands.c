@@ -96,6 +96,38 @@ static void run_and_finish(void *kernel) {
     CHECK(clFinish(queue));
 }
 
+struct transfer {
+    cl_mem buffer;
+    size_t bytes;
+    void *host;
+};
+
+static void upload(void *work) {
+    struct transfer *it = work;
+    CHECK(clEnqueueWriteBuffer(queue, it->buffer, CL_FALSE, 0, it->bytes, it->host, 0, NULL, NULL));
+}
+
+static void download(void *work) {
+    struct transfer *it = work;
+    CHECK(clEnqueueReadBuffer(queue, it->buffer, CL_FALSE, 0, it->bytes, it->host, 0, NULL, NULL));
+}
+
+/* To and from the map of a CL_MEM_ALLOC_HOST_PTR buffer. */
+static void pinned_transfers(size_t bytes) {
+    cl_int code;
+    cl_mem pinned = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &code);
+    CHECK(code);
+    unsigned *words = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &code);
+    CHECK(code);
+    struct transfer it = {buffer(bytes, NULL), bytes, words};
+    for (size_t i = 0; i < bytes / 4; i++) words[i] = i;
+    printf("transfer/pinned_write %.2f\n", timed(upload, &it, 2));
+    memset(words, 0, bytes);
+    printf("transfer/pinned_read %.2f\n", timed(download, &it, 2));
+    for (size_t i = 0; i < bytes / 4; i++)
+        if (words[i] != i) FAIL("word %zu came back as %u", i, words[i]);
+}
+
 int main(int argc, char **argv) {
     open_device();
     cl_program program = build(source);
@@ -121,4 +153,5 @@ int main(int argc, char **argv) {
     laps = 50000000;
     CHECK(clSetKernelArg(churn, 1, sizeof laps, &laps));
     printf("cost/percent_of_a_core_in_a_long_wait %.1f\n", load(run_and_finish, churn));
+    pinned_transfers(is_small(argc, argv) ? 16 << 20 : 256 << 20);
 }

@@ -1,0 +1,30 @@
+//! Host memory that a discrete GPU copies to and from by itself, with no staging.
+
+use super::{Buffer, Gpu};
+use crate::error::Result;
+use crate::host_memory::HostBytes;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+/// By the host's address of their first byte.
+#[derive(Default)]
+pub(super) struct Pinned(Mutex<BTreeMap<usize, Weak<Buffer>>>);
+
+impl Gpu {
+    /// A host buffer that [`Self::pinned_around`] finds for as long as it lives.
+    pub fn pinned_buffer(&self, size: usize) -> Result<Arc<Buffer>> {
+        let buffer = Arc::new(self.host_buffer(size)?);
+        let mut known = self.pinned.0.lock();
+        known.retain(|_, buffer| buffer.strong_count() > 0);
+        known.extend(buffer.host().map(|bytes| (bytes.start().addr(), Arc::downgrade(&buffer))));
+        Ok(buffer)
+    }
+
+    /// The pinned buffer that holds all these bytes, and where they start in it.
+    pub fn pinned_around(&self, bytes: HostBytes) -> Option<(Arc<Buffer>, usize)> {
+        let (address, known) = (bytes.start().addr(), self.pinned.0.lock());
+        let (start, buffer) = known.range(..=address).next_back()?;
+        Some((buffer.upgrade()?, address - start)).filter(|(buffer, offset)| offset + bytes.size() <= buffer.size())
+    }
+}
