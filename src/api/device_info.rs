@@ -1,10 +1,10 @@
 //! What `clGetDeviceInfo` says.
 
 use super::info::{Info, unknown_query};
-use super::language_info;
 use super::platform::{self, Platform, version};
+use super::{command_buffer, language_info};
 use crate::error::Result;
-use crate::runtime::{Device, printf};
+use crate::runtime::{Device, printf, queue};
 use crate::settings::DeviceType;
 use crate::vulkan::{BUFFER_ALIGNMENT, Kind, Sharing};
 use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
@@ -33,7 +33,8 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
         let addresses = (!target.emulated.addresses).then_some(("cl_ext_buffer_device_address", version(1, 0) | 2));
         // Its second version added the queries about acceleration.
-        names.map(|name| (name, version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0))).chain(addresses)
+        let versioned = |name| (name, version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0));
+        names.map(versioned).chain(addresses).chain([command_buffer::EXTENSION])
     };
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
@@ -105,9 +106,11 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             it.max_bindings.map_or(by_size, |most| most.saturating_sub(RESERVED_BINDINGS)).into()
         }
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
-            (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE).into()
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            queue::PROPERTIES.into()
         }
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0u64.into(),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR.into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => (it.timer_resolution_ns as usize).into(),
 
         CL_DEVICE_ADDRESS_BITS => (8 * target.address_bytes()).into(),

@@ -1,6 +1,6 @@
 //! What every `clEnqueue*` call shares: its queue, its wait list, and the event that it may hand out.
 
-use super::object::{Object, Raw};
+use super::object::Object;
 use super::pointers::{put, slice};
 use crate::error::{Error, Result, ensure, error};
 use crate::event;
@@ -18,16 +18,30 @@ pub struct Enqueue {
     event_ret: *mut cl_event,
 }
 
+impl Queue {
+    /// A memory object of the queue's context.
+    pub(super) fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        let memory = Memory::from_raw(raw)?;
+        self.ensure_context(memory.context(), "memory object")?;
+        Ok(memory)
+    }
+
+    /// A buffer of the queue's context.
+    pub(super) fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        self.memory(raw).and_then(|memory| memory.ensure_buffer().map(|()| memory))
+    }
+}
+
 impl Enqueue {
     /// # Safety
     /// `wait_list` is null or leads to `count` handles, and `event_ret` is null or writable while `Self` lives.
     pub unsafe fn new(
-        queue: Raw,
+        queue: Arc<Queue>,
         count: cl_uint,
         wait_list: *const cl_event,
         event_ret: *mut cl_event,
     ) -> Result<Self> {
-        let mut call = Self { queue: Queue::from_raw(queue)?, wait_list: SmallVec::new(), event_ret };
+        let mut call = Self { queue, wait_list: SmallVec::new(), event_ret };
         call.queue.ensure_alive()?;
         ensure!(
             wait_list.is_null() == (count == 0),
@@ -41,18 +55,6 @@ impl Enqueue {
             call.wait_list.push(event.state.clone());
         }
         Ok(call)
-    }
-
-    /// A memory object of the queue's context.
-    pub fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
-        let memory = Memory::from_raw(raw)?;
-        self.queue.ensure_context(memory.context(), "memory object")?;
-        Ok(memory)
-    }
-
-    /// A buffer of the queue's context.
-    pub fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
-        self.memory(raw).and_then(|memory| memory.ensure_buffer().map(|()| memory))
     }
 
     pub fn has_wait_list(&self) -> bool {
@@ -103,6 +105,7 @@ macro_rules! enqueue_entry {
                 wait_list: *const opencl_sys::cl_event,
                 event_ret: *mut opencl_sys::cl_event,
             ) -> Result<$value> {
+                let queue = <$crate::runtime::Queue as $crate::api::object::Object>::from_raw(queue)?;
                 // SAFETY: the caller gives null or a list of that length, and null or a place for the event.
                 let $call = unsafe { $crate::api::enqueue::Enqueue::new(queue, wait_count, wait_list, event_ret) }?;
                 $body

@@ -3,16 +3,17 @@
 use super::enqueue::{Enqueue, enqueue_entry};
 use super::object::Raw;
 use super::pointers::{put, triple};
+use super::record::recordable_entry;
 use super::transfer::{map, transfer};
 use crate::error::{Result, ensure, error};
 use crate::runtime::shape::{Extent, Layout, Shape};
 use crate::runtime::transfer::{Direction, copy};
-use crate::runtime::{Memory, image};
+use crate::runtime::{Memory, Queue, image};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// An image that suits the call's queue, and a checked box in it.
+/// An image that suits a queue, and a checked box in it.
 struct Texels {
     memory: Arc<Memory>,
     layout: Layout,
@@ -22,10 +23,10 @@ struct Texels {
 impl Texels {
     /// # Safety
     /// The origin and the region are each null or three values.
-    unsafe fn new(call: &Enqueue, image: cl_mem, origin: *const usize, region: *const usize) -> Result<Self> {
-        let memory = call.memory(image)?;
+    unsafe fn new(queue: &Queue, image: cl_mem, origin: *const usize, region: *const usize) -> Result<Self> {
+        let memory = queue.memory(image)?;
         let image = memory.image()?;
-        image.ensure_suits(&call.queue)?;
+        image.ensure_suits(queue)?;
         // SAFETY: as the caller promises.
         let (layout, extent) = unsafe { image.locate(triple(origin, "origin")?, triple(region, "region")?) }?;
         Ok(Self { memory, layout, extent })
@@ -52,8 +53,8 @@ impl Texels {
     }
 
     /// A buffer for a copy, and the place of the packed box in it.
-    fn packed_in(&self, call: &Enqueue, buffer: cl_mem, offset: usize) -> Result<(Arc<Memory>, Layout)> {
-        let buffer = call.buffer(buffer)?;
+    fn packed_in(&self, queue: &Queue, buffer: cl_mem, offset: usize) -> Result<(Arc<Memory>, Layout)> {
+        let buffer = queue.buffer(buffer)?;
         let is_own = self.memory.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));
         ensure!(!is_own, CL_INVALID_MEM_OBJECT, "the image is made of this very buffer");
         buffer.locate_range(offset, self.extent.iter().product())?;
@@ -74,7 +75,9 @@ enqueue_entry!(
     ) -> Result<()> {
         let pitches = [row_pitch, slice_pitch];
         // SAFETY: the caller gives null or three values for each, and null or room for the region.
-        unsafe { Texels::new(&call, image, origin, region)?.transfer(call, Direction::Read, blocking, pitches, host) }
+        unsafe {
+            Texels::new(&call.queue, image, origin, region)?.transfer(call, Direction::Read, blocking, pitches, host)
+        }
     }
 
     fn clEnqueueWriteImage(
@@ -89,74 +92,9 @@ enqueue_entry!(
     ) -> Result<()> {
         let pitches = [row_pitch, slice_pitch];
         // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
-        unsafe { Texels::new(&call, image, origin, region)?.transfer(call, Direction::Write, blocking, pitches, host) }
-    }
-
-    fn clEnqueueCopyImage(
-        call: Enqueue,
-        from: cl_mem,
-        to: cl_mem,
-        from_origin: *const usize,
-        to_origin: *const usize,
-        region: *const usize,
-    ) -> Result<()> {
-        // SAFETY: the caller gives null or three values for each.
-        let (from, to) =
-            unsafe { (Texels::new(&call, from, from_origin, region)?, Texels::new(&call, to, to_origin, region)?) };
-        let is_alike = from.memory.image()?.geometry.format == to.memory.image()?.geometry.format;
-        ensure!(is_alike, CL_IMAGE_FORMAT_MISMATCH, "the two images have different formats");
-        let shape = Shape { extent: from.extent, from: from.layout, to: to.layout };
-        let task = copy(&call.queue, from.memory, to.memory, shape)?;
-        call.submit(CL_COMMAND_COPY_IMAGE, task)
-    }
-
-    fn clEnqueueCopyImageToBuffer(
-        call: Enqueue,
-        image: cl_mem,
-        buffer: cl_mem,
-        origin: *const usize,
-        region: *const usize,
-        offset: usize,
-    ) -> Result<()> {
-        // SAFETY: the caller gives null or three values for each.
-        let from = unsafe { Texels::new(&call, image, origin, region) }?;
-        let (buffer, to) = from.packed_in(&call, buffer, offset)?;
-        let task = copy(&call.queue, from.memory, buffer, Shape { extent: from.extent, from: from.layout, to })?;
-        call.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, task)
-    }
-
-    fn clEnqueueCopyBufferToImage(
-        call: Enqueue,
-        buffer: cl_mem,
-        image: cl_mem,
-        offset: usize,
-        origin: *const usize,
-        region: *const usize,
-    ) -> Result<()> {
-        // SAFETY: the caller gives null or three values for each.
-        let to = unsafe { Texels::new(&call, image, origin, region) }?;
-        let (buffer, from) = to.packed_in(&call, buffer, offset)?;
-        let task = copy(&call.queue, buffer, to.memory, Shape { extent: to.extent, from, to: to.layout })?;
-        call.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, task)
-    }
-
-    fn clEnqueueFillImage(
-        call: Enqueue,
-        image: cl_mem,
-        colour: *const c_void,
-        origin: *const usize,
-        region: *const usize,
-    ) -> Result<()> {
-        // SAFETY: the caller gives null or three values for each, and null or four words of colour.
-        let (Texels { memory, layout, extent }, colour) = unsafe {
-            (
-                Texels::new(&call, image, origin, region)?,
-                (!colour.is_null()).then(|| colour.cast::<[u32; 4]>().read_unaligned()),
-            )
-        };
-        let colour = colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))?;
-        let task = image::fill(&call.queue, memory, (layout, extent), colour)?;
-        call.submit(CL_COMMAND_FILL_IMAGE, task)
+        unsafe {
+            Texels::new(&call.queue, image, origin, region)?.transfer(call, Direction::Write, blocking, pitches, host)
+        }
     }
 
     fn clEnqueueMapImage(
@@ -170,12 +108,81 @@ enqueue_entry!(
         slice_pitch: *mut usize,
     ) -> Result<Raw> {
         // SAFETY: the caller gives null or three values for each.
-        let Texels { memory, layout, extent } = unsafe { Texels::new(&call, image, origin, region) }?;
+        let Texels { memory, layout, extent } = unsafe { Texels::new(&call.queue, image, origin, region) }?;
         let [row, slice] = memory.image()?.pitches();
         let has_room = !row_pitch.is_null() && (slice == 0 || !slice_pitch.is_null());
         ensure!(has_room, CL_INVALID_VALUE, "there is no place for the image's pitches");
         // SAFETY: the caller gives null or a place for each.
         unsafe { [(row_pitch, row), (slice_pitch, slice)].into_iter().for_each(|(place, pitch)| put(place, pitch)) };
         map(call, CL_COMMAND_MAP_IMAGE, &memory, blocking, flags, (layout, extent))
+    }
+);
+
+recordable_entry!(
+    #[command(CL_COMMAND_COPY_IMAGE, clCommandCopyImageKHR)]
+    fn clEnqueueCopyImage(
+        queue: &Queue,
+        from: cl_mem,
+        to: cl_mem,
+        from_origin: *const usize,
+        to_origin: *const usize,
+        region: *const usize,
+    ) -> Result<Task> {
+        // SAFETY: the caller gives null or three values for each.
+        let (from, to) =
+            unsafe { (Texels::new(queue, from, from_origin, region)?, Texels::new(queue, to, to_origin, region)?) };
+        let is_alike = from.memory.image()?.geometry.format == to.memory.image()?.geometry.format;
+        ensure!(is_alike, CL_IMAGE_FORMAT_MISMATCH, "the two images have different formats");
+        let shape = Shape { extent: from.extent, from: from.layout, to: to.layout };
+        copy(queue, from.memory, to.memory, shape)
+    }
+
+    #[command(CL_COMMAND_COPY_IMAGE_TO_BUFFER, clCommandCopyImageToBufferKHR)]
+    fn clEnqueueCopyImageToBuffer(
+        queue: &Queue,
+        image: cl_mem,
+        buffer: cl_mem,
+        origin: *const usize,
+        region: *const usize,
+        offset: usize,
+    ) -> Result<Task> {
+        // SAFETY: the caller gives null or three values for each.
+        let from = unsafe { Texels::new(queue, image, origin, region) }?;
+        let (buffer, to) = from.packed_in(queue, buffer, offset)?;
+        copy(queue, from.memory, buffer, Shape { extent: from.extent, from: from.layout, to })
+    }
+
+    #[command(CL_COMMAND_COPY_BUFFER_TO_IMAGE, clCommandCopyBufferToImageKHR)]
+    fn clEnqueueCopyBufferToImage(
+        queue: &Queue,
+        buffer: cl_mem,
+        image: cl_mem,
+        offset: usize,
+        origin: *const usize,
+        region: *const usize,
+    ) -> Result<Task> {
+        // SAFETY: the caller gives null or three values for each.
+        let to = unsafe { Texels::new(queue, image, origin, region) }?;
+        let (buffer, from) = to.packed_in(queue, buffer, offset)?;
+        copy(queue, buffer, to.memory, Shape { extent: to.extent, from, to: to.layout })
+    }
+
+    #[command(CL_COMMAND_FILL_IMAGE, clCommandFillImageKHR)]
+    fn clEnqueueFillImage(
+        queue: &Queue,
+        image: cl_mem,
+        colour: *const c_void,
+        origin: *const usize,
+        region: *const usize,
+    ) -> Result<Task> {
+        // SAFETY: the caller gives null or three values for each, and null or four words of colour.
+        let (Texels { memory, layout, extent }, colour) = unsafe {
+            (
+                Texels::new(queue, image, origin, region)?,
+                (!colour.is_null()).then(|| colour.cast::<[u32; 4]>().read_unaligned()),
+            )
+        };
+        let colour = colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))?;
+        image::fill(queue, memory, (layout, extent), colour)
     }
 );

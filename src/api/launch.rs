@@ -1,14 +1,16 @@
 //! Kernel launches.
 
-use super::enqueue::{Enqueue, enqueue_entry};
+use super::enqueue::enqueue_entry;
 use super::entry::entry;
 use super::object::Object;
 use super::pointers::{put, slice};
+use super::record::recordable_entry;
 use crate::error::{Result, bail, ensure};
 use crate::runtime::code::Code;
 use crate::runtime::command::Subject;
 use crate::runtime::kernel::Value;
 use crate::runtime::launch::Launch;
+use crate::runtime::queue::Task;
 use crate::runtime::range::NdRange;
 use crate::runtime::{Kernel, Queue};
 use opencl_sys::*;
@@ -40,38 +42,35 @@ unsafe fn plan<'a>(
 
 /// # Safety
 /// As for [`plan`].
-unsafe fn launch(
-    call: Enqueue,
-    command: cl_command_type,
-    kernel: cl_kernel,
-    dimensions: cl_uint,
-    sizes: [*const usize; 3],
-) -> Result<()> {
+unsafe fn launch(queue: &Queue, kernel: cl_kernel, dimensions: cl_uint, sizes: [*const usize; 3]) -> Result<Task> {
     let kernel = Kernel::from_raw(kernel)?;
     // SAFETY: as the caller promises.
-    let (code, range) = unsafe { plan(&call.queue, &kernel, dimensions, sizes) }?;
-    let range =
-        if sizes[2].is_null() { range.regrouped(call.queue.device.description(), code.signature()) } else { range };
-    let task = Launch::task(&call.queue, &kernel, code, range.with_twins(code.signature()))?;
-    call.submit(command, task.about(Subject::Kernel(code.shader.name.clone(), range)))
+    let (code, range) = unsafe { plan(queue, &kernel, dimensions, sizes) }?;
+    let range = if sizes[2].is_null() { range.regrouped(queue.device.description(), code.signature()) } else { range };
+    let task = Launch::task(queue, &kernel, code, range.with_twins(code.signature()))?;
+    Ok(task.about(Subject::Kernel(code.shader.name.clone(), range)))
 }
 
-enqueue_entry!(
+recordable_entry!(
+    #[command(CL_COMMAND_NDRANGE_KERNEL, clCommandNDRangeKernelKHR)]
     fn clEnqueueNDRangeKernel(
-        call: Enqueue,
+        queue: &Queue,
         kernel: cl_kernel,
         dimensions: cl_uint,
         offset: *const usize,
         global: *const usize,
         local: *const usize,
-    ) -> Result<()> {
+    ) -> Result<Task> {
         // SAFETY: the caller gives null or a value for each dimension.
-        unsafe { launch(call, CL_COMMAND_NDRANGE_KERNEL, kernel, dimensions, [offset, global, local]) }
+        unsafe { launch(queue, kernel, dimensions, [offset, global, local]) }
     }
+);
 
+enqueue_entry!(
     fn clEnqueueTask(call: Enqueue, kernel: cl_kernel) -> Result<()> {
         // SAFETY: each size has its one value.
-        unsafe { launch(call, CL_COMMAND_TASK, kernel, 1, [null(), &1, &1]) }
+        let task = unsafe { launch(&call.queue, kernel, 1, [null(), &1, &1]) }?;
+        call.submit(CL_COMMAND_TASK, task)
     }
 );
 

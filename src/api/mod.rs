@@ -1,5 +1,6 @@
 //! The C entry points. They check handles and arguments, call the runtime, and turn `Result`s into codes.
 
+mod command_buffer;
 mod context;
 mod device;
 mod device_info;
@@ -19,6 +20,7 @@ mod platform;
 mod pointers;
 mod program;
 mod queue;
+mod record;
 mod refusal;
 mod sampler;
 mod subgroups;

@@ -113,7 +113,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *
         // ocl-icd asks for this one here too.
         Some(b"clGetPlatformInfo") => clGetPlatformInfo as *mut c_void,
         Some(b"clSetKernelArgDevicePointerEXT") => super::svm::clSetKernelArgDevicePointerEXT as *mut c_void,
-        _ => std::ptr::null_mut(),
+        other => other.and_then(super::command_buffer::function).unwrap_or(std::ptr::null_mut()),
     }
 }
 

@@ -124,24 +124,27 @@ entry!(
 
     fn clEnqueueMarker(queue: cl_command_queue, event_ret: *mut cl_event) -> Result<()> {
         // SAFETY: the caller gives null or a place for the event.
-        let call = unsafe { Enqueue::new(queue, 0, null(), event_ret) }?;
+        let call = unsafe { Enqueue::new(Queue::from_raw(queue)?, 0, null(), event_ret) }?;
         ensure!(!event_ret.is_null(), CL_INVALID_VALUE, "there is nowhere to put the marker's event");
         call.synchronise(CL_COMMAND_MARKER)
     }
 
     fn clEnqueueBarrier(queue: cl_command_queue) -> Result<()> {
         // SAFETY: both pointers are null.
-        unsafe { Enqueue::new(queue, 0, null(), null_mut()) }?.synchronise(CL_COMMAND_BARRIER)
+        unsafe { Enqueue::new(Queue::from_raw(queue)?, 0, null(), null_mut()) }?.synchronise(CL_COMMAND_BARRIER)
     }
 
     fn clEnqueueWaitForEvents(queue: cl_command_queue, count: cl_uint, events: *const cl_event) -> Result<()> {
         Queue::from_raw(queue)?;
         ensure!(count > 0 && !events.is_null(), CL_INVALID_VALUE, "there is no event to wait for");
         // SAFETY: the caller gives a list of that length.
-        let call = unsafe { Enqueue::new(queue, count, events, null_mut()) }.map_err(|why| match why.code {
-            CL_INVALID_EVENT_WAIT_LIST => Error { code: CL_INVALID_EVENT, ..why },
-            _ => why,
-        })?;
+        let call =
+            unsafe { Enqueue::new(Queue::from_raw(queue)?, count, events, null_mut()) }.map_err(|why| {
+                match why.code {
+                    CL_INVALID_EVENT_WAIT_LIST => Error { code: CL_INVALID_EVENT, ..why },
+                    _ => why,
+                }
+            })?;
         call.synchronise(CL_COMMAND_BARRIER)
     }
 );

@@ -1,9 +1,10 @@
 //! Shared virtual memory, and the other calls that take pointers: those of `cl_ext_buffer_device_address`.
 
-use super::enqueue::{Enqueue, enqueue_entry};
+use super::enqueue::enqueue_entry;
 use super::entry::{call, entry};
 use super::object::{Object, Raw};
 use super::pointers::{list, slice};
+use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
 use crate::error::{Result, bail, ensure, error};
 use crate::host_memory::HostBytes;
@@ -12,7 +13,7 @@ use crate::runtime::kernel::Value;
 use crate::runtime::queue::Task;
 use crate::runtime::shape::{Layout, Shape};
 use crate::runtime::transfer::Direction;
-use crate::runtime::{self, Context, Kernel, Memory, addressed, mapping, svm};
+use crate::runtime::{self, Context, Kernel, Memory, Queue, addressed, mapping, svm};
 use crate::vulkan::Sharing;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -40,9 +41,9 @@ pub unsafe extern "C" fn clSVMFree(context: cl_context, pointer: *mut c_void) {
     }
 }
 
-impl Enqueue {
+impl Queue {
     fn ensure_svm(&self) -> Result<()> {
-        let device = &self.queue.device;
+        let device = &self.device;
         ensure!(
             device.adapter.sharing() > Sharing::None,
             CL_INVALID_OPERATION,
@@ -51,10 +52,17 @@ impl Enqueue {
         Ok(())
     }
 
+    fn check_svm_copy(&self, to: *const c_void, from: *const c_void, size: usize) -> Result<()> {
+        self.ensure_svm()?;
+        ensure!(!to.is_null() && !from.is_null(), CL_INVALID_VALUE, "the copy is from {from:?} to {to:?}");
+        ensure!(to.addr().abs_diff(from.addr()) >= size, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        Ok(())
+    }
+
     /// The allocation that a pointer leads into, and the offset into it.
     fn svm(&self, pointer: *const c_void) -> Result<(Arc<Memory>, usize)> {
         self.ensure_svm()?;
-        svm::view(&self.queue.context, pointer.addr()).ok_or_else(|| {
+        svm::view(&self.context, pointer.addr()).ok_or_else(|| {
             error!(CL_INVALID_VALUE, "{pointer:?} isn't in shared virtual memory of the queue's context")
         })
     }
@@ -121,7 +129,7 @@ enqueue_entry!(
         callback: Option<FreeCallback>,
         data: *mut c_void,
     ) -> Result<()> {
-        call.ensure_svm()?;
+        call.queue.ensure_svm()?;
         // SAFETY: the caller gives null or a list of that length.
         let pointers = unsafe { list(pointers.cast_const(), count, "pointers") }?;
         let mut addresses: Vec<_> = pointers.iter().map(|pointer| pointer.expose_provenance()).collect();
@@ -157,9 +165,7 @@ enqueue_entry!(
         size: usize,
     ) -> Result<()> {
         const COMMAND: cl_command_type = CL_COMMAND_SVM_MEMCPY;
-        call.ensure_svm()?;
-        ensure!(!to.is_null() && !from.is_null(), CL_INVALID_VALUE, "the copy is from {from:?} to {to:?}");
-        ensure!(to.addr().abs_diff(from.addr()) >= size, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        call.queue.check_svm_copy(to, from, size)?;
         let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
             [Some((source, start)), Some((target, end))] => {
                 runtime::transfer::copy(&call.queue, source, target, Shape::linear(start, end, size))?
@@ -183,19 +189,6 @@ enqueue_entry!(
         call.submit_and_wait(COMMAND, task, blocking)
     }
 
-    fn clEnqueueSVMMemFill(
-        call: Enqueue,
-        to: *mut c_void,
-        unit: *const c_void,
-        unit_size: usize,
-        size: usize,
-    ) -> Result<()> {
-        let (memory, offset) = call.svm(to)?;
-        // SAFETY: the caller gives null or that many bytes.
-        let task = runtime::transfer::fill(&call.queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)?;
-        call.submit(CL_COMMAND_SVM_MEMFILL, task)
-    }
-
     fn clEnqueueSVMMap(
         call: Enqueue,
         blocking: cl_bool,
@@ -203,12 +196,12 @@ enqueue_entry!(
         start: *mut c_void,
         size: usize,
     ) -> Result<()> {
-        let (memory, offset) = call.svm(start)?;
+        let (memory, offset) = call.queue.svm(start)?;
         map(call, CL_COMMAND_SVM_MAP, &memory, blocking, flags, (Layout::at(offset), [size, 1, 1])).map(drop)
     }
 
     fn clEnqueueSVMUnmap(call: Enqueue, start: *mut c_void) -> Result<()> {
-        let task = mapping::unmap(call.svm(start)?.0, start.cast(), call.can_start())?;
+        let task = mapping::unmap(call.queue.svm(start)?.0, start.cast(), call.can_start())?;
         call.submit(CL_COMMAND_SVM_UNMAP, task)
     }
 
@@ -219,15 +212,39 @@ enqueue_entry!(
         sizes: *const usize,
         flags: cl_mem_migration_flags,
     ) -> Result<()> {
-        call.ensure_svm()?;
+        call.queue.ensure_svm()?;
         // SAFETY: the caller gives null or a list of that length for each.
         let (pointers, sizes) = unsafe { (slice(pointers.cast_const(), count as usize), slice(sizes, count as usize)) };
         check_migration(pointers.len(), flags)?;
         for (index, &pointer) in pointers.iter().enumerate() {
-            let (memory, offset) = call.svm(pointer)?;
+            let (memory, offset) = call.queue.svm(pointer)?;
             memory.locate_range(offset, sizes.get(index).copied().unwrap_or(0))?;
         }
         // Migration is a hint, and an allocation stays where it is.
         call.submit(CL_COMMAND_SVM_MIGRATE_MEM, Task::new(Job::Marker))
+    }
+);
+
+recordable_entry!(
+    #[command(CL_COMMAND_SVM_MEMFILL, clCommandSVMMemFillKHR)]
+    fn clEnqueueSVMMemFill(
+        queue: &Queue,
+        to: *mut c_void,
+        unit: *const c_void,
+        unit_size: usize,
+        size: usize,
+    ) -> Result<Task> {
+        let (memory, offset) = queue.svm(to)?;
+        // SAFETY: the caller gives null or that many bytes.
+        runtime::transfer::fill(queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)
+    }
+);
+
+record_entry!(
+    fn clCommandSVMMemcpyKHR(queue: &Queue, to: *mut c_void, from: *const c_void, size: usize) -> Result<Task> {
+        queue.check_svm_copy(to, from, size)?;
+        // Other pointers are allowed here only on devices that share all of the system's memory.
+        let ((source, start), (target, end)) = (queue.svm(from)?, queue.svm(to)?);
+        runtime::transfer::copy(queue, source, target, Shape::linear(start, end, size))
     }
 );

@@ -3,6 +3,7 @@
 use super::enqueue::{Enqueue, enqueue_entry};
 use super::object::Raw;
 use super::pointers::{slice, triple};
+use super::record::recordable_entry;
 use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
 use crate::runtime::engine::Job;
@@ -90,7 +91,7 @@ enqueue_entry!(
         size: usize,
         host: *mut c_void,
     ) -> Result<()> {
-        let buffer = call.buffer(buffer)?;
+        let buffer = call.queue.buffer(buffer)?;
         // SAFETY: the caller gives null or room for that many bytes.
         unsafe {
             transfer(
@@ -112,7 +113,7 @@ enqueue_entry!(
         size: usize,
         host: *const c_void,
     ) -> Result<()> {
-        let buffer = call.buffer(buffer)?;
+        let buffer = call.queue.buffer(buffer)?;
         // SAFETY: the caller gives null or that many bytes.
         unsafe {
             transfer(
@@ -139,7 +140,7 @@ enqueue_entry!(
         host_slice: usize,
         host: *mut c_void,
     ) -> Result<()> {
-        let buffer = call.buffer(buffer)?;
+        let buffer = call.queue.buffer(buffer)?;
         let (from, to) =
             (("buffer", buffer_origin, buffer_row, buffer_slice), ("host", host_origin, host_row, host_slice));
         // SAFETY: the caller gives null or three values for each, and null or room for the region.
@@ -168,7 +169,7 @@ enqueue_entry!(
         host_slice: usize,
         host: *const c_void,
     ) -> Result<()> {
-        let buffer = call.buffer(buffer)?;
+        let buffer = call.queue.buffer(buffer)?;
         let (from, to) =
             (("host", host_origin, host_row, host_slice), ("buffer", buffer_origin, buffer_row, buffer_slice));
         // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
@@ -184,60 +185,6 @@ enqueue_entry!(
         }
     }
 
-    fn clEnqueueCopyBuffer(
-        call: Enqueue,
-        from: cl_mem,
-        to: cl_mem,
-        from_offset: usize,
-        to_offset: usize,
-        size: usize,
-    ) -> Result<()> {
-        let (from, to) = (call.buffer(from)?, call.buffer(to)?);
-        let task = transfer::copy(&call.queue, from, to, Shape::linear(from_offset, to_offset, size))?;
-        call.submit(CL_COMMAND_COPY_BUFFER, task)
-    }
-
-    fn clEnqueueCopyBufferRect(
-        call: Enqueue,
-        from: cl_mem,
-        to: cl_mem,
-        from_origin: *const usize,
-        to_origin: *const usize,
-        region: *const usize,
-        from_row: usize,
-        from_slice: usize,
-        to_row: usize,
-        to_slice: usize,
-    ) -> Result<()> {
-        let (from, to) = (call.buffer(from)?, call.buffer(to)?);
-        let sides = (("source", from_origin, from_row, from_slice), ("destination", to_origin, to_row, to_slice));
-        // SAFETY: the caller gives null or three values for each.
-        let shape = unsafe { rectangle(region, sides.0, sides.1) }?;
-        ensure!(
-            !Arc::ptr_eq(&from, &to)
-                || shape.from.row_pitch == shape.to.row_pitch
-                || shape.from.slice_pitch == shape.to.slice_pitch,
-            CL_INVALID_VALUE,
-            "a copy within one buffer has different pitches on its two sides"
-        );
-        let task = transfer::copy(&call.queue, from, to, shape)?;
-        call.submit(CL_COMMAND_COPY_BUFFER_RECT, task)
-    }
-
-    fn clEnqueueFillBuffer(
-        call: Enqueue,
-        buffer: cl_mem,
-        unit: *const c_void,
-        unit_size: usize,
-        offset: usize,
-        size: usize,
-    ) -> Result<()> {
-        let buffer = call.buffer(buffer)?;
-        // SAFETY: the caller gives null or that many bytes.
-        let task = transfer::fill(&call.queue, buffer, offset, size, unsafe { pattern(unit, unit_size) }?)?;
-        call.submit(CL_COMMAND_FILL_BUFFER, task)
-    }
-
     fn clEnqueueMapBuffer(
         call: Enqueue,
         buffer: cl_mem,
@@ -246,12 +193,12 @@ enqueue_entry!(
         offset: usize,
         size: usize,
     ) -> Result<Raw> {
-        let buffer = call.buffer(buffer)?;
+        let buffer = call.queue.buffer(buffer)?;
         map(call, CL_COMMAND_MAP_BUFFER, &buffer, blocking, flags, (Layout::at(offset), [size, 1, 1]))
     }
 
     fn clEnqueueUnmapMemObject(call: Enqueue, memory: cl_mem, pointer: *mut c_void) -> Result<()> {
-        let task = mapping::unmap(call.memory(memory)?, pointer.cast(), call.can_start())?;
+        let task = mapping::unmap(call.queue.memory(memory)?, pointer.cast(), call.can_start())?;
         call.submit(CL_COMMAND_UNMAP_MEM_OBJECT, task)
     }
 
@@ -264,11 +211,67 @@ enqueue_entry!(
         // SAFETY: the caller gives null or a list of that length.
         let objects = unsafe { slice(objects, count as usize) };
         check_migration(objects.len(), flags)?;
-        let objects = objects.iter().map(|&raw| call.memory(raw)).collect::<Result<Vec<_>>>()?;
+        let objects = objects.iter().map(|&raw| call.queue.memory(raw)).collect::<Result<Vec<_>>>()?;
         // Migration is a hint. It chooses the home of an object that has none yet.
         if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
             objects.iter().try_for_each(|memory| memory.settle(call.queue.engine()).map(drop))?;
         }
         call.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Task::new(Job::Marker))
+    }
+);
+
+recordable_entry!(
+    #[command(CL_COMMAND_COPY_BUFFER, clCommandCopyBufferKHR)]
+    fn clEnqueueCopyBuffer(
+        queue: &Queue,
+        from: cl_mem,
+        to: cl_mem,
+        from_offset: usize,
+        to_offset: usize,
+        size: usize,
+    ) -> Result<Task> {
+        let (from, to) = (queue.buffer(from)?, queue.buffer(to)?);
+        transfer::copy(queue, from, to, Shape::linear(from_offset, to_offset, size))
+    }
+
+    #[command(CL_COMMAND_COPY_BUFFER_RECT, clCommandCopyBufferRectKHR)]
+    fn clEnqueueCopyBufferRect(
+        queue: &Queue,
+        from: cl_mem,
+        to: cl_mem,
+        from_origin: *const usize,
+        to_origin: *const usize,
+        region: *const usize,
+        from_row: usize,
+        from_slice: usize,
+        to_row: usize,
+        to_slice: usize,
+    ) -> Result<Task> {
+        let (from, to) = (queue.buffer(from)?, queue.buffer(to)?);
+        let sides = (("source", from_origin, from_row, from_slice), ("destination", to_origin, to_row, to_slice));
+        // SAFETY: the caller gives null or three values for each.
+        let shape = unsafe { rectangle(region, sides.0, sides.1) }?;
+        ensure!(
+            !Arc::ptr_eq(&from, &to)
+                || shape.from.row_pitch == shape.to.row_pitch
+                || shape.from.slice_pitch == shape.to.slice_pitch,
+            CL_INVALID_VALUE,
+            "a copy within one buffer has different pitches on its two sides"
+        );
+        transfer::copy(queue, from, to, shape)
+    }
+
+    #[command(CL_COMMAND_FILL_BUFFER, clCommandFillBufferKHR)]
+    fn clEnqueueFillBuffer(
+        queue: &Queue,
+        buffer: cl_mem,
+        unit: *const c_void,
+        unit_size: usize,
+        offset: usize,
+        size: usize,
+    ) -> Result<Task> {
+        let buffer = queue.buffer(buffer)?;
+        // SAFETY: the caller gives null or that many bytes.
+        transfer::fill(queue, buffer, offset, size, unsafe { pattern(unit, unit_size) }?)
     }
 );

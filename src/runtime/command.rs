@@ -12,24 +12,34 @@ pub enum Subject {
     /// The bytes that it copies or fills. A map that copies nothing has 0.
     Bytes(usize),
     Kernel(Arc<str>, NdRange),
+    /// A command buffer, with the names of its first kernels.
+    Replay {
+        number: u64,
+        commands: usize,
+        kernels: Option<Arc<str>>,
+    },
 }
 
 pub fn label(kind: cl_command_type, subject: Subject, queue: u64, device: usize, wait_list: &[Arc<Event>]) -> Label {
-    let (kernel, range, bytes) = match subject {
-        Subject::Nothing => (None, None, None),
-        Subject::Bytes(bytes) => (None, None, Some(bytes)),
-        Subject::Kernel(name, range) => (Some(name), Some(range), None),
+    let (kernel, range, bytes, replay) = match subject {
+        Subject::Nothing => (None, None, None, None),
+        Subject::Bytes(bytes) => (None, None, Some(bytes), None),
+        Subject::Kernel(name, range) => (Some(name), Some(range), None, None),
+        Subject::Replay { number, commands, kernels } => (None, None, None, Some((number, commands, kernels))),
     };
     let kind = name(kind);
     // With the call as its parent, the call's span would stay open for as long as this one.
     let span = tracing::debug_span!(
         target: "vulcl::event", parent: None, "command",
         kind, queue, device, kernel = kernel.as_deref(), shape = range.map(|range| display(Shape(range))), bytes,
+        command_buffer = replay.as_ref().map(|it| it.0), commands = replay.as_ref().map(|it| it.1),
+        kernels = replay.as_ref().and_then(|it| it.2.as_deref()),
         status = Empty, queued = Empty, submitted = Empty, started = Empty, ended = Empty,
     );
     if !span.is_disabled() {
         wait_list.iter().for_each(|event| _ = span.follows_from(&event.label.span));
     }
+    let (kind, kernel) = replay.and_then(|it| it.2).map_or((kind, kernel), |all| ("command buffer with", Some(all)));
     Label { kind, kernel, queue, is_hidden: false, span }
 }
 
@@ -75,6 +85,7 @@ fn name(kind: cl_command_type) -> &'static str {
         CL_COMMAND_SVM_MEMFILL => "fill SVM",
         CL_COMMAND_SVM_MAP => "map SVM",
         CL_COMMAND_SVM_FREE => "free SVM",
+        CL_COMMAND_COMMAND_BUFFER_KHR => "command buffer",
         CL_COMMAND_MARKER => "marker",
         CL_COMMAND_BARRIER => "barrier",
         _ => "command",

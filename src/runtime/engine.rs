@@ -130,7 +130,7 @@ impl event::Device for Executor {
     type Batch = Submitted;
 
     fn portion(&self, work: &mut Work) -> Option<Portion> {
-        work.launch()?.portion()
+        work.portion()
     }
 
     fn submit(&self, steps: &mut [Step<Work>]) -> Result<(u64, Submitted)> {
@@ -163,14 +163,12 @@ impl event::Device for Executor {
         for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
             step.times = pair.map(|(before, after)| (times[before], times[after]));
         }
-        if let Some(last_end) = &self.last_end {
+        let batch_ns = self.last_end.as_ref().map_or(0, |last_end| {
             let now = clock::now();
-            let batch_ns = now - last_end.swap(now, Relaxed).max(began);
-            for step in &mut *steps {
-                step.times = step.work.launch().map_or(step.times, |launch| launch.note_time(step.times, batch_ns));
-            }
-        }
+            now - last_end.swap(now, Relaxed).max(began)
+        });
         for step in steps {
+            step.times = step.work.note_time(step.times, &times, batch_ns);
             step.failure = step.work.finish(&batch).inspect_err(|error| self.report(error)).err().map(|it| it.code);
         }
         Ok(())
@@ -192,8 +190,7 @@ impl event::Device for Executor {
     }
 
     fn explain_loss<'a>(&'a self, error: &Error, in_flight: impl Iterator<Item = &'a Work>) -> Error {
-        let kernels = in_flight.filter_map(|work| if let Work::Launch(it) = work { Some(it.name()) } else { None });
-        pace::explain_loss(&self.gpu.description, error, kernels)
+        pace::explain_loss(&self.gpu.description, error, in_flight.flat_map(Work::kernels))
     }
 
     fn patience(&self) -> Patience {

@@ -4,17 +4,16 @@ use super::code::Code;
 use super::engine::Job;
 use super::guard::{self, Guard};
 use super::kernel::{Value, place_local_arguments};
-use super::pace::{self, Pace};
+use super::pace::Pace;
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
 use super::windows::Windows;
 use super::work::Work;
 use super::{Kernel, Memory, Queue, addressed};
-use crate::clock;
 use crate::error::{Result, bail, ensure, error};
 use crate::event::{BATCH_WEIGHT, HostStep, Portion};
-use crate::vulkan::{Batch, Gpu, Pipeline, Scratch, Variant, View};
+use crate::vulkan::{Batch, Pipeline, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -119,11 +118,27 @@ impl Launch {
         }
         launch.pace = Pace::of(device, code.signature(), &launch.block, &range);
         let compilation = launch.find_pipelines(device.pipelines_wait_for_batches)?;
-        let job = match visitors.is_empty() {
-            true => Work::Launch(launch).into_job(),
-            false => Job::Slow(Box::new(move || launch.run_with(&visitors))),
+        let task = match visitors.is_empty() {
+            true => Task::new(Work::Launch(launch).into_job()),
+            false => Task::routine(queue.engine().clone(), move || launch.again().run_with(&visitors)),
         };
-        Ok(Task::new(job).after(compilation))
+        Ok(task.after(compilation))
+    }
+
+    /// The same launch, as it was before it ran.
+    pub fn again(&self) -> Self {
+        Self {
+            code: self.code.clone(),
+            pipelines: self.pipelines.clone(),
+            block: self.block.clone(),
+            buffers: self.buffers.clone(),
+            views: self.views.clone(),
+            windows: self.windows.clone(),
+            printed: None,
+            guard: None,
+            pace: self.pace.as_ref().map(|pace| pace.again()),
+            ..*self
+        }
     }
 
     fn variants(&self) -> impl Iterator<Item = Variant> + use<> {
@@ -211,30 +226,14 @@ impl Launch {
     }
 
     /// Brings the visitors' bytes, runs the kernel, waits for it, and takes home what it may have changed.
-    fn run_with(mut self, visitors: &[Visitor]) -> Result<()> {
+    fn run_with(self, visitors: &[Visitor]) -> Result<()> {
         for Visitor { memory, replica, .. } in visitors {
             memory.home().send(memory.whole(), replica)?;
         }
-        let outcome = self.run_alone(&visitors[0].replica.engine.device.gpu)?;
+        let outcome = Work::Launch(self).run_alone(&visitors[0].replica.engine.device.gpu)?;
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
         changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))?;
         outcome
-    }
-
-    /// Runs each slice and waits for it. The outer error is the device's, and the inner one the kernel's.
-    fn run_alone(&mut self, gpu: &Gpu) -> Result<Result<()>> {
-        loop {
-            let (is_last, began) = (self.portion().is_none_or(|portion| portion.is_last), clock::now());
-            let (batch, ()) = gpu.run(|batch| self.record(batch)).map_err(|why| match gpu.is_lost() {
-                true => pace::explain_loss(&gpu.description, &why, [self.name()].into_iter()),
-                false => why,
-            })?;
-            self.note_time(None, clock::now() - began);
-            let outcome = self.finish(&batch);
-            if is_last || outcome.is_err() {
-                return Ok(outcome);
-            }
-        }
     }
 
     pub fn name(&self) -> &str {
@@ -249,6 +248,15 @@ impl Launch {
     /// See [`Pace::note`].
     pub fn note_time(&mut self, times: Option<(u64, u64)>, batch_ns: u64) -> Option<(u64, u64)> {
         self.pace.as_mut().map_or(times, |pace| pace.note(&self.code.costs, times, batch_ns))
+    }
+
+    /// Known only where launches go in slices.
+    pub fn expected_time(&self) -> Option<u64> {
+        self.pace.as_ref()?.expected(&self.code.costs)
+    }
+
+    pub fn forget_time(&self) {
+        self.pace.iter().for_each(|pace| pace.forget(&self.code.costs));
     }
 
     /// A guarded launch may fail as it runs, and what lists it mustn't start before that is known.

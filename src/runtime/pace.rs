@@ -105,6 +105,20 @@ impl Pace {
         Self { budget, class, groups, least, most, size: least, slice, is_timed: true, spent, started, printed }
     }
 
+    /// For another launch of the same kernel with the same arguments.
+    pub fn again(&self) -> Box<Self> {
+        Box::new(Self::new(self.budget, self.class, self.groups, self.least))
+    }
+
+    /// The nanoseconds that the whole launch should take, where its class is known.
+    pub fn expected(&self, costs: &Costs) -> Option<u64> {
+        costs.0.lock().get(&self.class).map(|cost| (cost * self.groups as f64) as u64)
+    }
+
+    pub fn forget(&self, costs: &Costs) {
+        costs.0.lock().remove(&self.class);
+    }
+
     /// Chooses the next slice, when the launch is taken into a batch.
     pub fn advance(&mut self, costs: &Costs) -> Portion {
         let start = self.slice.end;
@@ -134,7 +148,7 @@ impl Pace {
     pub fn note(&mut self, costs: &Costs, times: Option<(u64, u64)>, batch_ns: u64) -> Option<(u64, u64)> {
         if !self.is_timed {
             if batch_ns / OVERRUN > self.budget {
-                costs.0.lock().remove(&self.class);
+                self.forget(costs);
             }
             return times;
         }
@@ -150,14 +164,20 @@ impl Pace {
     }
 }
 
-/// Adds the suspects and the remedy to the error of a device that was lost with these kernels in flight, oldest first.
-pub fn explain_loss<'a>(device: &Description, error: &Error, kernels: impl Iterator<Item = &'a str>) -> Error {
+/// The first few different names.
+pub fn distinct<'a>(all: impl Iterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
     let mut names = Vec::new();
-    for name in kernels {
-        if names.len() < 3 && !names.contains(&name) {
+    for name in all {
+        if names.len() < most && !names.contains(&name) {
             names.push(name);
         }
     }
+    names
+}
+
+/// Adds the suspects and the remedy to the error of a device that was lost with these kernels in flight, oldest first.
+pub fn explain_loss<'a>(device: &Description, error: &Error, kernels: impl Iterator<Item = &'a str>) -> Error {
+    let names = distinct(kernels, 3);
     if names.is_empty() {
         return error.clone();
     }

@@ -1,9 +1,10 @@
 //! Command queues. A queue is only an order among commands: the scheduler starts each as soon as it may.
 
 use super::command::{self, Subject};
-use super::engine::{Engine, Job, scheduler};
+use super::engine::{Engine, Job, notice_loss, scheduler};
+use super::plan::{Action, Routine};
 use super::{Context, Device};
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::event::{self, Command, HostStep, Label, Order, Place};
 use crate::handle::Handle;
 use opencl_sys::*;
@@ -24,11 +25,13 @@ pub struct Queue {
     order: Order,
 }
 
-/// A checked command, ready to be enqueued.
+/// A checked command, ready to be enqueued or recorded.
 pub struct Task {
     /// `None` stands for the queue's.
     engine: Option<Arc<Engine>>,
     job: Job,
+    /// What a job on the host does, where it can be done again.
+    routine: Option<Routine>,
     /// In a queue that is out of order.
     place: Place,
     /// Runs first, as soon as it can, outside the queue's order. The command fails if it does.
@@ -38,11 +41,17 @@ pub struct Task {
 
 impl Task {
     pub fn new(job: Job) -> Self {
-        Self { engine: None, job, place: Place::FREE, preparation: None, subject: Subject::Nothing }
+        Self { engine: None, job, routine: None, place: Place::FREE, preparation: None, subject: Subject::Nothing }
     }
 
     pub fn on(engine: Arc<Engine>, job: Job) -> Self {
         Self { engine: Some(engine), ..Self::new(job) }
+    }
+
+    /// A slow step on the host, which a command buffer can have.
+    pub fn routine(engine: Arc<Engine>, step: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
+        let routine: Routine = Arc::new(step);
+        Self { routine: Some(routine.clone()), ..Self::on(engine, Job::Slow(Box::new(move || routine()))) }
     }
 
     pub fn after(self, preparation: Option<HostStep>) -> Self {
@@ -56,6 +65,28 @@ impl Task {
     /// A marker or a barrier.
     pub fn marker(place: Place) -> Self {
         Self { place, ..Self::new(Job::Marker) }
+    }
+
+    pub fn follows_all(&self) -> bool {
+        self.place.follows_all
+    }
+
+    /// What a command buffer for this engine's device does for it, if anything. Its preparation is done now.
+    pub(super) fn into_action(self, own: &Arc<Engine>) -> Result<Option<Action>> {
+        self.preparation.map(|step| step()).transpose()?;
+        let other = self.engine.filter(|engine| !Arc::ptr_eq(engine, own));
+        let routine = match (self.job, self.routine, other.clone()) {
+            (Job::Marker, ..) => return Ok(None),
+            (Job::Device { work, .. }, _, None) => return Ok(Some(Action::Device(work))),
+            (Job::Device { work, .. }, _, Some(engine)) => {
+                Arc::new(move || work.again().run_alone(&engine.device.gpu)?)
+            }
+            (_, Some(routine), _) => routine,
+            (_, None, _) => bail!(CL_INVALID_OPERATION, "the command can't be recorded"),
+        };
+        // The replay belongs to its own device, which is the only one that the scheduler would find to be lost.
+        let notice = move |why: &_| other.iter().for_each(|engine| notice_loss(engine, why));
+        Ok(Some(Action::Host(Arc::new(move || routine().inspect_err(&notice)))))
     }
 }
 

@@ -135,11 +135,11 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     // Vulkan copies between a buffer and an image only from a whole texel on.
     let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
     let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
-    let job = match Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
-        true => Work::Copy { from, to, shape }.into_job(),
-        false => Job::Slow(Box::new(move || from.home().send(shape, to.home()))),
+    let task = match Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
+        true => Task::on(engine, Work::Copy { from, to, shape }.into_job()),
+        false => Task::routine(engine, move || from.home().send(shape, to.home())),
     };
-    Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
+    Ok(task.about(Subject::Bytes(shape.bytes())))
 }
 
 pub fn between_hosts(from: HostBytes<'static>, to: HostBytes<'static>) -> Task {

@@ -5,6 +5,7 @@ use crate::vulkan::{Batch, Window};
 use vulcl_interface::{Binding, Kernel};
 
 /// Empty for a kernel that has no bindings.
+#[derive(Clone)]
 pub struct Windows(Box<[Window]>);
 
 impl Windows {

@@ -11,6 +11,9 @@ pub struct Fields {
     /// A kernel's name, or else a command's kind or a phase's name.
     pub name: String,
     pub is_kernel: bool,
+    /// The number of the command buffer that a command replays.
+    pub command_buffer: Option<u64>,
+    /// A launch's sizes, or a command buffer's kernels.
     pub shape: String,
     pub statistics: String,
     pub queue: u64,
@@ -41,6 +44,7 @@ impl Visit for Fields {
             "queued" => self.queued = value,
             name => {
                 self.bytes = (name == "bytes").then_some(value).or(self.bytes);
+                self.command_buffer = (name == "command_buffer").then_some(value).or(self.command_buffer);
                 argument(&mut self.arguments, name, &value);
             }
         }
@@ -67,6 +71,8 @@ impl Visit for Fields {
             name => {
                 if name == "statistics" {
                     value.clone_into(&mut self.statistics);
+                } else if name == "kernels" {
+                    self.shape = value.escape_debug().to_string();
                 }
                 argument(&mut self.arguments, name, &value);
             }

@@ -70,6 +70,8 @@ impl Summary {
             return self.failures += 1;
         } else if fields.is_kernel {
             named(&mut self.kernels, &fields.name).add(&fields.shape, ended - started);
+        } else if let Some(number) = fields.command_buffer {
+            named(&mut self.kernels, &format!("command buffer {number}")).add(&fields.shape, ended - started);
         } else if let Some(bytes) = fields.bytes {
             self.add_transfer(&fields.name, bytes, ended - started);
         } else {

@@ -10,7 +10,7 @@ use super::timestamps::Timestamps;
 use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
-use ash::vk;
+use ash::vk::{self, CommandBufferLevel as Level};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +20,9 @@ pub const CHUNK_BYTES: usize = 2 << 20;
 
 /// Spare chunks of each placement beyond this many are freed.
 const KEPT_CHUNKS: usize = 24;
+
+/// A [`super::Recording`] keeps its chunks, and a program may have thousands of those, so they start at this size.
+const SMALL_CHUNK_BYTES: usize = 16 << 10;
 
 /// The most that `vkCmdUpdateBuffer` takes.
 const UPDATE_BYTES: usize = 1 << 16;
@@ -76,18 +79,19 @@ struct Commands {
     device: Arc<Device>,
     pool: vk::CommandPool,
     raw: vk::CommandBuffer,
+    level: Level,
     timestamps: Option<Timestamps>,
     sets: Sets,
 }
 
 impl Commands {
-    fn new(device: &Arc<Device>) -> Result<Self> {
+    fn new(device: &Arc<Device>, level: Level) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.abilities.queue_family);
         // SAFETY: the device has queues of this family.
         let pool = device.check("vkCreateCommandPool", unsafe { device.raw.create_command_pool(&info, None) })?;
-        let mut commands =
-            Self { device: device.clone(), pool, raw: Default::default(), timestamps: None, sets: Sets::new(device) };
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let (raw, sets) = (Default::default(), Sets::new(device));
+        let mut commands = Self { device: device.clone(), pool, raw, level, timestamps: None, sets };
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
         // SAFETY: nobody else has the pool.
         let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
         commands.raw = device.check("vkAllocateCommandBuffers", buffers)?[0];
@@ -96,7 +100,11 @@ impl Commands {
     }
 
     fn begin(&mut self) -> Result<()> {
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let (info, nothing) = (vk::CommandBufferBeginInfo::default(), Default::default());
+        let info = match self.level {
+            Level::PRIMARY => info.flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT),
+            _ => info.flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE).inheritance_info(&nothing),
+        };
         // SAFETY: the command buffer is new or reset, and ours alone.
         self.device.check("vkBeginCommandBuffer", unsafe { self.device.raw.begin_command_buffer(self.raw, &info) })
     }
@@ -148,11 +156,11 @@ const COMPUTE: vk::PipelineStageFlags = vk::PipelineStageFlags::COMPUTE_SHADER;
 pub(super) const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
 
 impl Batch {
-    pub(super) fn begin(pools: &Arc<Pools>) -> Result<Self> {
+    pub(super) fn begin(pools: &Arc<Pools>, level: Level) -> Result<Self> {
         let device = &pools.device;
         device.ensure_intact()?;
-        let spare = pools.commands.lock().pop();
-        let commands = spare.map_or_else(|| Commands::new(device), Ok)?;
+        let spare = if level == Level::PRIMARY { pools.commands.lock().pop() } else { None };
+        let commands = spare.map_or_else(|| Commands::new(device, level), Ok)?;
         Ok(Self {
             pools: pools.clone(),
             raw: commands.raw,
@@ -181,6 +189,10 @@ impl Batch {
             self.busy = COMPUTE | TRANSFER;
             self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
         }
+        self.close()
+    }
+
+    pub(super) fn close(&mut self) -> Result<vk::CommandBuffer> {
         // SAFETY: the command buffer is recording.
         self.pools.device.check("vkEndCommandBuffer", unsafe { self.vk().end_command_buffer(self.raw) })?;
         Ok(self.raw)
@@ -194,6 +206,16 @@ impl Batch {
     pub(super) fn recording(&mut self, stage: vk::PipelineStageFlags) -> (&ash::Device, vk::CommandBuffer) {
         self.busy |= stage;
         (self.vk(), self.raw)
+    }
+
+    /// For commands that may work in any stage and bind any pipeline.
+    pub(super) fn recording_anything(&mut self) -> (&ash::Device, vk::CommandBuffer) {
+        self.bound = vk::Pipeline::null();
+        self.recording(COMPUTE | TRANSFER)
+    }
+
+    fn is_recycled(&self) -> bool {
+        self.commands.as_ref().is_some_and(|commands| commands.level == Level::PRIMARY)
     }
 
     /// Later commands start after all earlier ones have run, and see what those wrote.
@@ -294,10 +316,13 @@ impl Batch {
 
     fn reserve(&mut self, placement: Placement, len: usize) -> Result<Scratch> {
         crate::error::ensure!(len <= CHUNK_BYTES, CL_OUT_OF_RESOURCES, "a command needs {len} bytes of scratch memory");
-        let arena = &mut self.arenas[placement as usize];
-        if arena.chunks.is_empty() || arena.used + len > CHUNK_BYTES {
-            let spare = self.pools.chunks[placement as usize].lock().pop();
-            let fresh = || Buffer::new(&self.pools.device, CHUNK_BYTES, BUFFER_ALIGNMENT, placement);
+        let (is_recycled, arena) = (self.is_recycled(), &mut self.arenas[placement as usize]);
+        if arena.chunks.last().is_none_or(|chunk| arena.used + len > chunk.size()) {
+            let (spare, size) = match is_recycled {
+                true => (self.pools.chunks[placement as usize].lock().pop(), CHUNK_BYTES),
+                false => (None, (SMALL_CHUNK_BYTES << arena.chunks.len().min(7)).max(len)),
+            };
+            let fresh = || Buffer::new(&self.pools.device, size, BUFFER_ALIGNMENT, placement);
             arena.chunks.push(spare.map_or_else(fresh, Ok)?);
             arena.used = 0;
         }
@@ -337,6 +362,9 @@ impl Batch {
 
 impl Drop for Batch {
     fn drop(&mut self) {
+        if !self.is_recycled() {
+            return;
+        }
         self.pools.spent.lock().extend(self.commands.take());
         for (arena, spares) in self.arenas.iter_mut().zip(&self.pools.chunks) {
             if !arena.chunks.is_empty() {

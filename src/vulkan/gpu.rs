@@ -16,7 +16,7 @@ pub struct Gpu {
     pub(super) samplers: Arc<Samplers>,
     pub(super) pinned: Pinned,
     queues: Vec<Queue>,
-    pools: Arc<Pools>,
+    pub(super) pools: Arc<Pools>,
 }
 
 impl Gpu {
@@ -55,7 +55,7 @@ impl Gpu {
 
     /// An empty batch, ready to record into.
     pub fn batch(&self) -> Result<Batch> {
-        Batch::begin(&self.pools)
+        Batch::begin(&self.pools, ash::vk::CommandBufferLevel::PRIMARY)
     }
 
     /// Records a batch, runs it and waits for it.

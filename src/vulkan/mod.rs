@@ -23,6 +23,7 @@ mod probe;
 mod profile;
 mod queue;
 mod quirks;
+mod recording;
 mod reported;
 mod shared;
 mod short_copy;
@@ -42,6 +43,7 @@ pub use gpu::Gpu;
 pub use image::{Geometry, Image, Resource, TexelView, View};
 pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
 pub use queue::Queue;
+pub use recording::Recording;
 pub use shared::{SharedBuffer, Sharing};
 
 use crate::error::{Error, error};

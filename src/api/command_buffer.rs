@@ -1,0 +1,128 @@
+//! `cl_khr_command_buffer`. The calls that record a command stand beside those that enqueue it.
+
+use super::enqueue::Enqueue;
+use super::entry::entry;
+use super::info::{Info, unknown_query};
+use super::object::{Object, Raw};
+use super::platform::version;
+use super::pointers::{self, list};
+use super::record::record_entry;
+use super::{image_transfer, launch, svm, transfer};
+use crate::error::{bail, ensure};
+use crate::event::Place;
+use crate::handle::Handle;
+use crate::runtime::queue::Task;
+use crate::runtime::{CommandBuffer, Queue};
+use opencl_sys::*;
+use std::ffi::c_void;
+
+/// The calls have changed between versions, so programs check this.
+pub const EXTENSION: (&str, cl_version) = ("cl_khr_command_buffer", version(0, 9) | 8);
+
+impl Object for CommandBuffer {
+    const KIND: &str = "command buffer";
+    const INVALID: i32 = CL_INVALID_COMMAND_BUFFER_KHR;
+
+    fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+/// The extension's entry point of this name.
+pub fn function(name: &[u8]) -> Option<*mut c_void> {
+    macro_rules! among {
+        ($($module:ident: $($function:ident)+;)+) => {
+            [$($((stringify!($function), $module::$function as *mut c_void),)+)+]
+        };
+    }
+    let functions = among! {
+        self: clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
+            clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR;
+        transfer: clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR;
+        image_transfer: clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR
+            clCommandFillImageKHR;
+        launch: clCommandNDRangeKernelKHR;
+        svm: clCommandSVMMemcpyKHR clCommandSVMMemFillKHR;
+    };
+    functions.into_iter().find(|(known, _)| known.as_bytes() == name).map(|(_, function)| function)
+}
+
+entry!(
+    fn clCreateCommandBufferKHR(
+        count: cl_uint,
+        queues: *const cl_command_queue,
+        properties: *const cl_command_buffer_properties_khr,
+    ) -> Result<Raw> {
+        // SAFETY: the caller gives null or a list for each.
+        let (queues, properties) = unsafe { (list(queues, count, "queues")?, pointers::properties(properties)) };
+        let &[queue] = queues else { bail!(CL_INVALID_VALUE, "a command buffer has one queue, and not {count}") };
+        let queue = Queue::from_raw(queue)?;
+        ensure!(
+            matches!(properties, [] | [0] | [CL_COMMAND_BUFFER_FLAGS_KHR, 0, 0]),
+            CL_INVALID_VALUE,
+            "the properties are {properties:x?}, and a command buffer can only have CL_COMMAND_BUFFER_FLAGS_KHR of 0"
+        );
+        Ok(CommandBuffer::new(queue, properties).hand_out())
+    }
+
+    fn clRetainCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
+        CommandBuffer::retain(buffer)
+    }
+
+    fn clReleaseCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
+        CommandBuffer::release(buffer)
+    }
+
+    fn clFinalizeCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
+        CommandBuffer::from_raw(buffer)?.finalize()
+    }
+
+    fn clEnqueueCommandBufferKHR(
+        count: cl_uint,
+        queues: *mut cl_command_queue,
+        buffer: cl_command_buffer_khr,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event_ret: *mut cl_event,
+    ) -> Result<()> {
+        let buffer = CommandBuffer::from_raw(buffer)?;
+        // SAFETY: the caller gives null or a list of that length.
+        let queue = match unsafe { list(queues.cast_const(), count, "queues") }? {
+            [] => buffer.queue.clone(),
+            &[queue] => Queue::from_raw(queue)?,
+            _ => bail!(CL_INVALID_VALUE, "a command buffer has one queue, and not {count}"),
+        };
+        let task = buffer.task(&queue)?;
+        // SAFETY: the caller gives null or a list of that length, and null or a place for the event.
+        unsafe { Enqueue::new(queue, wait_count, wait_list, event_ret) }?.submit(CL_COMMAND_COMMAND_BUFFER_KHR, task)
+    }
+
+    fn clGetCommandBufferInfoKHR(
+        buffer: cl_command_buffer_khr,
+        name: cl_command_buffer_info_khr,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let buffer = CommandBuffer::from_raw(buffer)?;
+        let info: Info = match name {
+            CL_COMMAND_BUFFER_NUM_QUEUES_KHR => 1u32.into(),
+            CL_COMMAND_BUFFER_QUEUES_KHR => buffer.queue.as_raw().into(),
+            CL_COMMAND_BUFFER_CONTEXT_KHR => buffer.queue.context.as_raw().into(),
+            CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => buffer.handle.references().into(),
+            CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => buffer.properties[..].into(),
+            CL_COMMAND_BUFFER_STATE_KHR if buffer.is_final() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR.into(),
+            CL_COMMAND_BUFFER_STATE_KHR => CL_COMMAND_BUFFER_STATE_RECORDING_KHR.into(),
+            _ => return Err(unknown_query(name)),
+        };
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
+    }
+);
+
+record_entry!(
+    fn clCommandBarrierWithWaitListKHR(_queue: &Queue) -> Result<Task> {
+        // Vulkan's barriers wait for all earlier commands, so a wait list would save nothing.
+        Ok(Task::marker(Place::IN_ORDER))
+    }
+);

@@ -1,0 +1,160 @@
+//! A finalized command buffer: its commands, and Vulkan's recordings of the *runs* of them that need nothing anew.
+//!
+//! Where submissions must stay short, runs are short too, and a run's recording is used only while the run is known
+//! to be quick. Until then its commands go one by one, as if they were enqueued, and so get measured.
+
+use super::pace;
+use super::work::Work;
+use crate::error::Result;
+use crate::event::BATCH_WEIGHT;
+use crate::vulkan::{Gpu, Recording};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Where submissions must stay short, a run has at most this many commands. If they are too slow for a submission,
+/// recording them anew costs little beside them.
+const PACED_RUN: usize = 64;
+/// A run that takes this many budgets is no longer quick. One that is just too slow would be measured again and again.
+const OVERRUN: u64 = 2;
+/// Traces and stall reports name this many of the kernels.
+const NAMED_KERNELS: usize = 3;
+
+/// What the host does for a command, as often as it is asked. It may wait for devices.
+pub type Routine = Arc<dyn Fn() -> Result<()> + Send + Sync>;
+
+#[expect(clippy::large_enum_variant, reason = "nearly all are work")]
+pub enum Action {
+    /// On the plan's device.
+    Device(Work),
+    Host(Routine),
+}
+
+pub struct Entry {
+    pub action: Action,
+    /// It may depend on earlier entries, so those must run first.
+    pub is_dependent: bool,
+}
+
+pub struct Run {
+    pub entries: Range<usize>,
+    pub recording: Recording,
+    /// Its share of a batch, where submissions may take any time.
+    weight: u32,
+    /// Elsewhere, the nanoseconds that it should take. 0 while it isn't known to be quick.
+    expected: AtomicU64,
+}
+
+pub struct Plan {
+    /// In order. Declared before `entries`, which hold what they name.
+    runs: Vec<Run>,
+    pub entries: Vec<Entry>,
+    pub gpu: Arc<Gpu>,
+    budget: Option<u64>,
+    /// Some entry is an [`Action::Host`].
+    pub has_routines: bool,
+    /// Some entry's work does.
+    pub ends_on_host: bool,
+    /// Plans are numbered from 1, in the order of their making.
+    pub number: u64,
+    /// As in "step, blur".
+    pub kernels: Option<Arc<str>>,
+}
+
+impl Entry {
+    pub fn work(&self) -> Option<&Work> {
+        if let Action::Device(work) = &self.action { Some(work) } else { None }
+    }
+
+    /// A launch that prints or is guarded needs memory of its own each time.
+    fn can_be_kept(&self) -> bool {
+        self.work().is_some_and(|work| !work.ends_on_host())
+    }
+}
+
+impl Plan {
+    /// Takes the entries, unless it fails.
+    pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>) -> Result<Self> {
+        static PLANS: AtomicU64 = AtomicU64::new(1);
+        let budget = pace::budget(&gpu.description);
+        let (mut runs, mut start) = (Vec::new(), 0);
+        let alike = entries.chunk_by_mut(|one, next| one.can_be_kept() == next.can_be_kept());
+        for some in alike.flat_map(|alike| alike.chunks_mut(budget.map_or(usize::MAX, |_| PACED_RUN))) {
+            if some[0].can_be_kept() {
+                runs.push(Run::new(gpu, start, some)?);
+            }
+            start += some.len();
+        }
+        let works = || entries.iter().filter_map(Entry::work);
+        let mut names = pace::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
+        names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
+        Ok(Self {
+            runs,
+            gpu: gpu.clone(),
+            budget,
+            has_routines: works().count() < entries.len(),
+            ends_on_host: works().any(Work::ends_on_host),
+            number: PLANS.fetch_add(1, Relaxed),
+            kernels: (!names.is_empty()).then(|| names.join(", ").into()),
+            entries: std::mem::take(entries),
+        })
+    }
+
+    pub fn is_paced(&self) -> bool {
+        self.budget.is_some()
+    }
+
+    /// The run that starts with this entry, if any.
+    pub fn run_at(&self, entry: usize) -> Option<&Run> {
+        self.runs.binary_search_by_key(&entry, |run| run.entries.start).ok().map(|index| &self.runs[index])
+    }
+
+    pub fn works(&self, entries: Range<usize>) -> impl Iterator<Item = &Work> {
+        self.entries[entries].iter().filter_map(Entry::work)
+    }
+
+    /// A run's share of a batch. `None` where it may be too slow for one.
+    pub fn weigh(&self, run: &Run) -> Option<u32> {
+        let Some(budget) = self.budget else { return Some(run.weight) };
+        let mut expected = run.expected.load(Relaxed);
+        if expected == 0 {
+            let mut works = self.works(run.entries.clone());
+            let add = |sum: u64, work: &Work| Some(sum.saturating_add(work.expected_time(budget)?));
+            expected = works.try_fold(1, add).filter(|&sum| sum <= budget)?;
+            run.expected.store(expected, Relaxed);
+        }
+        Some(1 + (expected as f64 / budget as f64 * f64::from(BATCH_WEIGHT)) as u32)
+    }
+
+    /// Learns from the nanoseconds that a run's recording took.
+    pub fn note(&self, run: &Run, taken: u64) {
+        let Some(budget) = self.budget else { return };
+        if taken / OVERRUN > budget {
+            self.works(run.entries.clone()).for_each(Work::forget_time);
+            run.expected.store(0, Relaxed);
+        } else {
+            // One quick replay among slow ones proves little.
+            _ = run
+                .expected
+                .fetch_update(Relaxed, Relaxed, |known| (known > 0).then_some(taken.max(known.div_ceil(2))));
+        }
+    }
+}
+
+impl Run {
+    fn new(gpu: &Gpu, start: usize, entries: &mut [Entry]) -> Result<Self> {
+        let mut weight = 0;
+        let recording = Recording::new(gpu, |batch| {
+            for Entry { action, is_dependent } in &mut *entries {
+                let Action::Device(work) = action else { continue };
+                if *is_dependent {
+                    batch.barrier();
+                }
+                work.record(batch)?;
+                weight = BATCH_WEIGHT.min(weight + work.weight());
+            }
+            Ok(())
+        })?;
+        Ok(Self { entries: start..start + entries.len(), recording, weight, expected: 0.into() })
+    }
+}
