@@ -51,6 +51,16 @@ fn make_objects() -> Result<Objects, cl_int> {
     }
 }
 
+/// One launch, by way of a command buffer.
+fn replay_of(queue: &Queue, kernel: &Kernel, after: &[&Event]) -> Result<Event, cl_int> {
+    let buffer = queue.command_buffer();
+    buffer.try_launch(kernel, 1, &[])?;
+    match buffer.try_finalize() {
+        CL_SUCCESS => queue.try_replay(&buffer, after),
+        code => Err(code),
+    }
+}
+
 /// Enqueues a chain across two queues, in which each command lists the one before, until a call fails.
 ///
 /// # Safety
@@ -62,7 +72,8 @@ unsafe fn enqueue_chain(objects: &Objects, host: *mut u8, events: &mut Vec<Event
         let event = match step {
             // SAFETY: as the caller promises.
             0 => unsafe { start_write(queue, number, (0, BYTES), host, after) },
-            1..=4 => queue.try_launch(append.set_args(&[number, &(step - 1)]), 1, after),
+            4 => replay_of(queue, append.set_args(&[number, &(step - 1)]), after),
+            1..=3 => queue.try_launch(append.set_args(&[number, &(step - 1)]), 1, after),
             5 => queue.try_launch(fetch.set_args(&[number, image]), 1, after),
             // SAFETY: as the caller promises.
             _ => unsafe { start_read(queue, number, (0, if step == 6 { 4 } else { BYTES }), host, after) },

@@ -9,7 +9,7 @@ use support::{Buffer, Context, Pod, Queue, Range, check, create};
 type Image = Buffer<u8>;
 
 const RGBA_FLOAT: [u32; 2] = [CL_RGBA, CL_FLOAT];
-const R_UINT: [u32; 2] = [CL_R, CL_UNSIGNED_INT32];
+pub const R_UINT: [u32; 2] = [CL_R, CL_UNSIGNED_INT32];
 
 /// `size` has an array's layers after its axes.
 fn described(image_type: cl_mem_object_type, [x, y, z]: [usize; 3]) -> cl_image_desc {
@@ -41,7 +41,7 @@ fn try_image(
     }
 }
 
-fn image_of<T: Pod>(
+pub fn image_of<T: Pod>(
     context: &Context,
     format: [u32; 2],
     kind: cl_mem_object_type,

@@ -5,6 +5,7 @@ mod building;
 mod cache;
 mod checks;
 mod command;
+mod command_buffers;
 mod common;
 mod compiler_process;
 mod doctor;

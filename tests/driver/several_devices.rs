@@ -61,6 +61,19 @@ fn share_buffers() {
     last.wait();
     queues.iter().for_each(|queue| assert_eq!(queue.read(&first), want(10_000, 1234)));
 
+    // Wherever the buffer's home is, one of these command buffers finds it on the other device.
+    for (queue, other) in [(&queues[0], &queues[1]), (&queues[1], &queues[0])] {
+        let buffer = queue.command_buffer();
+        buffer.fill((&first, 0), &7u32.to_ne_bytes(), 256, &[]).unwrap();
+        buffer.launch(append.set_args(&[&first, &8u32]), 128, &[]);
+        buffer.copy((&first, 0), (&first, 508), 4, &[]).unwrap();
+        buffer.finalize();
+        assert_eq!(other.try_replay(&buffer, &[]).err(), Some(CL_INVALID_DEVICE));
+        queue.write(&first, &[1; 128]);
+        (0..2).for_each(|_| drop(queue.replay(&buffer, &[])));
+        assert_eq!(queue.read(&first), [&[78; 64][..], &[188; 63], &[78]].concat());
+    }
+
     // Each works on its half of another, at the same time.
     // SAFETY: the list is one live buffer.
     check(unsafe { clEnqueueMigrateMemObjects(queues[0].raw(), 1, &second.raw(), 0, 0, null(), null_mut()) });

@@ -68,3 +68,17 @@ fn a_report_names_the_running_kernel() {
         },
     );
 }
+
+#[test]
+fn a_report_names_the_kernels_of_a_command_buffer() {
+    expect_report(&["it waits for command buffer with `one, two` (queue 1", "which nobody has set"], |context| {
+        let (queue, gate) = (context.queue(), context.user_event());
+        let (buffer, program) =
+            (queue.command_buffer(), context.build("kernel void one() {} kernel void two() {}", ""));
+        ["one", "two", "one"].iter().for_each(|name| _ = buffer.launch(&program.kernel(name), 1, &[]));
+        buffer.finalize();
+        queue.replay(&buffer, &[&gate]);
+        std::thread::spawn(move || (wait_for_parent(), gate.set_status(CL_COMPLETE)));
+        queue.finish();
+    });
+}

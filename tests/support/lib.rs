@@ -7,6 +7,7 @@
 //! The wrappers panic on an error unless they are named `try_*`. Each has a `raw()` handle for calls to [`cl`].
 
 mod child;
+mod command_buffer;
 mod context;
 mod environment;
 mod event;
@@ -22,6 +23,7 @@ mod watchdog;
 
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
+pub use command_buffer::{CommandBuffer, extension_function};
 pub use context::{Context, Device, Platform, platform};
 pub use environment::{driver_dir, is_vulcl, llvm_version, repo_root};
 pub use event::Event;

@@ -30,6 +30,12 @@ impl Range {
         assert_eq!(offset.len(), self.global.len(), "the offset has the wrong number of dimensions");
         Self { offset: Some(offset.into()), ..self }
     }
+
+    /// The dimensions, and the offset, the global size and the local size as a launch takes them.
+    pub(crate) fn pointers(&self) -> (u32, [*const usize; 3]) {
+        let lists = [self.offset.as_ref(), Some(&self.global), self.local.as_ref()];
+        (self.global.len() as u32, lists.map(|sizes| sizes.map_or(null(), Vec::as_ptr)))
+    }
 }
 
 impl From<usize> for Range {
@@ -72,12 +78,11 @@ impl Queue {
     }
 
     pub fn try_launch(&self, kernel: &Kernel, range: impl Into<Range>, after: &[&Event]) -> Result<Event, cl_int> {
-        let Range { global, local, offset } = range.into();
-        let [local, offset] = [&local, &offset].map(|sizes| sizes.as_ref().map_or(null(), Vec::as_ptr));
-        let dimensions = global.len() as u32;
+        let range = range.into();
+        let (dimensions, [offset, global, local]) = range.pointers();
         // SAFETY: the handles are live, and each list of sizes is null or has one for each dimension.
         self.try_enqueue(after, |count, list, event| unsafe {
-            clEnqueueNDRangeKernel(self.0, kernel.raw(), dimensions, offset, global.as_ptr(), local, count, list, event)
+            clEnqueueNDRangeKernel(self.0, kernel.raw(), dimensions, offset, global, local, count, list, event)
         })
     }
 

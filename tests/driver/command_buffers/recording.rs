@@ -1,0 +1,116 @@
+//! What replays ask of Vulkan, counted at its border.
+
+use super::appending;
+use crate::faulty_vulkan;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use support::cl::*;
+use support::{Context, Range, in_child, role};
+
+const COUNTED: [&[u8]; 3] = [b"vkCmdDispatch", b"vkCmdExecuteCommands", b"vkQueueSubmit"];
+static REAL: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+static CALLS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+
+/// Each counted function takes at most four integers or pointers, and the 64-bit ABIs pass those in registers.
+type Call = unsafe extern "system" fn(usize, usize, usize, usize) -> i32;
+
+unsafe extern "system" fn counted<const INDEX: usize>(a: usize, b: usize, c: usize, d: usize) -> i32 {
+    CALLS[INDEX].fetch_add(1, SeqCst);
+    // SAFETY: the real function gets the arguments that it was meant to.
+    unsafe { std::mem::transmute::<usize, Call>(REAL[INDEX].load(SeqCst))(a, b, c, d) }
+}
+
+/// Runs `body` in a child whose submissions should take this many milliseconds.
+fn counting(slice_ms: &str, body: impl FnOnce(&Context)) {
+    let _context = role().is_none().then(Context::new);
+    in_child(&[("VULCL_SLICE_MS", slice_ms), ("VULCL_CHECK", "0")], || {
+        faulty_vulkan::install_with(|name, real| {
+            let Some(index) = COUNTED.iter().position(|&known| known == name.to_bytes()) else { return real };
+            REAL[index].store(real, SeqCst);
+            [counted::<0> as Call, counted::<1>, counted::<2>][index] as usize
+        });
+        body(&Context::new());
+    })
+    .assert_success();
+}
+
+/// The dispatches, the executions of recordings and the submissions that `run` makes.
+fn calls_of(run: impl FnOnce()) -> [usize; 3] {
+    CALLS.iter().for_each(|calls| calls.store(0, SeqCst));
+    run();
+    CALLS.each_ref().map(|calls| calls.load(SeqCst))
+}
+
+fn appended(digits: &[u32], times: usize) -> [u32; 1] {
+    [digits.repeat(times).into_iter().fold(0u32, |number, digit| number.wrapping_mul(10).wrapping_add(digit))]
+}
+
+#[test]
+fn a_replay_records_nothing_again() {
+    counting("0", |context| {
+        let (queue, digits): (_, Vec<_>) = (context.queue(), (0..1000).collect());
+        let (buffer, number) = appending(context, &queue, &digits);
+        for _ in 0..3 {
+            assert_eq!(calls_of(|| queue.replay(&buffer, &[]).wait()), [0, 1, 1]);
+        }
+        assert_eq!(queue.read(&number), appended(&digits, 3));
+    });
+}
+
+#[test]
+fn with_a_watchdog_that_holds_once_the_launches_are_known_to_be_short() {
+    counting("1000000", |context| {
+        let (queue, digits): (_, Vec<_>) = (context.queue(), (0..1000).collect());
+        let (buffer, number) = appending(context, &queue, &digits);
+        let [measured, ..] = calls_of(|| queue.replay(&buffer, &[]).wait());
+        assert!((1..100).contains(&measured), "{measured}");
+        assert!(matches!(calls_of(|| queue.replay(&buffer, &[]).wait()), [0, _, 1]));
+        assert_eq!(queue.read(&number), appended(&digits, 2));
+    });
+}
+
+const CHURN: &str = "kernel void churn(global uint *out, global const uint *laps) {
+    uint x = out[get_global_id(0)] + 1;
+    for (uint lap = 0; lap < *laps; lap++) x = x * x + 12345;
+    out[get_global_id(0)] = x;
+}";
+
+fn churned(start: u32, launches: usize, laps: u32) -> u32 {
+    (0..launches).fold(start, |x, _| (0..laps).fold(x.wrapping_add(1), |x, _| x.wrapping_mul(x).wrapping_add(12345)))
+}
+
+/// 128 chains of 200,000 multiplications take over 20 ms on any device.
+#[test]
+fn a_replay_that_turns_slow_is_measured_again_and_goes_in_many_submissions() {
+    counting("2", |context| {
+        let (queue, churn) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), context.build(CHURN, "").kernel("churn"));
+        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[0u32]));
+        (0..128).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), 1, &[]));
+        buffer.finalize();
+        (0..3).for_each(|_| queue.replay(&buffer, &[]).wait());
+        queue.write(&laps, &[200_000]);
+        queue.replay(&buffer, &[]).wait();
+        let [dispatches, executions, submissions] = calls_of(|| queue.replay(&buffer, &[]).wait());
+        assert!(dispatches == 128 && executions == 0 && submissions >= 5, "{dispatches} {executions} {submissions}");
+        assert_eq!(queue.read(&out), [churned(3 * 128, 2 * 128, 200_000)]);
+    });
+}
+
+#[test]
+fn a_long_launch_in_a_replay_is_sliced() {
+    counting("1", |context| {
+        const ITEMS: usize = 1 << 17;
+        let (queue, churn) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), context.build(CHURN, "").kernel("churn"));
+        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&vec![0u32; ITEMS]), context.buffer(&[9u32]));
+        buffer.fill((&out, 0), &[1], 4 * ITEMS, &[]).unwrap();
+        (0..2).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), Range::from(ITEMS).local(&[64]), &[]));
+        buffer.finalize();
+        let mut times = [0; 2];
+        let [.., submissions] = calls_of(|| {
+            let replay = queue.replay(&buffer, &[]);
+            replay.wait();
+            times = [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END].map(|name| replay.time(name));
+        });
+        assert!(submissions >= 16 && times[0] < times[1], "{submissions} {times:?}");
+        assert!(queue.read(&out) == vec![churned(0x0101_0101, 2, 9); ITEMS]);
+    });
+}
