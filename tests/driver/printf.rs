@@ -44,5 +44,5 @@ fn each_call_prints_whole_or_returns_an_error() {
         lines
     });
     assert!(printed == succeeded);
-    assert_eq!(printed.len(), (1 << 20) / 28);
+    assert_eq!(printed.len(), 2_000_000 / 28);
 }

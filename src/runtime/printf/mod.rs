@@ -10,8 +10,8 @@ use c_library::Number;
 use conversion::Conversion;
 use vulcl_interface::printf::{HEADER_BYTES, Shape};
 
-/// The room for records in one launch's buffer.
-pub const CAPACITY: u32 = 1 << 20;
+/// The room for records in one launch's buffer: most of the chunk of scratch memory that it takes anyway.
+pub const CAPACITY: u32 = 2_000_000;
 
 /// A program's data segment, where formats and `%s` arguments are.
 #[derive(Clone, Copy)]
