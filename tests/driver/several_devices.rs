@@ -73,6 +73,7 @@ fn share_buffers() {
         (0..2).for_each(|_| drop(queue.replay(&buffer, &[])));
         assert_eq!(queue.read(&first), [&[78; 64][..], &[188; 63], &[78]].concat());
     }
+    queues[0].write(&first, &want(10_000, 1234));
 
     // Each works on its half of another, at the same time.
     // SAFETY: the list is one live buffer.

@@ -59,7 +59,8 @@ fn a_replay_records_nothing_again() {
 #[test]
 fn with_a_watchdog_that_holds_once_the_launches_are_known_to_be_short() {
     counting("1000000", |context| {
-        let (queue, digits): (_, Vec<_>) = (context.queue(), (0..1000).collect());
+        // Launches with these digits are of one class, so the first vouches for all that follow its run.
+        let (queue, digits) = (context.queue(), [1, 2, 3].repeat(333));
         let (buffer, number) = appending(context, &queue, &digits);
         let [measured, ..] = calls_of(|| queue.replay(&buffer, &[]).wait());
         assert!((1..100).contains(&measured), "{measured}");
