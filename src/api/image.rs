@@ -6,7 +6,7 @@ use super::object::{Object, Raw};
 use super::pointers::{self, put_list};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::host_memory::HostBytes;
-use crate::runtime::image::{self, Image};
+use crate::runtime::image::Image;
 use crate::runtime::memory::check_flags;
 use crate::runtime::{Context, Memory};
 use crate::vulkan::{Format, Geometry};
@@ -215,9 +215,10 @@ entry!(
         check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         ensure!(kind_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} isn't a kind of image");
         ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no format");
-        // No kernel can both read and write one image.
-        let devices = image::support(&context).filter(|_| flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
-        let mut offered: Vec<_> = devices.flat_map(|it| &it.formats).map(|it| [it.order, it.channel]).collect();
+        let wants_both = flags & CL_MEM_KERNEL_READ_AND_WRITE != 0;
+        let devices = context.devices.iter().filter(|device| !wants_both || device.target().has_read_write_images());
+        let supports = devices.filter_map(|device| device.description().images.as_ref());
+        let mut offered: Vec<_> = supports.flat_map(|it| &it.formats).map(|it| [it.order, it.channel]).collect();
         offered.sort_unstable();
         offered.dedup();
         // SAFETY: the caller gives null or room for that many formats, each two words, and null or a place for the count.

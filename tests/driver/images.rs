@@ -372,9 +372,21 @@ fn texels_are_read_and_written_as_halves() {
 #[test]
 fn a_kernel_reads_what_it_wrote_to_the_same_image() {
     let context = Context::new();
+    let [formats_for_both, formats] = [CL_MEM_KERNEL_READ_AND_WRITE, CL_MEM_READ_WRITE].map(|flags| {
+        let mut count = 0;
+        // SAFETY: there is a place for the count, and no list is asked for.
+        check(unsafe {
+            clGetSupportedImageFormats(context.raw(), flags, CL_MEM_OBJECT_IMAGE2D, 0, null_mut(), &mut count)
+        });
+        count
+    });
     if !context.device().has_feature("__opencl_c_read_write_images") {
-        return assert_eq!(context.device().info::<u32>(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS), 0);
+        return assert_eq!(
+            (formats_for_both, context.device().info::<u32>(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)),
+            (0, 0)
+        );
     }
+    assert_eq!(formats_for_both, formats);
     let source = "kernel void k(read_write image2d_t image) {
         int2 own = (int2)(get_local_id(0), 0), other = (int2)(3 - own.x, 0);
         write_imageui(image, own, read_imageui(image, own) * 10);

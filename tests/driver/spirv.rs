@@ -84,6 +84,16 @@ fn either_byte_order_is_read_and_other_headers_are_refused() {
 }
 
 #[test]
+fn no_kernel_takes_a_pointer_that_the_host_cannot_give() {
+    let Some(context) = context() else { return };
+    for class in ["Function", "Generic"] {
+        let program = context.try_spirv_program(&assemble(CALLER.replace("CrossWorkgroup", class))).unwrap();
+        let log = program.try_build("").unwrap_err().log;
+        assert!(log.contains("'answer' takes a private or generic pointer"), "{log}");
+    }
+}
+
+#[test]
 fn the_device_lists_what_it_reads() {
     let Some(context) = context() else { return };
     let device = context.device();

@@ -3,6 +3,7 @@
 use super::types::Ty;
 use super::{Instruction, Reader, Val, after, list, quoted, string};
 use crate::error::{Result, error};
+use crate::llvm::Space;
 use rspirv::spirv::{ExecutionMode, Op};
 
 impl Reader<'_> {
@@ -15,6 +16,10 @@ impl Reader<'_> {
     pub(super) fn define_kernels(&mut self, function: u32, parameters: &[Instruction], signature: &str) -> Result<()> {
         for (_, name) in self.kernels().filter(|&(own, _)| own == function).collect::<Vec<_>>() {
             let values = self.operands(&parameters.iter().map(|it| it.result).collect::<Vec<_>>())?;
+            let is_unnamed = |value: &Val| matches!(value.ty, Ty::Pointer(Space::Private | Space::Generic, _));
+            if parameters.iter().zip(&values).any(|(it, value)| is_unnamed(value) && !self.is_by_value(it.result)) {
+                return Err(error!("kernel '{name}' takes a private or generic pointer, which no host can give"));
+            }
             let described: Vec<_> =
                 parameters.iter().zip(&values).map(|(it, value)| self.describe(it.result, &value.ty)).collect();
             let keys = ["name", "type", "base_type", "access_qual"].into_iter().zip([0, 1, 1, 2]);
