@@ -83,7 +83,7 @@ impl Work {
     pub fn expected_time(&self, budget: u64) -> Option<u64> {
         match self {
             Self::Launch(launch) => launch.expected_time(),
-            _ => Some((budget / u64::from(BATCH_WEIGHT)).saturating_mul((self.weight() - 1).into())),
+            _ => Some((budget / u64::from(BATCH_WEIGHT)).saturating_mul(self.weight().into())),
         }
     }
 

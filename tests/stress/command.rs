@@ -32,6 +32,14 @@ fn a_replay_file_of_version_1_opens() {
 }
 
 #[test]
+fn a_replay_file_with_recordings_opens() {
+    let bench = Bench::vulcl();
+    fs::copy(fixture("recordings.json"), bench.folder.path().join("recordings.json")).unwrap();
+    let summary = bench.assert_clean("--replay recordings.json");
+    assert_eq!((&summary["cases"], &summary["commands"]), (&json!(1), &json!(3)));
+}
+
+#[test]
 fn a_bad_replay_file_is_refused_with_its_cause() {
     let bench = Bench::vulcl();
     let text = fs::read_to_string(fixture("version_1.json")).unwrap();

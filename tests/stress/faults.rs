@@ -90,10 +90,16 @@ fn wrong_data() {
     assert_caught("short-fill", 0, "wrong-data", &[]);
 }
 
+/// Seed 10 has command buffers, and seed 20 has them with shared virtual memory.
+#[test]
+fn wrong_data_from_a_command_buffer() {
+    [10, 20].into_iter().for_each(|seed| assert_caught("doubled-recording", seed, "wrong-data", &[]));
+}
+
 #[test]
 fn wrong_data_in_shared_virtual_memory() {
     if support::platform().devices()[0].info::<u64>(support::cl::CL_DEVICE_SVM_CAPABILITIES) != 0 {
-        assert_caught("short-svm-fill", 5, "wrong-data", &[]);
+        assert_caught("short-svm-fill", 40, "wrong-data", &[]);
     }
 }
 

@@ -101,6 +101,23 @@ static cl_int enqueue_svm_fill(cl_command_queue queue, void *to, const void *pat
     return real.clEnqueueSVMMemFill(queue, to, pattern, width, size, count, list, event);
 }
 
+static cl_int (*real_record)(void *, void *, void *, cl_kernel, cl_uint, void *, void *, void *, cl_uint, void *, void *, void *);
+
+static cl_int record_twice(void *buffer, void *queue, void *properties, cl_kernel kernel, cl_uint dimensions, void *offset,
+                           void *range, void *group, cl_uint count, void *list, void *point, void *handle)
+{
+    real_record(buffer, queue, properties, kernel, dimensions, offset, range, group, count, list, point, handle);
+    return real_record(buffer, queue, properties, kernel, dimensions, offset, range, group, 1, point, point, handle);
+}
+
+static void *get_function(cl_platform_id of, const char *name)
+{
+    void *function = real.clGetExtensionFunctionAddressForPlatform(of, name);
+    if (!has("doubled-recording") || strcmp(name, "clCommandNDRangeKernelKHR")) return function;
+    real_record = function;
+    return record_twice;
+}
+
 static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size)
 {
     cl_int code = real.clGetEventProfilingInfo(event, name, room, value, size);
@@ -210,6 +227,7 @@ static void plant(void)
     table->clEnqueueMarkerWithWaitList = enqueue_marker;
     table->clEnqueueFillBuffer = enqueue_fill;
     table->clEnqueueSVMMemFill = enqueue_svm_fill;
+    table->clGetExtensionFunctionAddressForPlatform = get_function;
     table->clGetEventProfilingInfo = get_profiling_info;
     if (!has("missing-flush") && !has("ignored-flush")) return;
     table->clEnqueueNDRangeKernel = enqueue_kernel;

@@ -13,9 +13,9 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Takes the queues and buffers of `case`.
+    /// Takes the queues, buffers and recordings of `case`.
     pub fn new(case: &Case, allowed: Promises) -> Self {
-        Self { model: Model::new(case).expect("the queues and buffers are valid"), allowed }
+        Self { model: Model::new(case).expect("the resources are valid"), allowed }
     }
 
     pub fn allows(&self, promises: Promises) -> bool {

@@ -12,10 +12,15 @@ use std::fmt;
 /// A step's place in the list. It also names the event that the step makes, or the callback that it registers.
 pub type Id = usize;
 
+/// Recordings use its kernel objects, before it starts.
+pub const RECORDER: Actor = Actor::Thread(0);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     pub queues: Vec<Queue>,
     pub buffers: Vec<Buffer>,
+    #[serde(default)]
+    pub recordings: Vec<Recording>,
     pub steps: Vec<Step>,
 }
 
@@ -41,6 +46,15 @@ pub enum Memory {
     UseHostPtr,
     /// Coarse-grained shared virtual memory. Commands take its pointer, but for a copy from or to other memory.
     Svm,
+}
+
+/// A command buffer, which is finalized before the first step. Its commands take effect in the order of the list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recording {
+    /// The queue that it is made for. Any other may stand in for that.
+    pub queue: usize,
+    pub commands: Vec<Command>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +123,7 @@ pub enum Command {
     Unmap { map: Id },
     Marker,
     Barrier,
+    Replay { recording: usize },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -191,7 +206,53 @@ impl Case {
 
     /// Each kernel that is launched, once for each actor that does: setting arguments isn't thread-safe.
     pub fn kernel_users(&self) -> BTreeSet<(Kernel, Actor)> {
-        self.enqueues().filter_map(|(id, enqueue)| Some((enqueue.command.kernel()?, self.steps[id].by))).collect()
+        let enqueued = self.enqueues().filter_map(|(id, enqueue)| Some((enqueue.command.kernel()?, self.steps[id].by)));
+        let recorded = self.recordings.iter().flat_map(|it| &it.commands).filter_map(Command::kernel);
+        enqueued.chain(recorded.map(|kernel| (kernel, RECORDER))).collect()
+    }
+
+    /// The buffers that a command uses, each with whether it must have it to itself.
+    pub fn uses(&self, command: &Command) -> Vec<(usize, bool)> {
+        match *command {
+            Command::Launch { kernel, ref buffers, .. } => {
+                buffers.iter().copied().zip(kernel.writes().to_vec()).collect()
+            }
+            Command::Chain { buffer, .. }
+            | Command::Write { buffer, .. }
+            | Command::Fill { buffer, .. }
+            | Command::Map { buffer, .. } => vec![(buffer, true)],
+            Command::Read { buffer } => vec![(buffer, false)],
+            Command::Copy { from, to } => vec![(to, true), (from, false)],
+            Command::Unmap { map } => self.map(map).map(|(buffer, _)| (buffer, true)).into_iter().collect(),
+            Command::Marker | Command::Barrier => Vec::new(),
+            Command::Replay { recording } => {
+                self.recordings.get(recording).iter().flat_map(|it| &it.commands).flat_map(|it| self.uses(it)).collect()
+            }
+        }
+    }
+
+    /// For each command of a recording, the earlier ones whose sync points it lists: no more than it needs.
+    pub fn sync_points(&self, recording: &Recording) -> Vec<Vec<usize>> {
+        // By buffer, since the last barrier: its writer, and its readers after that.
+        let mut users = BTreeMap::<usize, (Option<usize>, Vec<usize>)>::new();
+        let needs = |(index, command): (usize, &Command)| {
+            if *command == Command::Barrier || !self.queues[recording.queue].out_of_order {
+                users.clear();
+            }
+            let mut earlier = BTreeSet::new();
+            for (buffer, is_exclusive) in self.uses(command) {
+                let (writer, readers) = users.entry(buffer).or_default();
+                earlier.extend(*writer);
+                if is_exclusive {
+                    *writer = Some(index);
+                    earlier.extend(readers.drain(..));
+                } else {
+                    readers.push(index);
+                }
+            }
+            earlier.into_iter().collect()
+        };
+        recording.commands.iter().enumerate().map(needs).collect()
     }
 
     /// Names a step in a message.
@@ -291,6 +352,7 @@ impl fmt::Display for Command {
             Self::Unmap { map } => write!(f, "unmap {map}"),
             Self::Marker => write!(f, "marker"),
             Self::Barrier => write!(f, "barrier"),
+            Self::Replay { recording } => write!(f, "replay recording {recording}"),
         }
     }
 }

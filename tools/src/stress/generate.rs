@@ -1,7 +1,7 @@
 //! Random cases. Steps are proposed freely, and the [`Builder`] keeps those that are safe.
 
 use super::builder::{Builder, MAIN};
-use super::case::{Action, Actor, Buffer, Case, Command, Enqueue, Fate, Id, Memory, Queue, Status};
+use super::case::{Action, Actor, Buffer, Case, Command, Enqueue, Fate, Id, Memory, Queue, Recording, Status};
 use super::kernels::{CHAIN_GROUP, Kernel};
 use super::model::Plan;
 use super::rule::Promises;
@@ -14,6 +14,9 @@ const LONG_CHAIN_PERIOD: u64 = 101;
 
 /// Two seeds in so many have shared virtual memory. It too shares no factor with the number of styles.
 const SVM_PERIOD: u64 = 7;
+
+/// Three seeds in so many have command buffers. It shares no factor with the other periods either.
+const RECORDING_PERIOD: u64 = 11;
 
 /// Seeds take turns at these: the promises that a case may rely on, and whether it ends with an error. Most rely on
 /// one promise or none, so that a finding names its cause.
@@ -38,6 +41,7 @@ pub struct Shape {
     pub is_portable: bool,
     pub has_out_of_order: bool,
     pub has_svm: bool,
+    pub has_command_buffers: bool,
 }
 
 struct Generator {
@@ -64,6 +68,9 @@ pub fn generate(seed: u64, shape: Shape) -> Plan {
     let mut case = resources(&mut rng, shape);
     if shape.has_svm && seed % SVM_PERIOD >= SVM_PERIOD - 2 {
         case.buffers.iter_mut().filter(|_| rng.u8(..3) > 0).for_each(|buffer| buffer.memory = Memory::Svm);
+    }
+    if shape.has_command_buffers && seed % RECORDING_PERIOD >= RECORDING_PERIOD - 3 {
+        case.recordings = (0..rng.usize(1..=6)).map(|_| recording(&mut rng, &case)).collect();
     }
     let builder = Builder::new(&case, allowed);
     let (has_user_events, has_early_callbacks) = (rng.u8(..6) > 0, rng.u8(..3) > 0);
@@ -93,7 +100,29 @@ fn resources(rng: &mut Rng, shape: Shape) -> Case {
     let memories = [Memory::Device, Memory::Device, Memory::AllocHostPtr, Memory::UseHostPtr];
     let buffers = sizes.iter().flat_map(|&words| [words; 2]);
     let buffers = buffers.map(|words| Buffer { words, memory: memories[rng.usize(..4)] }).collect();
-    Case { queues, buffers, steps: Vec::new() }
+    Case { queues, buffers, ..Case::default() }
+}
+
+/// It keeps to two pairs of buffers, so that other commands can run beside its replays. Only small ones get long lists.
+fn recording(rng: &mut Rng, case: &Case) -> Recording {
+    let pairs = [(); 2].map(|()| rng.usize(..case.buffers.len()));
+    let is_small = pairs.iter().all(|&buffer| case.buffers[buffer].words <= 256);
+    let most = [1, 8, 8, if is_small { 200 } else { 8 }][rng.usize(..4)];
+    let (queue, length) = (rng.usize(..case.queues.len()), rng.usize(1..=most));
+    let command = |index| {
+        let (buffer, value) = (pairs[rng.usize(..2)] ^ rng.usize(..2), rng.u32(..));
+        let launch =
+            |kernel, buffers: &[usize]| Command::Launch { kernel, buffers: buffers.into(), value, group: CHAIN_GROUP };
+        match rng.u8(..16) {
+            0 if index > 0 => Command::Barrier,
+            1 => Command::Fill { buffer, value },
+            2..4 => Command::Copy { from: buffer ^ 1, to: buffer },
+            4 if is_small => launch(Kernel::Spin, &[buffer]),
+            5..8 if is_small => launch(Kernel::Tile, &[buffer]),
+            _ => launch(Kernel::MixIn, &[buffer, buffer ^ 1]),
+        }
+    };
+    Recording { queue, commands: (0..length).map(command).collect() }
 }
 
 fn pick_recent(rng: &mut Rng, ids: &[Id], reach: usize) -> Option<Id> {
@@ -181,6 +210,10 @@ impl Generator {
         waits.sort_unstable();
         waits.dedup();
         let mut enqueue = Enqueue::new(self.queue(), self.command(), &waits);
+        let recordings = self.builder.model.case().recordings.len();
+        if recordings > 0 && self.one_in(5) {
+            enqueue.command = Command::Replay { recording: self.rng.usize(..recordings) };
+        }
         let fails = waits.iter().any(|&event| self.builder.model.fails(event));
         enqueue.blocking = enqueue.command.can_block() && self.one_in(6);
         enqueue.no_event = self.one_in(16) || (fails && enqueue.blocking);

@@ -192,8 +192,8 @@ impl Stress {
 
     fn random(&self, seed: u64, target: &Target) -> Origins {
         let Self { threads, commands, portable, .. } = *self;
-        let Target { has_out_of_order, has_svm, .. } = *target;
-        let shape = Shape { threads, commands, is_portable: portable, has_out_of_order, has_svm };
+        let Target { has_out_of_order, has_svm, has_command_buffers, .. } = *target;
+        let shape = Shape { threads, commands, is_portable: portable, has_out_of_order, has_svm, has_command_buffers };
         let seeds =
             (0..self.cases.unwrap_or(usize::MAX)).map(move |n| Origin::Seed(seed.wrapping_add(n as u64), shape));
         let scenarios = if self.no_scenarios { &[] } else { Scenario::value_variants() };

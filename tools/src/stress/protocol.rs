@@ -34,6 +34,8 @@ pub struct Target {
     pub has_out_of_order: bool,
     pub has_doubles: bool,
     pub has_svm: bool,
+    /// At the one version whose calls and rules the cases follow.
+    pub has_command_buffers: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -24,8 +24,9 @@ pub fn to_text(case: &Case, note: &[String]) -> String {
         let line = |item| format!("\n    {}", serde_json::to_string(item).expect("a case is plain data"));
         format!("  \"{name}\": [{}\n  ]", items.iter().map(line).collect::<Vec<_>>().join(","))
     }
-    let lists =
-        [list("note", note), list("queues", &case.queues), list("buffers", &case.buffers), list("steps", &case.steps)];
+    let mut lists = vec![list("note", note), list("queues", &case.queues), list("buffers", &case.buffers)];
+    lists.extend((!case.recordings.is_empty()).then(|| list("recordings", &case.recordings)));
+    lists.push(list("steps", &case.steps));
     format!("{{\n  \"format\": {},\n  \"version\": {VERSION},\n{}\n}}\n", json!(FORMAT), lists.join(",\n"))
 }
 

@@ -25,7 +25,7 @@ impl Scenario {
     pub fn plan(self) -> Plan {
         let words = if self == Self::LongChain { 16 } else { 192 };
         let buffers = [Memory::Device, Memory::UseHostPtr].map(|memory| Buffer { words, memory });
-        let case = Case { queues: vec![Queue::default()], buffers: buffers.into(), steps: Vec::new() };
+        let case = Case { queues: vec![Queue::default()], buffers: buffers.into(), ..Case::default() };
         let allowed = if self == Self::NestedCallbacks { Promises::ALL } else { Promises::NONE };
         let mut builder = Builder::new(&case, allowed);
         let built = match self {

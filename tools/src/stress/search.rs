@@ -101,6 +101,8 @@ impl Search {
             Some("the device has no doubles".into())
         } else if plan.case.uses_svm() && !self.target.has_svm {
             Some("the device has no shared virtual memory".into())
+        } else if !plan.case.recordings.is_empty() && !self.target.has_command_buffers {
+            Some("the device doesn't have version 0.9.8 of cl_khr_command_buffer".into())
         } else if plan.case.queues.iter().any(|queue| queue.out_of_order) && !self.target.has_out_of_order {
             Some("the device has no out-of-order queues".into())
         } else {

@@ -2,9 +2,9 @@
 //! and relies on no more promises than the original.
 
 use super::builder::{Builder, MAIN};
-use super::case::{Action, Actor, Case, Command, Enqueue, Id, Memory, Queue};
+use super::case::{Action, Actor, Case, Command, Enqueue, Id, Memory, Queue, Recording};
 use super::kernels::CHAIN_GROUP;
-use super::model::Plan;
+use super::model::{Model, Plan};
 use super::rule::Promises;
 use std::ops::Range;
 
@@ -40,7 +40,7 @@ fn size(case: &Case) -> [usize; 5] {
         in_callbacks,
         case.thread_count(),
         case.enqueues().map(command).sum(),
-        queues.chain(buffers).sum(),
+        queues.chain(buffers).chain(case.recordings.iter().map(|it| it.commands.len() + it.queue)).sum(),
     ]
 }
 
@@ -70,6 +70,8 @@ impl Shrinker<'_> {
         self.edit(|case| case.queues.iter_mut().for_each(|queue| *queue = Queue::default()))?;
         self.edit(|case| case.buffers.iter_mut().for_each(|buffer| buffer.memory = Memory::Device))?;
         self.edit(|case| case.buffers.iter_mut().for_each(|buffer| buffer.words = CHAIN_GROUP))?;
+        self.edit(|case| case.recordings.iter_mut().for_each(|recording| recording.queue = 0))?;
+        (0..self.best.recordings.len()).rev().try_for_each(|index| self.shorten(index))?;
         for index in 0..self.best.enqueues().count() {
             let mut edit =
                 |change: &dyn Fn(&mut Enqueue)| self.edit(|case| enqueues(case).skip(index).take(1).for_each(change));
@@ -81,6 +83,23 @@ impl Shrinker<'_> {
                     *length = length.div_ceil(2);
                 }
             })? {}
+        }
+        Some(())
+    }
+
+    /// Leaves out ever shorter stretches of a recording's commands.
+    fn shorten(&mut self, recording: usize) -> Option<()> {
+        let mut length = self.best.recordings.get(recording).map_or(0, |it| it.commands.len());
+        while length > 1 {
+            length = length.div_ceil(2);
+            let all = self.best.recordings.get(recording).map_or(0, |it| it.commands.len());
+            for start in (0..all).step_by(length).rev() {
+                self.edit(|case| {
+                    if let Some(Recording { commands, .. }) = case.recordings.get_mut(recording) {
+                        commands.drain(start.min(commands.len())..commands.len().min(start + length));
+                    }
+                })?;
+            }
         }
         Some(())
     }
@@ -110,6 +129,7 @@ fn enqueues(case: &mut Case) -> impl Iterator<Item = &mut Enqueue> {
 
 /// Leaves out some steps, and all that can't do without them.
 fn rebuild(case: Case, left_out: Range<Id>, allowed: Promises) -> Option<Plan> {
+    Model::new(&case).ok()?;
     let mut builder = Builder::new(&case, allowed);
     let mut new_ids: Vec<Option<Id>> = Vec::new();
     for step in case.steps {
@@ -136,26 +156,41 @@ fn renumber(by: Actor, mut action: Action, new_ids: &[Option<Id>]) -> Option<(Ac
     Some((if let Actor::Callback(id) = by { Actor::Callback(new_ids[id]?) } else { by }, action))
 }
 
-/// Drops the queues and buffers that no step names.
+/// Drops the recordings, queues and buffers that nothing names.
 fn drop_unused(case: &mut Case) {
-    let (mut queues, mut buffers) = (Vec::new(), Vec::new());
+    let mut recordings = std::mem::take(&mut case.recordings);
+    let replayed = enqueues(case).filter_map(|it| match &mut it.command {
+        Command::Replay { recording } => Some(recording),
+        _ => None,
+    });
+    keep_named(&mut recordings, replayed.collect());
+    case.recordings = recordings;
+
+    let (mut queues, mut commands, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
+    for recording in &mut case.recordings {
+        queues.push(&mut recording.queue);
+        commands.extend(&mut recording.commands);
+    }
     for step in &mut case.steps {
         match &mut step.action {
             Action::Flush(queue) | Action::Finish(queue) => queues.push(queue),
             Action::Enqueue(Enqueue { queue, command, .. }) => {
                 queues.push(queue);
-                match command {
-                    Command::Launch { buffers: used, .. } => buffers.extend(used),
-                    Command::Copy { from, to } => buffers.extend([from, to]),
-                    Command::Chain { buffer, .. }
-                    | Command::Write { buffer, .. }
-                    | Command::Read { buffer }
-                    | Command::Fill { buffer, .. }
-                    | Command::Map { buffer, .. } => buffers.push(buffer),
-                    Command::Unmap { .. } | Command::Marker | Command::Barrier => {}
-                }
+                commands.push(command);
             }
             _ => {}
+        }
+    }
+    for command in commands {
+        match command {
+            Command::Launch { buffers: used, .. } => buffers.extend(used),
+            Command::Copy { from, to } => buffers.extend([from, to]),
+            Command::Chain { buffer, .. }
+            | Command::Write { buffer, .. }
+            | Command::Read { buffer }
+            | Command::Fill { buffer, .. }
+            | Command::Map { buffer, .. } => buffers.push(buffer),
+            Command::Unmap { .. } | Command::Marker | Command::Barrier | Command::Replay { .. } => {}
         }
     }
     keep_named(&mut case.buffers, buffers);
@@ -165,8 +200,8 @@ fn drop_unused(case: &mut Case) {
     }
 }
 
-fn keep_named<T: Copy>(items: &mut Vec<T>, names: Vec<&mut usize>) {
+fn keep_named<T: Clone>(items: &mut Vec<T>, names: Vec<&mut usize>) {
     let kept: Vec<usize> = (0..items.len()).filter(|index| names.iter().any(|name| **name == *index)).collect();
     names.into_iter().for_each(|name| *name = kept.partition_point(|index| index < name));
-    *items = kept.into_iter().map(|index| items[index]).collect();
+    *items = kept.into_iter().map(|index| items[index].clone()).collect();
 }

@@ -1,5 +1,6 @@
 //! A case as a C program that needs only OpenCL and pthreads. `runtime.c` has the checks, and this adds the case.
 
+mod recordings;
 mod steps;
 
 use super::case::{Action, Actor, Command, Id, Memory, Step};
@@ -27,6 +28,7 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
     lines.push(format!("#define CL_TARGET_OPENCL_VERSION {}", if case.uses_svm() { 200 } else { 120 }));
     lines.push("#ifndef DEADLINE\n#define DEADLINE 5 /* seconds */\n#endif\n".into());
     lines.push(include_str!("runtime.c").into());
+    lines.extend((!case.recordings.is_empty()).then(|| include_str!("recordings.c").into()));
 
     lines.push("/* ---- The case. ---- */\nconst struct expected expected[STEPS + 1] = {".into());
     lines.extend(case.steps.iter().filter_map(|step| expectation(plan, step)));
@@ -34,6 +36,7 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
     lines.push(format!("cl_command_queue queue[{}];", case.queues.len()));
     lines.extend((!case.buffers.is_empty()).then(|| format!("cl_mem buffer[{}];", case.buffers.len())));
     lines.extend(case.uses_svm().then(|| format!("void *svm[{}];", case.buffers.len())));
+    lines.extend((!case.recordings.is_empty()).then(|| format!("void *recording[{}];", case.recordings.len())));
     lines.extend(case.kernel_users().into_iter().map(|user| format!("cl_kernel {};", steps::kernel_object(user))));
 
     let scripts = case.scripts();
@@ -97,6 +100,8 @@ fn main(plan: &Plan, target: &Target) -> Vec<String> {
             user.0.name()
         ));
     }
+    code.extend((!case.recordings.is_empty()).then(|| "find_command_buffer_calls()".into()));
+    code.extend(case.recordings.iter().enumerate().flat_map(|(n, it)| recordings::statements(case, n, it)));
     let threads: String = (0..case.thread_count()).map(|number| format!("thread_{number}, ")).collect();
     code.push(format!("run_threads((void *(*[])(void *)){{{threads}NULL}})"));
 
@@ -111,6 +116,7 @@ fn main(plan: &Plan, target: &Target) -> Vec<String> {
                 .map(|(n, (it, &line))| format!("check_buffer(queue[0], buffer[{n}], {})", words_of(line, it.words))),
         );
         code.push("release_events()".into());
+        code.extend((0..case.recordings.len()).map(|n| format!("OK(clReleaseCommandBufferKHR(recording[{n}]))")));
         code.extend(users.iter().map(|&user| format!("OK(clReleaseKernel({}))", steps::kernel_object(user))));
         code.extend(kernels.iter().map(|kernel| format!("OK(clReleaseProgram({}_program))", kernel.name())));
         code.extend((0..case.buffers.len()).map(|n| format!("OK(clReleaseMemObject(buffer[{n}]))")));

@@ -40,6 +40,22 @@ fn wait_list(events: &[Id]) -> String {
     if list.is_empty() { "0, NULL".into() } else { format!("{}, (cl_event[]){{{}}}", list.len(), list.join(", ")) }
 }
 
+/// The statements that set a kernel object's arguments.
+pub fn settings(case: &Case, object: &str, buffers: &[usize], value: &str, local: Option<String>) -> Vec<String> {
+    let memory = buffers.iter().map(|buffer| format!("sizeof(cl_mem), &buffer[{buffer}]"));
+    let arguments = memory.chain([format!("4, &(cl_uint){{{value}}}")]).chain(local.map(|it| it + ", NULL"));
+    let set = |(index, argument): (usize, _)| match buffers.get(index).filter(|&&it| case.is_svm(it)) {
+        Some(buffer) => format!("OK(clSetKernelArgSVMPointer({object}, {index}, svm[{buffer}]))"),
+        None => format!("OK(clSetKernelArg({object}, {index}, {argument}))"),
+    };
+    arguments.enumerate().map(set).collect()
+}
+
+/// A launch's dimensions, offset and sizes.
+pub fn range(case: &Case, buffers: &[usize], group: usize) -> String {
+    format!("1, NULL, (size_t[]){{{}}}, (size_t[]){{{group}}}", case.buffers[buffers[0]].words)
+}
+
 fn command(case: &Case, id: Id, by: Actor, enqueue: &Enqueue) -> String {
     let (queue, waits) = (format!("queue[{}]", enqueue.queue), wait_list(&enqueue.waits));
     let made = if enqueue.no_event { "NULL".into() } else { format!("&event[{id}]") };
@@ -54,14 +70,8 @@ fn command(case: &Case, id: Id, by: Actor, enqueue: &Enqueue) -> String {
         |sides: &str, buffer: usize| call("SVMMemcpy", format!("{blocking}, {sides}, {}, ", 4 * words(buffer)));
     let launch = |kernel, buffers: &[usize], value: &str, local: Option<String>, group: usize, events: &str| {
         let object = kernel_object((kernel, by));
-        let memory = buffers.iter().map(|buffer| format!("sizeof(cl_mem), &buffer[{buffer}]"));
-        let arguments = memory.chain([format!("4, &(cl_uint){{{value}}}")]).chain(local.map(|it| it + ", NULL"));
-        let set = |(index, argument): (usize, _)| match buffers.get(index).filter(|&&it| case.is_svm(it)) {
-            Some(buffer) => format!("OK(clSetKernelArgSVMPointer({object}, {index}, svm[{buffer}])){THEN}"),
-            None => format!("OK(clSetKernelArg({object}, {index}, {argument})){THEN}"),
-        };
-        let range = format!("1, NULL, (size_t[]){{{}}}, (size_t[]){{{group}}}", words(buffers[0]));
-        let settings: String = arguments.enumerate().map(set).collect();
+        let settings: String = settings(case, &object, buffers, value, local).into_iter().map(|it| it + THEN).collect();
+        let range = range(case, buffers, group);
         format!("{settings}OK(clEnqueueNDRangeKernel({queue}, {object}, {range}, {events}))")
     };
     match enqueue.command {
@@ -133,5 +143,10 @@ fn command(case: &Case, id: Id, by: Actor, enqueue: &Enqueue) -> String {
         }
         Command::Marker => call("MarkerWithWaitList", String::new()),
         Command::Barrier => call("BarrierWithWaitList", String::new()),
+        Command::Replay { recording } => {
+            let is_own = enqueue.queue == case.recordings[recording].queue;
+            let queues = if is_own { "0, NULL".into() } else { format!("1, &{queue}") };
+            format!("OK(clEnqueueCommandBufferKHR({queues}, recording[{recording}], {waits}, {made}))")
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The `clEnqueue*` call for each command.
 
 use super::opencl::{Called, Event, Raw, call, create, wait_list};
+use super::recordings::replay;
 use super::resources::host_memory;
 use super::steps::Run;
 use super::watchdog::note_progress;
@@ -116,6 +117,10 @@ impl Run {
                 }
                 Command::Marker => call!(clEnqueueMarkerWithWaitList(queue, count, list, made)),
                 Command::Barrier => call!(clEnqueueBarrierWithWaitList(queue, count, list, made)),
+                Command::Replay { recording } => {
+                    let other = (enqueue.queue != self.plan.case.recordings[recording].queue).then_some(Raw(queue));
+                    replay(self.resources.recordings[recording], other, (count, list), made)
+                }
             }
         };
         if enqueue.blocking {
@@ -137,20 +142,10 @@ impl Launcher<'_> {
     /// # Safety
     /// The events in `waits` are alive, and `made` is null or writable.
     unsafe fn launch(&self, value: u32, waits: &[cl_event], made: *mut cl_event) -> Called {
-        let buffers =
-            self.buffers.iter().map(|&it| (size_of::<cl_mem>(), (&raw const self.run.resources.buffers[it].0).cast()));
-        let local = self.kernel.local_bytes(value).map(|bytes| (bytes, null()));
-        let arguments = buffers.chain([(4, (&raw const value).cast())]).chain(local);
         let (words, (count, list)) = (self.run.plan.case.buffers[self.buffers[0]].words, wait_list(waits));
-        // SAFETY: each argument has its size, and no other actor uses this kernel object.
+        // SAFETY: as the caller promises, and no other actor uses this kernel object.
         unsafe {
-            for ((size, argument), index) in arguments.zip(0..) {
-                let set = match self.buffers.get(index as usize).and_then(|it| self.run.resources.svm.get(it)) {
-                    Some(pointer) => call!(clSetKernelArgSVMPointer(self.object.0, index, pointer.0)),
-                    None => call!(clSetKernelArg(self.object.0, index, size, argument)),
-                };
-                set.or_stop(Some(self.id));
-            }
+            self.run.resources.set_arguments(Some(self.id), (self.kernel, self.object), self.buffers, value);
             call!(clEnqueueNDRangeKernel(
                 self.queue.0,
                 self.object.0,

@@ -5,6 +5,7 @@ mod checks;
 mod enqueue;
 mod opencl;
 mod platform;
+mod recordings;
 mod resources;
 mod steps;
 mod watchdog;

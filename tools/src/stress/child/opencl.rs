@@ -18,6 +18,7 @@ pub fn load() -> Result<()> {
     }
     load! {
         clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clReleaseContext
+        clGetExtensionFunctionAddressForPlatform
         clCreateCommandQueue clReleaseCommandQueue clFlush clFinish clCreateBuffer clReleaseMemObject
         clCreateProgramWithSource clBuildProgram clGetProgramBuildInfo clReleaseProgram
         clCreateKernel clSetKernelArg clReleaseKernel clEnqueueNDRangeKernel

@@ -42,6 +42,7 @@ pub fn find(choice: &Choice) -> Result<(Raw, Target)> {
         has_out_of_order: bits(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
         has_doubles: device_text(device, CL_DEVICE_EXTENSIONS).split(' ').any(|name| name == "cl_khr_fp64"),
         has_svm: opencl::functions().clSVMAlloc.is_some() && bits(CL_DEVICE_SVM_CAPABILITIES) != 0,
+        has_command_buffers: super::recordings::are_offered(device),
     };
     Ok((device, target))
 }

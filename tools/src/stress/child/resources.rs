@@ -1,9 +1,9 @@
-//! The context, queues, buffers and kernels of a case. All are made before its first step and released after its last,
-//! since releasing any while a user event is unset is undefined.
+//! The context, queues, buffers, kernels and command buffers of a case. All are made before its first step and released
+//! after its last, since releasing any while a user event is unset is undefined.
 
 use super::opencl::{Called, Raw, call, create, functions, text};
-use super::stop;
-use crate::stress::case::{Actor, Buffer, Case, Memory, Queue};
+use super::{recordings, stop};
+use crate::stress::case::{Actor, Buffer, Case, Id, Memory, Queue};
 use crate::stress::kernels::{Kernel, Line};
 use crate::stress::rule::Rule;
 use opencl_sys::*;
@@ -18,6 +18,7 @@ pub struct Resources {
     /// By the number of the buffer that was made of each.
     pub svm: BTreeMap<usize, Raw>,
     pub kernels: BTreeMap<(Kernel, Actor), Raw>,
+    pub recordings: Vec<Raw>,
     programs: BTreeMap<Kernel, Raw>,
 }
 
@@ -58,7 +59,32 @@ impl Resources {
             // SAFETY: the program is built.
             (user, unsafe { create!(None, clCreateKernel(program.0, name.as_ptr())) })
         };
-        Self { context, queues, buffers, svm, kernels: case.kernel_users().into_iter().map(kernel).collect(), programs }
+        let kernels = case.kernel_users().into_iter().map(kernel).collect();
+        let made = Self { context, queues, buffers, svm, kernels, recordings: Vec::new(), programs };
+        Self { recordings: case.recordings.iter().map(|it| made.record(case, it)).collect(), ..made }
+    }
+
+    /// # Safety
+    /// The object is one of this kernel, and no other thread uses it.
+    pub unsafe fn set_arguments(
+        &self,
+        step: Option<Id>,
+        (kernel, object): (Kernel, Raw),
+        buffers: &[usize],
+        value: u32,
+    ) {
+        let memory = buffers.iter().map(|&it| (size_of::<cl_mem>(), (&raw const self.buffers[it].0).cast()));
+        let local = kernel.local_bytes(value).map(|bytes| (bytes, null()));
+        for ((size, argument), index) in memory.chain([(4, (&raw const value).cast())]).chain(local).zip(0..) {
+            // SAFETY: as the caller promises, and each argument has its size.
+            let set = unsafe {
+                match buffers.get(index as usize).and_then(|it| self.svm.get(it)) {
+                    Some(pointer) => call!(clSetKernelArgSVMPointer(object.0, index, pointer.0)),
+                    None => call!(clSetKernelArg(object.0, index, size, argument)),
+                }
+            };
+            set.or_stop(step);
+        }
     }
 
     /// # Safety
@@ -66,6 +92,7 @@ impl Resources {
     pub unsafe fn release(&self) {
         // SAFETY: each is released once, as the caller promises.
         unsafe {
+            self.recordings.iter().for_each(|&recording| recordings::release(recording));
             self.kernels.values().for_each(|kernel| call!(clReleaseKernel(kernel.0)).or_stop(None));
             self.programs.values().for_each(|program| call!(clReleaseProgram(program.0)).or_stop(None));
             self.buffers.iter().for_each(|buffer| call!(clReleaseMemObject(buffer.0)).or_stop(None));

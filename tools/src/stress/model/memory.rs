@@ -3,11 +3,12 @@
 
 use super::past::Past;
 use super::{Refusal, require};
-use crate::stress::case::{Buffer, Case, Command, Id};
+use crate::stress::case::{Buffer, Case, Command, Id, Recording};
 use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line};
 
 const MAX_WORDS: usize = 1 << 20;
 const MAX_HOST_WORDS: usize = 1 << 29;
+const MAX_RECORDED: usize = 10_000;
 const MAX_LINKS: u32 = 1_000_000;
 
 #[derive(Default)]
@@ -24,21 +25,6 @@ struct BufferState {
     readers: Vec<Id>,
     open_map: Option<Id>,
     last_unmap: Option<Id>,
-}
-
-/// The buffers that a command uses, each with whether it must have it to itself.
-fn uses(case: &Case, command: &Command) -> Vec<(usize, bool)> {
-    match *command {
-        Command::Launch { kernel, ref buffers, .. } => buffers.iter().copied().zip(kernel.writes().to_vec()).collect(),
-        Command::Chain { buffer, .. }
-        | Command::Write { buffer, .. }
-        | Command::Fill { buffer, .. }
-        | Command::Map { buffer, .. } => vec![(buffer, true)],
-        Command::Read { buffer } => vec![(buffer, false)],
-        Command::Copy { from, to } => vec![(to, true), (from, false)],
-        Command::Unmap { map } => case.map(map).map(|(buffer, _)| (buffer, true)).into_iter().collect(),
-        Command::Marker | Command::Barrier => Vec::new(),
-    }
 }
 
 impl Memory {
@@ -61,7 +47,7 @@ impl Memory {
         host: &Past,
         start: &Past,
     ) -> Result<Option<(Line, usize)>, Refusal> {
-        let uses = uses(case, command);
+        let uses = case.uses(command);
         check_bounds(case, command, &uses)?;
         require(self.host_words < MAX_HOST_WORDS, "the case reads and writes more than 2 GiB")?;
         if let Command::Unmap { map } = *command {
@@ -91,12 +77,18 @@ impl Memory {
         if let Command::Read { buffer } | Command::Write { buffer, .. } = enqueue.command {
             self.host_words += case.buffers[buffer].words;
         }
-        if fails {
-            return;
+        if !fails {
+            self.apply(case, id, &enqueue.command);
         }
-        let uses = uses(case, &enqueue.command);
+    }
+
+    fn apply(&mut self, case: &Case, id: Id, command: &Command) {
+        let uses = case.uses(command);
         let mut lines: Vec<Line> = uses.iter().map(|&(buffer, _)| self.buffers[buffer].line).collect();
-        match enqueue.command {
+        match *command {
+            Command::Replay { recording } => {
+                return case.recordings[recording].commands.iter().for_each(|it| self.apply(case, id, it));
+            }
             Command::Launch { kernel, value, .. } => kernel.apply(&mut lines, value),
             Command::Chain { length, .. } => (0..length).for_each(|link| Kernel::Tile.apply(&mut lines, link)),
             Command::Write { value, .. } => lines[0] = Line::of(value),
@@ -130,8 +122,32 @@ impl Memory {
     }
 }
 
+/// Each must write to a buffer. Its replays are then ordered, as the specification demands.
+pub fn check_recordings(case: &Case) -> Result<(), Refusal> {
+    require(case.recordings.len() <= 64, "a case has at most 64 recordings")?;
+    for Recording { queue, commands } in &case.recordings {
+        require(*queue < case.queues.len(), "a recording is for a queue that doesn't exist")?;
+        require(commands.len() <= MAX_RECORDED, "a recording has at most 10,000 commands")?;
+        require(commands.iter().any(|it| *it != Command::Barrier), "a recording does nothing")?;
+        for command in commands {
+            require(
+                matches!(
+                    command,
+                    Command::Launch { .. } | Command::Copy { .. } | Command::Fill { .. } | Command::Barrier
+                ),
+                "a recording has only launches, copies, fills and barriers",
+            )?;
+            check_bounds(case, command, &case.uses(command))?;
+        }
+    }
+    Ok(())
+}
+
 /// No replay file can make a kernel or a transfer leave its buffers.
 fn check_bounds(case: &Case, command: &Command, uses: &[(usize, bool)]) -> Result<(), Refusal> {
+    if let Command::Replay { recording } = *command {
+        return require(recording < case.recordings.len(), "there is no such recording");
+    }
     require(uses.iter().all(|&(buffer, _)| buffer < case.buffers.len()), "there is no such buffer")?;
     let words = |buffer: usize| case.buffers[buffer].words;
     if let [(a, _), (b, _)] = *uses {

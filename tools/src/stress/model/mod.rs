@@ -134,11 +134,13 @@ impl Plan {
 }
 
 impl Model {
-    /// A model with the queues and buffers of `case`, and no steps.
+    /// A model with the queues, buffers and recordings of `case`, and no steps.
     pub fn new(case: &Case) -> Result<Self, Refusal> {
         require((1..=64).contains(&case.queues.len()), "a case has 1 to 64 queues")?;
+        memory::check_recordings(case)?;
+        let (queues, buffers, recordings) = (case.queues.clone(), case.buffers.clone(), case.recordings.clone());
         Ok(Self {
-            case: Case { queues: case.queues.clone(), buffers: case.buffers.clone(), steps: Vec::new() },
+            case: Case { queues, buffers, recordings, steps: Vec::new() },
             queues: vec![Default::default(); case.queues.len()],
             memory: memory::Memory::new(&case.buffers)?,
             ..Self::default()

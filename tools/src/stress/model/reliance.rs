@@ -3,7 +3,7 @@
 
 use super::past::Past;
 use super::{Draft, Model};
-use crate::stress::case::{Action, Actor, Enqueue, Fate, Id, Status};
+use crate::stress::case::{Action, Actor, Command, Enqueue, Fate, Id, Status};
 use crate::stress::rule::Promises;
 
 /// The queue that an action flushes.
@@ -61,7 +61,8 @@ impl Model {
     /// The specification says only that an error terminates the commands that list the event. So all else must be over.
     fn is_last_word(&self, draft: &Draft, event: Id) -> bool {
         let past = &draft.node.past;
-        let lists_it = |enqueue: &Enqueue| enqueue.waits.contains(&event) && enqueue.command.links() == 0;
+        let is_single = |command: &Command| !matches!(command, Command::Chain { .. } | Command::Replay { .. });
+        let lists_it = |enqueue: &Enqueue| enqueue.waits.contains(&event) && is_single(&enqueue.command);
         past.taken.count_ones(..) == draft.step.id
             && self.case.enqueues().all(|(id, enqueue)| past.ended.contains(id) || lists_it(enqueue))
     }

@@ -9,13 +9,22 @@ const A: Actor = Actor::Thread(0);
 const B: Actor = Actor::Thread(1);
 const GATE: Action = UserEvent(Fate::Complete);
 const DOOMED: Action = UserEvent(Fate::Error(-5));
-const SHAPE: Shape = Shape { threads: 3, commands: 150, is_portable: false, has_out_of_order: true, has_svm: true };
+const SHAPE: Shape = Shape {
+    threads: 3,
+    commands: 150,
+    is_portable: false,
+    has_out_of_order: true,
+    has_svm: true,
+    has_command_buffers: true,
+};
+
+const RECORDINGS: &str = include_str!("../../../../tests/stress/recordings.json");
 
 /// Queues 0 and 1 are in order, and queue 2 isn't.
 fn plan(steps: &[(Actor, Action)]) -> Result<Plan, Refusal> {
     let queues = [false, false, true].map(|out_of_order| Queue { out_of_order, profiling: false }).into();
     let buffers = vec![Buffer { words: 16, memory: Memory::Device }];
-    let mut model = Model::new(&Case { queues, buffers, steps: Vec::new() })?;
+    let mut model = Model::new(&Case { queues, buffers, ..Case::default() })?;
     for (by, action) in steps {
         model.commit(model.draft(*by, action.clone())?);
     }
@@ -126,9 +135,44 @@ fn shrinking_leaves_only_what_the_finding_needs() {
 
 #[test]
 fn no_changed_number_in_a_replay_file_makes_the_model_panic() {
-    let text = include_str!("../../../../tests/stress/version_1.json");
+    changing_numbers_never_panics(include_str!("../../../../tests/stress/version_1.json"));
+    changing_numbers_never_panics(RECORDINGS);
+}
+
+fn changing_numbers_never_panics(text: &str) {
     let digits = text.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
     let changed = digits.flat_map(|at| ["0", "2", "33", "99999999999"].map(|new| [&text[..at], new, &text[at + 1..]]));
     let results: Vec<bool> = changed.map(|parts| replay::parse(&parts.concat()).is_ok()).collect();
     assert!(results.contains(&true) && results.contains(&false));
+}
+
+#[test]
+fn a_recording_lists_the_sync_points_that_it_needs_and_its_replays_must_be_ordered() {
+    let case = replay::parse(RECORDINGS).unwrap().case;
+    let needed: [&[usize]; 7] = [&[], &[], &[0, 1], &[1, 2], &[], &[], &[5]];
+    assert_eq!(case.sync_points(&case.recordings[0]), needed);
+    assert!(case.sync_points(&case.recordings[1]).iter().all(Vec::is_empty));
+    let unordered = replay::parse(&RECORDINGS.replace(r#","waits":[1]"#, ""));
+    assert!(unordered.is_err_and(|why| format!("{why:#}") == "step 2: it races with step 1"));
+}
+
+#[test]
+fn only_some_seeds_have_recordings_and_those_shrink() {
+    let fills = |case: &Case, it: &Enqueue| {
+        matches!(it.command, Command::Replay { recording }
+            if case.recordings[recording].commands.iter().any(|it| matches!(it, Command::Fill { .. })))
+    };
+    let replays_a_fill = |plan: &Plan| plan.case.enqueues().any(|(_, it)| fills(&plan.case, it));
+    let mut shrunk = 0;
+    for seed in 0..33 {
+        let (plan, without) = (generate(seed, SHAPE), generate(seed, Shape { has_command_buffers: false, ..SHAPE }));
+        assert!(without.case.recordings.is_empty() && (plan.case == without.case) == (seed % 11 < 8));
+        if replays_a_fill(&plan) {
+            let case = shrink::shrink(&plan, &mut |plan| Some(replays_a_fill(plan)));
+            let sizes = (case.buffers.len(), case.recordings.len(), case.recordings[0].commands.len());
+            assert!(case.steps.len() <= 2 && sizes == (1, 1, 1), "{}", replay::to_text(&case, &[]));
+            shrunk += 1;
+        }
+    }
+    assert!(shrunk > 2);
 }

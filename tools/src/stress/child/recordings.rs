@@ -1,0 +1,143 @@
+//! The command buffers of a case. The loader doesn't export their calls, which come from the platform.
+
+use super::opencl::{Called, Raw, call, functions};
+use super::resources::Resources;
+use super::stop;
+use crate::stress::case::{Case, Command, RECORDER, Recording};
+use crate::stress::rule::Rule;
+use opencl_sys::*;
+use std::ffi::{CString, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+const NAME: &[u8] = b"cl_khr_command_buffer\0";
+/// 0.9.8.
+const VERSION: cl_version = 9 << CL_VERSION_PATCH_BITS | 8;
+
+static PLATFORM: OnceLock<Raw> = OnceLock::new();
+
+/// Calls the function that a type is named for, which is looked up once. It needs an `unsafe` block.
+macro_rules! extension {
+    ($type:ident($($argument:expr),* $(,)?)) => {{
+        static FUNCTION: OnceLock<Raw> = OnceLock::new();
+        let name = stringify!($type).trim_end_matches("_t");
+        let function = std::mem::transmute::<*mut c_void, $type>(FUNCTION.get_or_init(|| find(name)).0);
+        (name, function.expect("`find` stops at null")($($argument),*))
+    }};
+}
+
+fn find(name: &str) -> Raw {
+    let look_up = functions().clGetExtensionFunctionAddressForPlatform.expect("`load` lists it");
+    let text = CString::new(name).expect("a name has no NUL");
+    // SAFETY: the platform is the loader's, and the name is a C string.
+    let function = unsafe { look_up(PLATFORM.wait().0, text.as_ptr()) };
+    if function.is_null() {
+        stop(Rule::CallFailed, None, format!("the platform doesn't give {name}"));
+    }
+    Raw(function)
+}
+
+fn called((name, code): (&'static str, cl_int)) -> Called {
+    Called(name, code)
+}
+
+/// Where they are, the device's platform is the one that later calls go to.
+pub fn are_offered(device: Raw) -> bool {
+    /// An entry has a version, and then a name.
+    const ENTRY_BYTES: usize = size_of::<cl_name_version>();
+    let (mut entries, mut platform) = (vec![[0u8; ENTRY_BYTES]; 1024], null_mut::<c_void>());
+    let (all, size) = (entries.as_mut_ptr().cast(), size_of_val(&entries[..]));
+    // SAFETY: there is room for what is stated. A device that doesn't know the first query leaves the list empty.
+    unsafe {
+        let _ = call!(clGetDeviceInfo(device.0, CL_DEVICE_EXTENSIONS_WITH_VERSION, size, all, null_mut()));
+        let (place, size) = ((&raw mut platform).cast(), size_of::<cl_platform_id>());
+        let _ = call!(clGetDeviceInfo(device.0, CL_DEVICE_PLATFORM, size, place, null_mut()));
+    }
+    PLATFORM.get_or_init(|| Raw(platform));
+    let wanted = [&VERSION.to_ne_bytes(), NAME].concat();
+    entries.iter().any(|entry| entry.starts_with(&wanted))
+}
+
+impl Resources {
+    pub fn record(&self, case: &Case, recording: &Recording) -> Raw {
+        let mut code = 0;
+        // SAFETY: the list is one live queue.
+        let (name, made) =
+            unsafe { extension!(clCreateCommandBufferKHR_t(1, &self.queues[recording.queue].0, null(), &mut code)) };
+        Called(name, code).or_stop(None);
+        let mut points = Vec::new();
+        for (command, earlier) in recording.commands.iter().zip(case.sync_points(recording)) {
+            let waits: Vec<_> = earlier.into_iter().map(|index| points[index]).collect();
+            points.push(self.record_command(case, Raw(made), command, &waits));
+        }
+        // SAFETY: the command buffer is alive.
+        called(unsafe { extension!(clFinalizeCommandBufferKHR_t(made)) }).or_stop(None);
+        Raw(made)
+    }
+
+    fn record_command(
+        &self,
+        case: &Case,
+        target: Raw,
+        command: &Command,
+        waits: &[cl_sync_point_khr],
+    ) -> cl_sync_point_khr {
+        let (count, list, mut point) = (waits.len() as u32, if waits.is_empty() { null() } else { waits.as_ptr() }, 0);
+        macro_rules! record {
+            ($type:ident($($argument:expr),*)) => {
+                extension!($type(target.0, null_mut(), null(), $($argument,)* count, list, &mut point, null_mut()))
+            };
+        }
+        let mem = |buffer: usize| self.buffers[buffer].0;
+        let svm = |buffer: usize| self.svm.get(&buffer).map(|pointer| pointer.0);
+        let size = |buffer: usize| 4 * case.buffers[buffer].words;
+        // SAFETY: the objects are alive, no step has begun, and the model has checked the sizes.
+        let result = unsafe {
+            match *command {
+                Command::Launch { kernel, ref buffers, value, group } => {
+                    let (object, words) = (self.kernels[&(kernel, RECORDER)], case.buffers[buffers[0]].words);
+                    self.set_arguments(None, (kernel, object), buffers, value);
+                    record!(clCommandNDRangeKernelKHR_t(object.0, 1, null(), &words, &group))
+                }
+                Command::Copy { from, to } => match svm(from).zip(svm(to)) {
+                    Some((source, target)) => record!(clCommandSVMMemcpyKHR_t(target, source, size(to))),
+                    None => record!(clCommandCopyBufferKHR_t(mem(from), mem(to), 0, 0, size(to))),
+                },
+                Command::Fill { buffer, value } => {
+                    let pattern = (&raw const value).cast();
+                    match svm(buffer) {
+                        Some(to) => record!(clCommandSVMMemFillKHR_t(to, pattern, 4, size(buffer))),
+                        None => record!(clCommandFillBufferKHR_t(mem(buffer), pattern, 4, 0, size(buffer))),
+                    }
+                }
+                Command::Barrier => record!(clCommandBarrierWithWaitListKHR_t()),
+                _ => unreachable!("the model has checked it"),
+            }
+        };
+        called(result).or_stop(None);
+        point
+    }
+}
+
+/// `queue` stands in for the command buffer's own.
+///
+/// # Safety
+/// The objects and the `count` events in `list` are alive, and `made` is null or writable.
+pub unsafe fn replay(
+    buffer: Raw,
+    queue: Option<Raw>,
+    (count, list): (u32, *const cl_event),
+    made: *mut cl_event,
+) -> Called {
+    let mut queue = queue.map(|queue| queue.0);
+    let (queues, first) = queue.as_mut().map_or((0, null_mut()), |queue| (1, std::ptr::from_mut(queue)));
+    // SAFETY: as the caller promises.
+    called(unsafe { extension!(clEnqueueCommandBufferKHR_t(queues, first, buffer.0, count, list, made)) })
+}
+
+/// # Safety
+/// Nothing uses the command buffer afterwards.
+pub unsafe fn release(buffer: Raw) {
+    // SAFETY: as the caller promises.
+    called(unsafe { extension!(clReleaseCommandBufferKHR_t(buffer.0)) }).or_stop(None);
+}
