@@ -37,6 +37,7 @@ pub struct Memory {
 }
 
 /// Whose bytes an object has.
+#[expect(clippy::large_enum_variant, reason = "most objects have their own storage")]
 enum Backing {
     Own(Storage),
     Parent,

@@ -232,7 +232,7 @@ fn memory_is_freed_in_order_by_callbacks_and_with_its_context() {
         assert_eq!(calls.recv().unwrap(), (vec![kept.addr()], CL_SUCCESS));
         // SAFETY: the driver doesn't follow the pointers.
         let migrate = |pointer: *mut u8| unsafe {
-            clEnqueueSVMMigrateMem(raw, 1, &mut pointer.cast_const().cast(), null(), 0, 0, null(), null_mut())
+            clEnqueueSVMMigrateMem(raw, 1, &pointer.cast_const().cast(), null(), 0, 0, null(), null_mut())
         };
         assert!(back == source && [migrate(kept), migrate(freed)] == [CL_SUCCESS, CL_INVALID_VALUE]);
 
