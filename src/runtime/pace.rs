@@ -24,9 +24,9 @@ const GROWTH: u64 = 4;
 /// For the same reason, a launch of an unknown class is at least this many slices, where it has the groups.
 const FIRST_SLICES: u64 = 16;
 /// Timestamps cost microseconds, so only launches that take over this share of the budget have them.
-const TIMED_SHARE: f64 = 1.0 / 32.0;
+pub const TIMED_SHARE: f64 = 1.0 / 32.0;
 /// A batch holds under two budgets of work. One that takes this many shows that estimates have gone stale.
-const OVERRUN: u64 = 4;
+pub const OVERRUN: u64 = 4;
 /// A kernel's classes beyond this many push out all the others.
 const KEPT_CLASSES: usize = 4096;
 /// The bytes of a struct argument that count towards its class.

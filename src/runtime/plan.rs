@@ -6,7 +6,7 @@
 use super::pace;
 use super::work::Work;
 use crate::error::Result;
-use crate::event::BATCH_WEIGHT;
+use crate::event::{BATCH_WEIGHT, Portion};
 use crate::vulkan::{Gpu, Recording};
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Where submissions must stay short, a run has at most this many commands. If they are too slow for a submission,
 /// recording them anew costs little beside them.
 const PACED_RUN: usize = 64;
-/// A run that takes this many budgets is no longer quick. One that is just too slow would be measured again and again.
-const OVERRUN: u64 = 2;
+/// A run that takes this many budgets is no longer quick. With less, one near the limit would be measured again and again.
+const SLACK: u64 = 2;
 /// Traces and stall reports name this many of the kernels.
 const NAMED_KERNELS: usize = 3;
 
@@ -100,10 +100,6 @@ impl Plan {
         })
     }
 
-    pub fn is_paced(&self) -> bool {
-        self.budget.is_some()
-    }
-
     /// The run that starts with this entry, if any.
     pub fn run_at(&self, entry: usize) -> Option<&Run> {
         self.runs.binary_search_by_key(&entry, |run| run.entries.start).ok().map(|index| &self.runs[index])
@@ -113,9 +109,11 @@ impl Plan {
         self.entries[entries].iter().filter_map(Entry::work)
     }
 
-    /// A run's share of a batch. `None` where it may be too slow for one.
-    pub fn weigh(&self, run: &Run) -> Option<u32> {
-        let Some(budget) = self.budget else { return Some(run.weight) };
+    /// How a run goes into a batch. `None` where it may be too slow for one.
+    pub fn portion(&self, run: &Run) -> Option<Portion> {
+        let Some(budget) = self.budget else {
+            return Some(Portion { weight: run.weight, is_timed: false, is_last: true });
+        };
         let mut expected = run.expected.load(Relaxed);
         if expected == 0 {
             let mut works = self.works(run.entries.clone());
@@ -123,20 +121,24 @@ impl Plan {
             expected = works.try_fold(1, add).filter(|&sum| sum <= budget)?;
             run.expected.store(expected, Relaxed);
         }
-        Some(1 + (expected as f64 / budget as f64 * f64::from(BATCH_WEIGHT)) as u32)
+        let share = expected as f64 / budget as f64;
+        Some(Portion {
+            weight: 1 + (share * f64::from(BATCH_WEIGHT)) as u32,
+            is_timed: share > pace::TIMED_SHARE,
+            is_last: true,
+        })
     }
 
-    /// Learns from the nanoseconds that a run's recording took.
-    pub fn note(&self, run: &Run, taken: u64) {
+    /// Learns from the nanoseconds that a run's recording has `taken` if it was timed, or else from those of its batch.
+    pub fn note(&self, run: &Run, taken: Option<u64>, batch_ns: u64) {
         let Some(budget) = self.budget else { return };
-        if taken / OVERRUN > budget {
+        if taken.map_or(batch_ns / pace::OVERRUN, |taken| taken / SLACK) > budget {
             self.works(run.entries.clone()).for_each(Work::forget_time);
             run.expected.store(0, Relaxed);
-        } else {
+        } else if let Some(taken) = taken {
             // One quick replay among slow ones proves little.
-            _ = run
-                .expected
-                .fetch_update(Relaxed, Relaxed, |known| (known > 0).then_some(taken.max(known.div_ceil(2))));
+            let learnt = |known: u64| (known > 0).then_some(taken.max(known.div_ceil(2)));
+            _ = run.expected.fetch_update(Relaxed, Relaxed, learnt);
         }
     }
 }

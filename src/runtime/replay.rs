@@ -37,8 +37,8 @@ impl Piece {
     /// `None` for a routine. Also gives the entry that comes after it.
     fn at(plan: &Plan, entry: usize) -> Option<(Self, usize)> {
         let piece = |fresh, portion| Self { entry, fresh, portion, timestamps: None };
-        if let Some((run, weight)) = plan.run_at(entry).and_then(|run| Some((run, plan.weigh(run)?))) {
-            return Some((piece(None, Portion { weight, is_timed: plan.is_paced(), is_last: true }), run.entries.end));
+        if let Some((run, portion)) = plan.run_at(entry).and_then(|run| Some((run, plan.portion(run)?))) {
+            return Some((piece(None, portion), run.entries.end));
         }
         let mut work = plan.entries.get(entry)?.work()?.again();
         let whole = Portion { weight: work.weight(), is_timed: false, is_last: true };
@@ -135,7 +135,8 @@ impl Replay {
             match &mut piece.fresh {
                 Some(work) => _ = work.note_time(own, all, batch_ns),
                 None => {
-                    self.plan.note(piece.run(&self.plan), own.map_or(batch_ns, |(from, to)| to.saturating_sub(from)))
+                    let taken = own.map_or(batch_ns, |(from, to)| to.saturating_sub(from));
+                    self.plan.note(piece.run(&self.plan), piece.portion.is_timed.then_some(taken), batch_ns);
                 }
             }
         }

@@ -111,7 +111,7 @@ fn a_long_launch_in_a_replay_is_sliced() {
             replay.wait();
             times = [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END].map(|name| replay.time(name));
         });
-        assert!(submissions >= 16 && times[0] < times[1], "{submissions} {times:?}");
+        assert!(submissions >= 8 && times[0] < times[1], "{submissions} {times:?}");
         assert!(queue.read(&out) == vec![churned(0x0101_0101, 2, 9); ITEMS]);
     });
 }

@@ -210,26 +210,31 @@ fn a_launch_that_fails_a_check_or_the_time_limit_ends_that_replay_alone() {
             for (uint lap = 0; lap < *is_bad * LAPS; lap++) x = x * x + 12345;
             *half_of = x;
         }";
-    let outputs = in_each_of(&[&[("VULCL_CHECK", "1")], &[("VULCL_KERNEL_TIMEOUT_MS", "500")]], |context| {
-        let laps = if std::env::var_os("VULCL_CHECK").is_some() { "-DLAPS=1" } else { "-DLAPS=4000000000u" };
-        let (queue, program) = (context.queue(), context.build(source, laps));
-        let (number, is_bad, whole) = (context.buffer(&[0u32]), context.buffer(&[1u32]), context.buffer(&[0u32; 64]));
-        let (buffer, count, half) = (queue.command_buffer(), program.kernel("count"), sub_buffer(&whole, 0, 0, 128));
-        buffer.launch(count.set_args(&[&number]), 1, &[]);
-        buffer.launch(program.kernel("risk").set_args(&[half.as_ref().unwrap(), &is_bad]), 1, &[]);
-        buffer.launch(&count, 1, &[]);
-        buffer.finalize();
-        let failed = queue.replay(&buffer, &[]);
-        let listing = queue.replay(&buffer, &[&failed]);
-        assert_eq!(queue.read(&number), [1]);
-        assert_eq!(
-            [failed.status(), listing.status()],
-            [CL_OUT_OF_RESOURCES, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST]
-        );
-        queue.write(&is_bad, &[0]);
-        queue.replay(&buffer, &[]).wait();
-        assert_eq!(queue.read(&number), [3]);
-    });
+    let outputs = in_each_of(
+        &[&[("VULCL_CHECK", "1")], &[("VULCL_CHECK", "0"), ("VULCL_KERNEL_TIMEOUT_MS", "500")]],
+        |context| {
+            let laps = if std::env::var("VULCL_CHECK").unwrap() == "1" { "-DLAPS=1" } else { "-DLAPS=4000000000u" };
+            let (queue, program) = (context.queue(), context.build(source, laps));
+            let (number, is_bad, whole) =
+                (context.buffer(&[0u32]), context.buffer(&[1u32]), context.buffer(&[0u32; 64]));
+            let (buffer, count, half) =
+                (queue.command_buffer(), program.kernel("count"), sub_buffer(&whole, 0, 0, 128));
+            buffer.launch(count.set_args(&[&number]), 1, &[]);
+            buffer.launch(program.kernel("risk").set_args(&[half.as_ref().unwrap(), &is_bad]), 1, &[]);
+            buffer.launch(&count, 1, &[]);
+            buffer.finalize();
+            let failed = queue.replay(&buffer, &[]);
+            let listing = queue.replay(&buffer, &[&failed]);
+            assert_eq!(queue.read(&number), [1]);
+            assert_eq!(
+                [failed.status(), listing.status()],
+                [CL_OUT_OF_RESOURCES, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST]
+            );
+            queue.write(&is_bad, &[0]);
+            queue.replay(&buffer, &[]).wait();
+            assert_eq!(queue.read(&number), [3]);
+        },
+    );
     for (output, cause) in outputs.iter().zip(["reads out of bounds", "kernel `risk` was stopped"]) {
         assert!(output.stderr.contains(cause), "{}", output.stderr);
     }
