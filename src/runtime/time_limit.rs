@@ -41,7 +41,7 @@ pub struct Watch {
 impl Watch {
     /// The limit is the same for every launch of the process.
     pub fn new(gpu: &Gpu, limit: Duration) -> Result<Self> {
-        let signals = gpu.host_buffer(SIGNALS_BYTES)?;
+        let signals = gpu.signal_buffer(SIGNALS_BYTES)?;
         signals.host().expect("the buffer is the host's").write(&[0; SIGNALS_BYTES]);
         let (address, mut watched) = (signals.address(), WATCHED.lock());
         if !watched.has_thread {

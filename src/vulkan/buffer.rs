@@ -33,6 +33,8 @@ pub enum Placement {
     Host,
     /// Like `Host`, but cached even where it then isn't coherent. The host must [fetch](Buffer::fetch) and publish.
     Cached,
+    /// The device's own memory where the host can map that coherently, and otherwise the host's.
+    Mapped,
 }
 
 pub struct Buffer {
@@ -60,8 +62,11 @@ impl Buffer {
         };
         let padded = size.next_multiple_of(TAIL_ALIGNMENT) + alignment;
         let (mut buffer, mut requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
-        let mut location =
-            if placement == Placement::Device { MemoryLocation::GpuOnly } else { MemoryLocation::GpuToCpu };
+        let mut location = match placement {
+            Placement::Device => MemoryLocation::GpuOnly,
+            Placement::Host | Placement::Cached => MemoryLocation::GpuToCpu,
+            Placement::Mapped => MemoryLocation::CpuToGpu,
+        };
         if placement == Placement::Cached
             && let Some(types) = coherence::incoherent_types(&device.memory_types, requirements.memory_type_bits)
         {

@@ -81,9 +81,10 @@ impl Gpu {
         Buffer::new(&self.device, size, alignment, self.placement())
     }
 
-    /// A buffer that the host and a running kernel can both reach, with undefined contents.
-    pub fn host_buffer(&self, size: usize) -> Result<Buffer> {
-        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Host)
+    /// A buffer through which the host and a running kernel hear of each other, with undefined contents. A discrete
+    /// GPU keeps the host's memory in its cache, and would go on reading a stale flag there.
+    pub fn signal_buffer(&self, size: usize) -> Result<Buffer> {
+        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Mapped)
     }
 
     /// A buffer of `size` bytes whose contents may depend on its own device address.

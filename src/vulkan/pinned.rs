@@ -1,6 +1,6 @@
 //! Host memory that a discrete GPU copies to and from by itself, with no staging.
 
-use super::{Buffer, Gpu};
+use super::{BUFFER_ALIGNMENT, Buffer, Gpu, Placement};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ pub(super) struct Pinned(Mutex<BTreeMap<usize, Weak<Buffer>>>);
 impl Gpu {
     /// A host buffer that [`Self::pinned_around`] finds for as long as it lives.
     pub fn pinned_buffer(&self, size: usize) -> Result<Arc<Buffer>> {
-        let buffer = Arc::new(self.host_buffer(size)?);
+        let buffer = Arc::new(Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Host)?);
         let mut known = self.pinned.0.lock();
         known.retain(|_, buffer| buffer.strong_count() > 0);
         known.extend(buffer.host().map(|bytes| (bytes.start().addr(), Arc::downgrade(&buffer))));
