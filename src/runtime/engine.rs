@@ -137,7 +137,7 @@ impl event::Device for Executor {
         let _span = tracing::trace_span!(target: "vulcl::event", "submit", commands = steps.len()).entered();
         let (mut batch, mut timestamps) = (self.gpu.batch()?, Vec::new());
         for step in steps {
-            if step.is_dependent {
+            if step.is_dependent && step.work.has_commands() {
                 batch.barrier();
             }
             let before = if step.is_profiled { batch.timestamp() } else { None };

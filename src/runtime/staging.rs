@@ -113,7 +113,7 @@ fn out_of_scratch(shape: Shape, bytes: Range<usize>) -> impl Iterator<Item = Reg
     shape.scatter().regions_in(bytes.clone()).map(move |region| Region { from: region.from - bytes.start, ..region })
 }
 
-fn copy(from: HostBytes, to: HostBytes, regions: impl Iterator<Item = Region>) {
+pub fn copy(from: HostBytes, to: HostBytes, regions: impl Iterator<Item = Region>) {
     regions.for_each(|region| to.part(region.to, region.len).copy_from(from.part(region.from, region.len)));
 }
 

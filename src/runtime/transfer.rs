@@ -10,13 +10,15 @@ use super::work::Work;
 use super::{Memory, Queue, staging, svm};
 use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
-use crate::vulkan::{Batch, Scratch};
+use crate::vulkan::{Batch, Resource, Scratch};
 use std::sync::Arc;
 
 /// A transfer up to this size is done at once by whoever finds it ready, or rides in a batch.
 const SMALL_BYTES: usize = 256 << 10;
 /// Keeps the transfers that ride in a batch to about one chunk of scratch memory.
 const BYTES_PER_WEIGHT: usize = 8 << 10;
+/// The host fetches this much across the bus in less time than the device takes to send it.
+const PEEK_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -98,9 +100,16 @@ impl Transfer {
         self.shape.bytes() / BYTES_PER_WEIGHT
     }
 
+    /// Where the host does this read itself, once the batch has run: the buffer's bytes.
+    pub fn peephole(&self) -> Option<HostBytes<'_>> {
+        let Resource::Buffer(buffer) = self.memory.home().resource() else { return None };
+        buffer.peephole().filter(|_| self.is_read() && self.shape.bytes() <= PEEK_BYTES)
+    }
+
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
         let (buffer, all) = (self.memory.home().resource(), 0..self.shape.bytes());
         match self.direction {
+            Direction::Read if self.peephole().is_some() => batch.open_peepholes(),
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
             Direction::Write => staging::record_write(batch, buffer, self.host()?, self.shape, all)?,
         }
@@ -108,8 +117,11 @@ impl Transfer {
     }
 
     pub fn finish(&self, batch: &Batch) {
-        if let (Some(scratch), Ok(host)) = (self.scratch, self.host()) {
+        let Ok(host) = self.host() else { return };
+        if let Some(scratch) = self.scratch {
             staging::finish_read(batch, scratch, host, self.shape, 0..self.shape.bytes());
+        } else if let Some(bytes) = self.peephole() {
+            staging::copy(bytes, host, self.shape.regions());
         }
     }
 }

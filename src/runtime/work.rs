@@ -128,6 +128,11 @@ impl Work {
         }
     }
 
+    /// Otherwise only the host works, after the whole batch.
+    pub fn has_commands(&self) -> bool {
+        !matches!(self, Self::Transfer(transfer) if transfer.peephole().is_some())
+    }
+
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
         match self {
             Self::Launch(launch) => launch.record(batch),

@@ -218,6 +218,11 @@ impl Batch {
         self.commands.as_ref().is_some_and(|commands| commands.level == Level::PRIMARY)
     }
 
+    /// Lets the host read through a [`Buffer::peephole`] what this batch and earlier ones wrote, once it has run.
+    pub fn open_peepholes(&mut self) {
+        self.writes_to_host |= !self.pools.device.abilities.maps_through_its_cache;
+    }
+
     /// Later commands start after all earlier ones have run, and see what those wrote.
     pub fn barrier(&mut self) {
         use vk::AccessFlags as Access;

@@ -18,6 +18,9 @@ pub const BUFFER_ALIGNMENT: usize = 128;
 /// Kernels may touch the whole word or vector around a buffer's last byte.
 const TAIL_ALIGNMENT: usize = 16;
 
+/// The device's buffers up to this size get a peephole. Some GPUs can show the host only 256 MiB of their memory.
+const PEEPHOLE_BYTES: usize = 4 << 10;
+
 const HOST_PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
 /// The largest buffer that fits an allocation of this size with its padding.
@@ -45,6 +48,7 @@ pub struct Buffer {
     size: usize,
     address: u64,
     host: Option<HostBytes<'static>>,
+    peephole: Option<HostBytes<'static>>,
     memory: Memory,
 }
 
@@ -83,7 +87,12 @@ impl Buffer {
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
         let spare_types = (placement == Placement::Device).then_some(requirements.memory_type_bits);
-        let spare = spare_types.and_then(|_| device.spares.lock().take(requirements));
+        let spare = match placement {
+            Placement::Device if size <= PEEPHOLE_BYTES => visible_memory(device, request.clone()),
+            Placement::Device => device.spares.lock().take(requirements),
+            _ => None,
+        };
+        let has_peephole = spare.is_some() && size <= PEEPHOLE_BYTES;
         let allocation = spare.map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
         // SAFETY: the memory is only bound, within the allocation's range.
         let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
@@ -92,10 +101,12 @@ impl Buffer {
         buffer.address = base.next_multiple_of(alignment as u64);
         buffer.offset = (buffer.address - base) as usize;
         buffer.size = size;
-        buffer.host = mapped.filter(|_| placement != Placement::Device).map(|mapped| {
-            // SAFETY: the allocation stays mapped until the buffer is dropped, and `host` lends it for no longer.
+        let bytes = mapped.map(|mapped| {
+            // SAFETY: the allocation stays mapped until the buffer is dropped, and is lent for no longer.
             unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
         });
+        buffer.host = bytes.filter(|_| placement != Placement::Device);
+        buffer.peephole = bytes.filter(|_| has_peephole);
         Ok(buffer)
     }
 
@@ -157,8 +168,8 @@ impl Buffer {
         }
         // SAFETY: `info` is complete, and its size isn't zero.
         let raw = device.check("vkCreateBuffer", unsafe { device.raw.create_buffer(&info, None) })?;
-        let buffer =
-            Self { device: device.clone(), raw, offset: 0, size, address: 0, host: None, memory: Memory::Unbound };
+        let (host, peephole, memory) = (None, None, Memory::Unbound);
+        let buffer = Self { device: device.clone(), raw, offset: 0, size, address: 0, host, peephole, memory };
         // SAFETY: the buffer was just made.
         Ok((buffer, unsafe { device.raw.get_buffer_memory_requirements(raw) }))
     }
@@ -201,6 +212,25 @@ impl Buffer {
     pub fn host(&self) -> Option<HostBytes<'_>> {
         self.host
     }
+
+    /// The bytes of a small [`Placement::Device`] buffer, seen across the bus. Each load from them takes a microsecond.
+    pub fn peephole(&self) -> Option<HostBytes<'_>> {
+        self.peephole
+    }
+}
+
+/// The device's own memory, of a kind that the host can map.
+fn visible_memory(device: &Device, mut request: AllocationCreateDesc) -> Option<Allocation> {
+    use vk::MemoryPropertyFlags as Is;
+    let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT;
+    request.requirements.memory_type_bits &= types_with(&device.memory_types, wanted);
+    (request.requirements.memory_type_bits != 0).then(|| device.allocate(&request).ok())?
+}
+
+/// A bit for each memory type that has these properties.
+pub(super) fn types_with(types: &[vk::MemoryType], flags: vk::MemoryPropertyFlags) -> u32 {
+    let found = (0..).zip(types).filter(|(_, it)| it.property_flags.contains(flags));
+    found.fold(0, |bits, (index, _)| bits | 1 << index)
 }
 
 impl Drop for Buffer {

@@ -4,17 +4,14 @@
 //! and the host reads that many times slower. Caches work in *atoms*, so a range's first and last atoms may also hold
 //! bytes of its neighbours. On coherent memory all of this does nothing.
 
-use super::Buffer;
+use super::buffer::{Buffer, types_with};
 use crate::error::Result;
 use ash::vk::{self, MemoryPropertyFlags as Is};
 use std::ops::Range;
 
 /// The memory types to allocate from, where none is both cached and coherent and some are cached.
 pub(super) fn incoherent_types(types: &[vk::MemoryType], allowed: u32) -> Option<u32> {
-    let having = |flags: Is| {
-        let found = (0..).zip(types).filter(|(_, it)| it.property_flags.contains(Is::HOST_VISIBLE | flags));
-        found.fold(0, |bits, (index, _)| bits | 1 << index) & allowed
-    };
+    let having = |flags: Is| types_with(types, Is::HOST_VISIBLE | flags) & allowed;
     Some(having(Is::HOST_CACHED)).filter(|&cached| cached != 0 && having(Is::HOST_CACHED | Is::HOST_COHERENT) == 0)
 }
 

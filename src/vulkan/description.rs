@@ -78,6 +78,7 @@ pub(super) struct Abilities {
     pub binding_alignment: Option<usize>,
     pub counter_shows_loss: bool,
     pub shuts_down_at_exit: bool,
+    pub maps_through_its_cache: bool,
     /// Vulkan requires the feature of every device that has the extension.
     pub pipeline_statistics: bool,
 }
@@ -196,6 +197,7 @@ impl Description {
             binding_alignment,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
+            maps_through_its_cache: quirks::maps_through_its_cache(v12.driver_id, kind == Kind::Discrete),
             pipeline_statistics: has(khr::pipeline_executable_properties::NAME),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
         };

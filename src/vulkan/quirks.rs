@@ -90,6 +90,12 @@ pub(super) fn counter_shows_loss(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
 
+/// Whether the host reads the device's own memory through the cache that all of the device's writes end in, and so needs
+/// no barrier of its own. On an H100 the host sees there even what a running kernel writes, and the barrier costs 2 µs.
+pub(super) fn maps_through_its_cache(driver: DriverId, is_discrete: bool) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY && is_discrete
+}
+
 /// Whether making a pipeline waits for the running batch. lavapipe does both under one lock.
 pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE

@@ -38,8 +38,8 @@ fn short_reads_see_the_launch_before_them_and_not_the_one_after() {
     in_each_memory_mode(|| {
         let context = Context::new();
         let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
-        // On either side of the limit for a copy by shader, in whole words and not.
-        for size in [64, 20_000] {
+        // On either side of the limits for a peephole, a read through it and a copy by shader.
+        for size in [64, 4096, 4097, 20_000] {
             let mut want = random_bytes(3, size);
             let (buffer, gate, mut reads) = (context.buffer(&want), context.user_event(), Vec::new());
             queue.marker(&[&gate]);
