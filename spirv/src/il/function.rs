@@ -6,7 +6,7 @@ use super::{Instruction, Reader, Val, after, at, list, number, word};
 use crate::error::{Result, error};
 use crate::llvm::Space;
 use rspirv::spirv::{Decoration, FPFastMathMode, FunctionParameterAttribute, Op::*};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 // Not the instruction of that name.
 use std::string::String;
 
@@ -79,10 +79,10 @@ impl<'a> Reader<'a> {
             .any(|it| it == [FunctionParameterAttribute::ByVal as u32])
     }
 
-    /// LLVM wants a value for each edge, and SPIR-V has one for each block.
+    /// LLVM wants a value for each edge, and SPIR-V has one for each block. Khronos's translator repeats it.
     fn incoming(&mut self, phi: Instruction, block: u32) -> Result<String> {
-        let mut entries = Vec::new();
-        for &[value, from] in phi.operands.as_chunks().0 {
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        for &[value, from] in phi.operands.as_chunks().0.iter().filter(|[_, from]| seen.insert(*from)) {
             let entry = format!("[{}, %b{from}]", self.value(value)?.text);
             entries.extend(std::iter::repeat_n(entry, self.body.edges.get(&(from, block)).copied().unwrap_or(0)));
         }
