@@ -7,6 +7,7 @@ use crate::error::{Result, ensure};
 use ash::vk;
 use parking_lot::Mutex;
 use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use tracing::field::{Empty, debug};
 use vulcl_interface::{
@@ -55,6 +56,7 @@ struct Module {
 pub struct Pipeline {
     module: Arc<Module>,
     pub(super) raw: vk::Pipeline,
+    is_new: AtomicBool,
 }
 
 impl Shader {
@@ -188,11 +190,16 @@ impl Shader {
         // SAFETY: the module and the layout are valid, and `info` outlives the call.
         let created = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
         let raw = device.check("vkCreateComputePipelines", created.map_err(|(_, code)| code))?[0];
-        Ok(Pipeline { module: self.module.clone(), raw })
+        Ok(Pipeline { module: self.module.clone(), raw, is_new: true.into() })
     }
 }
 
 impl Pipeline {
+    /// True once.
+    pub(super) fn take_first_use(&self) -> bool {
+        self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
+    }
+
     pub(super) fn layout(&self) -> vk::PipelineLayout {
         self.module.layout
     }
