@@ -64,7 +64,10 @@ fn caller(number: usize, declaration: &str) -> Option<String> {
     if name == "printf" || parameters.contains("_depth_t") {
         return None;
     }
-    let types = parameters.split(',').filter(|&it| it != "void");
+    // The header names a few parameters.
+    let unnamed =
+        |it| ["*ptr", " predicate", " local_id"].iter().fold(it, |it: String, name| it.replace(name, &name[..1]));
+    let types = parameters.split(',').filter(|&it| it != "void").map(|it| unnamed(it.into()));
     let (parameters, arguments): (Vec<_>, Vec<_>) =
         types.enumerate().map(|(index, it)| (format!("{it} x{index}"), format!("x{index}"))).unzip();
     Some(format!("void call{number}({}) {{ {name}({}); }}\n", parameters.join(","), arguments.join(",")))

@@ -26,6 +26,9 @@ struct Objects {
 
 fn make_objects() -> Result<Objects, cl_int> {
     let context = Context::try_new()?;
+    // SAFETY: the context is live, and a success gives us a reference.
+    // It comes first, since a small buffer's first allocation may fail without harm.
+    let number = unsafe { Buffer::from_raw(create(|code| clCreateBuffer(context.raw(), 0, BYTES, null_mut(), code))?) };
     let program = context.try_build(SOURCE, "").map_err(|error| error.code)?;
     let (format, mut texel) =
         (cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 }, 5000u32);
@@ -44,7 +47,7 @@ fn make_objects() -> Result<Objects, cl_int> {
             queues: [Queue::from_raw(queue(0)?), Queue::from_raw(queue(CL_QUEUE_PROFILING_ENABLE)?)],
             append: Kernel::from_raw(kernel(c"append")?),
             fetch: Kernel::from_raw(kernel(c"fetch")?),
-            number: Buffer::from_raw(create(|code| clCreateBuffer(raw, 0, BYTES, null_mut(), code))?),
+            number,
             image: Buffer::from_raw(create(image)?),
             gate: context.user_event(),
         })
