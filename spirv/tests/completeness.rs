@@ -21,7 +21,10 @@ mod library {
     }
 }
 
-fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> String {
+/// Clang's triple, and whether programs have the optional features of the language.
+type Device = (&'static str, bool);
+
+fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], source: &str) -> String {
     let target = Target {
         push_constant_bytes: 128,
         most_unrolled: 0,
@@ -39,7 +42,7 @@ fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> Stri
             read_write_images: true,
             ..Language::default()
         })
-        .filter(|_| triple == "spir64"),
+        .filter(|_| has_language),
         guards: Default::default(),
     };
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -55,6 +58,14 @@ fn clang(triple: &str, standard: &str, arguments: &[&str], source: &str) -> Stri
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// The header names some parameters.
+fn without_name(parameter: &str) -> &str {
+    let qualifiers = ["", "const", "volatile", "unsigned", "global", "local", "private", "constant", "generic"];
+    let is_qualifier = |word: &str| qualifiers.contains(&word) || word.starts_with("__") || word.ends_with("_only");
+    let mut words = parameter.split([' ', '*']).filter(|&word| !is_qualifier(word) && word != "read_write");
+    words.nth(1).and_then(|name| parameter.trim_end().strip_suffix(name)).unwrap_or(parameter)
+}
+
 /// A function that calls the one which `declaration` declares. None for anything else, and for `printf`, which the
 /// compiler lowers itself.
 fn caller(number: usize, declaration: &str) -> Option<String> {
@@ -64,23 +75,20 @@ fn caller(number: usize, declaration: &str) -> Option<String> {
     if name == "printf" || parameters.contains("_depth_t") {
         return None;
     }
-    // The header names a few parameters.
-    let unnamed =
-        |it| ["*ptr", " predicate", " local_id"].iter().fold(it, |it: String, name| it.replace(name, &name[..1]));
-    let types = parameters.split(',').filter(|&it| it != "void").map(|it| unnamed(it.into()));
+    let types = parameters.split(',').filter(|&it| it != "void").map(without_name);
     let (parameters, arguments): (Vec<_>, Vec<_>) =
         types.enumerate().map(|(index, it)| (format!("{it} x{index}"), format!("x{index}"))).unzip();
     Some(format!("void call{number}({}) {{ {name}({}); }}\n", parameters.join(","), arguments.join(",")))
 }
 
 /// The symbol of each built-in, with its result's type.
-fn builtins(triple: &str, standard: &str) -> HashSet<(String, String)> {
+fn builtins(device: Device, standard: &str) -> HashSet<(String, String)> {
     let header =
-        clang(triple, standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
+        clang(device, standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
     let header: String = header.lines().filter(|line| !line.starts_with('#')).collect();
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(number, it)| caller(number, it)).collect();
     let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.concat());
-    let module = clang(triple, standard, &["-S", "-emit-llvm", "-O0"], &source);
+    let module = clang(device, standard, &["-S", "-emit-llvm", "-O0"], &source);
 
     let declarations = module.lines().filter(|line| line.starts_with("declare") && !line.contains("@llvm."));
     let parts = declarations.filter_map(|line| line.split_once('(')?.0.split_once('@'));
@@ -102,7 +110,7 @@ fn assert_defined(standard: &str, symbols: impl Iterator<Item = String>) {
 }
 
 fn check(standard: &str) {
-    assert_defined(standard, builtins("spir64", standard).into_iter().map(|(symbol, _)| symbol));
+    assert_defined(standard, builtins(("spir64", true), standard).into_iter().map(|(symbol, _)| symbol));
 }
 
 #[test]
@@ -132,7 +140,7 @@ fn opencl_c_3_0() {
 
 #[test]
 fn what_differs_for_32_bit_addresses_is_compiled_for_them() {
-    let differing = &builtins("spir", "CL3.0") - &builtins("spir64", "CL3.0");
+    let differing = &builtins(("spir", false), "CL3.0") - &builtins(("spir64", false), "CL3.0");
     assert!(differing.iter().any(|(symbol, _)| symbol == "_Z13get_global_idj"));
     assert_defined("CL3.0", differing.into_iter().map(|(symbol, _)| library::narrow(&symbol)));
 }

@@ -11,6 +11,9 @@ pub const REGISTRATION: &str = "vulcl.icd";
 /// It adds to the drivers of any selection, so remove it first. Emptying it won't do: that crashes PyOpenCL's loader.
 pub const FILENAMES: &str = "OCL_ICD_FILENAMES";
 
+/// Mesa's limit on the instructions that it generates.
+const CPU_FEATURES: &str = "GALLIUM_OVERRIDE_CPU_CAPS";
+
 /// The variables that select the OpenCL driver `library`, and offer it the lavapipe that `tools/setup` unpacked.
 pub fn variables(library: &Path) -> Vec<(&'static str, OsString)> {
     let registered = registered_library(&library.with_file_name(REGISTRATION)).and_then(|it| it.canonicalize().ok());
@@ -23,6 +26,10 @@ pub fn variables(library: &Path) -> Vec<(&'static str, OsString)> {
         vec![("OCL_ICD_VENDORS", library.into()), (FILENAMES, library.into())]
     };
     variables.extend(added_vulkan_drivers().map(|files| ("VK_ADD_DRIVER_FILES", files)));
+    if unpacked_lavapipe().is_some() {
+        // That lavapipe's LLVM 15 crashes on some kernels when it may use AVX-512. This value takes only that away.
+        variables.push((CPU_FEATURES, env::var_os(CPU_FEATURES).unwrap_or("avx".into())));
+    }
     variables
 }
 
@@ -30,12 +37,17 @@ pub fn registered_library(registration: &Path) -> Option<PathBuf> {
     Some(OsStr::from_bytes(fs::read(registration).ok()?.trim_ascii_end()).into())
 }
 
+fn unpacked_lavapipe() -> Option<PathBuf> {
+    let data = env::var_os("XDG_DATA_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let manifest = data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("vulcl/lavapipe/icd.json");
+    manifest.is_file().then_some(manifest)
+}
+
 /// The Vulkan loader ignores these where the user has named drivers in `VK_DRIVER_FILES`.
 pub fn added_vulkan_drivers() -> Option<OsString> {
-    let data = env::var_os("XDG_DATA_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let lavapipe = data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("vulcl/lavapipe/icd.json");
+    let lavapipe = unpacked_lavapipe()?;
     let mut files: Vec<PathBuf> = env::var_os("VK_ADD_DRIVER_FILES").iter().flat_map(env::split_paths).collect();
-    if !lavapipe.is_file() || files.contains(&lavapipe) {
+    if files.contains(&lavapipe) {
         return None;
     }
     files.push(lavapipe);
