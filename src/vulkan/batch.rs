@@ -49,6 +49,7 @@ pub(super) struct Pools {
     /// Kernels and copies may write to buffers that the host has mapped.
     shares_memory: bool,
     pub short_copy: OnceLock<ShortCopy>,
+    /// Command buffers that are recording, and empty.
     commands: Mutex<Vec<Commands>>,
     /// Command buffers that have yet to be reset.
     spent: Mutex<Vec<Commands>>,
@@ -62,7 +63,7 @@ impl Pools {
         Self { device: device.clone(), shares_memory, short_copy, commands, spent, chunks }
     }
 
-    /// Resets spent command buffers. Just after a submission, that costs a waiting application no time.
+    /// Begins spent command buffers afresh. Just after a submission, that costs a waiting application no time.
     pub fn recycle(&self) {
         let pop = || self.spent.lock().pop();
         for mut commands in std::iter::from_fn(pop) {
@@ -94,6 +95,7 @@ impl Commands {
         // SAFETY: nobody else has the pool.
         let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
         commands.raw = device.check("vkAllocateCommandBuffers", buffers)?[0];
+        commands.begin()?;
         Ok(commands)
     }
 
@@ -114,7 +116,8 @@ impl Commands {
         self.sets.reset()?;
         // SAFETY: the commands aren't running, and nobody else has the pool.
         let result = unsafe { self.device.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
-        self.device.check("vkResetCommandPool", result)
+        self.device.check("vkResetCommandPool", result)?;
+        self.begin()
     }
 }
 
@@ -157,9 +160,7 @@ impl Batch {
         let device = &pools.device;
         device.ensure_intact()?;
         let spare = if level == Level::PRIMARY { pools.commands.lock().pop() } else { None };
-        let mut commands = spare.map_or_else(|| Commands::new(device, level), Ok)?;
-        // Not ahead of time, when its pipelines may not exist yet: see docs/known-faults.md.
-        commands.begin()?;
+        let commands = spare.map_or_else(|| Commands::new(device, level), Ok)?;
         Ok(Self {
             pools: pools.clone(),
             raw: commands.raw,
@@ -184,7 +185,7 @@ impl Batch {
             timestamps.copy_out(self.raw, self.span(ticks));
         }
         if self.writes_to_host || !self.arenas[Placement::Host as usize].chunks.is_empty() {
-            // Earlier barriers of this batch didn't name the host. For the device's part, see docs/known-faults.md.
+            // Earlier barriers of this batch didn't name the host.
             self.busy = COMPUTE | TRANSFER;
             self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
         }
@@ -224,19 +225,20 @@ impl Batch {
 
     /// Later commands start after all earlier ones have run, and see what those wrote.
     pub fn barrier(&mut self) {
+        use vk::AccessFlags as Access;
         if !self.busy.is_empty() {
-            self.barrier_before(vk::PipelineStageFlags::empty(), vk::AccessFlags::empty());
+            let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
+            self.barrier_before(COMPUTE | TRANSFER, all);
         }
     }
 
-    fn barrier_before(&mut self, stages: vk::PipelineStageFlags, accesses: vk::AccessFlags) {
+    fn barrier_before(&mut self, after: vk::PipelineStageFlags, accesses: vk::AccessFlags) {
         use vk::AccessFlags as Access;
         let written = |stage, access| if self.busy.contains(stage) { access } else { Access::empty() };
-        let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(written(COMPUTE, Access::SHADER_WRITE) | written(TRANSFER, Access::TRANSFER_WRITE))
-            .dst_access_mask(all | accesses);
-        let (before, after) = (std::mem::take(&mut self.busy), COMPUTE | TRANSFER | stages);
+            .dst_access_mask(accesses);
+        let before = std::mem::take(&mut self.busy);
         // SAFETY: the command buffer is recording, and each access belongs to one of its side's stages.
         unsafe { self.vk().cmd_pipeline_barrier(self.raw, before, after, Default::default(), &[barrier], &[], &[]) };
     }
@@ -244,11 +246,6 @@ impl Batch {
     /// `push` is all of the pipeline's push constants, and `groups` is within the device's limits.
     pub fn dispatch(&mut self, pipeline: &Pipeline, push: &[u8], groups: [u32; 3]) {
         let is_bound = std::mem::replace(&mut self.bound, pipeline.raw) == pipeline.raw;
-        if !is_bound && pipeline.take_first_use() {
-            // Its code may lie where a destroyed pipeline's was: see docs/known-faults.md.
-            self.busy |= COMPUTE;
-            self.barrier();
-        }
         self.busy |= COMPUTE;
         // SAFETY: the command buffer is recording, and the caller keeps the pipeline until the batch has run.
         unsafe {

@@ -77,6 +77,7 @@ pub(super) struct Abilities {
     /// Where addresses are emulated: that of the start of a buffer's descriptor.
     pub binding_alignment: Option<usize>,
     pub counter_shows_loss: bool,
+    pub pipelines_race_with_submissions: bool,
     pub shuts_down_at_exit: bool,
     pub maps_through_its_cache: bool,
     /// Vulkan requires the feature of every device that has the extension.
@@ -116,10 +117,11 @@ impl Description {
         if !missing.is_empty() {
             return Err(left_out(format!("it lacks the Vulkan features {}", missing.join(", "))));
         }
+        let prefers_compute_queue = quirks::prefers_compute_queue(properties.v12.driver_id);
         let (queue_family, family) = (0..)
             .zip(families)
             .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .min_by_key(|(_, it)| habits.prefers_compute_queue && it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+            .min_by_key(|(_, it)| prefers_compute_queue && it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
             .ok_or_else(|| left_out("it has no compute queue".into()))?;
 
         let (v11, v12, limits) = (&properties.v11, &properties.v12, &properties.core.limits);
@@ -196,6 +198,7 @@ impl Description {
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             binding_alignment,
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
+            pipelines_race_with_submissions: quirks::pipelines_race_with_submissions(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
             maps_through_its_cache: quirks::maps_through_its_cache(v12.driver_id, kind == Kind::Discrete),
             pipeline_statistics: has(khr::pipeline_executable_properties::NAME),

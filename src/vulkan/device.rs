@@ -12,7 +12,7 @@ use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) struct Device {
@@ -29,6 +29,8 @@ pub(super) struct Device {
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
     pub memory_types: Vec<vk::MemoryType>,
+    /// See [`Self::take_turn`].
+    turn: Mutex<()>,
     lost: AtomicBool,
 }
 
@@ -85,6 +87,7 @@ impl Device {
             statistics: has_statistics
                 .then(|| khr::pipeline_executable_properties::Device::new(&adapter.instance, &raw)),
             memory_types: memory.memory_types_as_slice().to_vec(),
+            turn: Mutex::default(),
             lost: AtomicBool::new(false),
             raw,
         })
@@ -96,6 +99,11 @@ impl Device {
             self.lost.fetch_or(code == vk::Result::ERROR_DEVICE_LOST, Relaxed);
             failure(call, code)
         })
+    }
+
+    /// To be held while a pipeline is made or a queue is given work, and taken before the queue's lock.
+    pub fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        self.abilities.pipelines_race_with_submissions.then(|| self.turn.lock())
     }
 
     /// Fails only once the spares have been given back.

@@ -7,7 +7,6 @@ use crate::error::{Result, ensure};
 use ash::vk;
 use parking_lot::Mutex;
 use std::ffi::CString;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use tracing::field::{Empty, debug};
 use vulcl_interface::{
@@ -56,7 +55,6 @@ struct Module {
 pub struct Pipeline {
     module: Arc<Module>,
     pub(super) raw: vk::Pipeline,
-    is_new: AtomicBool,
 }
 
 impl Shader {
@@ -187,19 +185,15 @@ impl Shader {
         let device = &self.module.device;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
         let info = info.flags(statistics::flags(device));
+        let _turn = device.take_turn();
         // SAFETY: the module and the layout are valid, and `info` outlives the call.
         let created = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
         let raw = device.check("vkCreateComputePipelines", created.map_err(|(_, code)| code))?[0];
-        Ok(Pipeline { module: self.module.clone(), raw, is_new: true.into() })
+        Ok(Pipeline { module: self.module.clone(), raw })
     }
 }
 
 impl Pipeline {
-    /// True once.
-    pub(super) fn take_first_use(&self) -> bool {
-        self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
-    }
-
     pub(super) fn layout(&self) -> vk::PipelineLayout {
         self.module.layout
     }

@@ -1,4 +1,4 @@
-//! A Vulkan queue with its timeline semaphore. Each submitted batch signals the next value, from 1.
+//! A Vulkan queue with its timeline semaphore. Each submission signals the next value, from 1.
 
 use super::Batch;
 use super::device::Device;
@@ -32,18 +32,22 @@ impl Queue {
     /// Gives the value that the timeline reaches once the batch has run. The caller keeps the batch until then.
     pub fn submit(&self, batch: &mut Batch) -> Result<u64> {
         self.device.ensure_alive()?;
-        let (commands, timelines) = ([batch.end()?], [self.timeline]);
+        let value = self.send(&[batch.end()?])?;
+        batch.pools().recycle();
+        Ok(value)
+    }
+
+    fn send(&self, commands: &[vk::CommandBuffer]) -> Result<u64> {
+        let _turn = self.device.take_turn();
         let mut submitted = self.submitted.lock();
-        let values = [submitted.1 + 1];
+        let (timelines, values) = ([self.timeline], [submitted.1 + 1]);
         let mut signal = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
         let info =
-            vk::SubmitInfo::default().command_buffers(&commands).signal_semaphores(&timelines).push_next(&mut signal);
+            vk::SubmitInfo::default().command_buffers(commands).signal_semaphores(&timelines).push_next(&mut signal);
         // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
         let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
         self.device.check("vkQueueSubmit", result)?;
         submitted.1 = values[0];
-        drop(submitted);
-        batch.pools().recycle();
         Ok(values[0])
     }
 
@@ -55,7 +59,15 @@ impl Queue {
     /// Sleeps until the batch with this value has run. An error means that the device is lost.
     pub fn wait(&self, value: u64) -> Result<()> {
         // The time limit lets us see a loss that another thread found.
-        while !self.wait_for(value, 1_000_000_000)? {}
+        let mut seconds = 0_u64;
+        while !self.wait_for(value, 1_000_000_000)? {
+            seconds += 1;
+            // After a reset NVIDIA's waits only time out, so ask by submitting nothing: a loss shows in the next wait.
+            // Ever more rarely, since these submissions pile up behind a long kernel.
+            if seconds.is_power_of_two() && self.device.ensure_intact().is_ok() {
+                _ = self.send(&[]);
+            }
+        }
         self.counter().map(drop)
     }
 

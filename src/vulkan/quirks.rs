@@ -12,8 +12,6 @@ pub(super) struct Habits {
     pub pins_imports_late: bool,
     /// The work-items that a group gets where the application leaves it to us.
     pub group_items: u32,
-    /// Kernels do better on a queue that can't draw.
-    pub prefers_compute_queue: bool,
 }
 
 pub(super) fn habits(driver: DriverId) -> Habits {
@@ -29,9 +27,19 @@ pub(super) fn habits(driver: DriverId) -> Habits {
         // groups fit at each width, and at none do the barriers run out with half of the threads idle. With 256, a
         // subslice of 56 threads would hold a single group of the narrowest kernels.
         group_items: if is_intel { 128 } else { 256 },
-        // On an H100 such a queue saves 2 µs of a round trip, and kernels that gather get more out of their cache.
-        prefers_compute_queue: driver == DriverId::NVIDIA_PROPRIETARY,
     }
+}
+
+/// Whether kernels do better on a queue that can't draw. On an H100 it saves 2 µs of a round trip. And once the graphics
+/// queue has run any command buffer, even an empty one, the device's kernels that gather take a third longer.
+pub(super) fn prefers_compute_queue(driver: DriverId) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY
+}
+
+/// Whether a new pipeline may run before its code is in place, if one thread makes a pipeline while another submits to
+/// a queue that can't draw. Vulkan allows the overlap, but on an H100 it gives wrong results and hangs: see docs/nvidia.md.
+pub(super) fn pipelines_race_with_submissions(driver: DriverId) -> bool {
+    driver == DriverId::NVIDIA_PROPRIETARY
 }
 
 /// Which instructions are more exact than Vulkan requires, for `float` and for `double`.

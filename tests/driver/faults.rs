@@ -1,7 +1,7 @@
 //! Faults at the Vulkan border. One program runs again and again, and each time the fault strikes one call later.
 
 use crate::common::*;
-use crate::faulty_vulkan::{self, Fault};
+use crate::faulty_vulkan::{self, Fault, Waits};
 use std::collections::BTreeSet;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
@@ -120,7 +120,7 @@ fn run_program() -> Result<(), cl_int> {
 fn lose_device() {
     let context = Context::new();
     let (queue, buffer) = (context.queue(), context.buffer(&[0u8; 4]));
-    faulty_vulkan::arm(Fault::Loss { waits_succeed: false }, 0);
+    faulty_vulkan::arm(Fault::Loss(Waits::Fail), 0);
     // The completion thread may meet the loss first, and then the call itself fails.
     assert!(!fill(&queue, &buffer, &[1], 0, 4).is_ok_and(|event| event.try_wait() == CL_SUCCESS));
     faulty_vulkan::disarm();
@@ -170,9 +170,24 @@ fn any_allocation_or_submission_may_fail() {
 fn the_device_may_be_lost_at_any_moment() {
     in_each_memory_mode(|| {
         faulty_vulkan::install();
-        for waits_succeed in [false, true] {
-            let failed_in = sweep(Fault::Loss { waits_succeed });
+        for waits in [Waits::Fail, Waits::Succeed] {
+            let failed_in = sweep(Fault::Loss(waits));
             assert!(failed_in.contains("vkQueueSubmit") && failed_in.len() > 1, "{failed_in:?}");
         }
+    });
+}
+
+#[test]
+fn a_loss_that_only_submissions_report_ends_the_wait() {
+    in_each_memory_mode(|| {
+        faulty_vulkan::install();
+        let context = Context::new();
+        let (queue, nothing) = (context.queue(), context.build("kernel void nothing() {}", "").kernel("nothing"));
+        // The launch's own submission goes through.
+        faulty_vulkan::arm(Fault::Loss(Waits::TimeOut), 1);
+        let launch = queue.launch(&nothing, 1, &[]);
+        assert_ne!(launch.try_wait(), CL_SUCCESS);
+        assert_eq!(launch.status(), CL_OUT_OF_RESOURCES);
+        assert_ne!(faulty_vulkan::disarm(), Some(c"vkQueueSubmit"));
     });
 }

@@ -5,8 +5,9 @@
 use ash::vk::{self, Handle};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, RwLock};
+use std::time::Duration;
 use support::ChildOutput;
 
 const STAND_IN: &str = "void *(*hook)(void *, const char *);
@@ -16,14 +17,25 @@ void *vkGetInstanceProcAddr(void *instance, const char *name) { return hook(inst
 pub enum Fault {
     /// A call that makes, binds, records or submits something finds no memory.
     NoMemory,
-    /// The device is lost at a submission or at a look at its timeline. Vulkan lets waits then report success.
-    Loss { waits_succeed: bool },
+    /// The device is lost at a submission or at a look at its timeline.
+    Loss(Waits),
+}
+
+/// What the timeline of a lost device says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waits {
+    Fail,
+    /// Vulkan allows this too.
+    Succeed,
+    /// It stands still, and only a submission reports the loss.
+    TimeOut,
 }
 
 /// The functions that can report a loss come first.
 const LOSING: usize = 3;
 const SUBMIT: usize = 0;
 const WAIT: usize = 1;
+const COUNTER: usize = 2;
 
 type Lookup = unsafe extern "system" fn(usize, *const c_char) -> usize;
 /// Each hooked function takes at most six integers or pointers, and the 64-bit ABIs pass those in registers.
@@ -49,7 +61,7 @@ static REPLACE: OnceLock<fn(&CStr, usize) -> usize> = OnceLock::new();
 static FAULT: Mutex<Option<Fault>> = Mutex::new(None);
 /// How many more calls that could have the fault are let through.
 static COUNTDOWN: AtomicIsize = AtomicIsize::new(-1);
-static WAITS_SUCCEED: AtomicBool = AtomicBool::new(false);
+static WAITS: Mutex<Waits> = Mutex::new(Waits::Fail);
 /// All earlier devices are lost. Submissions hold it for reading.
 static DEVICE: RwLock<NewestDevice> = RwLock::new(NewestDevice { handle: 0, table: 0, is_lost: false });
 static STRUCK: Mutex<Option<&CStr>> = Mutex::new(None);
@@ -150,10 +162,22 @@ unsafe extern "system" fn hooked<const INDEX: usize>(
     // SAFETY: the handle is a live device or queue.
     let is_lost = device.is_lost || unsafe { *(handle as *const usize) } != device.table;
     let _submitting = (INDEX == SUBMIT).then_some(device);
-    match is_lost {
-        true if INDEX == WAIT && WAITS_SUCCEED.load(SeqCst) => vk::Result::SUCCESS,
-        true => vk::Result::ERROR_DEVICE_LOST,
-        false => call(),
+    if !is_lost {
+        return call();
+    }
+    let waits = *WAITS.lock().unwrap();
+    match (INDEX, waits) {
+        (WAIT, Waits::Succeed) => vk::Result::SUCCESS,
+        (WAIT, Waits::TimeOut) => {
+            std::thread::sleep(Duration::from_nanos(c as u64));
+            vk::Result::TIMEOUT
+        }
+        (COUNTER, Waits::TimeOut) => {
+            // SAFETY: the third argument is where the value goes.
+            unsafe { *(c as *mut u64) = 0 };
+            vk::Result::SUCCESS
+        }
+        _ => vk::Result::ERROR_DEVICE_LOST,
     }
 }
 
@@ -163,9 +187,9 @@ fn strikes(index: usize) -> Option<Fault> {
         |fault: &Fault| if *fault == Fault::NoMemory { index == SUBMIT || index >= LOSING } else { index < LOSING };
     let fault = armed.filter(|fault| suits(fault) && COUNTDOWN.fetch_sub(1, SeqCst) == 0)?;
     *STRUCK.lock().unwrap() = Some(HOOKS[index].0);
-    if let Fault::Loss { waits_succeed } = fault {
+    if let Fault::Loss(waits) = fault {
         let mut device = DEVICE.write().unwrap();
-        WAITS_SUCCEED.store(waits_succeed, SeqCst);
+        *WAITS.lock().unwrap() = waits;
         device.is_lost = true;
         // A device that is really lost has stopped, and the driver will free what its work used.
         // SAFETY: the device is live, and our lock keeps submissions out.

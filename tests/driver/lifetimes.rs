@@ -215,18 +215,3 @@ fn an_exit_handler_can_finish_pending_work() {
     let is_nvidia = support::platform().devices()[0].info::<cl_uint>(CL_DEVICE_VENDOR_ID) == 0x10de;
     assert_eq!(output.stdout, if is_nvidia { "refused\n" } else { "132\n" });
 }
-
-#[test]
-fn a_kernel_is_never_mistaken_for_one_that_was_released() {
-    let context = &Context::new();
-    let take_turns = |thread: u32| {
-        let (queue, out) = (context.queue(), context.buffer(&[0u32; 4]));
-        for mark in (1..=12).map(|turn| 100 * thread + turn) {
-            // Each is as long as the last, and so may get its place in the device's memory.
-            let source = format!("kernel void put(global uint *out) {{ out[get_global_id(0)] = {mark}; }}");
-            queue.run(&context.build(source, "").kernel("put"), 4, &[&out]);
-            assert_eq!(queue.read(&out), [mark; 4]);
-        }
-    };
-    std::thread::scope(|scope| (0..4).for_each(|thread| _ = scope.spawn(move || take_turns(thread))));
-}

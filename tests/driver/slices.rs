@@ -1,7 +1,7 @@
 //! Launches on a device with a watchdog: cut into slices that neither the kernel nor the program can tell from one.
 
 use crate::common::*;
-use crate::faulty_vulkan::{self, Fault};
+use crate::faulty_vulkan::{self, Fault, Waits};
 use support::cl::*;
 use support::{ChildOutput, Context, Range, in_child, role};
 
@@ -148,7 +148,7 @@ fn a_loss_at_any_slice_fails_the_launch_and_a_reset_names_the_kernel_and_the_rem
             let (kernel, digits) = (context.build(SOURCE, "").kernel("number"), Digits::new(&context));
             let launch = queue.launch(kernel.set_args(&[&out]), 1 << 20, &[&gate]);
             let next = digits.append(&queue, 1, &[]);
-            faulty_vulkan::arm(Fault::Loss { waits_succeed: false }, skipped);
+            faulty_vulkan::arm(Fault::Loss(Waits::Fail), skipped);
             gate.set_status(CL_COMPLETE);
             assert!(
                 next.try_wait() != CL_SUCCESS && launch.try_wait() != CL_SUCCESS && faulty_vulkan::disarm().is_some()
