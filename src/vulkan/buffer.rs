@@ -86,14 +86,13 @@ impl Buffer {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        let spare_types = (placement == Placement::Device).then_some(requirements.memory_type_bits);
-        let spare = match placement {
-            Placement::Device if size <= PEEPHOLE_BYTES => visible_memory(device, request.clone()),
-            Placement::Device => device.spares.lock().take(requirements),
-            _ => None,
-        };
-        let has_peephole = spare.is_some() && size <= PEEPHOLE_BYTES;
-        let allocation = spare.map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
+        let (is_on_device, is_small) = (placement == Placement::Device, size <= PEEPHOLE_BYTES);
+        let spare_types = is_on_device.then_some(requirements.memory_type_bits);
+        let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
+        let spare = (is_on_device && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
+        let has_peephole = visible.is_some();
+        let allocation =
+            visible.or(spare).map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
         // SAFETY: the memory is only bound, within the allocation's range.
         let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
         buffer.memory = Memory::Allocated(allocation, spare_types);
@@ -105,7 +104,7 @@ impl Buffer {
             // SAFETY: the allocation stays mapped until the buffer is dropped, and is lent for no longer.
             unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
         });
-        buffer.host = bytes.filter(|_| placement != Placement::Device);
+        buffer.host = bytes.filter(|_| !is_on_device);
         buffer.peephole = bytes.filter(|_| has_peephole);
         Ok(buffer)
     }

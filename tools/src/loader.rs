@@ -4,11 +4,21 @@ use anyhow::{Context, Result};
 use libloading::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_PLATFORM_NAME, cl_platform_id, cl_platform_info};
-use std::ffi::{CStr, OsStr};
+use std::ffi::{CStr, OsStr, c_void};
 use std::ptr::null_mut;
 
 /// The name by which programs find the system's loader.
 pub const SYSTEM: &str = "libOpenCL.so.1";
+
+/// The path of the library that holds this function.
+pub fn library_of(function: *const c_void) -> Option<String> {
+    // SAFETY: `dladdr` takes any address, and fills the zeroed record with strings that live as long as the library.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(function, &mut found) != 0)
+            .then(|| CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())
+    }
+}
 
 /// It stays loaded, since drivers leave threads behind.
 pub struct Loader(&'static Library);

@@ -6,7 +6,6 @@ use crate::loader::{self, Loader, function};
 use anyhow::Result;
 use opencl_sys::CL_PLATFORM_VERSION;
 use serde::{Deserialize, Serialize};
-use std::ffi::CStr;
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
@@ -67,13 +66,8 @@ fn driver_version() -> Result<String> {
 
 fn platforms() -> Result<Platforms> {
     let loader = Loader::open(loader::SYSTEM)?;
-    // SAFETY: a zeroed `Dl_info` is valid, and for a library's function `dladdr` fills in a name that lasts.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        let known = libc::dladdr(function!(loader, clGetPlatformIDs) as *const _, &mut found) != 0;
-        if known { CStr::from_ptr(found.dli_fname).to_string_lossy() } else { loader::SYSTEM.into() }
-    };
-    Ok(Platforms { loader: path.into(), names: loader.platform_names()? })
+    let path = loader::library_of(function!(loader, clGetPlatformIDs) as *const _);
+    Ok(Platforms { loader: path.unwrap_or(loader::SYSTEM.into()), names: loader.platform_names()? })
 }
 
 fn devices() -> Devices {

@@ -5,7 +5,7 @@ use crate::stress::protocol::{Choice, Target};
 use anyhow::{Context, Result};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 pub fn find(choice: &Choice) -> Result<(Raw, Target)> {
@@ -78,11 +78,6 @@ fn device_text(device: Raw, name: cl_device_info) -> String {
 /// The file whose code answers for the platform.
 fn library_of(platform: Raw) -> Option<String> {
     // SAFETY: by cl_khr_icd, a platform begins with the address of its dispatch table, of which one early slot is read.
-    // `dladdr` fills the zeroed record with strings that live as long as the library.
-    unsafe {
-        let function = (**platform.0.cast::<*const cl_icd_dispatch>()).clGetPlatformInfo?;
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(function as *const c_void, &mut found) != 0)
-            .then(|| CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())
-    }
+    let function = unsafe { (**platform.0.cast::<*const cl_icd_dispatch>()).clGetPlatformInfo }?;
+    crate::loader::library_of(function as *const _)
 }
