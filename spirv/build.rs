@@ -173,6 +173,7 @@ impl Llvm {
         }
         println!("cargo::rerun-if-changed={}", self.tools.join("llvm-config").display());
         println!("cargo::rustc-env=VULCL_BUILD_LLVM={}", self.version);
+        println!("cargo::rustc-check-cfg=cfg(llvm, values(any()))\ncargo::rustc-cfg=llvm=\"{}\"", self.version);
         println!("cargo::rustc-check-cfg=cfg(spirv_target)");
         if ask("--targets-built").split_whitespace().any(|target| target == "SPIRV") {
             println!("cargo::rustc-cfg=spirv_target");

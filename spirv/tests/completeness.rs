@@ -129,16 +129,19 @@ fn opencl_c_1_2() {
 }
 
 #[test]
+#[cfg_attr(llvm = "19", ignore = "the header declares what the device lacks")]
 fn opencl_c_2_0() {
     check("CL2.0");
 }
 
 #[test]
+#[cfg_attr(llvm = "19", ignore = "the header declares what the device lacks")]
 fn opencl_c_3_0() {
     check("CL3.0");
 }
 
 #[test]
+#[cfg_attr(llvm = "19", ignore = "the header declares what the device lacks")]
 fn what_differs_for_32_bit_addresses_is_compiled_for_them() {
     let differing = &builtins(("spir", false), "CL3.0") - &builtins(("spir64", false), "CL3.0");
     assert!(differing.iter().any(|(symbol, _)| symbol == "_Z13get_global_idj"));

@@ -33,6 +33,15 @@ const TOLERATED: &[&str] = &["incompatible-pointer-types", "int-conversion", "im
 const IMPLIED: &[&str] =
     &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing", "-g"];
 
+/// clang 19's header defines these for every SPIR device, unless `__undef_NAME` is defined.
+const ASSUMED_FEATURES: &[&str] = &[
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_read_write_images",
+    "__opencl_c_work_group_collective_functions",
+];
+
 /// clang declares a built-in where its macro is defined. It defines none of these before OpenCL C 2.0, though most need
 /// nothing of that language, and that of sub-groups only in 3.0.
 fn macros_that_clang_omits(options: &Options, target: &Target) -> impl Iterator<Item = &'static str> {
@@ -51,6 +60,8 @@ pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) ->
     // clang enables every extension unless told.
     arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));
     arguments.extend(macros_that_clang_omits(options, target).map(|name| format!("-D{name}=1")));
+    let features = target.features();
+    arguments.extend(ASSUMED_FEATURES.iter().filter(|it| !features.contains(it)).map(|it| format!("-D__undef_{it}")));
     arguments.push(match options.standard.is_some_and(|standard| standard.starts_with("CLC++")) {
         // Nothing could see what a destructor did as the program was released.
         true => "-fno-c++-static-destructors".into(),

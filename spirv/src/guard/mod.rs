@@ -56,7 +56,7 @@ pub fn add(module: &mut Module, target: &Target, legends: &mut Legends) -> Resul
         guard_kernel(module, kernel, target.guards, legends.of(kernel));
     }
     witness::drop_all(module);
-    module.run_passes("function(unreachableblockelim)")?;
+    module.remove_unreachable_blocks();
     module.verify().map_err(|why| format!("the guards are malformed: {why}"))?;
     library::link_unrouted(module, target)?;
     optimize::inline(module, "mem2reg")?;

@@ -10,6 +10,7 @@ mod edit;
 mod floats;
 mod machine;
 mod module;
+mod prune;
 mod types;
 mod value;
 

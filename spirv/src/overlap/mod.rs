@@ -24,5 +24,6 @@ pub fn loads(module: &mut Module) -> Result<()> {
         laps::overlap(module, kernel);
         twins::add(module, kernel);
     }
-    Ok(module.run_passes("function(unreachableblockelim,dce)")?)
+    module.remove_unreachable_blocks();
+    Ok(module.run_passes("function(dce)")?)
 }
