@@ -7,6 +7,7 @@ use support::cl::*;
 use support::{Context, Range, in_child, role};
 
 const COUNTED: [&[u8]; 3] = [b"vkCmdDispatch", b"vkCmdExecuteCommands", b"vkQueueSubmit"];
+const SUBMIT: usize = 2;
 static REAL: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 static CALLS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 
@@ -14,7 +15,10 @@ static CALLS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 type Call = unsafe extern "system" fn(usize, usize, usize, usize) -> i32;
 
 unsafe extern "system" fn counted<const INDEX: usize>(a: usize, b: usize, c: usize, d: usize) -> i32 {
-    CALLS[INDEX].fetch_add(1, SeqCst);
+    // A wait that lasts a second submits nothing, to ask about a loss.
+    // SAFETY: the driver's submissions have one description, in their third argument.
+    let is_empty = INDEX == SUBMIT && unsafe { (*(c as *const ash::vk::SubmitInfo)).command_buffer_count } == 0;
+    CALLS[INDEX].fetch_add(usize::from(!is_empty), SeqCst);
     // SAFETY: the real function gets the arguments that it was meant to.
     unsafe { std::mem::transmute::<usize, Call>(REAL[INDEX].load(SeqCst))(a, b, c, d) }
 }
