@@ -92,7 +92,7 @@ pub(super) fn most_unrolled(driver: DriverId) -> u32 {
     if driver == DriverId::NVIDIA_PROPRIETARY { 2048 } else { 0 }
 }
 
-/// Whether reading a timeline is enough to learn of a device loss. Mesa looks for a GPU reset only in a wait, and its
+/// Whether a timeline passes only batches that have run. Mesa looks for a GPU reset only in a wait, and its
 /// timelines pass the batches that the reset dropped.
 pub(super) fn counter_shows_loss(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY

@@ -3,7 +3,7 @@
 use crate::building::*;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, Range, check, in_child, platform};
+use support::{Context, Range, check, extension_function, in_child, platform};
 
 #[test]
 fn each_program_has_variables_of_its_own_and_a_build_starts_them_anew() {
@@ -36,10 +36,9 @@ fn a_pointer_without_a_space_passes_between_objects_of_different_languages() {
 fn the_suggested_group_size_is_the_one_that_a_launch_gets() {
     type Suggest =
         unsafe extern "C" fn(cl_command_queue, cl_kernel, cl_uint, *const usize, *const usize, *mut usize) -> cl_int;
-    let name = c"clGetKernelSuggestedLocalWorkSizeKHR";
+    let address = extension_function("clGetKernelSuggestedLocalWorkSizeKHR");
     // SAFETY: the function of this name has this type.
-    let suggest: Option<Suggest> =
-        unsafe { std::mem::transmute(clGetExtensionFunctionAddressForPlatform(platform().raw(), name.as_ptr())) };
+    let suggest: Option<Suggest> = unsafe { std::mem::transmute(address) };
     let context = Context::new();
     let source = "kernel void k(global uint *out) {
         if (get_global_id(0) + get_global_id(1) == 0) out[0] = get_local_size(0), out[1] = get_local_size(1);

@@ -174,14 +174,12 @@ fn groups_that_overhang_a_range_run_each_work_item_once_and_no_more() {
 fn a_new_kernel_runs_its_own_code_while_other_threads_build_and_launch() {
     const FACTOR: u32 = 0x9e37_79b1;
     // They differ only in constants, so each may get a released one's place in the device's memory.
-    let kernels = [(); 7].map({
-        let mut random = fastrand::Rng::with_seed(1);
-        move |()| {
-            let masks = [(); 24].map(|()| random.u32(1 << 30..1 << 31));
-            let steps = masks.map(|mask| format!("x = (x ^ {mask}u) * {FACTOR}u;")).concat();
-            let source = format!("kernel void mix(global uint *out, uint x) {{ {steps} out[get_global_id(0)] = x; }}");
-            (source, masks.iter().fold(1, |x, mask| (x ^ mask).wrapping_mul(FACTOR)))
-        }
+    let mut random = fastrand::Rng::with_seed(1);
+    let kernels = [(); 7].map(|()| {
+        let masks = [(); 24].map(|()| random.u32(1 << 30..1 << 31));
+        let steps = masks.map(|mask| format!("x = (x ^ {mask}u) * {FACTOR}u;")).concat();
+        let source = format!("kernel void mix(global uint *out, uint x) {{ {steps} out[get_global_id(0)] = x; }}");
+        (source, masks.iter().fold(1, |x, mask| (x ^ mask).wrapping_mul(FACTOR)))
     });
     let context = Context::new();
     let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;

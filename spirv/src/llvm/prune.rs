@@ -1,6 +1,7 @@
 //! Removes the blocks that edits have cut off. LLVM 19 has no pass that does only this.
 
 use super::{Block, Module, TypeKind, Value};
+use crate::structure::reverse_postorder;
 use llvm_sys::core::*;
 use std::collections::HashSet;
 
@@ -8,12 +9,8 @@ impl Module<'_> {
     pub fn remove_unreachable_blocks(&mut self) {
         for function in self.functions().filter(|function| !function.is_declaration()) {
             let blocks = function.blocks();
-            let (mut reached, mut pending) = (HashSet::new(), vec![blocks[0]]);
-            while let Some(block) = pending.pop() {
-                if reached.insert(block) {
-                    pending.extend(block.successors());
-                }
-            }
+            let reached = reverse_postorder(&function.successor_lists()).into_iter().map(|node| blocks[node]);
+            let reached: HashSet<_> = reached.collect();
             let (live, dead): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|block| reached.contains(block));
             if dead.is_empty() {
                 continue;
