@@ -8,7 +8,7 @@ use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
 use super::stall::Watch;
 use super::threads::{poll_until, spawn, without_panic};
-use super::{Alarm, Command, Device, Event, Label, Patience, Step};
+use super::{Alarm, Command, Device, Event, Label, Patience, Step, waiting};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -52,7 +52,7 @@ pub struct Lane<D> {
     /// An enqueue has left ready work for the completion thread to submit.
     pub(super) is_gathering: Apart<AtomicBool>,
     /// How many waiters are polling the device.
-    pub(super) pollers: AtomicUsize,
+    pub(super) pollers: Arc<AtomicUsize>,
     pub(super) has_flights: Condvar,
     pub(super) has_chores: Condvar,
 }
@@ -74,6 +74,10 @@ pub(super) struct LaneState<D: Device> {
     /// `None` once it is lost.
     pub lane: Option<Arc<Lane<D>>>,
     flights: VecDeque<Flight<D>>,
+    /// The lane's own count, which is still wanted once the lane is lost.
+    pollers: Arc<AtomicUsize>,
+    /// The completion thread may be in a call to the device, even about a batch that another thread has retired.
+    pub is_awake: bool,
     /// The completion thread is polling, and drives before it stops.
     pub is_attended: bool,
     is_submitting: bool,
@@ -110,8 +114,15 @@ impl<D: Device> Scheduler<D> {
         let (awaited, is_gathering, pollers, has_flights, has_chores) = Default::default();
         let index = state.lanes.len();
         let lane = Arc::new(Lane { device, index, patience, awaited, is_gathering, pollers, has_flights, has_chores });
-        let (flights, is_attended, is_submitting, is_retiring) = Default::default();
-        state.lanes.push(LaneState { lane: Some(lane.clone()), flights, is_attended, is_submitting, is_retiring });
+        state.lanes.push(LaneState {
+            lane: Some(lane.clone()),
+            flights: VecDeque::new(),
+            pollers: lane.pollers.clone(),
+            is_awake: false,
+            is_attended: false,
+            is_submitting: false,
+            is_retiring: false,
+        });
         state.graph.ready.push(Ready::default());
         drop(state);
         let start = |name, run: fn(&Self, &Lane<D>)| {
@@ -340,10 +351,13 @@ impl<D: Device> State<D> {
         !self.is_paused && (!ready.quick.is_empty() || !ready.slow.is_empty() || is_stalled)
     }
 
-    /// Whether no thread and no device is at work on a command.
+    /// Whether no other thread and no device is at work on a command.
     pub fn is_quiet(&self) -> bool {
-        let is_idle = |lane: &LaneState<D>| lane.flights.is_empty() && !lane.is_submitting && !lane.is_retiring;
-        self.running_host_steps == 0 && self.lanes.iter().all(is_idle)
+        let is_idle =
+            |lane: &LaneState<D>| lane.flights.is_empty() && !lane.is_submitting && !lane.is_retiring && !lane.is_awake;
+        let pollers: usize = self.lanes.iter().map(|lane| lane.pollers.load(Relaxed)).sum();
+        // A signal handler may exit from within its thread's own poll.
+        self.running_host_steps == 0 && self.lanes.iter().all(is_idle) && pollers <= waiting::is_polling().into()
     }
 
     fn await_next_flight(&mut self, lane: &Lane<D>) {

@@ -11,17 +11,21 @@ impl<D: Device> Scheduler<D> {
     /// The completion thread. It polls while things keep happening, and then sleeps: on the timeline while batches
     /// are in flight, and otherwise until one is.
     pub(super) fn complete_batches(&self, lane: &Lane<D>) {
+        self.state.lock().lanes[lane.index].is_awake = true;
         loop {
             if !lane.patience.background.is_zero() {
                 self.attend(lane);
             }
             let mut state = self.state.lock();
             if state.lanes[lane.index].lane.is_none() {
+                state.lanes[lane.index].is_awake = false;
                 return;
             }
             let value = lane.awaited.load(Relaxed);
             if value == 0 {
+                state.lanes[lane.index].is_awake = false;
                 lane.has_flights.wait(&mut state);
+                state.lanes[lane.index].is_awake = true;
                 continue;
             }
             drop(state);

@@ -4,12 +4,19 @@ use super::scheduler::MAX_FLIGHTS;
 use super::threads::poll_until;
 use super::{Device, Event, Order, Scheduler, callbacks};
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, MutexGuard};
+use crate::sync::{Instant, MutexGuard, thread_local};
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
 const RELIEF_DELAY: Duration = Duration::from_micros(200);
+
+thread_local!(static IS_POLLING: Cell<bool> = const { Cell::new(false) });
+
+pub(super) fn is_polling() -> bool {
+    IS_POLLING.get()
+}
 
 impl<D: Device> Scheduler<D> {
     /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
@@ -50,9 +57,11 @@ impl<D: Device> Scheduler<D> {
             self.drive(state, MAX_FLIGHTS);
             let patience = if callbacks::is_on_duty() { lane.patience.background } else { lane.patience.waiter };
             let is_finished = || event.is_finished() || (self.poll(&lane) && event.is_finished());
+            IS_POLLING.set(true);
             lane.pollers.fetch_add(1, Relaxed);
             let has_finished = poll_until(began + patience, is_finished);
             lane.pollers.fetch_sub(1, Relaxed);
+            IS_POLLING.set(false);
             if has_finished {
                 return;
             }

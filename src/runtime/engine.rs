@@ -77,7 +77,7 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
 extern "C" fn pause_for_exit() {
     if !guest::forked() && guest::begin_exit() {
         scheduler().pause_for_exit();
-        vulkan::hold_compilations();
+        vulkan::prepare_for_exit();
     }
 }
 

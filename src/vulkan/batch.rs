@@ -7,7 +7,7 @@ use super::descriptors::Sets;
 use super::device::Device;
 use super::short_copy::ShortCopy;
 use super::timestamps::Timestamps;
-use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window};
+use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window, exit};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
 use ash::vk::{self, CommandBufferLevel as Level};
@@ -124,7 +124,7 @@ impl Commands {
 impl Drop for Commands {
     fn drop(&mut self) {
         // SAFETY: the commands aren't running, and nobody else has the pool.
-        unsafe { self.device.raw.destroy_command_pool(self.pool, None) };
+        exit::destroy(|| unsafe { self.device.raw.destroy_command_pool(self.pool, None) });
     }
 }
 

@@ -3,8 +3,8 @@
 //! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
 //! imports only whole pages.
 
-use super::coherence;
 use super::device::Device;
+use super::{coherence, exit};
 use crate::error::{Result, error};
 use crate::host_memory::HostBytes;
 use ash::vk;
@@ -236,7 +236,7 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         self.device.addresses.iter().for_each(|addresses| addresses.lock().release(self.address - self.offset as u64));
         // SAFETY: work in flight holds the buffers that it uses, so the device is done with this one.
-        unsafe { self.device.raw.destroy_buffer(self.raw, None) };
+        exit::destroy(|| unsafe { self.device.raw.destroy_buffer(self.raw, None) });
         match std::mem::replace(&mut self.memory, Memory::Unbound) {
             Memory::Unbound => {}
             Memory::Allocated(allocation, None) => self.device.free(allocation),
@@ -245,7 +245,7 @@ impl Drop for Buffer {
                 unwanted.into_iter().for_each(|memory| self.device.free(memory));
             }
             // SAFETY: only the buffer was bound to this memory.
-            Memory::Imported(memory) => unsafe { self.device.raw.free_memory(memory, None) },
+            Memory::Imported(memory) => exit::destroy(|| unsafe { self.device.raw.free_memory(memory, None) }),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::device::Device;
 use super::image::{RawView, View};
-use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window};
+use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window, exit};
 use crate::error::{Result, ensure};
 use ash::vk::{self, DescriptorType as Type};
 use std::sync::Arc;
@@ -43,7 +43,7 @@ impl Samplers {
 impl Drop for Samplers {
     fn drop(&mut self) {
         // SAFETY: every set layout holds the samplers, so none is left.
-        self.raw.iter().for_each(|&raw| unsafe { self.device.raw.destroy_sampler(raw, None) });
+        exit::destroy(|| self.raw.iter().for_each(|&raw| unsafe { self.device.raw.destroy_sampler(raw, None) }));
     }
 }
 
@@ -81,7 +81,7 @@ impl SetLayout {
 impl Drop for SetLayout {
     fn drop(&mut self) {
         // SAFETY: work in flight holds its pipelines, and they the layout.
-        unsafe { self.samplers.device.raw.destroy_descriptor_set_layout(self.raw, None) };
+        exit::destroy(|| unsafe { self.samplers.device.raw.destroy_descriptor_set_layout(self.raw, None) });
     }
 }
 
@@ -178,7 +178,9 @@ impl Sets {
 
 impl Drop for Sets {
     fn drop(&mut self) {
-        // SAFETY: the batch isn't running, so nothing uses the sets.
-        self.pools.iter().for_each(|&pool| unsafe { self.device.raw.destroy_descriptor_pool(pool, None) });
+        for &pool in &self.pools {
+            // SAFETY: the batch isn't running, so nothing uses the sets.
+            exit::destroy(|| unsafe { self.device.raw.destroy_descriptor_pool(pool, None) });
+        }
     }
 }

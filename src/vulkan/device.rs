@@ -13,11 +13,11 @@ use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
 use parking_lot::{Mutex, MutexGuard};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) struct Device {
-    // Declared before `raw`, since it frees its blocks when dropped.
-    allocator: Mutex<Allocator>,
+    allocator: Mutex<ManuallyDrop<Allocator>>,
     pub spares: Mutex<Spares>,
     pub raw: Owned,
     pub abilities: Abilities,
@@ -34,6 +34,13 @@ pub(super) struct Device {
     lost: AtomicBool,
 }
 
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the allocator afterwards, and `raw` is still there to take its blocks back.
+        exit::destroy(|| unsafe { ManuallyDrop::drop(self.allocator.get_mut()) });
+    }
+}
+
 pub(super) struct Owned(ash::Device);
 
 impl std::ops::Deref for Owned {
@@ -47,7 +54,7 @@ impl std::ops::Deref for Owned {
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: every child object holds the device, so none is left.
-        unsafe { self.0.destroy_device(None) };
+        exit::destroy(|| unsafe { self.0.destroy_device(None) });
     }
 }
 
@@ -77,7 +84,7 @@ impl Device {
         // SAFETY: the adapter's instance gave us its physical device.
         let memory = unsafe { adapter.instance.get_physical_device_memory_properties(adapter.physical) };
         Ok(Self {
-            allocator: Mutex::new(allocator),
+            allocator: Mutex::new(ManuallyDrop::new(allocator)),
             spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
             abilities: adapter.abilities.clone(),
             addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
@@ -122,9 +129,11 @@ impl Device {
 
     /// Nothing may be bound to the memory any more.
     pub fn free(&self, memory: Allocation) {
-        if let Err(why) = self.allocator.lock().free(memory) {
-            tracing::warn!("device memory wasn't freed: {why}");
-        }
+        exit::destroy(|| {
+            if let Err(why) = self.allocator.lock().free(memory) {
+                tracing::warn!("device memory wasn't freed: {why}");
+            }
+        });
     }
 
     pub fn is_lost(&self) -> bool {

@@ -4,10 +4,9 @@ use crate::guest;
 use parking_lot::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
-
 use std::time::{Duration, Instant};
 
-/// A compilation that takes longer than this is left running.
+/// A call that takes longer than this is left running.
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 /// A process that outlives its exit by this much may be waiting for the thread that we hold.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -16,6 +15,9 @@ const PAUSE: Duration = Duration::from_secs(1);
 static COMPILING: RwLock<()> = RwLock::new(());
 /// The thread that exits, and until when the others wait.
 static HELD: OnceLock<(libc::pid_t, Instant)> = OnceLock::new();
+/// Each running destruction reads it.
+static DESTROYING: RwLock<()> = RwLock::new(());
+static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
 static HANDLERS_HAVE_RUN: AtomicBool = AtomicBool::new(false);
 
 /// To be called before a device is made, so that our handler runs after those that the device registers.
@@ -44,8 +46,18 @@ pub(super) fn guarded<T>(compile: impl FnOnce() -> T) -> T {
     }
 }
 
-/// Lets other threads' compilations end, and holds back new ones for a while.
-pub fn hold_compilations() {
+/// Destroys Vulkan objects, which an exit waits for. After that they are left to the system.
+pub(super) fn destroy(objects: impl FnOnce()) {
+    let _destroying = DESTROYING.read();
+    if !KEEPS_ALL.load(Relaxed) {
+        objects();
+    }
+}
+
+/// Lets other threads' destructions and compilations end, and holds back new compilations for a while.
+pub fn prepare_for_exit() {
+    KEEPS_ALL.store(true, Relaxed);
+    drop(DESTROYING.try_write_for(DRAIN_LIMIT));
     let _drained = COMPILING.try_write_for(DRAIN_LIMIT);
     HELD.get_or_init(|| (guest::thread_id(), Instant::now() + PAUSE));
 }

@@ -4,7 +4,7 @@
 //! transfers, staging and maps treat both alike, and only the copy commands here turn offsets back into coordinates.
 
 use super::device::Device;
-use super::{Buffer, Format, Gpu, Region};
+use super::{Buffer, Format, Gpu, Region, exit};
 use crate::error::{Result, ensure, error};
 use crate::host_memory::HostBytes;
 use ash::vk;
@@ -122,10 +122,10 @@ impl Image {
 impl Drop for Image {
     fn drop(&mut self) {
         // SAFETY: work in flight holds the images that it uses, so the device is done with this one.
-        unsafe {
+        exit::destroy(|| unsafe {
             self.device.raw.destroy_image_view(self.view, None);
             self.device.raw.destroy_image(self.raw, None);
-        }
+        });
         self.memory.take().into_iter().for_each(|memory| self.device.free(memory));
     }
 }
@@ -156,7 +156,7 @@ impl TexelView {
 impl Drop for TexelView {
     fn drop(&mut self) {
         // SAFETY: work in flight holds the image that owns this view, so the device is done with it.
-        unsafe { self.device.raw.destroy_buffer_view(self.raw, None) };
+        exit::destroy(|| unsafe { self.device.raw.destroy_buffer_view(self.raw, None) });
     }
 }
 

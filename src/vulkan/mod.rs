@@ -37,7 +37,7 @@ pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
 pub use copies::Side;
 pub use description::{Description, Kind};
-pub use exit::hold_compilations;
+pub use exit::prepare_for_exit;
 pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 pub use gpu::Gpu;
 pub use image::{Geometry, Image, Resource, TexelView, View};

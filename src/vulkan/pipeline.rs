@@ -206,16 +206,16 @@ impl Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         // SAFETY: work in flight holds its pipelines, so the device is done with this one.
-        unsafe { self.module.device.raw.destroy_pipeline(self.raw, None) };
+        exit::destroy(|| unsafe { self.module.device.raw.destroy_pipeline(self.raw, None) });
     }
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: every pipeline holds its module, so none is left. Null handles are allowed.
-        unsafe {
+        exit::destroy(|| unsafe {
             self.device.raw.destroy_pipeline_layout(self.layout, None);
             self.device.raw.destroy_shader_module(self.raw, None);
-        }
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! A Vulkan queue with its timeline semaphore. Each submission signals the next value, from 1.
 
-use super::Batch;
 use super::device::Device;
+use super::{Batch, exit};
 use crate::error::Result;
 use ash::vk;
 use parking_lot::Mutex;
@@ -100,9 +100,9 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         // SAFETY: we own the queue, and once it is idle or lost nothing uses the semaphore.
-        unsafe {
+        exit::destroy(|| unsafe {
             let _ = self.device.raw.queue_wait_idle(self.submitted.get_mut().0);
             self.device.raw.destroy_semaphore(self.timeline, None);
-        }
+        });
     }
 }

@@ -4,6 +4,7 @@
 
 use super::batch::Span;
 use super::device::Device;
+use super::exit;
 use crate::clock;
 use crate::error::Result;
 use ash::vk;
@@ -87,7 +88,7 @@ impl Timestamps {
 impl Drop for Timestamps {
     fn drop(&mut self) {
         // SAFETY: a batch is dropped only when it isn't running.
-        unsafe { self.device.raw.destroy_query_pool(self.pool, None) };
+        exit::destroy(|| unsafe { self.device.raw.destroy_query_pool(self.pool, None) });
     }
 }
 

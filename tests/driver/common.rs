@@ -179,3 +179,6 @@ pub fn unmap<T>(queue: &Queue, buffer: &Buffer<T>, pointer: *mut u8) -> Result<E
         clEnqueueUnmapMemObject(queue.raw(), buffer.raw(), pointer.cast(), count, list, event)
     })
 }
+
+/// The validation layer takes memory and time of its own.
+pub const UNVALIDATED: &[(&str, &str)] = &[("VULCL_TEST_VALIDATION", "0"), ("VK_INSTANCE_LAYERS", "")];

@@ -39,7 +39,7 @@ const COUNTER: usize = 2;
 
 type Lookup = unsafe extern "system" fn(usize, *const c_char) -> usize;
 /// Each hooked function takes at most six integers or pointers, and the 64-bit ABIs pass those in registers.
-type Call = unsafe extern "system" fn(usize, usize, usize, usize, usize, usize) -> vk::Result;
+pub type Call = unsafe extern "system" fn(usize, usize, usize, usize, usize, usize) -> vk::Result;
 
 macro_rules! hooks {
     ($($index:literal $name:literal)+) => { [$(($name, hooked::<$index> as Call)),+] };

@@ -1,13 +1,10 @@
-//! Releasing with work in flight, running out of memory, what memory is left behind, and exiting.
+//! Releasing with work in flight, running out of memory, and what memory is left behind.
 
 use crate::common::*;
 use std::ptr::null_mut;
-use std::sync::{OnceLock, mpsc};
+use std::sync::mpsc;
 use support::cl::*;
-use support::{Buffer, Context, Event, Queue, create, in_child, rerun, role};
-
-/// The validation layer takes memory and time of its own.
-const UNVALIDATED: &[(&str, &str)] = &[("VULCL_TEST_VALIDATION", "0"), ("VK_INSTANCE_LAYERS", "")];
+use support::{Buffer, Context, Event, create, in_child};
 
 /// A figure in kibibytes from `/proc/self/status`, in bytes.
 fn memory_figure(name: &str) -> usize {
@@ -133,85 +130,4 @@ fn the_drivers_threads_sleep_while_nothing_can_run() {
         waiter.join().unwrap();
     };
     in_child(&[], test).assert_success();
-}
-
-/// Exits while kernels compile and run, other threads enqueue and wait, and callbacks come and go.
-fn exit_amid_work(moment: u64) -> ! {
-    let context = Context::new();
-    let (queue, other) = (context.queue(), context.queue());
-    let source = "kernel void wave(global float *x) { x[get_global_id(0)] = sin(x[get_global_id(0)]); }";
-    let (wave, values) = (context.build(source, "").kernel("wave"), context.buffer(&[1f32; 4096]));
-    let (digits, gate, never_set) = (Digits::new(&context), context.user_event(), context.user_event());
-    for group in 0..3 {
-        let range = support::Range::new(&[4096]).local(&[1 << group]);
-        queue.launch(wave.set_args(&[&values]), range, &[&gate]).on(CL_COMPLETE, |_| ());
-    }
-    queue.marker(&[&never_set]);
-    std::thread::spawn(move || queue.finish());
-    std::thread::spawn(move || {
-        loop {
-            digits.append(&other, 0, &[]).wait();
-        }
-    });
-    gate.set_status(CL_COMPLETE);
-    std::thread::sleep(std::time::Duration::from_millis(moment));
-    std::process::exit(7)
-}
-
-#[test]
-fn a_program_can_exit_at_any_moment() {
-    if let Some(moment) = role() {
-        exit_amid_work(moment.parse().unwrap());
-    }
-    for moment in ["0", "1", "10", "50", "200"] {
-        // Without Mesa's cache, each child compiles its shaders anew.
-        let mut child = rerun(moment);
-        let output = child.envs(UNVALIDATED.iter().copied()).env("MESA_SHADER_CACHE_DISABLE", "1").output().unwrap();
-        assert_eq!(output.status.code(), Some(7), "after {moment} ms: {output:?}");
-    }
-}
-
-#[test]
-fn an_exit_handler_can_release_what_was_used() {
-    static KEPT: std::sync::Mutex<Option<(Queue, Digits)>> = std::sync::Mutex::new(None);
-    extern "C" fn release() {
-        drop(KEPT.lock().unwrap().take());
-        println!("released");
-    }
-    let test = || {
-        // SAFETY: it is a plain function. Registered before Vulkan is loaded, it runs after all of Vulkan's handlers.
-        unsafe { libc::atexit(release) };
-        let context = Context::new();
-        let (queue, digits) = (context.queue(), Digits::new(&context));
-        digits.append(&queue, 1, &[]).wait();
-        *KEPT.lock().unwrap() = Some((queue, digits));
-    };
-    assert_eq!(in_child(UNVALIDATED, test).assert_success().stdout, "released\n");
-}
-
-#[test]
-fn an_exit_handler_can_finish_pending_work() {
-    static PENDING: OnceLock<(Queue, Digits, Event)> = OnceLock::new();
-    extern "C" fn finish() {
-        let (queue, digits, gate) = PENDING.get().unwrap();
-        gate.set_status(CL_COMPLETE);
-        match digits.append(queue, 2, &[]).try_wait() {
-            CL_SUCCESS => println!("{}", digits.read(queue)),
-            _ => println!("refused"),
-        }
-    }
-    let test = || {
-        support::platform();
-        // SAFETY: it is a plain function. Registered before the driver's own handler, it runs after that.
-        unsafe { libc::atexit(finish) };
-        let context = Context::new();
-        let (queue, digits, gate) = (context.queue(), Digits::new(&context), context.user_event());
-        digits.append(&queue, 1, &[]).wait();
-        digits.append(&queue, 3, &[&gate]);
-        PENDING.get_or_init(|| (queue, digits, gate));
-    };
-    let output = in_child(UNVALIDATED, test).assert_success();
-    // NVIDIA's driver has shut down by then.
-    let is_nvidia = support::platform().devices()[0].info::<cl_uint>(CL_DEVICE_VENDOR_ID) == 0x10de;
-    assert_eq!(output.stdout, if is_nvidia { "refused\n" } else { "132\n" });
 }

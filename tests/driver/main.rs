@@ -11,6 +11,7 @@ mod compiler_process;
 mod doctor;
 mod emulation;
 mod events;
+mod exit;
 mod faults;
 mod faulty_vulkan;
 mod features;
