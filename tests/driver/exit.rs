@@ -1,7 +1,9 @@
 //! Exiting: with work in flight, with vulcl's threads in the Vulkan driver, and with handlers that call OpenCL.
 
 use crate::common::*;
-use crate::faulty_vulkan::{self, Call, Fault, Waits};
+use crate::faulty_vulkan::{self, Fault, Waits};
+use crate::wrapped_vulkan;
+use ash::vk;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, ThreadId};
@@ -95,26 +97,17 @@ const WATCHED: [&str; 4] =
     ["vkDestroyPipeline", "vkDestroyShaderModule", "vkDestroyBuffer", "vkGetSemaphoreCounterValue"];
 const LINGER: Duration = Duration::from_millis(100);
 static SLOW: OnceLock<(&str, ThreadId)> = OnceLock::new();
-static REAL: [AtomicUsize; WATCHED.len()] = [const { AtomicUsize::new(0) }; WATCHED.len()];
 static ENTERED: AtomicUsize = AtomicUsize::new(0);
 static LEFT: AtomicUsize = AtomicUsize::new(0);
 
-unsafe extern "system" fn lingering<const INDEX: usize>(
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-    e: usize,
-    f: usize,
-) -> ash::vk::Result {
+fn lingering(index: usize, _: [usize; 6], call: &dyn Fn() -> vk::Result) -> vk::Result {
     let is_slow =
-        SLOW.get().is_some_and(|(name, ours)| WATCHED[INDEX].starts_with(name) && *ours != thread::current().id());
+        SLOW.get().is_some_and(|(name, ours)| WATCHED[index].starts_with(name) && *ours != thread::current().id());
     if is_slow {
         ENTERED.fetch_add(1, SeqCst);
         thread::sleep(LINGER);
     }
-    // SAFETY: the real function gets the arguments that it was meant to.
-    let result = unsafe { std::mem::transmute::<usize, Call>(REAL[INDEX].load(SeqCst))(a, b, c, d, e, f) };
+    let result = call();
     LEFT.fetch_add(is_slow.into(), SeqCst);
     result
 }
@@ -132,11 +125,7 @@ fn exit_beside(slow: &'static str, start: impl FnOnce(&Context, &Queue) -> Event
     let output = in_child(&[], || {
         // SAFETY: it is a plain function.
         unsafe { libc::atexit(after_vulkans_handlers) };
-        faulty_vulkan::install_with(|name, real| {
-            let Some(index) = WATCHED.iter().position(|it| it.as_bytes() == name.to_bytes()) else { return real };
-            REAL[index].store(real, SeqCst);
-            [lingering::<0> as Call, lingering::<1>, lingering::<2>, lingering::<3>][index] as usize
-        });
+        wrapped_vulkan::install(&WATCHED, lingering);
         support::platform();
         // SAFETY: it is a plain function.
         unsafe { libc::atexit(before_vulkans_handlers) };

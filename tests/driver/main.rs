@@ -34,4 +34,5 @@ mod stalls;
 mod svm;
 mod time_limit;
 mod trace;
+mod wrapped_vulkan;
 mod zero_copy;

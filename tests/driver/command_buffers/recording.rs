@@ -1,37 +1,29 @@
 //! What replays ask of Vulkan, counted at its border.
 
 use super::appending;
-use crate::faulty_vulkan;
+use crate::wrapped_vulkan;
+use ash::vk;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use support::cl::*;
 use support::{Context, Range, in_child, role};
 
-const COUNTED: [&[u8]; 3] = [b"vkCmdDispatch", b"vkCmdExecuteCommands", b"vkQueueSubmit"];
+const COUNTED: [&str; 3] = ["vkCmdDispatch", "vkCmdExecuteCommands", "vkQueueSubmit"];
 const SUBMIT: usize = 2;
-static REAL: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 static CALLS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 
-/// Each counted function takes at most four integers or pointers, and the 64-bit ABIs pass those in registers.
-type Call = unsafe extern "system" fn(usize, usize, usize, usize) -> i32;
-
-unsafe extern "system" fn counted<const INDEX: usize>(a: usize, b: usize, c: usize, d: usize) -> i32 {
+fn counted(index: usize, arguments: [usize; 6], call: &dyn Fn() -> vk::Result) -> vk::Result {
     // A wait that lasts a second submits nothing, to ask about a loss.
     // SAFETY: the driver's submissions have one description, in their third argument.
-    let is_empty = INDEX == SUBMIT && unsafe { (*(c as *const ash::vk::SubmitInfo)).command_buffer_count } == 0;
-    CALLS[INDEX].fetch_add(usize::from(!is_empty), SeqCst);
-    // SAFETY: the real function gets the arguments that it was meant to.
-    unsafe { std::mem::transmute::<usize, Call>(REAL[INDEX].load(SeqCst))(a, b, c, d) }
+    let is_empty = index == SUBMIT && unsafe { (*(arguments[2] as *const vk::SubmitInfo)).command_buffer_count } == 0;
+    CALLS[index].fetch_add(usize::from(!is_empty), SeqCst);
+    call()
 }
 
 /// Runs `body` in a child whose submissions should take this many milliseconds.
 fn counting(slice_ms: &str, body: impl FnOnce(&Context)) {
     let _context = role().is_none().then(Context::new);
     in_child(&[("VULCL_SLICE_MS", slice_ms), ("VULCL_CHECK", "0")], || {
-        faulty_vulkan::install_with(|name, real| {
-            let Some(index) = COUNTED.iter().position(|&known| known == name.to_bytes()) else { return real };
-            REAL[index].store(real, SeqCst);
-            [counted::<0> as Call, counted::<1>, counted::<2>][index] as usize
-        });
+        wrapped_vulkan::install(&COUNTED, counted);
         body(&Context::new());
     })
     .assert_success();
