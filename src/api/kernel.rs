@@ -73,6 +73,8 @@ entry!(
         count: *mut cl_uint,
     ) -> Result<()> {
         let program = Program::from_raw(program)?;
+        // The attachment keeps builds away, so that all the kernels come from the executable that named them.
+        let _attachment = (!kernels.is_null()).then(|| program.attach()).transpose()?;
         let names = program.kernel_names()?;
         if kernels.is_null() {
             // SAFETY: the caller gives null or a place for the count.

@@ -2,6 +2,9 @@
 //!
 //! A build runs on the caller's thread with no lock held, so queries answer meanwhile. Its devices are marked in
 //! progress, which keeps other builds off them, and a program that has kernels is never built.
+//!
+//! A program from binaries is also built by its first use. So its builds and the calls that need its executables take
+//! turns, and each gets what it would get alone.
 
 use super::binary::{Binary, Kind};
 use super::code::Module;
@@ -9,7 +12,7 @@ use super::{Context, Device, compiler};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::handle::Handle;
 use opencl_sys::*;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
 use vulcl_interface::options::{Options, Stage};
 use vulcl_interface::{Failure, File, Job, il};
@@ -31,7 +34,8 @@ enum Origin {
     Source(Vec<Vec<u8>>),
     /// The application's bytes, and what they hold.
     Il(Vec<u8>, Mutex<il::Program>),
-    Binaries,
+    /// The lock is held through each build, and is taken before the state's.
+    Binaries(Mutex<()>),
     Link,
 }
 
@@ -39,6 +43,12 @@ struct State {
     /// One for each device.
     builds: Vec<Build>,
     kernels: usize,
+}
+
+impl State {
+    fn modules(&self) -> impl Iterator<Item = &Arc<Module>> {
+        self.builds.iter().filter_map(|build| build.module.as_ref())
+    }
 }
 
 #[derive(Clone)]
@@ -88,7 +98,7 @@ impl Program {
 
     pub fn from_binaries(context: Arc<Context>, binaries: Vec<(Arc<Device>, Binary)>) -> Arc<Self> {
         let devices = binaries.into_iter().map(|(device, binary)| (device, Some(binary))).collect();
-        Self::new(context, Origin::Binaries, devices)
+        Self::new(context, Origin::Binaries(Mutex::default()), devices)
     }
 
     fn new(context: Arc<Context>, origin: Origin, devices: Vec<(Arc<Device>, Option<Binary>)>) -> Arc<Self> {
@@ -142,23 +152,49 @@ impl Program {
 
     /// The executables that kernels are made from, of which there is at least one.
     pub fn attach(self: &Arc<Self>) -> Result<(Attachment, Vec<Arc<Module>>)> {
-        // The specification wants a build first, but programs written for drivers that don't leave it out.
-        let is_unbuilt_executable = |build: &Build| {
-            build.status == CL_BUILD_NONE && build.binary.as_ref().is_some_and(|it| it.kind == Kind::Executable)
-        };
-        if self.state.lock().builds.iter().all(is_unbuilt_executable) {
-            // A failure leaves no module, and its log.
-            let _ = self.build(&self.devices, "");
-        }
-        let mut state = self.state.lock();
-        let modules: Vec<_> = state.builds.iter().filter_map(|build| build.module.clone()).collect();
-        ensure!(!modules.is_empty(), CL_INVALID_PROGRAM_EXECUTABLE, "no executable was built from the program");
+        let mut state = self.with_executable()?;
         state.kernels += 1;
-        Ok((Attachment(self.clone()), modules))
+        Ok((Attachment(self.clone()), state.modules().cloned().collect()))
     }
 
-    pub fn kernel_names(self: &Arc<Self>) -> Result<Vec<String>> {
-        Ok(self.attach()?.1[0].kernel_names().map(Into::into).collect())
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let state = self.with_executable()?;
+        Ok(state.modules().take(1).flat_map(|module| module.kernel_names()).map(Into::into).collect())
+    }
+
+    /// The state, once it is known to hold an executable.
+    fn with_executable(&self) -> Result<MutexGuard<'_, State>> {
+        let turn = if let Origin::Binaries(turn) = &self.origin { Some(turn.lock()) } else { None };
+        if turn.is_some() {
+            self.build_unasked()?;
+        }
+        let state = self.state.lock();
+        let is_built = state.modules().next().is_some();
+        ensure!(is_built, CL_INVALID_PROGRAM_EXECUTABLE, "no executable was built from the program");
+        Ok(state)
+    }
+
+    /// The specification wants binaries built before their first use, but programs written for drivers that don't
+    /// leave that out. The caller has the program's turn.
+    fn build_unasked(&self) -> Result<()> {
+        let unbuilt_executable = |build: &Build| {
+            build.binary.clone().filter(|it| build.status == CL_BUILD_NONE && it.kind == Kind::Executable)
+        };
+        let binaries: Option<Vec<_>> = self.state.lock().builds.iter().map(unbuilt_executable).collect();
+        let Some(binaries) = binaries else { return Ok(()) };
+        let _span =
+            tracing::info_span!(target: "vulcl::build", "build", stage = ?Stage::Build, options = ?"").entered();
+        let mut builds = Vec::new();
+        for (device, binary) in self.devices.iter().zip(binaries) {
+            match self.conclude(Stage::Build, device, Default::default(), rebuild(&binary, device)) {
+                // A shortage passes, so the next use tries again. Any other failure leaves no module, and its log.
+                (_, Err(why)) if ![CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BINARY].contains(&why.code) => return Err(why),
+                // The application may have asked for the binary's size already, so the binary stays as it is.
+                (build, _) => builds.push(Build { binary: Some(binary), ..build }),
+            }
+        }
+        self.state.lock().builds = builds;
+        Ok(())
     }
 
     /// The outer error says that the build couldn't begin, and the inner that it failed. So too for the next two.
@@ -166,7 +202,8 @@ impl Program {
         let job = match &self.origin {
             Origin::Source(_) => Job::Build { source: self.file(SOURCE_NAME)? },
             Origin::Il(_, program) => Job::BuildIl(program.lock().clone()),
-            Origin::Binaries => {
+            Origin::Binaries(turn) => {
+                let _turn = turn.lock();
                 return self.run(Stage::Build, devices, options, |device, binary| {
                     rebuild(binary.expect("each device was given a binary"), device)
                 });
@@ -229,38 +266,32 @@ impl Program {
         make: impl Fn(&Device, Option<&Arc<Binary>>) -> Translation,
     ) -> Result<Result<()>> {
         let _span = tracing::info_span!(target: "vulcl::build", "build", ?stage, ?options).entered();
-        let (bad_options, failure) = match stage {
-            Stage::Build => (CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE),
-            Stage::Compile => (CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE),
-            Stage::Link => (CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE),
-        };
         let mut outcome = Ok(());
         for (index, former) in self.begin(devices, options)? {
             let device = &self.devices[index];
-            let (log, made) = match Options::parse(options, stage) {
+            let translation = match Options::parse(options, stage) {
                 Ok(_) => make(device, former.as_ref()),
                 Err(why) => (format!("error: {why}\n"), Err(Failure::InvalidOptions)),
             };
-            let mut build = Build { log, ..Build::new(CL_BUILD_ERROR, options, former) };
-            let loaded = made
-                .map_err(|why| Error {
-                    code: match why {
-                        Failure::InvalidOptions => bad_options,
-                        Failure::InvalidObject if stage == Stage::Build => CL_INVALID_BINARY,
-                        _ => failure,
-                    },
-                    message: build.log.lines().find(|line| line.contains("error")).unwrap_or(&build.log).into(),
-                })
-                .and_then(|binary| {
-                    build.module = Module::load(device, self.context.gpu(device)?, &binary)
-                        .inspect_err(|why| build.log += &format!("error: {why}\n"))?;
-                    (build.status, build.binary) = (CL_BUILD_SUCCESS, Some(binary));
-                    Ok(())
-                });
+            let (build, loaded) = self.conclude(stage, device, options, translation);
             outcome = outcome.and(loaded);
-            self.state.lock().builds[index] = build;
+            self.state.lock().builds[index] = Build { binary: build.binary.or(former), ..build };
         }
         Ok(outcome)
+    }
+
+    /// Loads what the compiler made onto the device. Gives the finished build, and what its call returns.
+    fn conclude(&self, stage: Stage, device: &Arc<Device>, options: &str, made: Translation) -> (Build, Result<()>) {
+        let (log, binary) = made;
+        let mut build = Build { log, ..Build::new(CL_BUILD_ERROR, options, None) };
+        let outcome = binary.map_err(|failure| error_of(failure, stage, &build.log)).and_then(|binary| {
+            build.module = (self.context.gpu(device))
+                .and_then(|gpu| Module::load(device, gpu, &binary))
+                .inspect_err(|why| build.log += &format!("error: {why}\n"))?;
+            (build.status, build.binary) = (CL_BUILD_SUCCESS, Some(binary));
+            Ok(())
+        });
+        (build, outcome)
     }
 
     /// Marks the devices' builds as in progress. Gives each one's index, with the binary that it is built from.
@@ -271,7 +302,7 @@ impl Program {
         let busy = indices.iter().any(|index| state.builds[*index].status == CL_BUILD_IN_PROGRESS);
         ensure!(!busy, CL_INVALID_OPERATION, "another build of the program is in progress");
         let begin = |index: usize| {
-            let binary = state.builds[index].binary.take().filter(|_| matches!(self.origin, Origin::Binaries));
+            let binary = state.builds[index].binary.take().filter(|_| matches!(self.origin, Origin::Binaries(_)));
             state.builds[index] = Build::new(CL_BUILD_IN_PROGRESS, options, binary.clone());
             (index, binary)
         };
@@ -281,6 +312,19 @@ impl Program {
 
 /// A build log, and what the build made.
 type Translation = (String, std::result::Result<Arc<Binary>, Failure>);
+
+fn error_of(failure: Failure, stage: Stage, log: &str) -> Error {
+    let code = match (failure, stage) {
+        (Failure::InvalidOptions, Stage::Build) => CL_INVALID_BUILD_OPTIONS,
+        (Failure::InvalidOptions, Stage::Compile) => CL_INVALID_COMPILER_OPTIONS,
+        (Failure::InvalidOptions, Stage::Link) => CL_INVALID_LINKER_OPTIONS,
+        (Failure::InvalidObject, Stage::Build) => CL_INVALID_BINARY,
+        (_, Stage::Build) => CL_BUILD_PROGRAM_FAILURE,
+        (_, Stage::Compile) => CL_COMPILE_PROGRAM_FAILURE,
+        (_, Stage::Link) => CL_LINK_PROGRAM_FAILURE,
+    };
+    Error { code, message: log.lines().find(|line| line.contains("error")).unwrap_or(log).into() }
+}
 
 fn translate(job: Job, options: &str, device: &Device) -> Translation {
     let unlinked = if matches!(job, Job::Compile { .. } | Job::CompileIl(_)) { Kind::Object } else { Kind::Library };
