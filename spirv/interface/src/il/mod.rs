@@ -1,5 +1,7 @@
 //! The outline of a SPIR-V program, which is all that the driver reads of one. Any words are safe to give it.
 
+mod completeness;
+
 use crate::Target;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MAGIC_NUMBER, MemoryModel, Op};
@@ -29,15 +31,18 @@ pub struct Instruction<'a> {
 }
 
 impl Program {
-    /// Checks the header, the instructions' lengths, and that the module is for a 64-bit OpenCL device.
+    /// Checks the header, the instructions' lengths, that the module is for a 64-bit OpenCL device, and that it is whole.
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
         let (words, rest) = bytes.as_chunks();
         let mut words: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
         if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }
-        if words.len() < HEADER_WORDS || words[0] != MAGIC_NUMBER || !rest.is_empty() {
+        if words.first() != Some(&MAGIC_NUMBER) {
             return Err("the program isn't SPIR-V".into());
+        }
+        if words.len() < HEADER_WORDS || !rest.is_empty() {
+            return Err("the SPIR-V is incomplete: it ends within its header or within a word".into());
         }
         let (major, minor) = (words[1] >> 16, words[1] >> 8 & 0xff);
         if major != 1 || !MINOR_VERSIONS.contains(&minor) {
@@ -45,10 +50,13 @@ impl Program {
             return Err(format!("the program is SPIR-V {major}.{minor}, and the device takes 1.0 to 1.{latest}"));
         }
         let program = Self { words: words.split_off(HEADER_WORDS), constants: BTreeMap::new() };
-        let models = program.instructions()?.into_iter().find(|it| it.op == Op::MemoryModel).map(|it| it.operands);
+        let instructions = program.instructions()?;
+        let models = instructions.iter().find(|it| it.op == Op::MemoryModel).map(|it| it.operands);
         if models != Some(&[AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]) {
             return Err("the SPIR-V doesn't have OpenCL's memory model with 64-bit addresses".into());
         }
+        let bound = words[3];
+        completeness::check(&instructions, bound).map_err(|why| format!("the SPIR-V is incomplete: {why}"))?;
         Ok(program)
     }
 
