@@ -88,7 +88,7 @@ pub fn device_main(mut arguments: impl Iterator<Item = String>) {
     }
 }
 
-fn output(command: &mut Command) -> Outcome {
+pub fn output(command: &mut Command) -> Outcome {
     let ChildOutput { status, stdout, stderr } = ChildOutput::of(command.env("RUST_BACKTRACE", "0"));
     if status.success() { Ok(stdout.lines().map(String::from).collect()) } else { Err(format!("{status}\n{stderr}")) }
 }

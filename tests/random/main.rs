@@ -1,11 +1,13 @@
-//! Differential testing: random well-defined programs must give on the device what they give as C on the host.
+//! Differential testing: random well-defined programs must give on the device what they give on the host.
 //!
-//! `VULCL_TEST_SEEDS=FIRST..END` chooses the programs. One that differs is saved as a compiler test, and shrunk first
-//! if it is the only one chosen.
+//! A seed gives two programs: a structural one, made by the modules here, and a [`numeric`] one.
+//! `VULCL_TEST_SEEDS=FIRST..END` chooses the seeds. A program that differs is saved, and shrunk first if its seed is the
+//! only one chosen.
 
 mod dice;
 mod execute;
 mod expression;
+mod numeric;
 mod program;
 mod statement;
 mod tree;
@@ -15,40 +17,55 @@ use execute::{on_device, on_device_with, on_host};
 use libtest_mimic::{Arguments, Failed, Trial};
 use program::Program;
 use std::cell::RefCell;
-use std::process::ExitCode;
+use std::ops::Range;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-const QUICK_SEEDS: &str = "0..200";
+const QUICK_SEEDS: Range<u64> = 0..100;
 
 /// Programs in one build.
 const BATCH: u64 = 25;
 
 /// The programs that also run with checks and a time limit, which must change nothing.
-const GUARDED_SEEDS: std::ops::Range<u64> = 0..10;
+const GUARDED_SEEDS: Range<u64> = 0..10;
 
 fn main() -> ExitCode {
-    if env::args().nth(1).is_some_and(|argument| argument == execute::ON_DEVICE) {
-        execute::device_main(env::args().skip(2));
-        return ExitCode::SUCCESS;
+    let mut arguments = env::args().skip(1);
+    match arguments.next().as_deref() {
+        Some(execute::ON_DEVICE) => execute::device_main(arguments),
+        Some(numeric::ON_DEVICE) => numeric::device_main(parse_seeds(&arguments.next().unwrap())),
+        _ => return libtest_mimic::run(&Arguments::from_args(), trials()).exit_code(),
     }
-    let seeds = env::var("VULCL_TEST_SEEDS").unwrap_or(QUICK_SEEDS.into());
-    let number = |text: &str| text.parse::<u64>().expect("VULCL_TEST_SEEDS is one seed, or FIRST..END");
-    let trials = match seeds.split_once("..").map(|(first, end)| number(first)..number(end)) {
-        Some(seeds) => {
-            let batch = |first| first..seeds.end.min(first + BATCH);
-            let trial = |seeds: std::ops::Range<u64>| Trial::test(format!("seeds_{seeds:?}"), || compare(seeds));
-            let guarded = Trial::test("guarded", compare_guarded);
-            seeds.clone().step_by(BATCH as usize).map(batch).map(trial).chain([guarded]).collect()
-        }
-        None => {
-            let program = Program::new(number(&seeds));
-            vec![Trial::test(format!("seed_{seeds}"), || shrink(program))]
-        }
-    };
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    ExitCode::SUCCESS
 }
 
-fn compare(seeds: std::ops::Range<u64>) -> Result<(), Failed> {
+fn parse_seeds(text: &str) -> Range<u64> {
+    let number = |text: &str| text.parse::<u64>().expect("VULCL_TEST_SEEDS is one seed, or FIRST..END");
+    text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(first, end)| number(first)..number(end))
+}
+
+fn trials() -> Vec<Trial> {
+    let seeds = env::var("VULCL_TEST_SEEDS").map_or(QUICK_SEEDS, |text| parse_seeds(&text));
+    let mut trials = Vec::new();
+    for first in seeds.clone().step_by(BATCH as usize) {
+        let batch = move || first..seeds.end.min(first + BATCH);
+        let is_alone = seeds.end == seeds.start + 1;
+        let structural = move || if is_alone { shrink(Program::new(first)) } else { compare(batch()) };
+        trials.push(Trial::test(format!("structural_{:?}", batch()), structural));
+        trials.push(Trial::test(format!("numeric_{:?}", batch()), move || compare_numeric(batch(), &[])));
+    }
+    trials.extend((trials.len() > 2).then(|| Trial::test("guarded", compare_guarded)));
+    trials
+}
+
+fn compare_numeric(seeds: Range<u64>, variables: &[(&str, &str)]) -> Result<(), Failed> {
+    let mut device = Command::new(env::current_exe()?);
+    let device = device.arg(numeric::ON_DEVICE).arg(format!("{seeds:?}")).envs(variables.iter().copied());
+    let differences = execute::output(device)?;
+    if differences.is_empty() { Ok(()) } else { Err(differences.join("\n").into()) }
+}
+
+fn compare(seeds: Range<u64>) -> Result<(), Failed> {
     let programs: Vec<_> = seeds.map(Program::new).collect();
     let expected = on_host(&programs).map_err(|why| format!("the host failed: {why}"))?;
     let together = on_device(&programs);
@@ -69,6 +86,7 @@ fn compare(seeds: std::ops::Range<u64>) -> Result<(), Failed> {
 fn compare_guarded() -> Result<(), Failed> {
     let programs: Vec<_> = GUARDED_SEEDS.map(Program::new).collect();
     let guards = [("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")];
+    compare_numeric(GUARDED_SEEDS, &guards)?;
     let agree = on_device_with(&programs, &guards)? == on_host(&programs)?;
     if agree { Ok(()) } else { Err(format!("the results of seeds {GUARDED_SEEDS:?} differ with {guards:?}").into()) }
 }
