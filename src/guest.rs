@@ -1,5 +1,8 @@
-//! Manners in someone else's process: logging without the global subscriber, threads that take no signals, and fork.
+//! Manners in someone else's process: logging without the global subscriber, threads that take no signals, and exit.
 
+use crate::float_mode::DefaultFloatMode;
+use crate::fork;
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,31 +10,26 @@ use std::thread::{JoinHandle, Scope, ScopedJoinHandle};
 use tracing::Dispatch;
 use tracing::dispatcher::DefaultGuard;
 
-static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Made by the first call into the driver, which is also when a fork begins to matter.
 static LOG: LazyLock<Option<Dispatch>> = LazyLock::new(|| {
-    extern "C" fn in_child() {
-        FORKED.store(true, Relaxed);
-    }
-    // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-
+    fork::watch();
     crate::trace::subscriber()
 });
 
-/// Sends this thread's spans to vulcl's own subscriber until the guard drops, where `VULCL_LOG` or `VULCL_TRACE` is
-/// set. Otherwise they go to the subscriber of a Rust host, if there is one.
-#[inline]
-pub fn log_scope() -> Option<DefaultGuard> {
-    LOG.as_ref().map(tracing::dispatcher::set_default)
+/// A thread's stay in the driver's code.
+pub struct Inside {
+    _log: Option<DefaultGuard>,
+    _float_mode: DefaultFloatMode,
 }
 
-/// Whether this process is a fork of one that had used the driver, and so lacks its threads.
+/// Until the guard drops, this thread has the default floating-point modes. Its spans go to vulcl's own subscriber
+/// where `VULCL_LOG` or `VULCL_TRACE` is set, and otherwise to the subscriber of a Rust host, if there is one.
 #[inline]
-pub fn forked() -> bool {
-    FORKED.load(Relaxed)
+pub fn enter() -> Inside {
+    let _float_mode = DefaultFloatMode::enter();
+    Inside { _log: LOG.as_ref().map(tracing::dispatcher::set_default), _float_mode }
 }
 
 /// How many threads the process can run at once.
@@ -42,12 +40,13 @@ pub fn cores() -> usize {
 
 /// The system's number for the calling thread. It works in exit handlers too.
 pub fn thread_id() -> libc::pid_t {
-    fn ask() -> libc::pid_t {
-        // SAFETY: the call has no preconditions.
-        unsafe { libc::gettid() }
-    }
-    thread_local!(static ID: libc::pid_t = ask());
-    ID.with(|id| *id)
+    // The thread that forks has another number in the child.
+    thread_local!(static KNOWN: Cell<Option<(u32, libc::pid_t)>> = const { Cell::new(None) });
+    let known = KNOWN.get().filter(|(generation, _)| *generation == fork::generation());
+    // SAFETY: the call has no preconditions.
+    let known = known.unwrap_or_else(|| (fork::generation(), unsafe { libc::gettid() }));
+    KNOWN.set(Some(known));
+    known.1
 }
 
 /// Notes that the process has begun to exit. Tells whether that is news.
@@ -82,7 +81,7 @@ pub fn spawn<T: Send + 'static>(
     let _blocked = BlockedSignals::new();
     // Callbacks are the application's code, written for the 8 MiB that C gives a thread.
     std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(|| {
-        let _log = log_scope();
+        let _inside = enter();
         run()
     })
 }

@@ -43,7 +43,7 @@ pub struct LeftOut {
 }
 
 pub fn survey() -> Survey {
-    let _log = guest::log_scope();
+    let _inside = guest::enter();
     let offer = platform::offer();
     let devices = offer.devices.iter().map(|device| {
         let description = device.description();
@@ -66,7 +66,7 @@ pub fn survey() -> Survey {
 /// releases, so this is for the `vulcl` command alone.
 #[doc(hidden)]
 pub fn compile(job: Job, options: &str, target: &Target) -> Reply {
-    let _log = guest::log_scope();
+    let _inside = guest::enter();
     compiler::run(job, options, target)
 }
 

@@ -8,6 +8,8 @@ mod event;
 #[cfg(test)]
 #[path = "event/tests/mod.rs"]
 mod event_tests;
+mod float_mode;
+mod fork;
 mod guest;
 mod handle;
 mod host_memory;

@@ -1,7 +1,7 @@
 //! The border that every call crosses: a span, no unwinding into C, and a `Result` turned into a code.
 
 use crate::error::{Error, Result, error};
-use crate::guest;
+use crate::{fork, guest, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::any::Any;
 use std::ffi::c_void;
@@ -50,11 +50,11 @@ pub(super) use {call, entry};
 
 #[inline]
 pub fn guarded<T>(name: &str, span: impl FnOnce() -> Span, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    if fork::is_cut_off() {
+        return Err(forked(name));
+    }
     let logged = || {
-        let _log = guest::log_scope();
-        if guest::forked() {
-            return Err(report(name, error!(CL_OUT_OF_RESOURCES, "OpenCL was in use before this process forked")));
-        }
+        let _inside = guest::enter();
         let _span = span().entered();
         catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(&*panic))).map_err(|e| report(name, e))
     };
@@ -65,6 +65,18 @@ pub fn guarded<T>(name: &str, span: impl FnOnce() -> Span, body: impl FnOnce() -
 #[cold]
 fn report(name: &str, error: Error) -> Error {
     tracing::warn!(target: "vulcl::api", code = error.code, "{name}: {error}");
+    error
+}
+
+/// Threads that are gone may hold the locks of the subscriber and of `stderr`, so this logs without them.
+#[cold]
+fn forked(name: &str) -> Error {
+    let error = error!(CL_OUT_OF_RESOURCES, "OpenCL was in use before this process forked");
+    if settings::get().log.is_some() {
+        let line = format!("vulcl: {name}: {error}\n");
+        // SAFETY: the pointer and the length are the line's.
+        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+    }
     error
 }
 

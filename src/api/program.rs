@@ -52,7 +52,7 @@ impl BuildCall<'_> {
     fn finish(self, program: &Arc<Program>, outcome: Result<()>) -> Result<()> {
         if let Some(notify) = self.notify {
             // SAFETY: the application gave this function for this call.
-            unsafe { notify(program.as_raw(), self.user_data) };
+            crate::float_mode::as_caller(|| unsafe { notify(program.as_raw(), self.user_data) });
         }
         outcome
     }

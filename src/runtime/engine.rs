@@ -4,8 +4,9 @@ use super::work::Work;
 use super::{Context, pace};
 use crate::error::{Error, Result, ensure};
 use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
+use crate::float_mode::DefaultFloatMode;
 use crate::vulkan::{self, Batch, Gpu, Kind};
-use crate::{clock, guest, settings};
+use crate::{clock, fork, guest, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
@@ -27,7 +28,12 @@ pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
 
 /// Runs the application's code on the callback thread.
 pub fn defer(callback: impl FnOnce() + Send + 'static) {
-    scheduler().defer(|| tracing::debug_span!(target: "vulcl::event", "callback").in_scope(callback));
+    scheduler().defer(|| {
+        let _span = tracing::debug_span!(target: "vulcl::event", "callback").entered();
+        // Modes that one callback sets mustn't reach the next.
+        let _float_mode = DefaultFloatMode::enter();
+        callback();
+    });
 }
 
 /// An object's destructor callbacks. When this is dropped they become due, the last registered first.
@@ -75,7 +81,8 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
 }
 
 extern "C" fn pause_for_exit() {
-    if !guest::forked() && guest::begin_exit() {
+    if !fork::is_cut_off() && guest::begin_exit() {
+        let _float_mode = DefaultFloatMode::enter();
         scheduler().pause_for_exit();
         vulkan::prepare_for_exit();
     }

@@ -4,6 +4,7 @@ use super::engine::scheduler;
 use super::{Context, Queue, command};
 use crate::error::{Result, ensure};
 use crate::event;
+use crate::float_mode::DefaultFloatMode;
 use crate::handle::Handle;
 use opencl_sys::*;
 use std::sync::Arc;
@@ -87,7 +88,9 @@ impl Event {
         scheduler().on_status(&state, status, move |reached| {
             let span = tracing::debug_span!(target: "vulcl::event", "callback", status = reached).entered();
             span.follows_from(&self.state.label.span);
+            let float_mode = DefaultFloatMode::enter();
             callback(&self, reached);
+            drop(float_mode);
             if let Some(pending) = self.counter_for(status) {
                 pending.fetch_sub(1, SeqCst);
                 self.fail_if_abandoned();

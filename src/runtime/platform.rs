@@ -1,5 +1,6 @@
 //! The devices that the platform offers: the usable Vulkan devices, less those that `VULCL_DEVICE` doesn't pick.
 
+use crate::fork::Unforkable;
 use crate::guest;
 use crate::handle::Handle;
 use crate::settings::{self, DeviceType};
@@ -52,6 +53,8 @@ pub struct Offer {
 
 pub fn offer() -> &'static Offer {
     static OFFER: LazyLock<Offer> = LazyLock::new(|| {
+        // A child would wait for ever for the thread that is in here.
+        let _unforkable = Unforkable::new();
         let survey = vulkan::survey();
         let usable = survey.adapters.iter().enumerate();
         let mut rest: Vec<_> =

@@ -3,7 +3,7 @@
 //! Records go into a shared mapping, so the kernel has them at once and no way of ending the process loses any. Only
 //! a window of the file is mapped. It is first written with spaces, so a full disk is an error here, not a `SIGBUS`.
 
-use crate::guest;
+use crate::{guest, settings};
 use memmap2::{MmapMut, MmapOptions};
 use std::ffi::OsString;
 use std::fs::File;
@@ -51,6 +51,16 @@ impl TraceFile {
         };
         file.write_all_at(b"[]\n", 0)?;
         Ok(Self { path, file: Some(file.into()), end: 1, window: None, next: None })
+    }
+
+    /// A forked child's own file.
+    pub fn for_child(&self) -> Self {
+        let none = || Self { path: self.path.clone(), file: None, end: 1, window: None, next: None };
+        let Some(path) = settings::get().trace.as_deref() else { return none() };
+        Self::create(path).unwrap_or_else(|why| {
+            guest::tell_user(&format!("can't write a trace to {path:?}: {why}"));
+            none()
+        })
     }
 
     /// `records` starts with a comma, which the first in the file loses.

@@ -7,7 +7,7 @@ use super::chrome::{Point, Records, Track, argument};
 use super::fields::Fields;
 use super::file::TraceFile;
 use super::summary::Summary;
-use crate::{clock, guest};
+use crate::{clock, fork, guest};
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -37,6 +37,8 @@ pub struct Recorder {
     commands: u64,
     /// How many commands have a stage that hasn't ended.
     staged: u32,
+    /// The [`fork::generation`] of the process that made it.
+    generation: u32,
 }
 
 /// Where arrows from an event start: in the call that made it, and once it has finished, in its own slice.
@@ -130,10 +132,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TraceLayer {
 impl TraceLayer {
     /// Stores the records that `add` makes. It is told where and when it runs.
     fn write<T>(&self, add: impl FnOnce(&mut Recorder, Point) -> T) -> T {
-        thread_local!(static HAS_TITLE: Cell<bool> = const { Cell::new(false) });
+        thread_local!(static TITLED: Cell<Track> = const { Cell::new(0) });
         let now = Point { track: guest::thread_id() as Track, time: clock::now() };
         let recorder = &mut *self.0.lock();
-        if !HAS_TITLE.replace(true) {
+        if recorder.is_inherited() {
+            recorder.restart();
+        }
+        if TITLED.replace(now.track) != now.track {
             recorder.records.title("thread_name", now.track, &system_name("thread-self"));
         }
         let result = add(recorder, now);
@@ -157,7 +162,19 @@ impl Recorder {
             tracks: FIRST_QUEUE_TRACK,
             commands: 0,
             staged: 0,
+            generation: fork::generation(),
         }
+    }
+
+    /// Whether it records the trace of a process that this one was forked from.
+    pub fn is_inherited(&self) -> bool {
+        self.generation != fork::generation()
+    }
+
+    fn restart(&mut self) {
+        let own = Self::new(self.file.for_child());
+        // The parent's has a thread that isn't here to be joined.
+        std::mem::forget(std::mem::replace(self, own));
     }
 
     /// Gives the summary.

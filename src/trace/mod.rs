@@ -9,7 +9,8 @@ mod file;
 mod layer;
 mod summary;
 
-use crate::{guest, settings};
+use crate::float_mode::DefaultFloatMode;
+use crate::{fork, guest, settings};
 use layer::{Recorder, TraceLayer};
 use parking_lot::Mutex;
 use std::path::Path;
@@ -42,7 +43,8 @@ pub fn subscriber() -> Option<Dispatch> {
 
 fn start_trace(path: &Path) -> Option<TraceLayer> {
     extern "C" fn finish() {
-        if let Some(recorder) = RECORDER.get().filter(|_| !guest::forked()) {
+        if let Some(recorder) = RECORDER.get().filter(|it| !fork::is_cut_off() && !it.lock().is_inherited()) {
+            let _float_mode = DefaultFloatMode::enter();
             let summary = recorder.lock().finish();
             guest::tell_user(&summary);
         }

@@ -1,6 +1,7 @@
 //! Finds the machine's Vulkan devices, and says why any of them isn't offered.
 
 use super::description::{Abilities, Description, Kind};
+use super::instance::{Identity, Instance, NO_DEVICE};
 use super::{Gpu, Sharing, probe};
 use crate::error::Result;
 use crate::settings;
@@ -8,7 +9,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-/// What the machine has. It is taken once, and never torn down.
+/// What the machine has. It is taken once, and holds no Vulkan object.
 #[derive(Default)]
 pub struct Survey {
     /// The usable devices, real GPUs first.
@@ -27,8 +28,7 @@ pub struct LeftOut {
 /// A usable physical device.
 pub struct Adapter {
     pub description: Description,
-    pub(super) instance: ash::Instance,
-    pub(super) physical: vk::PhysicalDevice,
+    pub(super) identity: Identity,
     pub(super) abilities: Abilities,
     opened: Mutex<Option<Arc<Gpu>>>,
     pub(super) sharing: OnceLock<Sharing>,
@@ -39,15 +39,8 @@ impl Adapter {
     pub(super) fn without_addresses(&self) -> Self {
         let mut description = Description { max_bindings: Some(1), ..self.description.clone() };
         description.target.emulated.addresses = true;
-        let (instance, abilities) = (self.instance.clone(), self.abilities.clone());
-        Self {
-            description,
-            instance,
-            physical: self.physical,
-            abilities,
-            opened: Mutex::new(None),
-            sharing: OnceLock::new(),
-        }
+        let (identity, abilities) = (self.identity, self.abilities.clone());
+        Self { description, identity, abilities, opened: Mutex::new(None), sharing: OnceLock::new() }
     }
 
     /// The logical device that all contexts share. The first call makes it, and so does the first after a loss.
@@ -64,32 +57,17 @@ impl Adapter {
     }
 }
 
-const NO_LOADER: &str = "install the Vulkan loader (libvulkan1 on Debian and Ubuntu)";
-const NO_DEVICE: &str = "install your GPU's Vulkan driver (mesa-vulkan-drivers for Intel and AMD on Debian and \
-    Ubuntu), or lavapipe from Mesa 25 or later to run on the CPU";
-
 pub fn survey() -> &'static Survey {
     static SURVEY: LazyLock<Survey> =
-        LazyLock::new(|| take_survey().unwrap_or_else(|advice| Survey { advice: Some(advice), ..Survey::default() }));
+        LazyLock::new(|| take_survey().unwrap_or_else(|why| Survey { advice: Some(why.message), ..Survey::default() }));
     &SURVEY
 }
 
-fn take_survey() -> std::result::Result<Survey, String> {
-    // SAFETY: the system's Vulkan loader is fit to be loaded into any process.
-    let entry = unsafe { ash::Entry::load() }.map_err(|why| format!("Vulkan can't be loaded ({why}): {NO_LOADER}"))?;
-    // Unloading would pull the code from under the instance, which is never destroyed.
-    std::mem::forget(entry.clone());
-    let no_driver = |why: vk::Result| format!("Vulkan has no working driver ({why:?}): {NO_DEVICE}");
-    let application = vk::ApplicationInfo::default().engine_name(c"vulcl").api_version(vk::API_VERSION_1_2);
-    let info = vk::InstanceCreateInfo::default().application_info(&application);
-    // SAFETY: `info` and what it points to outlive the call.
-    let instance = unsafe { entry.create_instance(&info, None) }.map_err(no_driver)?;
-    // SAFETY: the instance is valid.
-    let devices = unsafe { instance.enumerate_physical_devices() }.map_err(no_driver)?;
-
+fn take_survey() -> Result<Survey> {
+    let instance = Instance::shared()?;
     let mut survey = Survey::default();
-    for physical in devices {
-        match examine(&entry, &instance, physical) {
+    for (identity, physical) in instance.physical_devices()? {
+        match examine(&instance, identity, physical) {
             Ok(adapter) => survey.adapters.push(adapter),
             Err(left_out) => survey.left_out.push(left_out),
         }
@@ -100,20 +78,13 @@ fn take_survey() -> std::result::Result<Survey, String> {
 }
 
 fn examine(
-    entry: &ash::Entry,
-    instance: &ash::Instance,
+    instance: &Instance,
+    identity: Identity,
     physical: vk::PhysicalDevice,
 ) -> std::result::Result<Adapter, LeftOut> {
     let under = |profile| {
-        let (description, abilities) = Description::of(entry, instance, physical, profile)?;
-        Ok(Adapter {
-            description,
-            instance: instance.clone(),
-            physical,
-            abilities,
-            opened: Mutex::new(None),
-            sharing: OnceLock::new(),
-        })
+        let (description, abilities) = Description::of(instance.entry, &instance.raw, physical, profile)?;
+        Ok(Adapter { description, identity, abilities, opened: Mutex::new(None), sharing: OnceLock::new() })
     };
     let adapter = under(settings::get().device_profile)?;
     if adapter.description.kind != Kind::Cpu {

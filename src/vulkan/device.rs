@@ -5,6 +5,7 @@
 
 use super::addresses::Addresses;
 use super::description::Abilities;
+use super::instance::{Instance, Physical};
 use super::spares::Spares;
 use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
@@ -14,6 +15,7 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
 use parking_lot::{Mutex, MutexGuard};
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) struct Device {
@@ -41,20 +43,23 @@ impl Drop for Device {
     }
 }
 
-pub(super) struct Owned(ash::Device);
+pub(super) struct Owned {
+    raw: ash::Device,
+    _instance: Arc<Instance>,
+}
 
 impl std::ops::Deref for Owned {
     type Target = ash::Device;
 
     fn deref(&self) -> &ash::Device {
-        &self.0
+        &self.raw
     }
 }
 
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: every child object holds the device, so none is left.
-        exit::destroy(|| unsafe { self.0.destroy_device(None) });
+        exit::destroy(|| unsafe { self.raw.destroy_device(None) });
     }
 }
 
@@ -67,13 +72,15 @@ impl Device {
         // A second queue lets large transfers run beside kernels.
         let queue_count = adapter.abilities.queue_count.min(2);
         let has_statistics = adapter.abilities.pipeline_statistics && statistics::are_wanted();
+        let physical = adapter.identity.find()?;
+        let instance = &physical.instance.raw;
         exit::before_device();
-        let raw = create(adapter, queue_count, has_statistics)?;
+        let raw = create(adapter, &physical, queue_count, has_statistics)?;
         let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: adapter.instance.clone(),
+            instance: instance.clone(),
             device: raw.clone(),
-            physical_device: adapter.physical,
+            physical_device: physical.raw,
             debug_settings: Default::default(),
             buffer_device_address: !emulates_addresses,
             allocation_sizes: AllocationSizes::new(SMALLEST_BLOCK, SMALLEST_BLOCK)
@@ -81,18 +88,17 @@ impl Device {
                 .with_max_host_memblock_size(LARGEST_BLOCK),
         })
         .map_err(|why| error!(CL_OUT_OF_RESOURCES, "the memory allocator didn't start: {why}"))?;
-        // SAFETY: the adapter's instance gave us its physical device.
-        let memory = unsafe { adapter.instance.get_physical_device_memory_properties(adapter.physical) };
+        // SAFETY: the instance gave us the physical device.
+        let memory = unsafe { instance.get_physical_device_memory_properties(physical.raw) };
         Ok(Self {
             allocator: Mutex::new(ManuallyDrop::new(allocator)),
             spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
             abilities: adapter.abilities.clone(),
             addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
             queue_count,
-            host_import: ext::external_memory_host::Device::new(&adapter.instance, &raw),
-            calibration: ext::calibrated_timestamps::Device::new(&adapter.instance, &raw),
-            statistics: has_statistics
-                .then(|| khr::pipeline_executable_properties::Device::new(&adapter.instance, &raw)),
+            host_import: ext::external_memory_host::Device::new(instance, &raw),
+            calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
+            statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
             memory_types: memory.memory_types_as_slice().to_vec(),
             turn: Mutex::default(),
             lost: AtomicBool::new(false),
@@ -153,7 +159,7 @@ impl Device {
     }
 }
 
-fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<Owned> {
+fn create(adapter: &Adapter, physical: &Physical, queue_count: u32, has_statistics: bool) -> Result<Owned> {
     let (abilities, target) = (&adapter.abilities, &adapter.description.target);
     let optional = [
         (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME),
@@ -206,6 +212,6 @@ fn create(adapter: &Adapter, queue_count: u32, has_statistics: bool) -> Result<O
         info = info.push_next(&mut statistics);
     }
     // SAFETY: the device reported every feature and extension that `info` asks for.
-    let device = unsafe { adapter.instance.create_device(adapter.physical, &info, None) };
-    device.map(Owned).map_err(|code| failure("vkCreateDevice", code))
+    let device = unsafe { physical.instance.raw.create_device(physical.raw, &info, None) };
+    Ok(Owned { raw: device.map_err(|code| failure("vkCreateDevice", code))?, _instance: physical.instance.clone() })
 }

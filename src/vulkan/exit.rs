@@ -2,8 +2,8 @@
 
 use crate::guest;
 use parking_lot::RwLock;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
 /// A call that takes longer than this is left running.
@@ -18,6 +18,7 @@ static HELD: OnceLock<(libc::pid_t, Instant)> = OnceLock::new();
 /// Each running destruction reads it.
 static DESTROYING: RwLock<()> = RwLock::new(());
 static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
+static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
 static HANDLERS_HAVE_RUN: AtomicBool = AtomicBool::new(false);
 
 /// To be called before a device is made, so that our handler runs after those that the device registers.
@@ -25,8 +26,14 @@ pub(super) fn before_device() {
     extern "C" fn note() {
         HANDLERS_HAVE_RUN.store(true, Relaxed);
     }
-    static FIRST: Once = Once::new();
-    FIRST.call_once(|| guest::at_exit(note));
+    if !HAS_HANDLER.swap(true, Relaxed) {
+        guest::at_exit(note);
+    }
+}
+
+/// The drivers have been unloaded, and will register their handlers anew.
+pub(super) fn after_instance() {
+    HAS_HANDLER.store(false, Relaxed);
 }
 
 pub(super) fn handlers_have_run() -> bool {

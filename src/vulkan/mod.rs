@@ -16,6 +16,7 @@ mod exit;
 mod formats;
 mod gpu;
 mod image;
+mod instance;
 mod language;
 mod pinned;
 mod pipeline;

@@ -16,6 +16,7 @@ mod faults;
 mod faulty_vulkan;
 mod features;
 mod harness;
+mod host_state;
 mod images;
 mod incoherent_vulkan;
 mod incomplete_programs;
