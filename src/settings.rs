@@ -39,7 +39,7 @@ settings! {
     compiler: PathBuf = "VULCL_COMPILER";
     /// The clang that the compiler runs.
     clang: PathBuf = "VULCL_CLANG";
-    /// Seconds after which a build fails.
+    /// Seconds after which a build, or the compilation of a pipeline, fails.
     build_timeout_s: u64 = "VULCL_BUILD_TIMEOUT_S";
     /// Mebibytes past which a build fails.
     build_memory_mb: u64 = "VULCL_BUILD_MEMORY_MB";
@@ -59,7 +59,14 @@ settings! {
     check: Switch = "VULCL_CHECK";
 }
 
+const DEFAULT_BUILD_TIMEOUT_S: u64 = 600;
+
 impl Settings {
+    /// For a build, and for the Vulkan driver's compilation of one pipeline.
+    pub fn build_time_limit(&self) -> Duration {
+        Duration::from_secs(self.build_timeout_s.unwrap_or(DEFAULT_BUILD_TIMEOUT_S))
+    }
+
     pub fn time_limit(&self) -> Option<Duration> {
         self.kernel_timeout_ms.filter(|&limit| limit > 0).map(Duration::from_millis)
     }

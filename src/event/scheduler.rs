@@ -12,10 +12,11 @@ use super::{Alarm, Command, Device, Event, Label, Patience, Step, waiting};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use crate::sync::{Condvar, Instant, Mutex, MutexGuard};
+use crate::sync::{Condvar, Instant, Mutex, MutexGuard, sleep};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// An enqueue submits only while fewer batches than this are in flight. Past it, commands gather.
 const EAGER_FLIGHTS: usize = 2;
@@ -23,6 +24,8 @@ const EAGER_FLIGHTS: usize = 2;
 pub(super) const MAX_FLIGHTS: usize = 3;
 /// How many batches and quick steps one call takes on before it leaves the rest to the lane's threads.
 const CHORES: usize = 16;
+/// About how long it takes to record and submit a batch.
+const SUBMISSION_TIME: Duration = Duration::from_micros(20);
 
 pub struct Scheduler<D: Device> {
     pub(super) state: Mutex<State<D>>,
@@ -55,6 +58,7 @@ pub struct Lane<D> {
     pub(super) pollers: Arc<AtomicUsize>,
     pub(super) has_flights: Condvar,
     pub(super) has_chores: Condvar,
+    is_resumed: Condvar,
 }
 
 /// A value that threads poll, on cache lines of its own so that polling slows nobody who writes its neighbours.
@@ -80,6 +84,8 @@ pub(super) struct LaneState<D: Device> {
     pub is_awake: bool,
     /// The completion thread is polling, and drives before it stops.
     pub is_attended: bool,
+    /// See [`Scheduler::hold_submissions`].
+    is_held: bool,
     is_submitting: bool,
     is_retiring: bool,
 }
@@ -111,15 +117,26 @@ impl<D: Device> Scheduler<D> {
         let patience = device.patience();
         self.start_callbacks(patience.background)?;
         let mut state = self.state.lock();
-        let (awaited, is_gathering, pollers, has_flights, has_chores) = Default::default();
+        let (awaited, is_gathering, pollers, has_flights, has_chores, is_resumed) = Default::default();
         let index = state.lanes.len();
-        let lane = Arc::new(Lane { device, index, patience, awaited, is_gathering, pollers, has_flights, has_chores });
+        let lane = Arc::new(Lane {
+            device,
+            index,
+            patience,
+            awaited,
+            is_gathering,
+            pollers,
+            has_flights,
+            has_chores,
+            is_resumed,
+        });
         state.lanes.push(LaneState {
             lane: Some(lane.clone()),
             flights: VecDeque::new(),
             pollers: lane.pollers.clone(),
             is_awake: false,
             is_attended: false,
+            is_held: false,
             is_submitting: false,
             is_retiring: false,
         });
@@ -161,9 +178,36 @@ impl<D: Device> Scheduler<D> {
     }
 
     pub fn user_event(&self, label: Label) -> Arc<Event> {
+        self.external_event(None, label)
+    }
+
+    /// Stands for work that some other thread does for the lane's commands. That thread sets it like a user event.
+    pub fn background_event(&self, lane: &Lane<D>, label: Label) -> Arc<Event> {
+        self.external_event(Some(lane.index), label)
+    }
+
+    fn external_event(&self, lane: Option<usize>, label: Label) -> Arc<Event> {
         let event = Arc::new(Event::new(CL_SUBMITTED, false, label));
-        self.state.lock().graph.add_user_event(&event);
+        self.state.lock().graph.add_external(&event, lane);
         event
+    }
+
+    /// Lets the lane's commands gather until [`Self::resume_submissions`], for something that would block a submission.
+    /// One caller at a time has the hold, and ready work is submitted between two of them.
+    pub fn hold_submissions(&self, lane: &Lane<D>) {
+        let mut state = self.state.lock();
+        lane.is_resumed.wait_while(&mut state, |state| state.lanes[lane.index].is_held);
+        state.lanes[lane.index].is_held = true;
+        while state.lanes[lane.index].is_submitting {
+            MutexGuard::unlocked(&mut state, || sleep(SUBMISSION_TIME));
+        }
+    }
+
+    pub fn resume_submissions(&self, lane: &Lane<D>) {
+        let mut state = self.state.lock();
+        state.lanes[lane.index].is_held = false;
+        lane.is_resumed.notify_one();
+        self.drive(state, MAX_FLIGHTS);
     }
 
     /// Gives a user event its final status, unless it has one already.
@@ -338,7 +382,8 @@ impl<D: Device> LaneState<D> {
 impl<D: Device> State<D> {
     fn can_submit(&self, lane: usize, flights: usize) -> bool {
         let state = &self.lanes[lane];
-        !self.graph.ready[lane].device.is_empty() && !state.is_submitting && state.flights.len() < flights
+        let is_free = !state.is_submitting && !state.is_held;
+        !self.graph.ready[lane].device.is_empty() && is_free && state.flights.len() < flights
     }
 
     fn is_attended_and_idle(&self, lane: usize) -> bool {

@@ -135,7 +135,10 @@ impl<D: Device> State<D> {
         let mut is_news = false;
         for cause in &causes {
             let root = &cause.path[cause.path.len() - 1];
-            let identity = cause.lane.map_or_else(|| root.to_string(), |lane| self.running(lane, root));
+            let identity = cause
+                .lane
+                .filter(|_| !root.label.is_hidden)
+                .map_or_else(|| root.to_string(), |lane| self.running(lane, root));
             is_news |= self.watch.told.insert(identity);
             report += &self.explain(cause);
         }

@@ -2,6 +2,7 @@
 
 use super::binary::Binary;
 use super::pace::Costs;
+use super::pipelines::Variants;
 use super::printf::{self, Strings};
 use super::{Device, cache};
 use crate::error::Result;
@@ -22,6 +23,7 @@ pub struct Module {
 /// All that a launch of one kernel on one device needs, and must hold until it has run.
 pub struct Code {
     pub shader: Shader,
+    pub variants: Variants,
     pub gpu: Arc<Gpu>,
     pub costs: Costs,
     executable: Arc<Executable>,
@@ -68,7 +70,8 @@ impl Module {
             let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?
                 .with_subgroups(&self.gpu, subgroups.map(|it| it.size));
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
-            *code = Some(Arc::new(Code { shader, gpu, costs: Costs::default(), executable, index, data }));
+            let (variants, costs) = Default::default();
+            *code = Some(Arc::new(Code { shader, variants, gpu, costs, executable, index, data }));
         }
         Ok(code.clone())
     }

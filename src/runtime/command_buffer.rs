@@ -4,6 +4,7 @@
 //! command. So all that sync points decide is where the device needs a barrier.
 
 use super::Queue;
+use super::pipelines::Missing;
 use super::plan::{Entry, Plan};
 use super::queue::Task;
 use super::replay::Replay;
@@ -11,6 +12,7 @@ use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use opencl_sys::*;
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub struct CommandBuffer {
@@ -27,6 +29,8 @@ pub struct CommandBuffer {
 struct Draft {
     /// The commands that do something.
     entries: Vec<Entry>,
+    /// The pipelines that weren't there when their launches were recorded, by the address of their slot.
+    missing: BTreeMap<usize, Missing>,
     /// The last sync point. They are numbered from 1.
     count: cl_sync_point_khr,
     /// Sync points up to this one have a barrier after them, or will have before the next entry.
@@ -62,6 +66,7 @@ impl CommandBuffer {
     /// Adds a command whose wait list was checked, and gives its sync point.
     pub fn record(&self, task: Task, wait_list: &[cl_sync_point_khr]) -> Result<cl_sync_point_khr> {
         let is_in_order = self.queue.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let missing = task.missing().to_vec();
         let (follows_all, action) = (is_in_order || task.follows_all(), task.into_action(self.queue.engine())?);
         let mut draft = self.draft.lock();
         self.ensure_open()?;
@@ -73,6 +78,7 @@ impl CommandBuffer {
             let is_dependent = std::mem::take(&mut draft.owes_barrier) && !draft.entries.is_empty();
             draft.entries.push(Entry { action, is_dependent });
         }
+        draft.missing.extend(missing.into_iter().map(|it| (Arc::as_ptr(&it.slot).addr(), it)));
         draft.count += 1;
         Ok(draft.count)
     }
@@ -81,7 +87,8 @@ impl CommandBuffer {
     pub fn finalize(&self) -> Result<()> {
         let mut draft = self.draft.lock();
         self.ensure_open()?;
-        let plan = Plan::new(&self.queue.engine().device.gpu, &mut draft.entries)?;
+        let missing = draft.missing.values().filter(|it| it.slot.pipeline().is_none()).cloned().collect();
+        let plan = Plan::new(&self.queue.engine().device.gpu, &mut draft.entries, missing)?;
         self.plan.get_or_init(|| Arc::new(plan));
         Ok(())
     }
@@ -92,6 +99,6 @@ impl CommandBuffer {
         queue.ensure_context(&self.queue.context, "command buffer")?;
         let (own, other) = (&self.queue.device, &queue.device);
         ensure!(Arc::ptr_eq(own, other), CL_INVALID_DEVICE, "the command buffer is for {own}, and not for {other}");
-        Ok(Replay::task(plan))
+        Replay::task(plan, queue)
     }
 }

@@ -1,7 +1,7 @@
 //! Joins the event layer to Vulkan: the process's one scheduler, and a lane of it for each open device.
 
 use super::work::Work;
-use super::{Context, pace};
+use super::{Context, pace, pipelines};
 use crate::error::{Error, Result, ensure};
 use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
 use crate::float_mode::DefaultFloatMode;
@@ -36,6 +36,16 @@ pub fn defer(callback: impl FnOnce() + Send + 'static) {
     });
 }
 
+/// Tells of a failure that no call returns, and that few programs would notice: in the log, on stderr, and to the
+/// context's callback.
+pub fn announce(context: &Weak<Context>, message: String) {
+    tracing::error!("{message}");
+    guest::tell_user(&message);
+    if let Some(context) = context.upgrade() {
+        defer(move || context.report(&message));
+    }
+}
+
 /// An object's destructor callbacks. When this is dropped they become due, the last registered first.
 #[derive(Default)]
 pub struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
@@ -67,6 +77,7 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
         return Ok(engine.clone());
     }
     engines.retain(|engine| !engine.device.gpu.is_lost());
+    pipelines::start_threads()?;
     let last_end = pace::budget(&gpu.description).map(|_| 0.into());
     let engine = scheduler().add_lane(Executor {
         gpu: gpu.clone(),
@@ -84,7 +95,7 @@ extern "C" fn pause_for_exit() {
     if !fork::is_cut_off() && guest::begin_exit() {
         let _float_mode = DefaultFloatMode::enter();
         scheduler().pause_for_exit();
-        vulkan::prepare_for_exit();
+        vulkan::prepare_for_exit(pipelines::abandoned_threads());
     }
 }
 

@@ -5,6 +5,7 @@ use super::engine::Job;
 use super::guard::{self, Guard};
 use super::kernel::{Value, place_local_arguments};
 use super::pace::Pace;
+use super::pipelines::{Missing, Slot};
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
@@ -12,8 +13,8 @@ use super::windows::Windows;
 use super::work::Work;
 use super::{Kernel, Memory, Queue, addressed};
 use crate::error::{Result, bail, ensure, error};
-use crate::event::{BATCH_WEIGHT, HostStep, Portion};
-use crate::vulkan::{Batch, Pipeline, Scratch, Variant, View};
+use crate::event::{BATCH_WEIGHT, Portion};
+use crate::vulkan::{Batch, Scratch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -29,8 +30,8 @@ pub struct Launch {
     range: NdRange,
     most_groups: [u32; 3],
     local_bytes: u32,
-    /// One for each of the range's parts, by the time that the launch is recorded.
-    pipelines: SmallVec<[Arc<Pipeline>; 2]>,
+    /// One for each of the range's parts. They are filled by the time that the launch is recorded.
+    pipelines: SmallVec<[Arc<Slot>; 2]>,
     /// Its hidden arguments are filled in while it is recorded.
     block: SmallVec<[u8; 96]>,
     buffers: SmallVec<[Arc<Memory>; 6]>,
@@ -117,12 +118,14 @@ impl Launch {
             return Ok(Task::new(Job::Marker));
         }
         launch.pace = Pace::of(device, code.signature(), &launch.block, &range);
-        let compilation = launch.find_pipelines(device.pipelines_wait_for_batches)?;
+        launch.pipelines = launch.variants().map(|variant| code.variants.slot(variant)).collect();
+        let empty = launch.pipelines.iter().filter(|slot| slot.pipeline().is_none());
+        let missing = empty.map(|slot| Missing { code: code.clone(), slot: slot.clone() }).collect();
         let task = match visitors.is_empty() {
             true => Task::new(Work::Launch(launch).into_job()),
             false => Task::routine(queue.engine().clone(), move || launch.again().run_with(&visitors)),
         };
-        Ok(task.after(compilation))
+        task.needing(missing, queue)
     }
 
     /// The same launch, as it was before it ran.
@@ -150,22 +153,6 @@ impl Launch {
             overhangs,
             twins,
         })
-    }
-
-    /// Compiles those that are new. Where that would wait for the device, it gives a step that does so instead.
-    fn find_pipelines(&mut self, would_wait: bool) -> Result<Option<HostStep>> {
-        let shader = &self.code.shader;
-        if !would_wait {
-            self.pipelines = self.variants().map(|variant| shader.pipeline(variant)).collect::<Result<_>>()?;
-        } else if let Some(all) = self.variants().map(|variant| shader.compiled(variant)).collect() {
-            self.pipelines = all;
-        } else {
-            let (code, mut variants) = (self.code.clone(), self.variants());
-            return Ok(Some(Box::new(move || {
-                variants.try_for_each(|variant| code.shader.pipeline(variant).map(drop))
-            })));
-        }
-        Ok(None)
     }
 
     /// Gives the bytes of local memory that the launch needs.
@@ -275,9 +262,6 @@ impl Launch {
     }
 
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.pipelines.is_empty() {
-            self.find_pipelines(false)?;
-        }
         let (signature, range) = (self.code.signature(), &self.range);
         self.windows.set(signature, Binding::Data, self.code.data_address(), self.code.data_bytes());
         if self.uses(Hidden::Printf) {
@@ -322,7 +306,7 @@ impl Launch {
             tracing::debug!(target: "vulcl::slice", "groups {groups:?} of kernel `{}`", signature.name);
         }
         for (index, part) in range.boxes(slice) {
-            let pipeline = &self.pipelines[index];
+            let pipeline = self.pipelines[index].pipeline().expect("the launch has waited for its pipelines");
             batch.bind(pipeline, &self.views, &windows)?;
             for (first, groups) in part.dispatches(self.most_groups) {
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);

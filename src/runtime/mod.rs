@@ -17,6 +17,7 @@ pub mod launch;
 pub mod mapping;
 pub mod memory;
 mod pace;
+mod pipelines;
 mod plan;
 pub mod platform;
 pub mod printf;

@@ -4,13 +4,14 @@
 //! to be quick. Until then its commands go one by one, as if they were enqueued, and so get measured.
 
 use super::pace;
+use super::pipelines::Missing;
 use super::work::Work;
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::vulkan::{Gpu, Recording};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 /// Where submissions must stay short, a run has at most this many commands. If they are too slow for a submission,
 /// recording them anew costs little beside them.
@@ -47,8 +48,10 @@ pub struct Run {
 
 pub struct Plan {
     /// In order. Declared before `entries`, which hold what they name.
-    runs: Vec<Run>,
+    runs: OnceLock<Vec<Run>>,
     pub entries: Vec<Entry>,
+    /// The pipelines that it lacked when it was made. With any, the runs are left for the first replay to record.
+    pub missing: Vec<Missing>,
     pub gpu: Arc<Gpu>,
     budget: Option<u64>,
     /// Some entry is an [`Action::Host`].
@@ -74,22 +77,16 @@ impl Entry {
 
 impl Plan {
     /// Takes the entries, unless it fails.
-    pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>, missing: Vec<Missing>) -> Result<Self> {
         static PLANS: AtomicU64 = AtomicU64::new(1);
         let budget = pace::budget(&gpu.description);
-        let (mut runs, mut start) = (Vec::new(), 0);
-        let alike = entries.chunk_by_mut(|one, next| one.can_be_kept() == next.can_be_kept());
-        for some in alike.flat_map(|alike| alike.chunks_mut(budget.map_or(usize::MAX, |_| PACED_RUN))) {
-            if some[0].can_be_kept() {
-                runs.push(Run::new(gpu, start, some)?);
-            }
-            start += some.len();
-        }
+        let runs = if missing.is_empty() { Run::all(gpu, entries)?.into() } else { OnceLock::new() };
         let works = || entries.iter().filter_map(Entry::work);
         let mut names = pace::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
         names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
         Ok(Self {
             runs,
+            missing,
             gpu: gpu.clone(),
             budget,
             has_routines: works().count() < entries.len(),
@@ -100,9 +97,23 @@ impl Plan {
         })
     }
 
+    pub fn is_recorded(&self) -> bool {
+        self.runs.get().is_some()
+    }
+
+    /// Records the runs, unless that is done. The missing pipelines must be there by now.
+    pub fn record(&self) -> Result<()> {
+        if !self.is_recorded() {
+            let runs = Run::all(&self.gpu, &self.entries)?;
+            self.runs.get_or_init(|| runs);
+        }
+        Ok(())
+    }
+
     /// The run that starts with this entry, if any.
     pub fn run_at(&self, entry: usize) -> Option<&Run> {
-        self.runs.binary_search_by_key(&entry, |run| run.entries.start).ok().map(|index| &self.runs[index])
+        let runs = self.runs.get()?;
+        runs.binary_search_by_key(&entry, |run| run.entries.start).ok().map(|index| &runs[index])
     }
 
     pub fn works(&self, entries: Range<usize>) -> impl Iterator<Item = &Work> {
@@ -144,15 +155,28 @@ impl Plan {
 }
 
 impl Run {
-    fn new(gpu: &Gpu, start: usize, entries: &mut [Entry]) -> Result<Self> {
+    fn all(gpu: &Gpu, entries: &[Entry]) -> Result<Vec<Self>> {
+        let longest = pace::budget(&gpu.description).map_or(usize::MAX, |_| PACED_RUN);
+        let (mut runs, mut start) = (Vec::new(), 0);
+        let alike = entries.chunk_by(|one, next| one.can_be_kept() == next.can_be_kept());
+        for some in alike.flat_map(|alike| alike.chunks(longest)) {
+            if some[0].can_be_kept() {
+                runs.push(Self::new(gpu, start, some)?);
+            }
+            start += some.len();
+        }
+        Ok(runs)
+    }
+
+    fn new(gpu: &Gpu, start: usize, entries: &[Entry]) -> Result<Self> {
         let mut weight = 0;
         let recording = Recording::new(gpu, |batch| {
-            for Entry { action, is_dependent } in &mut *entries {
+            for Entry { action, is_dependent } in entries {
                 let Action::Device(work) = action else { continue };
                 if *is_dependent {
                     batch.barrier();
                 }
-                work.record(batch)?;
+                work.again().record(batch)?;
                 weight = BATCH_WEIGHT.min(weight + work.weight());
             }
             Ok(())

@@ -2,6 +2,7 @@
 
 use super::command::{self, Subject};
 use super::engine::{Engine, Job, notice_loss, scheduler};
+use super::pipelines::Missing;
 use super::plan::{Action, Routine};
 use super::{Context, Device};
 use crate::error::{Result, bail, ensure};
@@ -34,14 +35,23 @@ pub struct Task {
     routine: Option<Routine>,
     /// In a queue that is out of order.
     place: Place,
-    /// Runs first, as soon as it can, outside the queue's order. The command fails if it does.
-    preparation: Option<HostStep>,
+    /// Present while pipelines that it needs are being compiled.
+    prelude: Option<Box<Prelude>>,
     subject: Subject,
+}
+
+/// What comes before a command, outside its queue's order. The command fails if any of it does.
+#[derive(Default)]
+struct Prelude {
+    missing: Vec<Missing>,
+    compilations: Vec<Arc<event::Event>>,
+    /// Runs after the compilations.
+    recording: Option<HostStep>,
 }
 
 impl Task {
     pub fn new(job: Job) -> Self {
-        Self { engine: None, job, routine: None, place: Place::FREE, preparation: None, subject: Subject::Nothing }
+        Self { engine: None, job, routine: None, place: Place::FREE, prelude: None, subject: Subject::Nothing }
     }
 
     pub fn on(engine: Arc<Engine>, job: Job) -> Self {
@@ -54,8 +64,23 @@ impl Task {
         Self { routine: Some(routine.clone()), ..Self::on(engine, Job::Slow(Box::new(move || routine()))) }
     }
 
-    pub fn after(self, preparation: Option<HostStep>) -> Self {
-        Self { preparation, ..self }
+    /// Has these pipelines compiled for the queue's device, and the command wait for them.
+    pub(super) fn needing(mut self, missing: Vec<Missing>, queue: &Queue) -> Result<Self> {
+        if !missing.is_empty() {
+            let compilations = missing.iter().filter_map(|it| it.request(queue).transpose()).collect::<Result<_>>()?;
+            self.prelude = Some(Box::new(Prelude { missing, compilations, recording: None }));
+        }
+        Ok(self)
+    }
+
+    /// Has a command buffer recorded for Vulkan once the pipelines of [`Self::needing`] are there.
+    pub(super) fn after_recording(mut self, recording: HostStep) -> Self {
+        self.prelude.get_or_insert_default().recording = Some(recording);
+        self
+    }
+
+    pub(super) fn missing(&self) -> &[Missing] {
+        self.prelude.as_ref().map_or(&[], |prelude| &prelude.missing)
     }
 
     pub fn about(self, subject: Subject) -> Self {
@@ -71,9 +96,8 @@ impl Task {
         self.place.follows_all
     }
 
-    /// What a command buffer for this engine's device does for it, if anything. Its preparation is done now.
+    /// What a command buffer for this engine's device does for it, if anything.
     pub(super) fn into_action(self, own: &Arc<Engine>) -> Result<Option<Action>> {
-        self.preparation.map(|step| step()).transpose()?;
         let other = self.engine.filter(|engine| !Arc::ptr_eq(engine, own));
         let routine = match (self.job, self.routine, other.clone()) {
             (Job::Marker, ..) => return Ok(None),
@@ -140,10 +164,11 @@ impl Queue {
     pub fn enqueue(&self, kind: cl_command_type, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
         let engine = task.engine.as_ref().unwrap_or(&self.engine);
         let label = command::label(kind, task.subject, self.order.id, self.device.number, wait_list);
-        let extended = task.preparation.map(|step| {
-            let (job, order) = (Job::Slow(step), &Order::none());
-            let command = Command { job, order, place: Place::FREE, wait_list: &[], is_profiled: false };
-            let label = Label { kernel: label.kernel.clone(), is_hidden: true, ..Label::of("pipeline of") };
+        let extended = task.prelude.map(|prelude| {
+            let Some(step) = prelude.recording else { return [wait_list, &prelude.compilations].concat() };
+            let (job, order, compilations) = (Job::Slow(step), &Order::none(), &prelude.compilations);
+            let command = Command { job, order, place: Place::FREE, wait_list: compilations, is_profiled: false };
+            let label = Label { is_hidden: true, ..Label::of("the recording of its commands") };
             [wait_list, &[scheduler().enqueue(engine, command, label)]].concat()
         });
         let (wait_list, properties) = (extended.as_deref().unwrap_or(wait_list), self.properties());

@@ -3,6 +3,7 @@
 //! A portion ends where its batch is full, with a launch that the host must look at, or with a slice. A command that
 //! fails ends the replay.
 
+use super::Queue;
 use super::command::Subject;
 use super::engine::Job;
 use super::plan::{Action, Plan, Run};
@@ -57,7 +58,7 @@ impl Piece {
 }
 
 impl Replay {
-    pub fn task(plan: &Arc<Plan>) -> Task {
+    pub fn task(plan: &Arc<Plan>, queue: &Queue) -> Result<Task> {
         let replay = Self { pieces: SmallVec::new(), next: 0, started: None, plan: plan.clone() };
         let job = match (plan.entries.is_empty(), plan.has_routines) {
             (true, _) => Job::Marker,
@@ -65,7 +66,12 @@ impl Replay {
             (false, false) => Work::Replay(replay).into_job(),
         };
         let (number, commands, kernels) = (plan.number, plan.entries.len(), plan.kernels.clone());
-        Task::new(job).about(Subject::Replay { number, commands, kernels })
+        let task = Task::new(job).about(Subject::Replay { number, commands, kernels });
+        if plan.is_recorded() {
+            return Ok(task);
+        }
+        let (task, plan) = (task.needing(plan.missing.clone(), queue)?, plan.clone());
+        Ok(task.after_recording(Box::new(move || plan.record())))
     }
 
     /// Does each routine, and waits for the device's work between them.

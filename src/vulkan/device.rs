@@ -7,13 +7,14 @@ use super::addresses::Addresses;
 use super::description::Abilities;
 use super::instance::{Instance, Physical};
 use super::spares::Spares;
+use super::turns::Turns;
 use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -31,8 +32,7 @@ pub(super) struct Device {
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
     pub memory_types: Vec<vk::MemoryType>,
-    /// See [`Self::take_turn`].
-    turn: Mutex<()>,
+    pub turns: Turns,
     lost: AtomicBool,
 }
 
@@ -100,7 +100,7 @@ impl Device {
             calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
             memory_types: memory.memory_types_as_slice().to_vec(),
-            turn: Mutex::default(),
+            turns: Turns::default(),
             lost: AtomicBool::new(false),
             raw,
         })
@@ -112,11 +112,6 @@ impl Device {
             self.lost.fetch_or(code == vk::Result::ERROR_DEVICE_LOST, Relaxed);
             failure(call, code)
         })
-    }
-
-    /// To be held while a pipeline is made or a queue is given work, and taken before the queue's lock.
-    pub fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
-        self.abilities.pipelines_race_with_submissions.then(|| self.turn.lock())
     }
 
     /// Fails only once the spares have been given back.

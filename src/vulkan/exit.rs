@@ -1,8 +1,7 @@
 //! Keeps threads out of a Vulkan driver that exit handlers are taking apart. Handlers run last registered first.
 
 use crate::guest;
-use parking_lot::RwLock;
-use std::sync::OnceLock;
+use parking_lot::{Condvar, Mutex, RwLock};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -11,15 +10,19 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 /// A process that outlives its exit by this much may be waiting for the thread that we hold.
 const PAUSE: Duration = Duration::from_secs(1);
 
-/// Each running compilation reads it.
-static COMPILING: RwLock<()> = RwLock::new(());
-/// The thread that exits, and until when the others wait.
-static HELD: OnceLock<(libc::pid_t, Instant)> = OnceLock::new();
+static COMPILING: Mutex<Compiling> = Mutex::new(Compiling { running: 0, held: None });
+static HAS_CHANGED: Condvar = Condvar::new();
 /// Each running destruction reads it.
 static DESTROYING: RwLock<()> = RwLock::new(());
 static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
 static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
 static HANDLERS_HAVE_RUN: AtomicBool = AtomicBool::new(false);
+
+struct Compiling {
+    running: usize,
+    /// The thread that exits, and until when the others wait.
+    held: Option<(libc::pid_t, Instant)>,
+}
 
 /// To be called before a device is made, so that our handler runs after those that the device registers.
 pub(super) fn before_device() {
@@ -42,15 +45,24 @@ pub(super) fn handlers_have_run() -> bool {
 
 /// Runs a compilation, which an exit waits for.
 pub(super) fn guarded<T>(compile: impl FnOnce() -> T) -> T {
-    loop {
-        let compiling = COMPILING.read();
-        let held = HELD.get().filter(|(exiting, _)| *exiting != guest::thread_id());
-        let Some(rest) = held.and_then(|(_, until)| until.checked_duration_since(Instant::now())) else {
-            return compile();
-        };
-        drop(compiling);
-        std::thread::sleep(rest);
+    struct Running;
+    impl Drop for Running {
+        fn drop(&mut self) {
+            COMPILING.lock().running -= 1;
+            HAS_CHANGED.notify_all();
+        }
     }
+    let mut compiling = COMPILING.lock();
+    while let Some((exiting, until)) = compiling.held
+        && exiting != guest::thread_id()
+        && Instant::now() < until
+    {
+        HAS_CHANGED.wait_until(&mut compiling, until);
+    }
+    compiling.running += 1;
+    drop(compiling);
+    let _running = Running;
+    compile()
 }
 
 /// Destroys Vulkan objects, which an exit waits for. After that they are left to the system.
@@ -61,10 +73,14 @@ pub(super) fn destroy(objects: impl FnOnce()) {
     }
 }
 
-/// Lets other threads' destructions and compilations end, and holds back new compilations for a while.
-pub fn prepare_for_exit() {
+/// Lets other threads' destructions and compilations end, but for those that were `abandoned`, and holds back new
+/// compilations for a while.
+pub fn prepare_for_exit(abandoned: usize) {
     KEEPS_ALL.store(true, Relaxed);
     drop(DESTROYING.try_write_for(DRAIN_LIMIT));
-    let _drained = COMPILING.try_write_for(DRAIN_LIMIT);
-    HELD.get_or_init(|| (guest::thread_id(), Instant::now() + PAUSE));
+    let mut compiling = COMPILING.lock();
+    compiling.held = Some((guest::thread_id(), Instant::now() + DRAIN_LIMIT + PAUSE));
+    HAS_CHANGED.wait_while_for(&mut compiling, |compiling| compiling.running > abandoned, DRAIN_LIMIT);
+    compiling.held = Some((guest::thread_id(), Instant::now() + PAUSE));
+    HAS_CHANGED.notify_all();
 }

@@ -31,6 +31,7 @@ mod short_copy;
 mod spares;
 mod statistics;
 mod timestamps;
+mod turns;
 
 pub use adapter::{Adapter, LeftOut, survey};
 pub use addresses::Window;
@@ -46,6 +47,7 @@ pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
 pub use queue::Queue;
 pub use recording::Recording;
 pub use shared::{SharedBuffer, Sharing};
+pub use turns::PipelineTurn;
 
 use crate::error::{Error, error};
 use ash::vk;

@@ -1,14 +1,12 @@
-//! A kernel's shader, and a pipeline for each group size and amount of local memory that it is launched with.
+//! A kernel's shader, and its pipelines: one for each group size and amount of local memory that it is launched with.
 
 use super::descriptors::SetLayout;
 use super::device::Device;
 use super::{Gpu, exit, statistics};
 use crate::error::{Result, ensure};
 use ash::vk;
-use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
-use tracing::field::{Empty, debug};
 use vulcl_interface::{
     ENTRY_POINT, ImageUse, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS,
 };
@@ -33,17 +31,10 @@ pub struct Shader {
     /// Its kernel's.
     pub name: Arc<str>,
     module: Arc<Module>,
-    store: Option<Box<dyn PipelineStore>>,
+    pub store: Option<Box<dyn PipelineStore>>,
     /// The size of the subgroups that it counts on, and whether the device must be asked for it.
     subgroups: Option<(u32, bool)>,
-    /// The most recently used comes first.
-    pipelines: Mutex<Vec<(Variant, Arc<Pipeline>)>>,
-    /// Keeps two threads from compiling one variant.
-    compiling: Mutex<()>,
 }
-
-/// A program that sweeps over group sizes mustn't fill memory with pipelines.
-const KEPT_PIPELINES: usize = 256;
 
 struct Module {
     device: Arc<Device>,
@@ -87,14 +78,7 @@ impl Shader {
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
         let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(raw_set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
-        Ok(Self {
-            name: name.into(),
-            module: Arc::new(module),
-            store,
-            subgroups: None,
-            pipelines: Mutex::default(),
-            compiling: Mutex::default(),
-        })
+        Ok(Self { name: name.into(), module: Arc::new(module), store, subgroups: None })
     }
 
     /// For a kernel that names a size of subgroups.
@@ -103,56 +87,25 @@ impl Shader {
         Self { subgroups: size.map(|size| (size, has_choice)), ..self }
     }
 
-    /// Compiles the variant at its first use. It must be within the device's limits.
-    pub fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
-        if let Some(pipeline) = self.compiled(variant) {
-            return Ok(pipeline);
-        }
-        let _compiling = self.compiling.lock();
-        if let Some(pipeline) = self.compiled(variant) {
-            return Ok(pipeline);
-        }
-        let (kernel, group, statistics) = (&*self.name, debug(variant.group_size), Empty);
-        let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, group, statistics).entered();
-        let pipeline = Arc::new(exit::guarded(|| self.compile(variant))?);
-        span.record("statistics", statistics::of(&self.module.device, pipeline.raw));
-        let mut pipelines = self.pipelines.lock();
-        pipelines.insert(0, (variant, pipeline.clone()));
-        let _evicted = (pipelines.len() > KEPT_PIPELINES).then(|| pipelines.pop());
-        drop(pipelines);
-        Ok(pipeline)
+    /// Compiles one of the driver's own small shaders on the calling thread.
+    pub(super) fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
+        let _turn = self.module.device.pipeline_turn();
+        self.create(variant, None).map(|(pipeline, _)| Arc::new(pipeline))
     }
 
-    /// Never waits for a compilation.
-    pub fn compiled(&self, variant: Variant) -> Option<Arc<Pipeline>> {
-        let mut pipelines = self.pipelines.lock();
-        let index = pipelines.iter().position(|(known, _)| *known == variant)?;
-        pipelines[..=index].rotate_right(1);
-        Some(pipelines[0].1.clone())
+    /// Makes a pipeline for a variant that is within the device's limits. It may never return. Cache data from an
+    /// earlier call makes it quick, and without any it gives such data if it can.
+    pub fn create(&self, variant: Variant, cached: Option<&[u8]>) -> Result<(Pipeline, Option<Vec<u8>>)> {
+        exit::guarded(|| {
+            let device = &self.module.device;
+            device.ensure_intact()?;
+            let cache = Cache::new(device, cached.unwrap_or_default())?;
+            let pipeline = self.compile(variant, cache.raw)?;
+            Ok((pipeline, if cached.is_none() { cache.data() } else { None }))
+        })
     }
 
-    fn compile(&self, variant: Variant) -> Result<Pipeline> {
-        self.module.device.ensure_intact()?;
-        let Some(store) = &self.store else { return self.create(variant, vk::PipelineCache::null()) };
-        let device = &self.module.device;
-        let stored = store.load(variant);
-        let info = vk::PipelineCacheCreateInfo::default().initial_data(stored.as_deref().unwrap_or_default());
-        // SAFETY: the store gives back only what a driver wrote, and a driver ignores another's data.
-        let cache = unsafe { device.raw.create_pipeline_cache(&info, None) }.unwrap_or_default();
-        let pipeline = self.create(variant, cache);
-        if pipeline.is_ok() && stored.is_none() && cache != vk::PipelineCache::null() {
-            // SAFETY: the cache is valid.
-            let data = unsafe { device.raw.get_pipeline_cache_data(cache) }.unwrap_or_default();
-            if data.len() > size_of::<vk::PipelineCacheHeaderVersionOne>() {
-                store.save(variant, &data);
-            }
-        }
-        // SAFETY: a pipeline doesn't depend on the cache that it came from.
-        unsafe { device.raw.destroy_pipeline_cache(cache, None) };
-        pipeline
-    }
-
-    fn create(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
+    fn compile(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
         let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS, SPEC_GROUP_ITEMS]);
         let entry =
@@ -185,7 +138,6 @@ impl Shader {
         let device = &self.module.device;
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.module.layout);
         let info = info.flags(statistics::flags(device));
-        let _turn = device.take_turn();
         // SAFETY: the module and the layout are valid, and `info` outlives the call.
         let created = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
         let raw = device.check("vkCreateComputePipelines", created.map_err(|(_, code)| code))?[0];
@@ -193,7 +145,42 @@ impl Shader {
     }
 }
 
+/// A `VkPipelineCache` for one pipeline.
+struct Cache<'a> {
+    device: &'a Device,
+    raw: vk::PipelineCache,
+}
+
+impl<'a> Cache<'a> {
+    fn new(device: &'a Device, data: &[u8]) -> Result<Self> {
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
+        // SAFETY: the data is empty or exactly what a driver wrote, and a driver ignores another's data.
+        let raw = unsafe { device.raw.create_pipeline_cache(&info, None) };
+        Ok(Self { device, raw: device.check("vkCreatePipelineCache", raw)? })
+    }
+
+    /// `None` unless the Vulkan driver has put some code there.
+    fn data(&self) -> Option<Vec<u8>> {
+        // SAFETY: the cache is valid.
+        let data = unsafe { self.device.raw.get_pipeline_cache_data(self.raw) }.ok();
+        data.filter(|data| data.len() > size_of::<vk::PipelineCacheHeaderVersionOne>())
+    }
+}
+
+impl Drop for Cache<'_> {
+    fn drop(&mut self) {
+        // SAFETY: a pipeline doesn't depend on the cache that it came from.
+        exit::destroy(|| unsafe { self.device.raw.destroy_pipeline_cache(self.raw, None) });
+    }
+}
+
 impl Pipeline {
+    /// As in "Register Count 32, Stack Size 0", where the Vulkan driver tells and somebody listens.
+    pub fn statistics(&self) -> Option<String> {
+        self.module.device.statistics.as_ref()?;
+        exit::guarded(|| statistics::of(&self.module.device, self.raw))
+    }
+
     pub(super) fn layout(&self) -> vk::PipelineLayout {
         self.module.layout
     }

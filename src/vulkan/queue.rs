@@ -38,7 +38,7 @@ impl Queue {
     }
 
     fn send(&self, commands: &[vk::CommandBuffer]) -> Result<u64> {
-        let _turn = self.device.take_turn();
+        let _turn = self.device.submission_turn();
         let mut submitted = self.submitted.lock();
         let (timelines, values) = ([self.timeline], [submitted.1 + 1]);
         let mut signal = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
@@ -54,6 +54,13 @@ impl Queue {
     /// Whether the batch with this value has run. An error means that the device is lost.
     pub fn has_reached(&self, value: u64) -> Result<bool> {
         Ok(self.counter()? >= value && (self.device.abilities.counter_shows_loss || self.wait_for(value, 0)?))
+    }
+
+    /// The value of the batch that the device is in, if it is in any.
+    pub fn running_batch(&self) -> Option<u64> {
+        let submitted = self.submitted.lock().1;
+        let reached = exit::guarded(|| self.device.ensure_intact().and_then(|()| self.counter())).ok()?;
+        (reached < submitted).then_some(reached + 1)
     }
 
     /// Sleeps until the batch with this value has run. An error means that the device is lost.

@@ -4,8 +4,10 @@ use crate::environment::{assert_driver_is_fresh, is_vulcl};
 use crate::handle::{handle, queries};
 use crate::{create, validation, watchdog};
 use opencl_sys::*;
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Platform(cl_platform_id);
@@ -88,10 +90,28 @@ impl Context {
     }
 
     pub fn try_new() -> Result<Self, cl_int> {
+        Self::with_listener(None)
+    }
+
+    /// Also gives the messages that its error callback gets.
+    #[track_caller]
+    pub fn listening() -> (Self, Receiver<String>) {
+        let (sender, messages) = mpsc::channel();
+        (Self::with_listener(Some(Box::leak(Box::new(sender)))).expect("clCreateContext"), messages)
+    }
+
+    fn with_listener(listener: Option<&'static Sender<String>>) -> Result<Self, cl_int> {
+        extern "C" fn notify(message: *const c_char, _: *const c_void, _: usize, listener: *mut c_void) {
+            // SAFETY: the driver passes a C string, and the data that it is given below.
+            let (message, listener) = unsafe { (CStr::from_ptr(message), &*listener.cast::<Sender<String>>()) };
+            _ = listener.send(message.to_string_lossy().into());
+        }
         let messages_before = validation::count();
         let device = platform().devices()[0];
-        // SAFETY: the device is live, and there is no callback.
-        let raw = create(|code| unsafe { clCreateContext(null(), 1, &device.0, None, null_mut(), code) });
+        let data = listener.map_or(null_mut(), |listener| std::ptr::from_ref(listener).cast_mut().cast());
+        // SAFETY: the device is live, and the callback's data lasts for ever.
+        let raw =
+            create(|code| unsafe { clCreateContext(null(), 1, &device.0, listener.map(|_| notify as _), data, code) });
         let handle = Handle(raw?);
         validation::assert_loaded();
         Ok(Self { handle, device, messages_before })

@@ -122,8 +122,10 @@ impl<W> Graph<W> {
         self.settle();
     }
 
-    pub fn add_user_event(&mut self, event: &Arc<Event>) {
-        self.insert(event, None, 0, Job::Marker);
+    /// Adds a node that only [`Self::conclude`] ends: a user event, or work that a thread does for a lane.
+    pub fn add_external(&mut self, event: &Arc<Event>, lane: Option<usize>) {
+        let id = self.insert(event, lane, 0, Job::Marker);
+        self.nodes[id].stage = Stage::Taken;
     }
 
     fn insert(&mut self, event: &Arc<Event>, lane: Option<usize>, order: u64, job: Job<W>) -> usize {
@@ -133,7 +135,7 @@ impl<W> Graph<W> {
             lane,
             order,
             serial: self.serial,
-            stage: if lane.is_some() { Stage::Held } else { Stage::Taken },
+            stage: Stage::Held,
             leads: matches!(job, Job::Marker | Job::Device { ends_on_host: false, .. }),
             job,
             has_passed: false,

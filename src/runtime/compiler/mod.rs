@@ -13,11 +13,9 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
-use std::time::Duration;
 use vulcl_interface::{Dependency, Failure, Job, Reply, Request, Target};
 
 const EXECUTABLE: &str = "vulcl-compile";
-const DEFAULT_TIMEOUT_S: u64 = 600;
 const DEFAULT_MEMORY_MB: u64 = 8192;
 
 static PATH: LazyLock<PathBuf> = LazyLock::new(|| match &settings::get().compiler {
@@ -67,7 +65,7 @@ pub fn run(job: Job, options: &str, target: &Target) -> Reply {
         let keys = Keys::new(&compiler, &request);
         let cached = keys.load();
         span.record("cached", cached.is_some());
-        let limit = Duration::from_secs(settings.build_timeout_s.unwrap_or(DEFAULT_TIMEOUT_S));
+        let limit = settings.build_time_limit();
         cached.map_or_else(
             || pool::ask(&compiler, &request, limit).inspect(trace_phases).inspect(|reply| keys.store(reply)),
             Ok,
