@@ -216,12 +216,12 @@ enqueue_entry!(
         // SAFETY: the caller gives null or a list of that length for each.
         let (pointers, sizes) = unsafe { (slice(pointers.cast_const(), count as usize), slice(sizes, count as usize)) };
         check_migration(pointers.len(), flags)?;
-        for (index, &pointer) in pointers.iter().enumerate() {
+        let views = pointers.iter().enumerate().map(|(index, &pointer)| {
             let (memory, offset) = call.queue.svm(pointer)?;
-            memory.locate_range(offset, sizes.get(index).copied().unwrap_or(0))?;
-        }
-        // Migration is a hint, and an allocation stays where it is.
-        call.submit(CL_COMMAND_SVM_MIGRATE_MEM, Task::new(Job::Marker))
+            memory.locate_range(offset, sizes.get(index).copied().unwrap_or(0)).map(|_| memory)
+        });
+        let task = runtime::transfer::migrate(views.collect::<Result<_>>()?, call.can_start());
+        call.submit(CL_COMMAND_SVM_MIGRATE_MEM, task)
     }
 );
 

@@ -6,8 +6,6 @@ use super::pointers::{slice, triple};
 use super::record::recordable_entry;
 use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
-use crate::runtime::engine::Job;
-use crate::runtime::queue::Task;
 use crate::runtime::shape::{Extent, Layout, Shape};
 use crate::runtime::transfer::{self, Direction, Transfer};
 use crate::runtime::{Memory, mapping};
@@ -58,9 +56,9 @@ pub fn map(
     flags: cl_map_flags,
     place: (Layout, Extent),
 ) -> Result<Raw> {
-    let (task, pointer) = mapping::map(&call.queue, memory, flags, place)?;
+    let (task, pointer, key) = mapping::map(&call.queue, memory, flags, place)?;
     let submitted = call.submit_and_wait(command, task, blocking);
-    submitted.map(|()| pointer.cast()).inspect_err(|_| drop(mapping::forget(memory, pointer)))
+    submitted.map(|()| pointer.cast()).inspect_err(|_| mapping::withdraw(memory, key))
 }
 
 /// # Safety
@@ -216,7 +214,8 @@ enqueue_entry!(
         if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
             objects.iter().try_for_each(|memory| memory.settle(call.queue.engine()).map(drop))?;
         }
-        call.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Task::new(Job::Marker))
+        let task = transfer::migrate(objects, call.can_start());
+        call.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, task)
     }
 );
 

@@ -4,6 +4,7 @@
 use super::Context;
 use super::engine::{Destructors, Engine};
 use super::image::Image;
+use super::lenders::{self, Lender, Loan};
 use super::shape::{Extent, Layout, Shape};
 use super::storage::{Residence, Storage};
 use super::svm::{self, Allocation};
@@ -13,7 +14,7 @@ use crate::host_memory::HostBytes;
 use crate::vulkan::BUFFER_ALIGNMENT;
 use opencl_sys::*;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 const DEVICE_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -24,8 +25,12 @@ const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR |
 pub struct Memory {
     pub handle: Handle,
     image: Option<Box<Image>>,
+    /// Present once its own storage has been mapped.
+    loan: OnceLock<Loan>,
     backing: Backing,
     destructors: Destructors,
+    /// The owner of the memory that it uses, where the application has passed it some of ours.
+    lender: Option<Lender>,
     pub parent: Option<Arc<Memory>>,
     context: Arc<Context>,
     /// Where its bytes start in the storage.
@@ -85,9 +90,9 @@ impl Memory {
         bytes: Range<usize>,
         backing: Backing,
     ) -> Self {
-        let (handle, image, destructors, parent) = Default::default();
+        let (handle, image, loan, destructors, lender, parent) = Default::default();
         let (origin, size, properties) = (bytes.start, bytes.len(), properties.to_vec());
-        Self { handle, image, backing, destructors, parent, context, origin, size, flags, properties }
+        Self { handle, image, loan, backing, destructors, lender, parent, context, origin, size, flags, properties }
     }
 
     /// `host` is the application's pointer, with the image's size. The flags have been checked.
@@ -125,6 +130,8 @@ impl Memory {
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));
         memory.image = image;
+        let is_ours = |lender: &Lender| !matches!(lender, Lender::Mapped(other) if other.host().is_some());
+        memory.lender = memory.host().and_then(|host| lenders::find(host.start())).filter(is_ours);
         Ok(Arc::new(memory))
     }
 
@@ -227,6 +234,18 @@ impl Memory {
             Backing::View(allocation) => Arc::as_ptr(allocation).addr(),
             _ => std::ptr::from_ref(self).addr(),
         }
+    }
+
+    /// The memory that the maps of a settled object point into. From now on it leads back to the object that owns it.
+    pub fn lend_mirror(self: &Arc<Self>) -> Result<HostBytes<'_>> {
+        if let Some(parent) = &self.parent {
+            return parent.lend_mirror();
+        }
+        let mirror = self.storage().mirror()?;
+        if matches!(self.backing, Backing::Own(_)) {
+            self.loan.get_or_init(|| Loan::of_mapped(mirror, self));
+        }
+        Ok(mirror)
     }
 
     pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {

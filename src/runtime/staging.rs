@@ -85,7 +85,7 @@ pub fn record_write(
     Ok(())
 }
 
-/// Has the batch fetch some of the shape's bytes, for [`finish_read`].
+/// Has the batch fetch some of the shape's bytes, packed.
 pub fn record_read(batch: &mut Batch, buffer: &Resource, shape: Shape, bytes: Range<usize>) -> Result<Scratch> {
     let scratch = batch.scratch(bytes.len())?;
     batch.download(buffer, scratch, into_scratch(shape, bytes));
@@ -101,7 +101,7 @@ pub fn record_fill(batch: &mut Batch, image: &Resource, shape: Shape, texel: &[u
     Ok(())
 }
 
-pub fn finish_read(batch: &Batch, scratch: Scratch, host: HostBytes, shape: Shape, bytes: Range<usize>) {
+fn finish_read(batch: &Batch, scratch: Scratch, host: HostBytes, shape: Shape, bytes: Range<usize>) {
     copy(batch.bytes(scratch), host, out_of_scratch(shape, bytes));
 }
 

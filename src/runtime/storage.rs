@@ -4,7 +4,7 @@
 //! another device works on a replica, which is filled before the launch and copied home after it.
 
 use super::engine::{Engine, notice_loss};
-use super::mapping::Mapping;
+use super::open_maps::OpenMaps;
 use super::shape::{Layout, Shape};
 use super::staging;
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub struct Storage {
     shadow: OnceLock<Shadow>,
     /// The application has asked for memory that suits transfers.
     pub pins_shadow: bool,
-    pub mappings: Mutex<Vec<Mapping>>,
+    pub maps: Mutex<OpenMaps>,
 }
 
 enum Shadow {
@@ -64,8 +64,8 @@ impl Storage {
         contents: Option<HostBytes>,
         engine: Option<&Arc<Engine>>,
     ) -> Result<Self> {
-        let (home, unsettled, replicas, shadow, pins_shadow, mappings) = Default::default();
-        let storage = Self { size, image, host, home, unsettled, replicas, shadow, pins_shadow, mappings };
+        let (home, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
+        let storage = Self { size, image, host, home, unsettled, replicas, shadow, pins_shadow, maps };
         if let Some(engine) = engine {
             storage.settle_with(engine, contents)?;
         } else if let Some(contents) = contents {
@@ -77,8 +77,8 @@ impl Storage {
     /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
     pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
         let home = Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: size };
-        let (image, unsettled, replicas, shadow, pins_shadow, mappings) = Default::default();
-        Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, mappings }
+        let (image, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
+        Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, maps }
     }
 
     /// The home, which is made on this engine's device where there is none yet.

@@ -5,6 +5,7 @@
 //! takes along what the application never freed.
 
 use super::engine::Engine;
+use super::lenders::Loan;
 use super::storage::Storage;
 use super::{Context, Device, Memory, mapping};
 use crate::error::{Result, ensure, error};
@@ -33,6 +34,8 @@ pub struct Allocation {
     /// Where its bytes start in the arena.
     pub origin: usize,
     pub size: usize,
+    /// `None` only while the allocation is dropped.
+    loan: Option<Loan>,
 }
 
 #[derive(Default)]
@@ -54,9 +57,11 @@ impl Arena {
         Ok(Arc::new(Self { storage, _pages: pages, sharing, free }))
     }
 
-    fn take(self: &Arc<Self>, size: usize) -> Option<Allocation> {
+    fn take(self: &Arc<Self>, size: usize) -> Option<Arc<Allocation>> {
         let origin = self.free.lock().allocate_range(size.next_multiple_of(BUFFER_ALIGNMENT)).ok()?.start;
-        Some(Allocation { arena: self.clone(), origin, size })
+        let bytes = self.storage.host?.part(origin, size);
+        let loan = |allocation: &_| Some(Loan::of_allocation(bytes, allocation));
+        Some(Arc::new_cyclic(|allocation| Allocation { arena: self.clone(), origin, size, loan: loan(allocation) }))
     }
 }
 
@@ -78,6 +83,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        self.loan = None;
         mapping::forget_all_of(self.storage(), std::ptr::from_ref(self).addr());
         self.arena.free.lock().free_range(self.origin..self.origin + self.size.next_multiple_of(BUFFER_ALIGNMENT));
     }
@@ -118,7 +124,7 @@ pub fn allocate(context: &Context, flags: cl_svm_mem_flags, size: usize, alignme
             found => found,
         }
     };
-    let allocation = Arc::new(allocation.expect("a new arena has room"));
+    let allocation = allocation.expect("a new arena has room");
     let pointer = allocation.bytes().start();
     context.svm.allocations.write().insert(pointer.addr(), allocation);
     Ok(pointer)

@@ -3,14 +3,17 @@
 //! They run on the device that the buffer lives on, whichever queue they were given to.
 
 use super::command::Subject;
+use super::coverage::Coverage;
 use super::engine::Job;
+use super::lenders::{self, Lender};
+use super::open_maps::Mapping;
 use super::queue::Task;
 use super::shape::Shape;
 use super::work::Work;
-use super::{Memory, Queue, staging, svm};
+use super::{Memory, Queue, staging};
 use crate::error::{Result, ensure};
 use crate::host_memory::HostBytes;
-use crate::vulkan::{Batch, Resource, Scratch};
+use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
 
 /// A transfer up to this size is done at once by whoever finds it ready, or rides in a batch.
@@ -29,11 +32,24 @@ pub enum Direction {
 pub struct Transfer {
     memory: Arc<Memory>,
     direction: Direction,
-    /// `None` stands for the memory that the buffer's maps point into.
-    host: Option<HostBytes<'static>>,
+    host: Host,
     /// On the buffer's side, offsets count from the start of its storage.
     shape: Shape,
     scratch: Option<Scratch>,
+}
+
+/// The host's side of a transfer.
+enum Host {
+    Application {
+        bytes: HostBytes<'static>,
+        _lender: Option<Lender>,
+    },
+    /// The memory that the buffer's maps point into.
+    Map {
+        mapping: Arc<Mapping>,
+        /// What a read that rides in a batch must leave alone.
+        spared: Coverage,
+    },
 }
 
 impl Transfer {
@@ -52,20 +68,24 @@ impl Transfer {
         let engine = memory.settle(queue.engine())?.engine.clone();
         if is_in_place(&memory, direction, host, shape) {
             // Not a marker, which a write from these bytes could follow onto the device before they are there.
-            return Ok(Task::on(engine, Job::Quick(Box::new(|| Ok(())))).about(Subject::Bytes(0)));
+            return Ok(Task::on(engine, holding(memory)).about(Subject::Bytes(0)));
         }
-        let transfer = Self { memory, direction, host: Some(host), shape, scratch: None };
+        let lender = lenders::find(host.start());
+        let is_svm = matches!(lender, Some(Lender::Svm(_)));
+        let host = Host::Application { bytes: host, _lender: lender };
+        let transfer = Self { memory, direction, host, shape, scratch: None };
         // A write that rides in a batch takes its bytes at once, and an earlier kernel may have yet to write these.
-        let job = match direction == Direction::Write && svm::find(&queue.context, host.start().addr()).is_some() {
+        let job = match direction == Direction::Write && is_svm {
             true => Job::Slow(Box::new(move || transfer.run())),
             false => transfer.into_job(can_start),
         };
         Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
     }
 
-    /// Between part of a settled buffer's storage and the same part of the memory that its maps point into.
-    pub fn of_mirror(memory: Arc<Memory>, direction: Direction, shape: Shape) -> Self {
-        Self { memory, direction, host: None, shape, scratch: None }
+    /// The read of a map, or the write of its unmap.
+    pub(super) fn of_map(memory: Arc<Memory>, direction: Direction, mapping: Arc<Mapping>) -> Self {
+        let (shape, spared) = (mapping.shape, Coverage::default());
+        Self { memory, direction, host: Host::Map { mapping, spared }, shape, scratch: None }
     }
 
     pub fn into_job(self, can_start: bool) -> Job {
@@ -82,14 +102,22 @@ impl Transfer {
     /// Does the whole transfer, and waits for it.
     pub fn run(&self) -> Result<()> {
         let home = self.memory.home();
-        match self.direction {
-            Direction::Read => home.read(self.host()?, self.shape),
-            Direction::Write => home.write(self.host()?, self.shape),
+        let host = self.host()?;
+        match (self.direction, &self.host) {
+            (Direction::Read, Host::Application { .. }) => home.read(host, self.shape),
+            (Direction::Write, Host::Application { .. }) => home.write(host, self.shape),
+            (Direction::Read, Host::Map { mapping, .. }) => {
+                mapping.fetch(|parts| parts.iter().try_for_each(|&part| home.read(host, part)))
+            }
+            (Direction::Write, Host::Map { mapping, .. }) => mapping.write_back(|shape| home.write(host, shape)),
         }
     }
 
     fn host(&self) -> Result<HostBytes<'_>> {
-        self.host.map_or_else(|| self.memory.storage().mirror(), Ok)
+        match self.host {
+            Host::Application { bytes, .. } => Ok(bytes),
+            Host::Map { .. } => self.memory.storage().mirror(),
+        }
     }
 
     pub fn is_read(&self) -> bool {
@@ -111,17 +139,31 @@ impl Transfer {
         match self.direction {
             Direction::Read if self.peephole().is_some() => batch.open_peepholes(),
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
-            Direction::Write => staging::record_write(batch, buffer, self.host()?, self.shape, all)?,
+            Direction::Write => {
+                let write = |shape| staging::record_write(batch, buffer, self.host()?, shape, all);
+                return match &self.host {
+                    Host::Application { .. } => write(self.shape),
+                    Host::Map { mapping, .. } => mapping.write_back(write),
+                };
+            }
+        }
+        if let Host::Map { mapping, spared } = &mut self.host {
+            *spared = mapping.start_fetch();
         }
         Ok(())
     }
 
     pub fn finish(&self, batch: &Batch) {
+        let (source, shape) = match (self.scratch, self.peephole()) {
+            (Some(scratch), _) => (batch.bytes(scratch), self.shape.scatter()),
+            (None, Some(bytes)) => (bytes, self.shape),
+            (None, None) => return,
+        };
         let Ok(host) = self.host() else { return };
-        if let Some(scratch) = self.scratch {
-            staging::finish_read(batch, scratch, host, self.shape, 0..self.shape.bytes());
-        } else if let Some(bytes) = self.peephole() {
-            staging::copy(bytes, host, self.shape.regions());
+        let copy = |region: Region| staging::copy(source, host, std::iter::once(region));
+        match &self.host {
+            Host::Application { .. } => shape.regions().for_each(copy),
+            Host::Map { mapping, spared } => mapping.finish_fetch(spared, shape.regions(), copy),
         }
     }
 }
@@ -154,8 +196,23 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     Ok(task.about(Subject::Bytes(shape.bytes())))
 }
 
+/// A job that moves nothing, but has objects last until its turn.
+pub fn holding(objects: impl Send + 'static) -> Job {
+    Job::Quick(Box::new(move || {
+        drop(objects);
+        Ok(())
+    }))
+}
+
+/// Migration is a hint, and moves nothing. One that `can_start` is over at once, and so needn't hold its objects.
+pub fn migrate(objects: Vec<Arc<Memory>>, can_start: bool) -> Task {
+    Task::new(if can_start { Job::Marker } else { holding(objects) })
+}
+
 pub fn between_hosts(from: HostBytes<'static>, to: HostBytes<'static>) -> Task {
+    let lenders = [from, to].map(|side| lenders::find(side.start()));
     let step = Box::new(move || {
+        let _held = lenders;
         to.copy_from(from);
         Ok(())
     });

@@ -12,7 +12,7 @@ const RGBA_FLOAT: [u32; 2] = [CL_RGBA, CL_FLOAT];
 pub const R_UINT: [u32; 2] = [CL_R, CL_UNSIGNED_INT32];
 
 /// `size` has an array's layers after its axes.
-fn described(image_type: cl_mem_object_type, [x, y, z]: [usize; 3]) -> cl_image_desc {
+pub fn described(image_type: cl_mem_object_type, [x, y, z]: [usize; 3]) -> cl_image_desc {
     cl_image_desc {
         image_type,
         image_width: x,
@@ -27,7 +27,7 @@ fn described(image_type: cl_mem_object_type, [x, y, z]: [usize; 3]) -> cl_image_
     }
 }
 
-fn try_image(
+pub fn try_image(
     context: &Context,
     flags: cl_mem_flags,
     format: [u32; 2],
@@ -51,7 +51,7 @@ pub fn image_of<T: Pod>(
     try_image(context, CL_MEM_COPY_HOST_PTR, format, described(kind, size), texels.as_ptr().cast()).unwrap()
 }
 
-fn read<T: Pod>(queue: &Queue, image: &Image, origin: [usize; 3], region: [usize; 3]) -> Vec<T> {
+pub fn read<T: Pod>(queue: &Queue, image: &Image, origin: [usize; 3], region: [usize; 3]) -> Vec<T> {
     let mut texels = vec![T::zeroed(); region.iter().product()];
     let (origin, region, to) = (origin.as_ptr(), region.as_ptr(), texels.as_mut_ptr().cast());
     // SAFETY: `T` is a texel, so there is room for the region.

@@ -24,6 +24,7 @@ mod install;
 mod kernels;
 mod launches;
 mod lifetimes;
+mod pending;
 mod pipelines;
 mod platform;
 mod printf;

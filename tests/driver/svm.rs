@@ -48,7 +48,7 @@ fn capabilities(context: &Context) -> u64 {
 }
 
 /// A device with addresses of its own must have it. Any other must refuse it.
-fn with_svm(settings: &[(&str, &str)], body: impl FnOnce(&Context, &Queue)) {
+pub fn with_svm(settings: &[(&str, &str)], body: impl FnOnce(&Context, &Queue)) {
     in_each_memory_mode_with(settings, || {
         let context = Context::new();
         let queue = context.queue();
@@ -62,20 +62,20 @@ fn with_svm(settings: &[(&str, &str)], body: impl FnOnce(&Context, &Queue)) {
     });
 }
 
-fn allocate<T>(context: &Context, flags: cl_svm_mem_flags, count: usize) -> *mut T {
+pub fn allocate<T>(context: &Context, flags: cl_svm_mem_flags, count: usize) -> *mut T {
     // SAFETY: the context is live.
     unsafe { clSVMAlloc(context.raw(), flags, count * size_of::<T>(), 0) }.cast()
 }
 
 /// Every caller's memory outlives the copy.
-fn memcpy<T>(queue: &Queue, to: *mut T, from: *const T, count: usize, after: &[&Event]) -> Result<Event, cl_int> {
+pub fn memcpy<T>(queue: &Queue, to: *mut T, from: *const T, count: usize, after: &[&Event]) -> Result<Event, cl_int> {
     // SAFETY: as above.
     queue.try_enqueue(after, |waits, list, event| unsafe {
         clEnqueueSVMMemcpy(queue.raw(), CL_FALSE, to.cast(), from.cast(), count * size_of::<T>(), waits, list, event)
     })
 }
 
-fn read<T: Clone + Default>(queue: &Queue, from: *const T, count: usize) -> Vec<T> {
+pub fn read<T: Clone + Default>(queue: &Queue, from: *const T, count: usize) -> Vec<T> {
     let mut values = vec![T::default(); count];
     memcpy(queue, values.as_mut_ptr(), from, count, &[]).unwrap().wait();
     values
