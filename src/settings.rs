@@ -43,6 +43,8 @@ settings! {
     build_timeout_s: u64 = "VULCL_BUILD_TIMEOUT_S";
     /// Mebibytes past which a build fails.
     build_memory_mb: u64 = "VULCL_BUILD_MEMORY_MB";
+    /// Instructions that inlining may add to a kernel before its calls share functions.
+    inline_budget: u32 = "VULCL_INLINE_BUDGET";
     /// Where compiled programs and pipelines are cached.
     cache_dir: PathBuf = "VULCL_CACHE_DIR";
     /// The cache's size in mebibytes; 0 turns it off.

@@ -111,7 +111,7 @@ fn answer_questions(module: &Module) -> bool {
 }
 
 /// The one space of all that a generic pointer may be made from, null aside.
-fn space_of(pointer: Value) -> Option<Space> {
+pub fn space_of(pointer: Value) -> Option<Space> {
     use ValueKind::{Expression, Instruction};
     let (mut pending, mut seen, mut found) = (vec![pointer], HashSet::from([pointer]), None);
     while let Some(pointer) = pending.pop() {

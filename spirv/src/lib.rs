@@ -1,9 +1,10 @@
 //! The vulcl compiler: OpenCL C, or OpenCL's SPIR-V, to Vulkan SPIR-V.
 //!
-//! `frontend` or `il` gives LLVM IR, `library` links built-ins into it, `optimize` leaves one function a kernel, `guard`
-//! adds what the settings ask for, `structure` nests its control flow, and `emit` lowers it. Nothing here is meant to
+//! `frontend` or `il` gives LLVM IR, `library` links built-ins into it, `calls` and `optimize` leave one function a
+//! kernel, `guard` adds what the settings ask for, `structure` nests its control flow, and `emit` lowers it. Nothing here is meant to
 //! run in an application's process.
 
+mod calls;
 mod check;
 mod constructors;
 mod data;
@@ -140,13 +141,15 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     library::link(&mut module, target)?;
     phases.end("built-ins");
     let mut legends = guard::prepare(&mut module, target.guards)?;
-    optimize::inline(&mut module, optimize::SIMPLIFY)?;
+    calls::inline(&mut module, optimize::SIMPLIFY, target)?;
     generic::resolve(&mut module)?;
     constructors::evaluate(&mut module)?;
     if target.software_float64 {
         doubles::do_in_software(&mut module, target, notes)?;
     }
+    calls::gather(&mut module)?;
     optimize::simplify(&mut module)?;
+    calls::connect(&mut module)?;
     phases.end("optimisation");
     check::all_defined(&module)?;
     guard::add(&mut module, target, &mut legends)?;

@@ -110,7 +110,7 @@ fn route<'m>(module: &'m Module, instruction: Value<'m>) {
     }
 }
 
-fn depends_on_other_lanes(intrinsic: &str) -> bool {
+pub fn depends_on_other_lanes(intrinsic: &str) -> bool {
     intrinsic.strip_prefix("subgroup_").is_some_and(|operation| !["size", "id", "lane"].contains(&operation))
 }
 

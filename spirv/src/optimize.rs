@@ -18,6 +18,12 @@ pub fn keep_only_kernels(module: &mut Module) -> Result<()> {
 
 /// Runs the function passes `first`, and then inlines every call.
 pub fn inline(module: &mut Module, first: &str) -> Result<()> {
+    prepare_inlining(module, first)?;
+    Ok(module.run_passes("always-inline,globaldce")?)
+}
+
+/// Runs the function passes `first`, and marks every function for `always-inline`.
+pub fn prepare_inlining(module: &mut Module, first: &str) -> Result<()> {
     internalize(module);
     for function in module.functions().filter(|function| !function.is_declaration()) {
         function.remove_attribute("optnone");
@@ -26,7 +32,7 @@ pub fn inline(module: &mut Module, first: &str) -> Result<()> {
         function.instructions().filter(|it| it.is(Opcode::LLVMCall)).for_each(|call| call.remove_attribute("noinline"));
     }
     module.retarget();
-    Ok(module.run_passes(&format!("function({first}),globaldce,always-inline,globaldce"))?)
+    Ok(module.run_passes(&format!("function({first}),globaldce"))?)
 }
 
 /// For kernels that have nothing left to inline.

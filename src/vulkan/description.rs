@@ -244,6 +244,7 @@ fn target(reported: &Reported) -> Target {
         emulated,
         language: super::language::of(reported, emulated),
         most_unrolled: quirks::most_unrolled(v12.driver_id),
+        inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: !emulated.narrow_access

@@ -32,6 +32,9 @@ pub struct Compile {
     /// Compile the checks of `vulcl run --check` in
     #[arg(long)]
     check: bool,
+    /// Share functions in a kernel that inlining would grow by more instructions than this
+    #[arg(long, value_name = "INSTRUCTIONS", default_value_t = Target::INLINE_BUDGET)]
+    inline_budget: u32,
 }
 
 const AFTER_HELP: &str = "\
@@ -119,6 +122,7 @@ impl Compile {
                 ..Language::default()
             }),
             most_unrolled: 1024,
+            inline_budget: self.inline_budget,
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

@@ -31,6 +31,8 @@ pub struct Target {
     pub language: Option<Language>,
     /// The most instructions that the Vulkan driver is asked to unroll a loop into.
     pub most_unrolled: u32,
+    /// The instructions that inlining may add to a kernel before its calls share functions. With 0 all are shared.
+    pub inline_budget: u32,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
 }
@@ -68,6 +70,9 @@ pub struct FloatTraits {
 }
 
 impl Target {
+    /// Mesa compiles so many instructions in a few seconds.
+    pub const INLINE_BUDGET: u32 = 20_000;
+
     pub fn address_bytes(&self) -> u32 {
         if self.emulated.addresses { 4 } else { 8 }
     }

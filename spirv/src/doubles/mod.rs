@@ -5,4 +5,4 @@ mod narrow;
 mod software;
 
 pub use narrow::narrow;
-pub use software::do_in_software;
+pub use software::{do_in_software, size_in_software};

@@ -5,24 +5,22 @@
 
 use crate::error::Result;
 use crate::llvm::{Inserter, Module, Opcode::*, Type, TypeKind, Value, ValueKind};
-use crate::{library, optimize, symbol};
+use crate::{calls, library, optimize, symbol};
 use vulcl_interface::Target;
 
 /// Comes after inlining, so that constants are folded first, and before unrolling, so that a loop's true size counts.
 pub fn do_in_software(module: &mut Module, target: &Target, notes: &mut String) -> Result<()> {
     let has_double = |it: Value| it.operands().chain([it]).any(|value| is_double(value.ty()));
-    if !module.kernels().flat_map(Value::instructions).any(has_double) {
+    if !module.functions().flat_map(Value::instructions).any(has_double) {
         return Ok(());
     }
     module.run_passes(&format!("function({},adce)", optimize::SIMPLIFY))?;
-    let mut computing = Vec::new();
-    for kernel in module.kernels() {
-        let replaced = kernel.instructions().filter(|&it| replace(module, it).is_some());
+    let computes = |&function: &_| {
+        let replaced = Value::instructions(function).filter(|&it| replace(module, it).is_some());
         // `printf` widens the floats of a kernel that has no doubles of its own.
-        if replaced.filter(|it| !it.is(LLVMFPExt)).count() > 0 {
-            computing.push(kernel.name().into_owned());
-        }
-    }
+        replaced.filter(|it| !it.is(LLVMFPExt)).count() > 0
+    };
+    let computing = calls::kernels_that_reach(module, &module.functions().filter(computes).collect());
     if !computing.is_empty() {
         *notes += &format!(
             "note: the device has no double precision, so it is done in software, exactly but slowly, in '{}'\n",
@@ -30,7 +28,20 @@ pub fn do_in_software(module: &mut Module, target: &Target, notes: &mut String) 
         );
     }
     library::link_unrouted(module, target)?;
-    optimize::inline(module, "early-cse,dce")
+    calls::inline(module, "early-cse,dce", target)
+}
+
+/// Roughly the instructions that each lane of an instruction will become.
+pub fn size_in_software(instruction: Value) -> u64 {
+    let ValueKind::Instruction(opcode) = instruction.kind() else { return 1 };
+    match opcode {
+        _ if !instruction.operands().chain([instruction]).any(|it| is_double(it.ty())) => 1,
+        LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv => 100,
+        LLVMCall if instruction.callee().is_some_and(|it| it.name().contains("fabs")) => 1,
+        LLVMCall => 200,
+        LLVMFCmp | LLVMFPExt | LLVMFPTrunc | LLVMSIToFP | LLVMUIToFP | LLVMFPToSI | LLVMFPToUI => 20,
+        _ => 1,
+    }
 }
 
 fn is_double(ty: Type) -> bool {

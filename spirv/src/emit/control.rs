@@ -21,7 +21,7 @@ pub struct Flow<'m> {
     /// The instructions that have a use which doesn't see them.
     travellers: HashSet<Value<'m>>,
     carried: HashMap<Value<'m>, Vec<Variable>>,
-    phis: HashMap<Value<'m>, Vec<Variable>>,
+    variables: HashMap<Value<'m>, Vec<Variable>>,
     /// For each edge, its phis and their values.
     assignments: HashMap<(Node, Node), HashMap<Value<'m>, Value<'m>>>,
 }
@@ -53,8 +53,8 @@ impl<'m> Flow<'m> {
             }
         }
         let (body, selector) = (std::mem::take(&mut structure.body), spirv.variable(Prim::U32));
-        let (carried, phis) = Default::default();
-        Ok((Self { blocks, nodes, structure, current: 0, selector, travellers, carried, phis, assignments }, body))
+        let (carried, variables) = Default::default();
+        Ok((Self { blocks, nodes, structure, current: 0, selector, travellers, carried, variables, assignments }, body))
     }
 
     /// Whether a value's results are in scope here.
@@ -107,7 +107,7 @@ impl<'m> Emitter<'_, 'm> {
                 self.flow.current = from;
                 for phi in self.flow.blocks[to].phis() {
                     let values = self.value(self.flow.assignments[&(from, to)][&phi])?;
-                    let variables = self.phi_variables(phi)?;
+                    let variables = self.variables(phi)?;
                     variables.into_iter().zip(values).for_each(|(variable, value)| self.spirv.set(variable, value));
                 }
             }
@@ -168,9 +168,12 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn define(&mut self, instruction: Value<'m>) -> Result<()> {
+        if self.memory.is_variable(instruction) {
+            return Ok(());
+        }
         if !self.define_offset(instruction)? {
             let values = if instruction.is(Opcode::LLVMPHI) {
-                self.phi_variables(instruction)?.into_iter().map(|variable| self.spirv.get(variable)).collect()
+                self.variables(instruction)?.into_iter().map(|variable| self.spirv.get(variable)).collect()
             } else {
                 self.compute(instruction)?
             };
@@ -190,11 +193,13 @@ impl<'m> Emitter<'_, 'm> {
         self.flow.carried[&instruction].iter().map(|&variable| self.spirv.get(variable)).collect()
     }
 
-    fn phi_variables(&mut self, phi: Value<'m>) -> Result<Vec<Variable>> {
-        if !self.flow.phis.contains_key(&phi) {
-            let variables = self.scalars(phi.ty())?.iter().map(|scalar| self.spirv.variable(scalar.prim())).collect();
-            self.flow.phis.insert(phi, variables);
+    /// Those that hold a phi, or a private object that needs no address.
+    pub(super) fn variables(&mut self, owner: Value<'m>) -> Result<Vec<Variable>> {
+        if !self.flow.variables.contains_key(&owner) {
+            let ty = if owner.is(Opcode::LLVMPHI) { owner.ty() } else { owner.allocated_type() };
+            let variables = self.scalars(ty)?.iter().map(|scalar| self.spirv.variable(scalar.prim())).collect();
+            self.flow.variables.insert(owner, variables);
         }
-        Ok(self.flow.phis[&phi].clone())
+        Ok(self.flow.variables[&owner].clone())
     }
 }

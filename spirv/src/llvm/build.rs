@@ -4,7 +4,7 @@
 
 use super::edit::{Inserter, UNNAMED};
 use super::value::attribute_kind;
-use super::{Block, Module, Opcode, Space, Type, TypeKind, Value, ValueKind, list};
+use super::{Block, IntPredicate, Module, Opcode, Space, Type, TypeKind, Value, ValueKind, list};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::{LLVMAttributeFunctionIndex, prelude::*};
@@ -45,6 +45,26 @@ impl<'m> Value<'m> {
         unsafe { LLVMAddIncoming(self.raw, [value.raw].as_mut_ptr(), [from.raw].as_mut_ptr(), 1) }
     }
 
+    /// Of a branch. Phis are left as they are.
+    pub fn set_successor(self, index: usize, to: Block<'m>) {
+        assert!(self.is(Opcode::LLVMBr) && index < self.block().successors().len());
+        // SAFETY: the value is a branch with such a successor.
+        unsafe { LLVMSetSuccessor(self.raw, index as u32, to.raw) }
+    }
+
+    pub fn add_case(self, case: u32, to: Block<'m>) {
+        assert!(self.is(Opcode::LLVMSwitch));
+        // SAFETY: the value is a switch, and the case is a constant of the type that it tests.
+        unsafe { LLVMAddCase(self.raw, self.operand(0).ty().integer(case.into()).raw, to.raw) }
+    }
+
+    pub fn made_volatile(self) -> Self {
+        assert!(self.is(Opcode::LLVMLoad) || self.is(Opcode::LLVMStore));
+        // SAFETY: the value is a load or a store.
+        unsafe { LLVMSetVolatile(self.raw, 1) };
+        self
+    }
+
     /// Says whether the passes may read a variable's initialiser in place of the variable. Gives what held before.
     pub fn replace_constancy(self, is_constant: bool) -> bool {
         assert_eq!(self.kind(), ValueKind::Variable);
@@ -58,8 +78,9 @@ impl<'m> Value<'m> {
 
     /// Of a function that always returns.
     pub fn set_effects(self, effects: Effects) {
+        assert_eq!(self.kind(), ValueKind::Function);
         ["nounwind", "willreturn"].into_iter().for_each(|name| self.add_attribute(name));
-        // SAFETY: `add_attribute` has checked that the value is a function, and the attribute is made in its context.
+        // SAFETY: the value is a function, and the attribute is made in its context.
         unsafe {
             let context = LLVMGetTypeContext(self.ty().raw);
             let attribute = LLVMCreateEnumAttribute(context, attribute_kind("memory"), effects as u64);
@@ -204,6 +225,8 @@ impl<'m> Inserter<'m> {
             => LLVMBuildIntCast2(value.raw, to.raw, is_signed.into(), UNNAMED);
         select(condition: Value<'m>, yes: Value<'m>, no: Value<'m>) if is_condition(condition) && yes.ty() == no.ty()
             => LLVMBuildSelect(condition.raw, yes.raw, no.raw, UNNAMED);
+        compare(predicate: IntPredicate, a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty()
+            => LLVMBuildICmp(predicate, a.raw, b.raw, UNNAMED);
         phi(ty: Type<'m>) if ty.kind() != TypeKind::Void => LLVMBuildPhi(ty.raw, UNNAMED);
         /// To an integer, or to a pointer of another space.
         cast_pointer(pointer: Value<'m>, to: Type<'m>)

@@ -17,12 +17,17 @@ impl<'m> Value<'m> {
         unsafe { LLVMSetLinkage(self.raw, linkage) }
     }
 
+    /// To a function or a call.
     pub fn add_attribute(self, name: &str) {
-        assert_eq!(self.kind(), ValueKind::Function);
-        // SAFETY: the value is a function, and the attribute is made in its context.
+        let add = match self.kind() {
+            ValueKind::Function => LLVMAddAttributeAtIndex,
+            ValueKind::Instruction(Opcode::LLVMCall) => LLVMAddCallSiteAttribute,
+            _ => panic!("`{self}` has no attributes"),
+        };
+        // SAFETY: the call is the one for this kind of value, and the attribute is made in its context.
         unsafe {
             let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(self.ty().raw), attribute_kind(name), 0);
-            LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
+            add(self.raw, LLVMAttributeFunctionIndex, attribute);
         }
     }
 

@@ -128,6 +128,13 @@ impl<'c> Module<'c> {
         list(unsafe { LLVMGetFirstFunction(self.raw) }, LLVMGetNextFunction).map(Value::new)
     }
 
+    pub fn function(&self, name: &str) -> Option<Value<'_>> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the module is live.
+        let raw = unsafe { LLVMGetNamedFunction(self.raw, name.as_ptr()) };
+        (!raw.is_null()).then(|| Value::new(raw))
+    }
+
     pub fn kernels(&self) -> impl Iterator<Item = Value<'_>> {
         self.functions().filter(|function| function.is_kernel() && !function.is_declaration())
     }

@@ -1,11 +1,22 @@
 //! Removes the blocks that edits have cut off. LLVM 19 has no pass that does only this.
 
-use super::{Block, Module, TypeKind, Value};
+use super::{Block, Module, Opcode, TypeKind, Value};
 use crate::structure::reverse_postorder;
 use llvm_sys::core::*;
 use std::collections::HashSet;
 
 impl Module<'_> {
+    /// Moves instructions to a block that nothing leads to, for [`Self::remove_unreachable_blocks`] to erase.
+    pub fn discard<'m>(&'m self, function: Value<'m>, instructions: impl IntoIterator<Item = Value<'m>>) {
+        for instruction in instructions {
+            let block = self.add_block(function);
+            self.at_end(block).take(instruction);
+            if !instruction.is(Opcode::LLVMRet) {
+                self.at_end(block).leave();
+            }
+        }
+    }
+
     pub fn remove_unreachable_blocks(&mut self) {
         for function in self.functions().filter(|function| !function.is_declaration()) {
             let blocks = function.blocks();

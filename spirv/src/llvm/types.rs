@@ -16,7 +16,7 @@ pub enum Space {
     Generic,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type<'m> {
     pub(super) raw: LLVMTypeRef,
     module: PhantomData<&'m ()>,

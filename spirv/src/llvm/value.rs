@@ -113,6 +113,7 @@ impl<'m> Value<'m> {
         blocks(Function) -> Vec<Block<'m>> = |raw| {
             list(LLVMGetFirstBasicBlock(raw), LLVMGetNextBasicBlock).map(Block::new).collect()
         };
+        entry(Function) -> Block<'m> = |raw| Block::new(LLVMGetFirstBasicBlock(raw));
         initializer(Variable) -> Option<Self> = |raw| Self::optional(LLVMGetInitializer(raw));
         result_type(Function) -> Type<'m> = |raw| Type::new(LLVMGetReturnType(LLVMGlobalGetValueType(raw)));
         called_type(Instruction(LLVMCall)) -> Type<'m> = |raw| Type::new(LLVMGetCalledFunctionType(raw));
@@ -172,7 +173,7 @@ impl<'m> Value<'m> {
     }
 
     /// Those of an instruction or a constant expression; none for other values.
-    pub fn operands(self) -> impl Iterator<Item = Self> {
+    pub fn operands(self) -> impl ExactSizeIterator<Item = Self> {
         let has_operands = matches!(self.kind(), Instruction(_) | Expression(_));
         // SAFETY: instructions and expressions have operands.
         let count = if has_operands { unsafe { LLVMGetNumOperands(self.raw) } } else { 0 };
@@ -181,7 +182,9 @@ impl<'m> Value<'m> {
     }
 
     pub fn operand(self, index: usize) -> Self {
-        self.operands().nth(index).expect("the operand exists")
+        assert!(index < self.operands().len(), "the operand exists");
+        // SAFETY: the index is in range.
+        Self::new(unsafe { LLVMGetOperand(self.raw, index as u32) })
     }
 
     /// The function that a direct call calls.
@@ -313,12 +316,18 @@ pub struct Block<'m> {
 
 impl<'m> Block<'m> {
     pub(super) fn new(raw: LLVMBasicBlockRef) -> Self {
+        assert!(!raw.is_null());
         Self { raw, module: PhantomData }
     }
 
     pub fn instructions(self) -> impl Iterator<Item = Value<'m>> {
         // SAFETY: the block is live.
         list(unsafe { LLVMGetFirstInstruction(self.raw) }, LLVMGetNextInstruction).map(Value::new)
+    }
+
+    pub fn function(self) -> Value<'m> {
+        // SAFETY: the block is live.
+        Value::new(unsafe { LLVMGetBasicBlockParent(self.raw) })
     }
 
     pub fn phis(self) -> impl Iterator<Item = Value<'m>> {

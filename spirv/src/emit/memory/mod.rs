@@ -112,6 +112,11 @@ impl<'m> Memory<'m> {
         self.bound.is_some() && reach::is_in_buffer(pointer)
     }
 
+    /// Whether a value is a private object that needs no address.
+    pub fn is_variable(&self, value: Value<'m>) -> bool {
+        self.private.variables.contains(&value)
+    }
+
     fn is_offset(&self, pointer: Value) -> bool {
         matches!(pointer.ty().space(), Some(Space::Local | Space::Private)) || self.binds(pointer)
     }

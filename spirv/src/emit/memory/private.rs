@@ -6,11 +6,12 @@
 
 use super::offset::Offset;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
+use crate::emit::usage;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode::*, Space, Value, ValueKind};
 use crate::symbol;
 use rspirv::spirv::{Op, StorageClass, Word};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The most that NVIDIA's GPUs give a work-item. Far more would overflow a CPU device's stack in the host's process.
 const MAX_BYTES: u64 = 512 << 10;
@@ -22,6 +23,8 @@ pub const ESCAPED: Class = Class(0);
 
 pub struct Private<'m> {
     pub bytes: u32,
+    /// The objects that are in no array: see [`is_variable`].
+    pub variables: HashSet<Value<'m>>,
     classes: Classes<'m>,
     arrays: BTreeMap<Class, Word>,
 }
@@ -43,7 +46,8 @@ impl<'m> Private<'m> {
             })
             .map(|(parameter, ty, alignment)| (parameter, layout.size(ty), alignment.unwrap_or(layout.alignment(ty))))
             .collect();
-        for object in kernel.instructions().filter(|it| it.is(LLVMAlloca)) {
+        let variables: HashSet<_> = kernel.instructions().filter(|&it| is_variable(it)).collect();
+        for object in kernel.instructions().filter(|it| it.is(LLVMAlloca) && !variables.contains(it)) {
             let count =
                 object.operand(0).bits().ok_or_else(|| error!("an array's size must be a constant").at(object))?;
             objects.push((object, layout.size(object.allocated_type()).saturating_mul(count), object.alignment()));
@@ -62,7 +66,7 @@ impl<'m> Private<'m> {
             offsets.insert(object, Offset::at(start as u32));
         }
         let arrays = ends.into_iter().map(|(class, end)| (class, declare_array(spirv, end as u32 / 4))).collect();
-        Ok(Self { bytes: bytes as u32, classes, arrays })
+        Ok(Self { bytes: bytes as u32, variables, classes, arrays })
     }
 
     pub fn class_of(&mut self, pointer: Value<'m>) -> Class {
@@ -77,6 +81,20 @@ impl<'m> Private<'m> {
         let pointer = spirv.pointer(StorageClass::Function, word);
         spirv.result(Op::AccessChain, pointer, vec![id_of(array), index.into()])
     }
+}
+
+/// Whether an instruction makes an object that is only ever loaded and stored whole, and that LLVM left because it is
+/// volatile. Nobody else can see private memory, so a variable of the function serves.
+fn is_variable(object: Value) -> bool {
+    let moves_whole = |user: Value| {
+        let moved = match user.kind() {
+            ValueKind::Instruction(LLVMLoad) => user,
+            ValueKind::Instruction(LLVMStore) if user.operand(0) != object => user.operand(0),
+            _ => return false,
+        };
+        moved.ty() == object.allocated_type() && usage::atomic_access(user).is_none()
+    };
+    object.is(LLVMAlloca) && object.is_used() && object.users().into_iter().all(moves_whole)
 }
 
 fn declare_array(spirv: &mut Builder, words: u32) -> Word {

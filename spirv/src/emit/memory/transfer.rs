@@ -38,7 +38,11 @@ impl<'m> Emitter<'_, 'm> {
             return self.atomic_instruction(instruction, pointer, ty, ordering);
         }
         let stored = instruction.is(Opcode::LLVMStore).then(|| instruction.operand(0));
-        let pointer = self.pointer(instruction.operand(stored.is_some().into()))?;
+        let pointer = instruction.operand(stored.is_some().into());
+        if self.memory.is_variable(pointer) {
+            return self.access_variable(pointer, stored);
+        }
+        let pointer = self.pointer(pointer)?;
         let placed = self.placed(stored.unwrap_or(instruction).ty())?;
         let mut stored = stored.map(|value| self.value(value)).transpose()?.map(Vec::into_iter);
         let mut loaded = Vec::new();
@@ -58,6 +62,13 @@ impl<'m> Emitter<'_, 'm> {
             }
         }
         Ok(loaded)
+    }
+
+    fn access_variable(&mut self, object: Value<'m>, stored: Option<Value<'m>>) -> Result<Vec<Val>> {
+        let variables = self.variables(object)?.into_iter();
+        let Some(stored) = stored else { return Ok(variables.map(|variable| self.spirv.get(variable)).collect()) };
+        variables.zip(self.value(stored)?).for_each(|(variable, value)| self.spirv.set(variable, value));
+        Ok(Vec::new())
     }
 
     pub(in crate::emit) fn load_bytes(&mut self, pointer: &Pointer, bytes: u32, access: Access) -> Vec<Piece> {

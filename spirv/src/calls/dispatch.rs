@@ -1,0 +1,272 @@
+//! Joins the bodies of a gathered kernel. Each segment gets a number, and a work-item's `place` is the one it runs next:
+//!
+//! ```text
+//! loop {
+//!     while (place < WAITS) switch (place) { each segment, which ends by setting `place` }
+//!     if (place == ENDED) return;
+//!     barrier(); place -= WAITS;
+//! }
+//! ```
+//!
+//! Work-items take different numbers of iterations to reach a barrier, so the only one left is behind the inner loop.
+//!
+//! Sub-group operations need the lanes that part at a branch to meet again where it ends. So where a kernel has any,
+//! only the lanes with the lowest place run. Callees have lower numbers than their callers, and a body's numbers are in
+//! the order of its code, so that is the order in which the inlined kernel would run.
+
+use super::marker::{self, Body, Marker};
+use super::segments::Segments;
+use super::slots::{Slot, Slots};
+use crate::error::Result;
+use crate::llvm::{Block, Inserter, IntPredicate::*, Module, Opcode, Value};
+use crate::{library, symbol};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// Added to the place that follows a barrier, while a work-item waits there.
+const WAITS: u32 = 1 << 30;
+const ENDED: u32 = u32::MAX;
+
+pub fn connect(module: &mut Module) -> Result<()> {
+    if !module.kernels().any(marker::is_gathered) {
+        return Ok(());
+    }
+    module.run_function_passes("loop-simplify", |it| it.is_kernel() && marker::is_gathered(it))?;
+    for kernel in module.kernels().filter(|&kernel| marker::is_gathered(kernel)) {
+        if let Some(block) = kernel.blocks().into_iter().find(|block| !block.ends_plainly()) {
+            return Err(crate::error::error!("a computed goto isn't part of OpenCL C").at(block.terminator()));
+        }
+        Dispatch::build(module, kernel);
+    }
+    marker::spend_all(module);
+    module.remove_unreachable_blocks();
+    module.run_passes("function(dce),globaldce")?;
+    Ok(module.verify().map_err(|why| format!("the shared calls are malformed: {why}"))?)
+}
+
+fn calls_intrinsic(instruction: Value, is_wanted: impl Fn(&str) -> bool) -> bool {
+    instruction.callee().is_some_and(|callee| symbol::intrinsic(&callee.name()).is_some_and(&is_wanted))
+}
+
+/// What a kernel's markers say. Each call, return and barrier is at the end of its block, before a plain jump.
+#[derive(Default)]
+struct Outline<'m> {
+    starts: BTreeMap<Body, Block<'m>>,
+    /// Those that are used, with their indices.
+    parameters: HashMap<Body, Vec<(usize, Value<'m>)>>,
+    /// The call, return or barrier of each block that has one.
+    ends: HashMap<Block<'m>, Value<'m>>,
+    barriers: Vec<Value<'m>>,
+    has_subgroup_operations: bool,
+}
+
+impl<'m> Outline<'m> {
+    fn of(module: &'m Module, kernel: Value<'m>) -> Self {
+        let (mut outline, mut enters) = (Self::default(), Vec::new());
+        for instruction in kernel.instructions().collect::<Vec<_>>() {
+            outline.has_subgroup_operations |= calls_intrinsic(instruction, library::depends_on_other_lanes);
+            let is_barrier = calls_intrinsic(instruction, |name| name == "barrier");
+            outline.barriers.extend(is_barrier.then_some(instruction));
+            let marker = Marker::of(instruction);
+            match marker {
+                Some(Marker::Enter(body)) => enters.push((body, instruction)),
+                Some(Marker::Parameter(body, index)) if instruction.is_used() => {
+                    outline.parameters.entry(body).or_default().push((index, instruction))
+                }
+                _ if is_barrier || matches!(marker, Some(Marker::Call(_) | Marker::Return(_))) => {
+                    let next = instruction.next();
+                    module.at_end(module.split_before(next)).jump(next.block());
+                    outline.ends.insert(instruction.block(), instruction);
+                }
+                _ => {}
+            }
+        }
+        Self { starts: enters.into_iter().map(|(body, enter)| (body, enter.block())).collect(), ..outline }
+    }
+
+    fn callees(&self, body: &Segments<'m>) -> impl Iterator<Item = Body> {
+        let markers = body.blocks.iter().filter_map(|block| Marker::of(*self.ends.get(block)?));
+        markers.filter_map(|marker| if let Marker::Call(callee) = marker { Some(callee) } else { None })
+    }
+
+    /// The bodies that can still be reached, callees first, so the kernel's own is last.
+    fn bodies(&self) -> Vec<(Body, Segments<'m>)> {
+        let is_return = |block: &Block<'m>| matches!(Marker::of(self.ends[block]), Some(Marker::Return(_)));
+        let (returns, pauses): (HashSet<_>, HashSet<_>) = self.ends.keys().copied().partition(is_return);
+        let (mut bodies, mut called) = (Vec::new(), HashSet::new());
+        for (&body, &start) in &self.starts {
+            if bodies.is_empty() || called.contains(&body) {
+                let segments = Segments::new(start, &pauses, &returns);
+                called.extend(self.callees(&segments));
+                bodies.push((body, segments));
+            }
+        }
+        bodies.reverse();
+        bodies
+    }
+}
+
+struct Dispatch<'m> {
+    module: &'m Module<'m>,
+    kernel: Value<'m>,
+    outline: Outline<'m>,
+    slots: Slots<'m>,
+    place: Slot<'m>,
+    /// The number of the segment that each block starts.
+    places: HashMap<Block<'m>, u32>,
+    /// Where every segment ends.
+    latch: Block<'m>,
+}
+
+impl<'m> Dispatch<'m> {
+    fn build(module: &'m Module, kernel: Value<'m>) {
+        let outline = Outline::of(module, kernel);
+        let bodies = outline.bodies();
+        let starts: Vec<_> = bodies.iter().flat_map(|(_, segments)| segments.starts()).collect();
+        let [top, latch] = [(); 2].map(|()| module.add_block(kernel));
+        // The choice among the bodies is cut off.
+        let prologue_end = module.at_end(module.split_before(kernel.entry().terminator())).jump(top);
+        let slots = Slots::new(module, prologue_end);
+        let (place, places) = (slots.fresh(module.integer_type(32)), starts.iter().copied().zip(0..).collect());
+        let mut dispatch = Self { module, kernel, outline, slots, place, places, latch };
+
+        let own = &bodies[bodies.len() - 1].1;
+        place.set(&module.before(prologue_end), dispatch.word(dispatch.places[&own.blocks[0]]));
+        dispatch.add_loops(top, &starts);
+        let mut heights = HashMap::new();
+        for (body, segments) in &bodies {
+            let height = dispatch.outline.callees(segments).map(|callee| heights[&callee] + 1).max().unwrap_or(0);
+            heights.insert(*body, height);
+            let exits = dispatch.link(*body, segments);
+            dispatch.slots.carry(segments, &exits, height);
+        }
+        dispatch.outline.barriers.iter().for_each(|&barrier| marker::spend(module, barrier));
+    }
+
+    fn word(&self, value: u32) -> Value<'m> {
+        self.module.integer_type(32).integer(value.into())
+    }
+
+    fn add_loops(&self, top: Block<'m>, starts: &[Block<'m>]) {
+        let (module, word) = (self.module, self.module.integer_type(32));
+        let [head, runs, stopped, exit] = [(); 4].map(|()| module.add_block(self.kernel));
+        [top, self.latch].into_iter().for_each(|block| _ = module.at_end(block).jump(head));
+        module.at_end(exit).leave();
+
+        let at = module.at_end(head);
+        let place = self.place.get(&at);
+        let lowest = match self.outline.has_subgroup_operations {
+            true => at.call(&symbol::join("__vulcl_subgroup_reduce_min", "j"), word, &[place]),
+            false => place,
+        };
+        at.branch(at.compare(LLVMIntULT, lowest, self.word(WAITS)), runs, stopped);
+        let (at, search) = (module.at_end(runs), self.search(place, starts, 0));
+        match lowest == place {
+            true => at.jump(search),
+            false => at.branch(at.compare(LLVMIntEQ, place, lowest), search, self.latch),
+        };
+
+        let (at, barriers) = (module.at_end(stopped), &self.outline.barriers);
+        if barriers.is_empty() {
+            at.jump(exit);
+            return;
+        }
+        let waits = module.add_block(self.kernel);
+        let place = self.place.get(&at);
+        at.branch(at.compare(LLVMIntEQ, place, self.word(ENDED)), exit, waits);
+        let flags = barriers.iter().fold(0, |all, it| all | it.operand(0).bits().map_or(u32::MAX, |bits| bits as u32));
+        let at = module.at_end(waits);
+        at.copy(barriers[0], |operand| operand).set_operand(0, self.word(flags));
+        self.place.set(&at, at.add(place, self.word(WAITS.wrapping_neg())));
+        at.jump(top);
+    }
+
+    /// A binary search for the segment of `place`, among those that are numbered from `first`.
+    fn search(&self, place: Value<'m>, starts: &[Block<'m>], first: u32) -> Block<'m> {
+        if let [only] = starts {
+            return *only;
+        }
+        let (block, (lower, upper)) = (self.module.add_block(self.kernel), starts.split_at(starts.len() / 2));
+        let (at, middle) = (self.module.at_end(block), first + lower.len() as u32);
+        let is_lower = at.compare(LLVMIntULT, place, self.word(middle));
+        at.branch(is_lower, self.search(place, lower, first), self.search(place, upper, middle));
+        block
+    }
+
+    /// The slots of a call: the one for the place to return to, and those of the parameters that are used.
+    fn call_slots(&mut self, body: Body) -> (Slot<'m>, Vec<(usize, Value<'m>, Slot<'m>)>) {
+        let parameters = self.outline.parameters.get(&body).map_or(&[][..], Vec::as_slice);
+        let types = parameters.iter().map(|(_, parameter)| parameter.ty());
+        let slots = self.slots.passing([self.module.integer_type(32)].into_iter().chain(types));
+        (slots[0], parameters.iter().zip(&slots[1..]).map(|(&(index, it), &slot)| (index, it, slot)).collect())
+    }
+
+    /// Sends every way out of a body's segments to the latch. Gives the blocks that were added on those ways.
+    fn link(&mut self, body: Body, segments: &Segments<'m>) -> HashMap<Block<'m>, Vec<Block<'m>>> {
+        let (module, (caller, parameters)) = (self.module, self.call_slots(body));
+        let at = module.before(segments.blocks[0].after_phis());
+        parameters.into_iter().for_each(|(_, parameter, slot)| parameter.replace_uses(slot.get(&at)));
+        let returns =
+            |block| self.outline.ends.get(block).is_some_and(|&it| Marker::of(it) == Some(Marker::Return(body)));
+        let caller = segments.blocks.iter().any(returns).then(|| caller.get(&at));
+
+        // For each edge that leads to a segment, the instruction before which its phis' values are passed.
+        let (mut edges, mut exits) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for &block in &segments.blocks {
+            let end = block.terminator();
+            if let Some(&pause) = self.outline.ends.get(&block) {
+                let place = self.pause(&module.before(end), pause, block.successors()[0], caller);
+                self.place.set(&module.before(end), place);
+                end.set_successor(0, self.latch);
+                continue;
+            }
+            if end.is(Opcode::LLVMRet) {
+                module.discard(self.kernel, [end]);
+                self.place.set(&module.at_end(block), self.word(ENDED));
+                module.at_end(block).jump(self.latch);
+            }
+            for (index, next) in block.successors().into_iter().enumerate() {
+                let Some(&place) = self.places.get(&next) else { continue };
+                let jump = *edges.entry((block, next)).or_insert_with(|| {
+                    let exit = module.add_block(self.kernel);
+                    exits.entry(block).or_default().push(exit);
+                    self.place.set(&module.at_end(exit), self.word(place));
+                    module.at_end(exit).jump(self.latch)
+                });
+                end.set_successor(index, jump.block());
+            }
+        }
+        segments.starts().for_each(|start| self.pass_phis(start, &edges));
+        exits
+    }
+
+    /// Passes what a call or a return passes, and gives the next place. `next` follows it in its body.
+    fn pause(&mut self, at: &Inserter<'m>, pause: Value<'m>, next: Block<'m>, caller: Option<Value<'m>>) -> Value<'m> {
+        match Marker::of(pause) {
+            Some(Marker::Call(callee)) => {
+                let (caller, parameters) = self.call_slots(callee);
+                caller.set(at, self.word(self.places[&next]));
+                parameters.into_iter().for_each(|(index, _, slot)| slot.set(at, pause.operand(index)));
+                if pause.is_used() {
+                    pause.replace_uses(self.slots.passing([pause.ty()])[0].get(&self.module.before(next.after_phis())));
+                }
+                self.word(self.places[&self.outline.starts[&callee]])
+            }
+            Some(_) => {
+                pause.arguments().into_iter().for_each(|result| self.slots.passing([result.ty()])[0].set(at, result));
+                caller.expect("the body returns")
+            }
+            None => self.word(WAITS + self.places[&next]),
+        }
+    }
+
+    fn pass_phis(&mut self, start: Block<'m>, edges: &HashMap<(Block<'m>, Block<'m>), Value<'m>>) {
+        let (module, phis, first) = (self.module, start.phis().collect::<Vec<_>>(), start.after_phis());
+        for (&phi, slot) in phis.iter().zip(self.slots.passing(phis.iter().map(|phi| phi.ty()))) {
+            for (from, value) in phi.incoming() {
+                edges.get(&(from, start)).into_iter().for_each(|&jump| slot.set(&module.before(jump), value));
+            }
+            phi.replace_uses(slot.get(&module.before(first)));
+        }
+        module.discard(self.kernel, phis);
+    }
+}

@@ -1,0 +1,114 @@
+//! The variables in which values go from one segment to another.
+//!
+//! Whatever crosses the dispatch holds a register all round its loop, so values whose lives don't overlap share a slot.
+//! Slots are volatile, which keeps LLVM from making each into a phi with an entry for every segment.
+
+use super::segments::Segments;
+use crate::llvm::{Block, Inserter, Module, Opcode, Type, Value, ValueKind};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+/// Slots of different pools are different.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Pool {
+    /// For arguments, results and phis, which are read as soon as the next segment starts.
+    Passing,
+    /// For bodies with this many levels of calls below them. A work-item is in at most one of them at a time.
+    Height(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Slot<'m>(Value<'m>);
+
+impl<'m> Slot<'m> {
+    pub fn get(self, at: &Inserter<'m>) -> Value<'m> {
+        at.load(self.0.allocated_type(), self.0).made_volatile()
+    }
+
+    pub fn set(self, at: &Inserter<'m>, value: Value<'m>) {
+        at.store(value, self.0).made_volatile();
+    }
+}
+
+pub struct Slots<'m> {
+    module: &'m Module<'m>,
+    /// The last instruction of the kernel's entry block.
+    prologue_end: Value<'m>,
+    pooled: HashMap<(Pool, Type<'m>, usize), Slot<'m>>,
+}
+
+/// A value with uses in other segments than its own.
+struct Survivor<'m> {
+    value: Value<'m>,
+    made: usize,
+    /// The position of each user's segment, the user, and the operand's index, in order of users.
+    uses: Vec<(usize, Value<'m>, usize)>,
+}
+
+impl<'m> Slots<'m> {
+    pub fn new(module: &'m Module, prologue_end: Value<'m>) -> Self {
+        Self { module, prologue_end, pooled: HashMap::new() }
+    }
+
+    pub fn fresh(&self, ty: Type<'m>) -> Slot<'m> {
+        Slot(self.module.before(self.prologue_end).allocate(ty))
+    }
+
+    fn pooled(&mut self, pool: Pool, ty: Type<'m>, number: usize) -> Slot<'m> {
+        let slot = self.pooled.get(&(pool, ty, number)).copied().unwrap_or_else(|| self.fresh(ty));
+        *self.pooled.entry((pool, ty, number)).or_insert(slot)
+    }
+
+    /// A slot for each of some values that go to the next segment together.
+    pub fn passing(&mut self, types: impl IntoIterator<Item = Type<'m>>) -> Vec<Slot<'m>> {
+        let mut counts = HashMap::new();
+        let slot = |ty| self.pooled(Pool::Passing, ty, *counts.entry(ty).and_modify(|it| *it += 1).or_insert(0));
+        types.into_iter().map(slot).collect()
+    }
+
+    /// Stores each value that other segments use where it is made, and loads it where those start. `exits` has the
+    /// blocks that were added on the ways out of a block.
+    pub fn carry(&mut self, body: &Segments<'m>, exits: &HashMap<Block<'m>, Vec<Block<'m>>>, height: usize) {
+        // For each type: its slots so far, with the position up to which each is taken.
+        let mut taken: HashMap<Type, BinaryHeap<Reverse<(usize, usize)>>> = HashMap::new();
+        for Survivor { value, made, uses } in survivors(body, exits) {
+            let until = uses.iter().map(|&(entry, ..)| body.kept_until(made, entry)).max().unwrap_or(made);
+            let taken = taken.entry(value.ty()).or_default();
+            let is_free = taken.peek().is_some_and(|&Reverse((until, _))| until < made);
+            let number = is_free.then(|| taken.pop()).flatten().map_or(taken.len(), |Reverse((_, number))| number);
+            taken.push(Reverse((until, number)));
+
+            let (module, slot) = (self.module, self.pooled(Pool::Height(height), value.ty(), number));
+            let after = if value.is(Opcode::LLVMPHI) { value.block().after_phis() } else { value.next() };
+            slot.set(&module.before(after), value);
+            let mut loads = HashMap::new();
+            for (entry, user, index) in uses {
+                let load = || slot.get(&module.before(body.blocks[entry].after_phis()));
+                user.set_operand(index, *loads.entry(entry).or_insert_with(load));
+            }
+        }
+    }
+}
+
+/// In the order in which they are made. What the kernel's entry block makes is in scope everywhere.
+fn survivors<'m>(body: &Segments<'m>, exits: &HashMap<Block<'m>, Vec<Block<'m>>>) -> Vec<Survivor<'m>> {
+    let positions: HashMap<_, _> = body.blocks.iter().copied().zip(0..).collect();
+    let (mut survivors, mut numbers) = (Vec::new(), HashMap::new());
+    for (block, &entry) in body.blocks.iter().zip(&body.entries) {
+        for user in [block].into_iter().chain(exits.get(block).into_iter().flatten()).flat_map(|it| it.instructions()) {
+            let operands = user.operands().enumerate().filter(|(_, it)| matches!(it.kind(), ValueKind::Instruction(_)));
+            for (index, value) in operands {
+                let Some(&made) = positions.get(&value.block()).filter(|&&it| body.entries[it] != entry) else {
+                    continue;
+                };
+                let number = *numbers.entry(value).or_insert_with(|| {
+                    survivors.push(Survivor { value, made, uses: Vec::new() });
+                    survivors.len() - 1
+                });
+                survivors[number].uses.push((entry, user, index));
+            }
+        }
+    }
+    survivors.sort_by_key(|survivor| survivor.made);
+    survivors
+}
