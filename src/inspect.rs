@@ -2,6 +2,7 @@
 
 use crate::guest;
 use crate::runtime::{cache, compiler, platform};
+use std::ffi::OsStr;
 use std::path::Path;
 use vulcl_interface::{Job, Reply, Target};
 
@@ -65,9 +66,9 @@ pub fn survey() -> Survey {
 /// Runs a job as a build does, with its limits and its cache. Its types are the compiler's, which change between
 /// releases, so this is for the `vulcl` command alone.
 #[doc(hidden)]
-pub fn compile(job: Job, options: &str, target: &Target) -> Reply {
+pub fn compile(job: Job, options: &OsStr, target: &Target) -> Reply {
     let _inside = guest::enter();
-    compiler::run(job, options, target)
+    compiler::run(job, options, target).0
 }
 
 /// For the `vulcl` command alone.

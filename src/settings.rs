@@ -7,8 +7,18 @@ use std::sync::LazyLock;
 use std::time::Duration;
 use vulcl_interface::guard::Guards;
 
+/// A path is bytes, and every other setting is text.
+macro_rules! read {
+    (PathBuf, $variable:literal) => {
+        read_bytes($variable).map(PathBuf::from)
+    };
+    ($type:ty, $variable:literal) => {
+        read($variable)
+    };
+}
+
 macro_rules! settings {
-    ($($(#[doc = $doc:literal])+ $field:ident: $type:ty = $variable:literal;)+) => {
+    ($($(#[doc = $doc:literal])+ $field:ident: $type:tt = $variable:literal;)+) => {
         /// A field is `None` where its variable is unset, empty or unreadable.
         #[derive(Debug)]
         pub struct Settings {
@@ -18,7 +28,7 @@ macro_rules! settings {
         #[cfg(test)]
         const VARIABLES: &[&str] = &[$($variable),+];
 
-        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { $($field: read($variable),)+ });
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { $($field: read!($type, $variable),)+ });
     };
 }
 
@@ -179,8 +189,12 @@ pub fn get() -> &'static Settings {
     &SETTINGS
 }
 
+fn read_bytes(variable: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(variable).filter(|value| !value.is_empty())
+}
+
 fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
-    let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
+    let text = read_bytes(variable)?.to_string_lossy().into_owned();
     text.parse().inspect_err(|why| guest::tell_user(&format!("ignoring {variable}={text:?}: {why}"))).ok()
 }
 

@@ -1,12 +1,13 @@
 //! Why a program couldn't be translated.
 
 use crate::llvm::Value;
+use vulcl_interface::Log;
 
 #[derive(Debug)]
 pub struct Error {
     pub message: String,
     /// The file, line and column, known only where the module has line tables.
-    pub location: Option<(String, u32, u32)>,
+    pub location: Option<(Vec<u8>, u32, u32)>,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -16,20 +17,21 @@ impl Error {
         self.location = self.location.or_else(|| instruction.location());
         self
     }
+
+    pub fn to_log(&self) -> Log {
+        let mut log = Log::default();
+        if let Some((file, line, column)) = &self.location {
+            log += file;
+            log += format!(":{line}:{column}: ");
+        }
+        log += format!("error: {}\n", self.message);
+        log
+    }
 }
 
 impl From<String> for Error {
     fn from(message: String) -> Self {
         Self { message, location: None }
-    }
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, to: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if let Some((file, line, column)) = &self.location {
-            write!(to, "{file}:{line}:{column}: ")?;
-        }
-        writeln!(to, "error: {}", self.message)
     }
 }
 

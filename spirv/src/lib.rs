@@ -23,17 +23,18 @@ mod phases;
 mod signature;
 mod structure;
 mod symbol;
+mod toolchain;
 
 use frontend::{LineTables, Source};
 use llvm::{Context, Linkage, Module};
 use phases::Phases;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{DataSegment, Executable, Failure, Job, Object, Output, Reply, Request, Target};
+use vulcl_interface::{DataSegment, Executable, Failure, Job, Log, Object, Output, Reply, Request, Target, Tool};
 
 pub fn compile(request: &Request) -> Reply {
-    let mut log = String::new();
-    let outcome = run(request, &mut log);
-    Reply { log, outcome }
+    let (mut log, mut tools) = (Log::default(), Vec::from_iter(toolchain::llvm()));
+    let outcome = run(request, &mut log, &mut tools);
+    Reply { log, outcome, tools }
 }
 
 /// The log's line for a build that passed [`Request::memory_limit`].
@@ -41,7 +42,7 @@ pub fn out_of_memory(limit: u64) -> String {
     format!("error: the build needs more than its limit of {} MiB of memory (VULCL_BUILD_MEMORY_MB)\n", limit >> 20)
 }
 
-fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
+fn run(request: &Request, log: &mut Log, tools: &mut Vec<Tool>) -> Result<Output, Failure> {
     let stage = match request.job {
         Job::Build { .. } | Job::BuildIl(_) => Stage::Build,
         Job::Compile { .. } | Job::CompileIl(_) => Stage::Compile,
@@ -64,6 +65,7 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
             let line_tables = if request.target.guards.checks { LineTables::With } else { LineTables::Without };
             let translation = source.translate(line_tables, log)?;
             (dependencies, repeatable) = (translation.dependencies, translation.repeatable);
+            tools.extend(translation.tools);
             read_translation(&context, &translation.bitcode, &options)
                 .map_err(|why| fail(log, why, Failure::Program))?
         }
@@ -80,7 +82,7 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
         .then(|| lower(module, &request.target, &mut phases, &mut notes))
         .transpose()
         .map_err(|error| {
-            *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_string());
+            *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_log());
             Failure::Program
         })?;
     if !options.has("-w") {
@@ -89,7 +91,7 @@ fn run(request: &Request, log: &mut String) -> Result<Output, Failure> {
     Ok(Output { object, executable, dependencies, repeatable, phases: phases.ended })
 }
 
-fn fail(log: &mut String, why: impl std::fmt::Display, failure: Failure) -> Failure {
+fn fail(log: &mut Log, why: impl std::fmt::Display, failure: Failure) -> Failure {
     *log += &format!("error: {why}\n");
     failure
 }
@@ -109,12 +111,7 @@ fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options)
     Ok(module)
 }
 
-fn link<'c>(
-    context: &'c Context,
-    objects: &[Object],
-    target: &Target,
-    log: &mut String,
-) -> Result<Module<'c>, Failure> {
+fn link<'c>(context: &'c Context, objects: &[Object], target: &Target, log: &mut Log) -> Result<Module<'c>, Failure> {
     let mut linked: Option<Module> = None;
     for Object(bitcode) in objects {
         let module = context.parse(bitcode).and_then(|module| module.verify().map(|()| module));
@@ -164,9 +161,9 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
 }
 
 /// Fails again, with line tables. A build that succeeds doesn't pay for them.
-fn locate(source: &Source) -> Option<String> {
-    let translation = source.translate(LineTables::With, &mut String::new()).ok()?;
+fn locate(source: &Source) -> Option<Log> {
+    let translation = source.translate(LineTables::With, &mut Log::default()).ok()?;
     let context = Context::new(source.request.target.address_bytes());
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &source.request.target, &mut Phases::start(), &mut String::new()).err().map(|error| error.to_string())
+    lower(module, &source.request.target, &mut Phases::start(), &mut String::new()).err().map(|error| error.to_log())
 }

@@ -1,12 +1,12 @@
 //! `vulcl-compile`: answers the driver's requests on the socket that is its standard input, until that closes.
 
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use vulcl_interface::{Request, read_frame, write_frame};
+use vulcl_interface::{Failure, Reply, Request, read_frame, write_frame};
 
 /// LLVM recurses as deep as a program nests. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
@@ -23,7 +23,8 @@ fn main() -> ExitCode {
         eprintln!("vulcl-compile is run by the vulcl driver. To compile a file, use `vulcl compile FILE.cl`.");
         return ExitCode::from(2);
     }
-    match io::stdin().as_fd().try_clone_to_owned().and_then(|socket| serve(&socket.into())) {
+    // SAFETY: Rust's start-up leaves the standard input open, and nothing else here uses it.
+    match serve(&unsafe { UnixStream::from_raw_fd(libc::STDIN_FILENO) }) {
         Err(why) if why.kind() != io::ErrorKind::UnexpectedEof => {
             eprintln!("vulcl-compile: {why}");
             ExitCode::FAILURE
@@ -34,26 +35,29 @@ fn main() -> ExitCode {
 
 fn serve(driver: &UnixStream) -> io::Result<()> {
     loop {
-        let request: Request = read_frame(driver)?;
-        let limit = request.memory_limit;
-        let (sender, replies) = mpsc::channel();
-        std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || drop(sender.send(vulcl_spirv::compile(&request))))?;
-        let reply = loop {
-            match replies.recv_timeout(WATCH_PERIOD) {
-                Ok(reply) => break reply,
-                Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the job panicked")),
-                Err(RecvTimeoutError::Timeout) if has_hung_up(driver) => abandon_job(),
-                Err(RecvTimeoutError::Timeout) if resident_bytes().is_some_and(|bytes| bytes > limit) => {
-                    // The driver logs what a compiler said before it died.
-                    eprint!("{}", vulcl_spirv::out_of_memory(limit));
-                    abandon_job()
-                }
-                Err(RecvTimeoutError::Timeout) => {}
+        write_frame(driver, &answer(driver, read_frame(driver)?)?)?;
+    }
+}
+
+fn answer(driver: &UnixStream, request: Request) -> io::Result<Reply> {
+    let limit = request.memory_limit;
+    let (sender, replies) = mpsc::channel();
+    let job = move || drop(sender.send(vulcl_spirv::compile(&request)));
+    if let Err(why) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job) {
+        return Ok(Reply::failed(Failure::of(&why), format!("error: the compiler can't start a thread: {why}\n")));
+    }
+    loop {
+        match replies.recv_timeout(WATCH_PERIOD) {
+            Ok(reply) => return Ok(reply),
+            Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the job panicked")),
+            Err(RecvTimeoutError::Timeout) if has_hung_up(driver) => abandon_job(),
+            Err(RecvTimeoutError::Timeout) if resident_bytes().is_some_and(|bytes| bytes > limit) => {
+                // The driver logs what a compiler said before it died.
+                eprint!("{}", vulcl_spirv::out_of_memory(limit));
+                abandon_job()
             }
-        };
-        write_frame(driver, &reply)?;
+            Err(RecvTimeoutError::Timeout) => {}
+        }
     }
 }
 
@@ -65,7 +69,8 @@ fn has_hung_up(driver: &UnixStream) -> bool {
 
 /// Memory of our own: the pages of LLVM's library don't count.
 fn resident_bytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    // It starts with the executable's name, which may have any encoding.
+    let status = String::from_utf8_lossy(&std::fs::read("/proc/self/status").ok()?).into_owned();
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?;
     Some(kibibytes.parse::<u64>().ok()? << 10)
 }

@@ -10,8 +10,8 @@ use crate::handle::Handle;
 use crate::runtime::binary::Binary;
 use crate::runtime::{Context, Device, Program, compiler};
 use opencl_sys::*;
-use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 impl Object for Program {
@@ -28,7 +28,7 @@ type Notify = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 /// The arguments that the three kinds of build share.
 struct BuildCall<'a> {
     devices: Vec<Arc<Device>>,
-    options: Cow<'a, str>,
+    options: &'a OsStr,
     notify: Notify,
     user_data: *mut c_void,
 }
@@ -46,7 +46,7 @@ impl BuildCall<'_> {
         // SAFETY: as the caller promises.
         let (devices, options) = unsafe { (list(devices, count, "devices")?, c_str(options)) };
         let devices = if devices.is_empty() { known.to_vec() } else { device_list(devices, known)? };
-        Ok(Self { devices, options: options.unwrap_or_default().to_string_lossy(), notify, user_data })
+        Ok(Self { devices, options: OsStr::from_bytes(options.unwrap_or_default().to_bytes()), notify, user_data })
     }
 
     fn finish(self, program: &Arc<Program>, outcome: Result<()>) -> Result<()> {
@@ -173,7 +173,7 @@ entry!(
         let program = Program::from_raw(program)?;
         // SAFETY: these are the caller's arguments.
         let call = unsafe { BuildCall::new(&program.devices, (device_count, devices), options, (notify, user_data)) }?;
-        let outcome = program.build(&call.devices, &call.options)?;
+        let outcome = program.build(&call.devices, call.options)?;
         call.finish(&program, outcome)
     }
 
@@ -197,9 +197,9 @@ entry!(
         let headers = headers.iter().zip(names).map(|(header, name)| {
             // SAFETY: each name is null or a C string.
             let name = unsafe { c_str(*name) }.ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is null"))?;
-            program_in(&program.context, *header)?.file(&name.to_string_lossy())
+            program_in(&program.context, *header)?.file(OsStr::from_bytes(name.to_bytes()))
         });
-        let outcome = program.compile(&call.devices, &call.options, &headers.collect::<Result<Vec<_>>>()?)?;
+        let outcome = program.compile(&call.devices, call.options, &headers.collect::<Result<Vec<_>>>()?)?;
         call.finish(&program, outcome)
     }
 
@@ -260,8 +260,8 @@ entry!(
         let build = Program::from_raw(program)?.build_for(&Device::from_raw(device)?)?;
         let info: Info = match name {
             CL_PROGRAM_BUILD_STATUS => build.status.into(),
-            CL_PROGRAM_BUILD_OPTIONS => build.options.into(),
-            CL_PROGRAM_BUILD_LOG => build.log.into(),
+            CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options.as_bytes()),
+            CL_PROGRAM_BUILD_LOG => Info::text(&build.log),
             CL_PROGRAM_BINARY_TYPE => build.binary.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind as u32).into(),
             CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
                 build.module.map_or(0, |it| it.variable_bytes() as usize).into()
@@ -296,7 +296,7 @@ pub unsafe extern "C" fn clLinkProgram(
         };
         ensure!(!inputs.is_empty(), CL_INVALID_VALUE, "there are no programs to link");
         let inputs: Vec<_> = inputs.iter().map(|raw| program_in(&context, *raw)).collect::<Result<_>>()?;
-        let (program, outcome) = Program::link(context, call.devices.clone(), &call.options, &inputs)?;
+        let (program, outcome) = Program::link(context, call.devices.clone(), call.options, &inputs)?;
         linked = program.hand_out();
         call.finish(&program, outcome).map(|()| linked)
     });

@@ -98,7 +98,7 @@ pub fn devices() -> &'static [Arc<Device>] {
 
 /// Installed beside other drivers, vulcl is loaded into every OpenCL program, most of which never meant to use it.
 fn was_asked_for() -> bool {
-    let names_us = |variable| std::env::var(variable).is_ok_and(|value| value.contains("vulcl"));
+    let names_us = |variable| std::env::var_os(variable).is_some_and(|value| value.to_string_lossy().contains("vulcl"));
     let settings = settings::get();
     settings.log.is_some()
         || settings.device.is_some()

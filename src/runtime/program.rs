@@ -11,15 +11,16 @@ use super::code::Module;
 use super::{Context, Device, compiler};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::handle::Handle;
+use bstr::ByteSlice;
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{Failure, File, Job, il};
+use vulcl_interface::{Failure, File, Job, Log, il};
 
 /// What diagnostics call a program's source.
 const SOURCE_NAME: &str = "program.cl";
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Program {
     pub handle: Handle,
@@ -54,16 +55,16 @@ impl State {
 #[derive(Clone)]
 pub struct Build {
     pub status: cl_build_status,
-    pub options: String,
-    pub log: String,
+    pub options: OsString,
+    pub log: Log,
     pub binary: Option<Arc<Binary>>,
     /// Present after an executable was built.
     pub module: Option<Arc<Module>>,
 }
 
 impl Build {
-    fn new(status: cl_build_status, options: &str, binary: Option<Arc<Binary>>) -> Self {
-        Self { status, options: options.into(), log: String::new(), binary, module: None }
+    fn new(status: cl_build_status, options: &OsStr, binary: Option<Arc<Binary>>) -> Self {
+        Self { status, options: options.into(), log: Log::default(), binary, module: None }
     }
 }
 
@@ -104,7 +105,7 @@ impl Program {
     fn new(context: Arc<Context>, origin: Origin, devices: Vec<(Arc<Device>, Option<Binary>)>) -> Arc<Self> {
         let (devices, builds) = devices
             .into_iter()
-            .map(|(device, binary)| (device, Build::new(CL_BUILD_NONE, "", binary.map(Arc::new))))
+            .map(|(device, binary)| (device, Build::new(CL_BUILD_NONE, "".as_ref(), binary.map(Arc::new))))
             .unzip();
         let state = Mutex::new(State { builds, kernels: 0 });
         Arc::new(Self { handle: Handle::default(), context, devices, origin, state })
@@ -134,11 +135,10 @@ impl Program {
         Ok(())
     }
 
-    /// The source for the compiler. Each string may be a file of its own, with a mark that is legal only at the start.
-    pub fn file(&self, name: &str) -> Result<File> {
+    /// The source for the compiler.
+    pub fn file(&self, name: impl Into<OsString>) -> Result<File> {
         let Origin::Source(strings) = &self.origin else { bail!(CL_INVALID_OPERATION, "the program has no source") };
-        let text = strings.iter().flat_map(|string| string.strip_prefix(BYTE_ORDER_MARK).unwrap_or(string));
-        Ok(File { name: name.into(), text: text.copied().collect() })
+        Ok(File::joining(name, strings))
     }
 
     /// What each device has now.
@@ -186,7 +186,7 @@ impl Program {
             tracing::info_span!(target: "vulcl::build", "build", stage = ?Stage::Build, options = ?"").entered();
         let mut builds = Vec::new();
         for (device, binary) in self.devices.iter().zip(binaries) {
-            match self.conclude(Stage::Build, device, Default::default(), rebuild(&binary, device)) {
+            match self.conclude(Stage::Build, device, "".as_ref(), rebuild(&binary, device)) {
                 // A shortage passes, so the next use tries again. Any other failure leaves no module, and its log.
                 (_, Err(why)) if ![CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BINARY].contains(&why.code) => return Err(why),
                 // The application may have asked for the binary's size already, so the binary stays as it is.
@@ -198,7 +198,7 @@ impl Program {
     }
 
     /// The outer error says that the build couldn't begin, and the inner that it failed. So too for the next two.
-    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<Result<()>> {
+    pub fn build(&self, devices: &[Arc<Device>], options: &OsStr) -> Result<Result<()>> {
         let job = match &self.origin {
             Origin::Source(_) => Job::Build { source: self.file(SOURCE_NAME)? },
             Origin::Il(_, program) => Job::BuildIl(program.lock().clone()),
@@ -213,7 +213,7 @@ impl Program {
         self.run(Stage::Build, devices, options, |device, _| translate(job.clone(), options, device))
     }
 
-    pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[File]) -> Result<Result<()>> {
+    pub fn compile(&self, devices: &[Arc<Device>], options: &OsStr, headers: &[File]) -> Result<Result<()>> {
         let job = match &self.origin {
             Origin::Il(_, program) => Job::CompileIl(program.lock().clone()),
             _ => Job::Compile { source: self.file(SOURCE_NAME)?, headers: headers.to_vec() },
@@ -224,7 +224,7 @@ impl Program {
     pub fn link(
         context: Arc<Context>,
         devices: Vec<Arc<Device>>,
-        options: &str,
+        options: &OsStr,
         inputs: &[Arc<Self>],
     ) -> Result<(Arc<Self>, Result<()>)> {
         Options::parse(options, Stage::Link).map_err(|why| error!(CL_INVALID_LINKER_OPTIONS, "{why}"))?;
@@ -262,7 +262,7 @@ impl Program {
         &self,
         stage: Stage,
         devices: &[Arc<Device>],
-        options: &str,
+        options: &OsStr,
         make: impl Fn(&Device, Option<&Arc<Binary>>) -> Translation,
     ) -> Result<Result<()>> {
         let _span = tracing::info_span!(target: "vulcl::build", "build", ?stage, ?options).entered();
@@ -271,7 +271,7 @@ impl Program {
             let device = &self.devices[index];
             let translation = match Options::parse(options, stage) {
                 Ok(_) => make(device, former.as_ref()),
-                Err(why) => (format!("error: {why}\n"), Err(Failure::InvalidOptions)),
+                Err(why) => (format!("error: {why}\n").into(), Err(Failure::InvalidOptions)),
             };
             let (build, loaded) = self.conclude(stage, device, options, translation);
             outcome = outcome.and(loaded);
@@ -281,7 +281,7 @@ impl Program {
     }
 
     /// Loads what the compiler made onto the device. Gives the finished build, and what its call returns.
-    fn conclude(&self, stage: Stage, device: &Arc<Device>, options: &str, made: Translation) -> (Build, Result<()>) {
+    fn conclude(&self, stage: Stage, device: &Arc<Device>, options: &OsStr, made: Translation) -> (Build, Result<()>) {
         let (log, binary) = made;
         let mut build = Build { log, ..Build::new(CL_BUILD_ERROR, options, None) };
         let outcome = binary.map_err(|failure| error_of(failure, stage, &build.log)).and_then(|binary| {
@@ -295,7 +295,7 @@ impl Program {
     }
 
     /// Marks the devices' builds as in progress. Gives each one's index, with the binary that it is built from.
-    fn begin(&self, devices: &[Arc<Device>], options: &str) -> Result<Vec<(usize, Option<Arc<Binary>>)>> {
+    fn begin(&self, devices: &[Arc<Device>], options: &OsStr) -> Result<Vec<(usize, Option<Arc<Binary>>)>> {
         let indices: Vec<_> = devices.iter().map(|device| self.index_of(device)).collect::<Result<_>>()?;
         let mut state = self.state.lock();
         ensure!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has {} kernel objects", state.kernels);
@@ -311,10 +311,11 @@ impl Program {
 }
 
 /// A build log, and what the build made.
-type Translation = (String, std::result::Result<Arc<Binary>, Failure>);
+type Translation = (Log, std::result::Result<Arc<Binary>, Failure>);
 
-fn error_of(failure: Failure, stage: Stage, log: &str) -> Error {
+fn error_of(failure: Failure, stage: Stage, log: &[u8]) -> Error {
     let code = match (failure, stage) {
+        (Failure::Shortage, _) => CL_OUT_OF_HOST_MEMORY,
         (Failure::InvalidOptions, Stage::Build) => CL_INVALID_BUILD_OPTIONS,
         (Failure::InvalidOptions, Stage::Compile) => CL_INVALID_COMPILER_OPTIONS,
         (Failure::InvalidOptions, Stage::Link) => CL_INVALID_LINKER_OPTIONS,
@@ -323,13 +324,12 @@ fn error_of(failure: Failure, stage: Stage, log: &str) -> Error {
         (_, Stage::Compile) => CL_COMPILE_PROGRAM_FAILURE,
         (_, Stage::Link) => CL_LINK_PROGRAM_FAILURE,
     };
-    Error { code, message: log.lines().find(|line| line.contains("error")).unwrap_or(log).into() }
+    Error { code, message: log.lines().find(|line| line.contains_str("error")).unwrap_or(log).to_str_lossy().into() }
 }
 
-fn translate(job: Job, options: &str, device: &Device) -> Translation {
+fn translate(job: Job, options: &OsStr, device: &Device) -> Translation {
     let unlinked = if matches!(job, Job::Compile { .. } | Job::CompileIl(_)) { Kind::Object } else { Kind::Library };
-    let stamp = compiler::stamp(device.target());
-    let reply = compiler::run(job, options, device.target());
+    let (reply, stamp) = compiler::run(job, options, device.target());
     let binary = reply.outcome.map(|output| {
         let kind = if output.executable.is_some() { Kind::Executable } else { unlinked };
         Arc::new(Binary { kind, object: output.object, shortcut: output.executable.map(|it| (stamp, Arc::new(it))) })
@@ -340,7 +340,7 @@ fn translate(job: Job, options: &str, device: &Device) -> Translation {
 /// A binary's object records the options that it was compiled with, so the build's own don't count.
 fn rebuild(binary: &Arc<Binary>, device: &Device) -> Translation {
     match binary.shortcut {
-        Some(_) => (String::new(), Ok(binary.clone())),
-        None => translate(Job::Link { objects: vec![binary.object.clone()] }, "", device),
+        Some(_) => (Log::default(), Ok(binary.clone())),
+        None => translate(Job::Link { objects: vec![binary.object.clone()] }, "".as_ref(), device),
     }
 }

@@ -4,11 +4,13 @@
 //! a window of the file is mapped. It is first written with spaces, so a full disk is an error here, not a `SIGBUS`.
 
 use crate::{guest, settings};
+use bstr::ByteSlice;
 use memmap2::{MmapMut, MmapOptions};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,7 +40,7 @@ impl TraceFile {
     /// Where another process is writing to `path`, this one's id goes before the extension.
     pub fn create(path: &Path) -> io::Result<Self> {
         let id = std::process::id().to_string();
-        let named = path.to_str().map_or(path.to_owned(), |text| PathBuf::from(text.replace("%p", &id)));
+        let named = OsString::from_vec(path.as_os_str().as_bytes().replace("%p", &id));
         let mut path = std::path::absolute(named)?;
         let file = match claim(&path) {
             Err(why) if why.kind() == ErrorKind::WouldBlock => {

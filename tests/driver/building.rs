@@ -27,6 +27,17 @@ pub fn build_info<V: support::Pod>(program: &Program, name: cl_program_build_inf
     })
 }
 
+/// A query that gives a C string, without its terminator.
+pub fn build_text(program: &Program, name: cl_program_build_info) -> Vec<u8> {
+    let device = program.info_vec::<usize>(CL_PROGRAM_DEVICES)[0] as cl_device_id;
+    // SAFETY: the handles are live, and the buffer has the size stated.
+    let mut text = support::info_vec(name, |name, size, value, out| unsafe {
+        clGetProgramBuildInfo(program.raw(), device, name, size, value, out)
+    });
+    assert_eq!(text.pop(), Some(0));
+    text
+}
+
 pub fn binary(program: &Program) -> Vec<u8> {
     let mut bytes = vec![0; program.info(CL_PROGRAM_BINARY_SIZES)];
     let mut places = [bytes.as_mut_ptr()];
@@ -48,6 +59,11 @@ pub fn from_binary(context: &Context, bytes: &[u8]) -> Result<Program, cl_int> {
 }
 
 pub fn compile(context: &Context, source: &str, options: &str, headers: &[(&str, &str)]) -> (Program, cl_int) {
+    let headers: Vec<_> = headers.iter().map(|(name, text)| (name.as_bytes(), *text)).collect();
+    compile_bytes(context, source.as_bytes(), options.as_bytes(), &headers)
+}
+
+pub fn compile_bytes(context: &Context, source: &[u8], options: &[u8], headers: &[(&[u8], &str)]) -> (Program, cl_int) {
     let (program, options) = (context.program(source), CString::new(options).unwrap());
     let headers: Vec<_> =
         headers.iter().map(|(name, text)| (CString::new(*name).unwrap(), context.program(text))).collect();

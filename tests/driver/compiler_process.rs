@@ -18,7 +18,7 @@ fn assert_builds(context: &Context, number: i32) {
 }
 
 /// A zombie waits only for a parent, which a container may lack.
-fn is_running(id: i32) -> bool {
+pub fn is_running(id: i32) -> bool {
     fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 

@@ -16,7 +16,7 @@ fn a_source_error_has_its_line_and_column_and_the_program_can_be_built_again() {
     assert_eq!(build_info::<i32>(&program, CL_PROGRAM_BUILD_STATUS), CL_BUILD_ERROR);
     assert_eq!(program.info::<usize>(CL_PROGRAM_BINARY_SIZES), 0);
     for number in [1, 2] {
-        program.try_build(&format!("-DN={number}")).unwrap();
+        program.try_build(format!("-DN={number}")).unwrap();
         assert_eq!((answer(&context, &program), program.log()), (number, String::new()));
     }
     let _kernel = program.kernel("answer");
@@ -115,6 +115,19 @@ fn objects_and_libraries_link_before_and_after_a_trip_through_binaries() {
     // SAFETY: the name is a C string.
     let kernel = create(|code| unsafe { clCreateKernel(main.raw(), c"answer".as_ptr(), code) });
     assert_eq!(kernel, Err(CL_INVALID_PROGRAM_EXECUTABLE));
+}
+
+#[test]
+fn an_embedded_header_comes_before_a_file_of_its_name() {
+    Workshop::run(&[], |_| {
+        let context = Context::new();
+        std::fs::write("n.h", "#define N 1").unwrap();
+        let source = format!("#include \"n.h\"\n{}", answering("N"));
+        for (text, expected) in [("#define N 2", 2), ("#include \"m.h\"", 3)] {
+            let (object, _) = compile(&context, &source, "", &[("n.h", text), ("m.h", "#define N 3")]);
+            assert_eq!(answer(&context, &link(&context, "", &[&object]).0.unwrap()), expected);
+        }
+    });
 }
 
 /// It has a table of pointers, so its data needs relocation.

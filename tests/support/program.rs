@@ -47,8 +47,8 @@ impl Context {
 }
 
 impl Program {
-    pub fn try_build(&self, options: &str) -> Result<(), BuildError> {
-        let options = CString::new(options).unwrap();
+    pub fn try_build(&self, options: impl AsRef<[u8]>) -> Result<(), BuildError> {
+        let options = CString::new(options.as_ref()).unwrap();
         // SAFETY: the options are a C string, and there is no callback.
         match unsafe { clBuildProgram(self.0, 0, null(), options.as_ptr(), None, null_mut()) } {
             CL_SUCCESS => Ok(()),

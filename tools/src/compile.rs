@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use rspirv::binary::Disassemble;
+use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use vulcl_interface::guard::Guards;
@@ -16,7 +18,7 @@ pub struct Compile {
     file: PathBuf,
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    options: String,
+    options: OsString,
     /// Take this kernel alone
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
@@ -80,11 +82,11 @@ impl Compile {
         let text = fs::read(&self.file).with_context(|| format!("couldn't read {}", self.file.display()))?;
         let job = match self.file.extension().is_some_and(|extension| extension == "spv") {
             true => Job::BuildIl(il::Program::read(&text).map_err(anyhow::Error::msg)?),
-            false => Job::Build { source: File { name: self.file.to_string_lossy().into(), text } },
+            false => Job::Build { source: File::joining(&self.file, &[text]) },
         };
         let reply = vulcl::compile(job, &self.options, &self.target());
         if !reply.log.is_empty() {
-            eprintln!("{}", reply.log.trim_end());
+            std::io::stderr().write_all(&[reply.log.trim_ascii_end(), b"\n"].concat())?;
         }
         let Ok(output) = reply.outcome else { return Ok(ExitCode::FAILURE) };
         let mut kernels = output.executable.context("the compiler gave no kernels")?.kernels;

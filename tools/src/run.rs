@@ -2,9 +2,10 @@
 
 use crate::loader::{self, Loader};
 use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
+use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::process::{Command, ExitCode};
 
 /// The statuses of our own failures are those of `env` and `timeout`.
@@ -55,16 +56,16 @@ impl Run {
 }
 
 /// The ICD loader that `program` links, which its run path may make another than the system's.
-fn linked_loader(program: &OsStr) -> Option<String> {
+fn linked_loader(program: &OsStr) -> Option<OsString> {
     let listing = Command::new("ldd").arg("--").arg(which::which(program).ok()?).output().ok()?.stdout;
-    let listing = String::from_utf8(listing).ok()?;
-    let line = listing.lines().find(|line| line.trim_start().starts_with("libOpenCL.so"))?;
-    Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0.into())
+    let line = listing.lines().find(|line| line.trim_ascii_start().starts_with(b"libOpenCL.so"))?;
+    Some(OsStr::from_bytes(line.split_once_str(" => ")?.1.rsplit_once_str(" (")?.0).into())
 }
 
 /// Some loaders ignore the variables, and the program would run on another driver without a word.
-fn check_selection(loader: &str) -> Result<()> {
+fn check_selection(loader: &OsStr) -> Result<()> {
     let opened = Loader::open(loader).context("no OpenCL loader (install ocl-icd-libopencl1)");
+    let loader = loader.display();
     match opened.and_then(|opened| opened.platform_names()).as_deref() {
         // A program may bring a loader and open it itself.
         Err(why) => eprintln!("vulcl: couldn't check that vulcl is selected: {why:#}"),

@@ -9,14 +9,18 @@ pub mod il;
 mod image;
 mod kernel;
 mod language;
+mod log;
 pub mod options;
 pub mod printf;
 mod request;
 mod target;
+mod tool;
 
 pub use frame::{read_frame, write_frame};
 pub use image::*;
 pub use kernel::*;
 pub use language::*;
+pub use log::Log;
 pub use request::*;
 pub use target::*;
+pub use tool::{FileVersion, Tool};

@@ -1,4 +1,9 @@
 //! Build options, as the OpenCL specification lists them. The driver checks them, and the compiler acts on them.
+//!
+//! They are bytes, since a definition or a path may have any encoding.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 /// Which call the options were given to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,8 +16,8 @@ pub enum Stage {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// `NAME` or `NAME=VALUE`.
-    pub definitions: Vec<String>,
-    pub include_directories: Vec<String>,
+    pub definitions: Vec<OsString>,
+    pub include_directories: Vec<OsString>,
     /// The options without a value, spelt as clang takes them.
     pub flags: Vec<&'static str>,
     /// As in `CL1.2`.
@@ -24,11 +29,11 @@ pub enum OptionError {
     #[error("the options have an unclosed quote")]
     UnclosedQuote,
     #[error("option {0:?} needs a value")]
-    MissingValue(String),
+    MissingValue(OsString),
     #[error("unknown option {0:?}")]
-    Unknown(String),
+    Unknown(OsString),
     #[error("option {0:?} names an unknown language; there are {known}", known = STANDARDS.join(", "))]
-    Standard(String),
+    Standard(OsString),
     #[error("option \"-enable-link-options\" needs \"-create-library\"")]
     LinkOptionsWithoutLibrary,
 }
@@ -61,24 +66,25 @@ const MATH_FLAGS: &[&str] = &[
 const LINK_FLAGS: &[&str] = &["-create-library", "-enable-link-options", "-cl-no-signed-zeroes"];
 
 impl Options {
-    pub fn parse(text: &str, stage: Stage) -> Result<Self, OptionError> {
+    pub fn parse(text: impl AsRef<OsStr>, stage: Stage) -> Result<Self, OptionError> {
         let compiles = stage != Stage::Link;
         let flags = if compiles { COMPILE_FLAGS } else { LINK_FLAGS }.iter().chain(MATH_FLAGS);
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text.as_ref())?.into_iter();
         while let Some(word) = words.next() {
-            let mut value_after = |prefix: &str| match &word[prefix.len()..] {
-                "" => words.next().ok_or_else(|| OptionError::MissingValue(word.clone())),
-                joined => Ok(joined.to_owned()),
+            let bytes = word.as_bytes();
+            let mut value_after = |prefix: &str| match &bytes[prefix.len()..] {
+                [] => words.next().ok_or_else(|| OptionError::MissingValue(word.clone())),
+                joined => Ok(OsStr::from_bytes(joined).to_owned()),
             };
-            if let Some(flag) = flags.clone().find(|flag| **flag == word) {
+            if let Some(flag) = flags.clone().find(|flag| word == **flag) {
                 options.flags.push(flag);
-            } else if compiles && word.starts_with("-D") {
+            } else if compiles && bytes.starts_with(b"-D") {
                 options.definitions.push(value_after("-D")?);
-            } else if compiles && word.starts_with("-I") {
+            } else if compiles && bytes.starts_with(b"-I") {
                 options.include_directories.push(value_after("-I")?);
-            } else if let Some(name) = word.strip_prefix("-cl-std=").filter(|_| compiles) {
-                let standard = STANDARDS.iter().find(|standard| standard.eq_ignore_ascii_case(name));
+            } else if let Some(name) = bytes.strip_prefix(b"-cl-std=").filter(|_| compiles) {
+                let standard = STANDARDS.iter().find(|standard| standard.as_bytes().eq_ignore_ascii_case(name));
                 options.standard = Some(standard.ok_or(OptionError::Standard(word.clone()))?);
             } else {
                 return Err(OptionError::Unknown(word));
@@ -106,11 +112,11 @@ impl Options {
 
 /// Not quite a shell's words, since `-DSEPARATOR='\n'` must reach the source as it stands: an apostrophe quotes only
 /// at the start of a word or a path, and a backslash escapes only a double quote or a space.
-fn split(text: &str) -> Result<Vec<String>, OptionError> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut characters = text.chars().peekable();
+fn split(text: &OsStr) -> Result<Vec<OsString>, OptionError> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut characters = text.as_bytes().iter().copied().peekable();
     while let Some(character) = characters.next() {
-        let opens = character == '"' || character == '\'' && matches!(word.as_deref(), None | Some("-I" | "-D"));
+        let opens = character == b'"' || character == b'\'' && matches!(word.as_deref(), None | Some(b"-I" | b"-D"));
         match quote {
             None if character.is_ascii_whitespace() => words.extend(word.take()),
             None if opens => {
@@ -119,13 +125,13 @@ fn split(text: &str) -> Result<Vec<String>, OptionError> {
             }
             Some(open) if character == open => quote = None,
             _ => {
-                let escaped = characters.next_if(|next| character == '\\' && matches!(next, '"' | ' '));
+                let escaped = characters.next_if(|next| character == b'\\' && matches!(next, b'"' | b' '));
                 word.get_or_insert_default().push(escaped.unwrap_or(character));
             }
         }
     }
     words.extend(word);
-    quote.map_or(Ok(words), |_| Err(OptionError::UnclosedQuote))
+    quote.map_or(Ok(words.into_iter().map(OsString::from_vec).collect()), |_| Err(OptionError::UnclosedQuote))
 }
 
 #[cfg(test)]

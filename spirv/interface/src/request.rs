@@ -1,6 +1,7 @@
 //! A job for the compiler, and its outcome.
 
-use crate::{Executable, Target, il};
+use crate::{Executable, Log, Target, Tool, il};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 
@@ -8,7 +9,7 @@ use std::ffi::OsString;
 pub struct Request {
     pub job: Job,
     /// As the application gave them; see [`crate::options`].
-    pub options: String,
+    pub options: OsString,
     pub target: Target,
     /// Relative include paths start here, and it is searched for includes itself.
     pub working_directory: OsString,
@@ -37,9 +38,17 @@ pub enum Job {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct File {
     /// What diagnostics call a source, and what `#include` calls a header.
-    pub name: String,
+    pub name: OsString,
     #[serde(with = "serde_bytes")]
     pub text: Vec<u8>,
+}
+
+impl File {
+    /// Each part may have been a file of its own, with a byte-order mark that is legal only at the start.
+    pub fn joining(name: impl Into<OsString>, parts: &[Vec<u8>]) -> Self {
+        let parts: Vec<_> = parts.iter().map(|part| part.strip_prefix("\u{feff}".as_bytes()).unwrap_or(part)).collect();
+        Self { name: name.into(), text: parts.concat() }
+    }
 }
 
 /// A program before built-ins are linked in: LLVM bitcode for `spir64` or `spir`, which later releases can read. It
@@ -51,15 +60,23 @@ pub struct Object(#[serde(with = "serde_bytes")] pub Vec<u8>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     /// Diagnostics, for the build log. There may be warnings after a success.
-    pub log: String,
+    pub log: Log,
     pub outcome: Result<Output, Failure>,
+    /// The LLVM that the compiler has loaded, and the files of the clang that made the output.
+    pub tools: Vec<Tool>,
+}
+
+impl Reply {
+    pub fn failed(failure: Failure, log: impl Into<Log>) -> Self {
+        Self { log: log.into(), outcome: Err(failure), tools: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub object: Object,
     pub executable: Option<Executable>,
-    /// What the result depends on beyond the request.
+    /// What the result depends on beyond the request and the tools.
     pub dependencies: Vec<Dependency>,
     /// False where the same request and files may give another result, as with `__TIME__`.
     pub repeatable: bool,
@@ -85,4 +102,27 @@ pub enum Failure {
     NoClang,
     /// The program is wrong, or the compiler couldn't translate it.
     Program,
+    /// The system had no process, thread, descriptor or memory to spare. The same job may succeed later.
+    Shortage,
+}
+
+impl Failure {
+    /// For a job that a system call has failed.
+    pub fn of(why: &std::io::Error) -> Self {
+        match why.raw_os_error() {
+            Some(libc::EAGAIN | libc::EMFILE | libc::ENFILE | libc::ENOBUFS | libc::ENOMEM | libc::ENOSPC) => {
+                Self::Shortage
+            }
+            _ => Self::Program,
+        }
+    }
+
+    /// For a job whose process has died with these last words. The dynamic linker has no other way to tell of a
+    /// shortage, and gives the number of an error that it has no words for.
+    pub fn of_crash(output: &[u8]) -> Self {
+        let signs = ["failed to map segment", "cannot map", "annot allocate", "Error 23", "Error 24", "Too many open"];
+        let reason = output.split_once_str("error while loading shared libraries").map(|(_, reason)| reason);
+        let is_shortage = reason.is_some_and(|reason| signs.iter().any(|sign| reason.contains_str(sign)));
+        if is_shortage { Self::Shortage } else { Self::Program }
+    }
 }

@@ -1,7 +1,8 @@
 //! clang's command line.
 
 use super::LineTables;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use vulcl_interface::Target;
 use vulcl_interface::options::Options;
 
@@ -42,6 +43,16 @@ const ASSUMED_FEATURES: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
+const GENERIC_ADDRESS_SPACE: &str = "__opencl_c_generic_address_space";
+
+/// What a pointer that names no address space points to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pointers {
+    AsOnTheDevice,
+    /// The macros still say what the device has.
+    Private,
+}
+
 /// clang declares a built-in where its macro is defined. It defines none of these before OpenCL C 2.0, though most need
 /// nothing of that language, and that of sub-groups only in 3.0.
 fn macros_that_clang_omits(options: &Options, target: &Target) -> impl Iterator<Item = &'static str> {
@@ -53,12 +64,15 @@ fn macros_that_clang_omits(options: &Options, target: &Target) -> impl Iterator<
     extensions.chain(dot_products).chain(target.subgroups().map(|_| subgroups))
 }
 
-pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) -> Vec<OsString> {
+pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables, pointers: Pointers) -> Vec<OsString> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     arguments.push(if target.emulated.addresses { "--target=spir" } else { "--target=spir64" }.into());
     arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
     // clang enables every extension unless told.
     arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));
+    if pointers == Pointers::Private {
+        arguments.extend([format!("-Xclang=-cl-ext=-{GENERIC_ADDRESS_SPACE}"), format!("-D{GENERIC_ADDRESS_SPACE}=1")]);
+    }
     arguments.extend(macros_that_clang_omits(options, target).map(|name| format!("-D{name}=1")));
     let features = target.features();
     arguments.extend(ASSUMED_FEATURES.iter().filter(|it| !features.contains(it)).map(|it| format!("-D__undef_{it}")));
@@ -89,9 +103,18 @@ pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables) ->
         arguments.extend(for_messages.map(Into::into));
     }
     arguments.extend(options.flags.iter().filter(|flag| !IMPLIED.contains(flag)).map(|&flag| flag.into()));
+    let mut arguments: Vec<_> = arguments.into_iter().map(OsString::from).collect();
     // Joined to its option, a value can't be taken for another option or a response file.
-    arguments.extend(options.definitions.iter().map(|definition| format!("-D{definition}")));
-    arguments.extend(options.include_directories.iter().filter(|it| !it.is_empty()).map(|path| format!("-I{path}")));
+    arguments.extend(options.definitions.iter().map(|definition| joined("-D", definition)));
+    arguments.extend(options.include_directories.iter().filter_map(|path| match path.as_bytes().first()? {
+        // clang gives these a meaning at the start of a path.
+        b'-' | b'=' | b'@' => Some(joined("-I./", path)),
+        _ => Some(joined("-I", path)),
+    }));
     arguments.push("-I.".into());
-    arguments.into_iter().map(OsString::from).collect()
+    arguments
+}
+
+pub fn joined(option: &str, value: &OsStr) -> OsString {
+    [option.as_ref(), value].into_iter().collect()
 }

@@ -1,14 +1,18 @@
 //! Which files a translation depended on, so that a cache can tell when it is out of date.
 
+use super::{Source, Translation};
+use crate::toolchain;
+use bstr::ByteSlice;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, SystemTime};
-use vulcl_interface::Dependency;
-use vulcl_interface::options::Options;
+use vulcl_interface::{Dependency, Failure, Tool};
 
 /// A source that names one of these may translate differently with the same files.
 const UNREPEATABLE: &[&[u8]] = &[b"__DATE__", b"__TIME__", b"__TIMESTAMP__", b"__has_include"];
@@ -16,46 +20,86 @@ const UNREPEATABLE: &[&[u8]] = &[b"__DATE__", b"__TIME__", b"__TIMESTAMP__", b"_
 /// File times come from a clock that lags by up to a scheduler tick.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
-/// A file in memory, to which clang writes a make rule.
+/// Files in memory, to which clang writes what it read and how it ran.
 pub struct Recorder {
-    rule: std::fs::File,
+    /// A make rule.
+    rule: File,
+    /// The command line of clang's front end.
+    command_line: File,
     started: SystemTime,
 }
 
 impl Recorder {
     pub fn new() -> io::Result<Self> {
-        // SAFETY: the name is a string. Without flags the descriptor is inherited, as it must be.
-        let descriptor = unsafe { libc::memfd_create(c"dependencies".as_ptr(), 0) };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
+        Ok(Self { rule: memory_file()?, command_line: memory_file()?, started: SystemTime::now() - FILE_CLOCK_LAG })
+    }
+
+    pub fn attach(&self, clang: &mut Command) {
+        let path = |file: &File| format!("/proc/self/fd/{}", file.as_raw_fd());
+        clang.args(["-MD", "-MTtarget", "-MF", &path(&self.rule)]);
+        clang.env("CC_PRINT_OPTIONS", "1").env("CC_PRINT_OPTIONS_FILE", path(&self.command_line));
+    }
+
+    /// `libraries` are those of `clang`, the program that was started.
+    pub fn finish(
+        self,
+        source: &Source,
+        clang: &Tool,
+        libraries: Vec<Tool>,
+        bitcode: Vec<u8>,
+    ) -> io::Result<Translation> {
+        let directory = Path::new(&source.request.working_directory);
+        let command_line = quoted_words(&contents(&self.command_line)?);
+        let resources = command_line.iter().skip_while(|word| word.as_os_str() != "-resource-dir").nth(1);
+        let resources = resources.map(|path| directory.join(path));
+        let included = words(&contents(&self.rule)?).into_iter().skip(1).map(|path| directory.join(path));
+        let (clangs, users): (Vec<_>, _) =
+            included.partition(|path| resources.as_ref().is_some_and(|folder| path.starts_with(folder)));
+
+        let mut tools = libraries;
+        tools.extend(clangs.into_iter().map(|header| Tool::new(vec![header.into()])));
+        // What was started may be a script that runs the real clang.
+        if let Some(program) = command_line.first().map(|path| directory.join(path))
+            && let real = Tool::new(vec![program.clone().into()])
+            && real.version.is_some_and(|version| Some(version) != clang.version)
+        {
+            tools.push(real);
+            tools.extend(toolchain::libraries_of(&program)?);
         }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let rule = unsafe { std::fs::File::from_raw_fd(descriptor) };
-        Ok(Self { rule, started: SystemTime::now() - FILE_CLOCK_LAG })
+        let (dependencies, repeatable) = self.dependencies(source, users)?;
+        let repeatable = repeatable && !tools.iter().any(|tool| self.has_changed_meanwhile(tool));
+        tools.push(clang.clone());
+        Ok(Translation { bitcode, dependencies, tools, repeatable })
     }
 
-    pub fn arguments(&self) -> [OsString; 3] {
-        ["-MMD".into(), "-MTtarget".into(), format!("-MF/proc/self/fd/{}", self.rule.as_raw_fd()).into()]
+    /// clang may then have used the former file.
+    fn has_changed_meanwhile(&self, tool: &Tool) -> bool {
+        let [started, now] = [self.started, SystemTime::now()]
+            .map(|time| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as i128);
+        tool.version.is_none_or(|version| (started..=now).contains(&version.changed))
     }
 
-    /// The dependencies, and whether they are all that the result depends on.
-    pub fn finish(mut self, source: &[u8], options: &Options, directory: &Path) -> io::Result<(Vec<Dependency>, bool)> {
-        let mut rule = Vec::new();
-        self.rule.read_to_end(&mut rule)?;
-        let included: Vec<_> = words(&rule).into_iter().skip(1).map(|path| directory.join(path)).collect();
-
+    /// The user's files that the result depends on, and whether they are all that it does.
+    fn dependencies(&self, source: &Source, included: Vec<PathBuf>) -> io::Result<(Vec<Dependency>, bool)> {
+        let (directory, options) = (Path::new(&source.request.working_directory), source.options);
         // An include is sought beside the file that names it, then along the path. Any of those may gain a file.
         let mut searched: BTreeSet<_> = options.include_directories.iter().map(|path| directory.join(path)).collect();
         searched.insert(directory.into());
         searched.extend(included.iter().filter_map(|path| Some(path.parent()?.to_owned())));
         let names = included.iter().flat_map(|path| searched.iter().filter_map(|base| path.strip_prefix(base).ok()));
         let mut paths: BTreeSet<_> = names.flat_map(|name| searched.iter().map(move |base| base.join(name))).collect();
-        paths.extend(included);
+        paths.extend(included.iter().cloned());
 
-        let mut repeatable = is_repeatable(source) && options.definitions.iter().all(|it| is_repeatable(it.as_bytes()));
+        let mut repeatable =
+            is_repeatable(&source.file.text) && options.definitions.iter().all(|it| is_repeatable(it.as_bytes()));
+        // A rule can't spell every path: a backslash becomes a slash, and a line feed splits it.
+        repeatable &= included.iter().all(|path| path.is_file());
         let mut dependencies = Vec::new();
         for path in paths {
-            let bytes = std::fs::read(&path).ok();
+            let bytes = match std::fs::read(&path) {
+                Err(why) if Failure::of(&why) == Failure::Shortage => return Err(why),
+                read => read.ok(),
+            };
             // clang may have read other bytes than these.
             let changed = path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > self.started);
             repeatable &= !changed && bytes.as_deref().is_none_or(is_repeatable);
@@ -65,8 +109,36 @@ impl Recorder {
     }
 }
 
+fn memory_file() -> io::Result<File> {
+    // SAFETY: the name is a string. Without flags the descriptor is inherited, as it must be.
+    match unsafe { libc::memfd_create(c"dependencies".as_ptr(), 0) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, and nothing else owns it.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+fn contents(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map(|_| bytes)
+}
+
 fn is_repeatable(text: &[u8]) -> bool {
-    !UNREPEATABLE.iter().any(|name| memchr::memmem::find(text, name).is_some())
+    !UNREPEATABLE.iter().any(|name| text.contains_str(name))
+}
+
+/// Splits a command line as clang prints it: each word in double quotes, with backslashes as escapes.
+fn quoted_words(line: &[u8]) -> Vec<PathBuf> {
+    let (mut words, mut bytes) = (Vec::new(), line.iter().copied());
+    while bytes.any(|byte| byte == b'"') {
+        let word = std::iter::from_fn(|| match bytes.next()? {
+            b'"' => None,
+            b'\\' => bytes.next(),
+            byte => Some(byte),
+        });
+        words.push(OsString::from_vec(word.collect()).into());
+    }
+    words
 }
 
 /// Splits a make rule as clang escapes it.
@@ -97,5 +169,7 @@ mod tests {
     fn escaped_paths_come_back_whole() {
         let found = words(b"target: my\\ dir/a.h \\\n  b$$\\#.h\n");
         assert_eq!(found, ["target:", "my dir/a.h", "b$#.h"].map(PathBuf::from));
+        let found = quoted_words(br#"(in-process) "/my \"own\"/clang" "" "a\\\$""#);
+        assert_eq!(found, [r#"/my "own"/clang"#, "", r"a\$"].map(PathBuf::from));
     }
 }

@@ -1,23 +1,29 @@
 //! Runs clang on one source, to get unoptimised bitcode.
 //!
-//! The source goes in on a pipe and no text passes through a shell. Only embedded headers touch the disk.
+//! The source goes in on a pipe and no text passes through a shell. Only embedded headers touch the disk. Options,
+//! paths and diagnostics are bytes throughout.
 
 mod arguments;
 mod dependencies;
+mod headers;
 
-use std::ffi::OsString;
+use crate::toolchain::{self, VERSION};
+use arguments::Pointers;
+use bstr::ByteSlice;
+use headers::EmbeddedHeaders;
+use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Component, Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
 use vulcl_interface::options::Options;
-use vulcl_interface::{Dependency, Failure, File, Request, Target};
-
-/// The bitcode that clang writes must be readable by the LLVM that this compiler links.
-const CLANG_VERSION: &str = env!("VULCL_BUILD_LLVM");
+use vulcl_interface::{Dependency, Failure, File, Log, Request, Tool};
 
 /// What clang calls a source that it reads from a pipe.
 const PIPED_NAME: &str = "<stdin>";
+
+/// They would change what clang compiles, unknown to the application and to the cache.
+const IGNORED_VARIABLES: &[&str] = &["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"];
 
 pub struct Source<'a> {
     pub request: &'a Request,
@@ -29,6 +35,7 @@ pub struct Source<'a> {
 pub struct Translation {
     pub bitcode: Vec<u8>,
     pub dependencies: Vec<Dependency>,
+    pub tools: Vec<Tool>,
     pub repeatable: bool,
 }
 
@@ -40,122 +47,143 @@ pub enum LineTables {
 
 impl Source<'_> {
     /// Appends clang's diagnostics to the log.
-    pub fn translate(&self, line_tables: LineTables, log: &mut String) -> Result<Translation, Failure> {
-        let target = &self.request.target;
-        if self.options.assumes_generic_pointers() && target.language.is_none() {
+    pub fn translate(&self, line_tables: LineTables, log: &mut Log) -> Result<Translation, Failure> {
+        if self.options.assumes_generic_pointers() && self.request.target.language.is_none() {
             *log += "error: this language needs the generic address space, which the device lacks\n";
             return Err(Failure::InvalidOptions);
         }
-        let mut diagnostics = String::new();
-        let mut outcome = self.translate_for(target, line_tables, &mut diagnostics);
-        // The features change what some source means: above all, a pointer that names no space is no longer private.
-        let may_predate_features = self.options.standard == Some("CL3.0") && target.language.is_some();
-        if may_predate_features
-            && diagnostics.contains(" generated.")
-            && !diagnostics.contains("#error")
-            && outcome.is_err()
-        {
-            let mut note = String::from("note: the source compiles only without OpenCL C's optional features\n");
-            if let Ok(translation) =
-                self.translate_for(&Target { language: None, ..target.clone() }, line_tables, &mut note)
-            {
-                (outcome, diagnostics) = (Ok(translation), note);
-            }
-        }
-        *log += &diagnostics;
+        let tool = toolchain::clang(self.request.clang.as_ref());
+        let Some(program) = tool.path() else {
+            let named = self.request.clang.as_ref().map(|path| format!(" at {path:?}")).unwrap_or_default();
+            *log += format!(
+                "error: there is no clang {VERSION}{named}. Install it (on Debian: apt install clang-{VERSION}), or \
+                 name it in VULCL_CLANG.\n"
+            );
+            return Err(Failure::NoClang);
+        };
+        let attempts = Clang::new(self, tool, &program, line_tables).and_then(|clang| clang.translate());
+        let (diagnostics, outcome) = attempts
+            .unwrap_or_else(|why| (format!("error: couldn't run clang: {why}\n").into(), Err(Failure::of(&why))));
+        *log += diagnostics;
         outcome
     }
+}
 
-    fn translate_for(
-        &self,
-        target: &Target,
-        line_tables: LineTables,
-        log: &mut String,
-    ) -> Result<Translation, Failure> {
-        self.run(target, line_tables, log).unwrap_or_else(|why| {
-            *log += &format!("error: couldn't run clang: {why}\n");
-            Err(Failure::Program)
-        })
+/// The diagnostics of one run, and what it made.
+type Attempt = (Log, Result<Translation, Failure>);
+
+/// What all the runs of clang on one source share.
+struct Clang<'a> {
+    source: &'a Source<'a>,
+    tool: Tool,
+    program: PathBuf,
+    line_tables: LineTables,
+    headers: Option<EmbeddedHeaders>,
+}
+
+impl<'a> Clang<'a> {
+    fn new(source: &'a Source, tool: Tool, program: &Path, line_tables: LineTables) -> io::Result<Self> {
+        let write = || EmbeddedHeaders::write(source.headers, source.request.working_directory.as_ref());
+        let headers = (!source.headers.is_empty()).then(write).transpose()?;
+        Ok(Self { source, tool, program: std::path::absolute(program)?, line_tables, headers })
     }
 
-    /// Gives this source its own name in a message.
-    fn rename(&self, message: &str) -> String {
-        message.replace(PIPED_NAME, &self.file.name)
-    }
-
-    fn run(
-        &self,
-        target: &Target,
-        line_tables: LineTables,
-        log: &mut String,
-    ) -> io::Result<Result<Translation, Failure>> {
-        let headers = (!self.headers.is_empty()).then(|| EmbeddedHeaders::write(self.headers)).transpose()?;
-        let includes = dependencies::Recorder::new()?;
-        let mut arguments = headers.as_ref().map_or_else(Vec::new, |headers| headers.arguments.clone());
-        arguments.extend(arguments::for_clang(self.options, target, line_tables));
-        arguments.extend(includes.arguments());
-        if line_tables == LineTables::With {
-            // Line tables call files what diagnostics do.
-            arguments.push(format!("-fdebug-prefix-map={PIPED_NAME}={}", self.file.name).into());
-            arguments
-                .extend(headers.iter().map(|it| format!("-fdebug-prefix-map={}/=", it.directory.display()).into()));
+    /// Much OpenCL C 3.0 was written for devices on which a pointer that names no space is private, and is wrong where
+    /// it is generic. A second attempt relaxes that rule alone, and counts only if it compiled the very same tokens.
+    fn translate(&self) -> io::Result<Attempt> {
+        let first = self.compile(Pointers::AsOnTheDevice)?;
+        let Source { options, request, .. } = self.source;
+        let has_choice = options.standard == Some("CL3.0") && request.target.language.is_some();
+        let has_errors = matches!(&first, (log, Err(Failure::Program)) if log.contains_str(" generated."));
+        if !has_choice || !has_errors {
+            return Ok(first);
         }
-
-        let mut clang = match self.start_clang(&arguments) {
-            Err(why) if why.kind() == io::ErrorKind::NotFound => {
-                let named = self.request.clang.as_ref().map(|path| format!(" at {path:?}")).unwrap_or_default();
-                *log += &format!(
-                    "error: there is no clang {CLANG_VERSION}{named}. Install it (on Debian: apt install \
-                     clang-{CLANG_VERSION}), or name it in VULCL_CLANG.\n"
-                );
-                return Ok(Err(Failure::NoClang));
+        match self.compile(Pointers::Private)? {
+            (warnings, Ok(translation)) if self.tokens_ignore_pointers()? => {
+                let mut log = Log::from("note: the source compiles only if a pointer that names no space is private\n");
+                log += warnings;
+                Ok((log, Ok(translation)))
             }
-            started => started?,
+            shortage @ (_, Err(Failure::Shortage)) => Ok(shortage),
+            _ => Ok(first),
+        }
+    }
+
+    /// The macros are the same in both attempts, but `__has_builtin` and its kin can tell them apart.
+    fn tokens_ignore_pointers(&self) -> io::Result<bool> {
+        let tokens = |pointers| {
+            // The variable fixes `__TIME__`.
+            let clang = self.start(self.command(pointers).args(["-E", "-P", "-w"]).env("SOURCE_DATE_EPOCH", "0"))?;
+            clang.wait_with_output().map(|output| output.status.success().then_some(output.stdout))
         };
-        limit_memory(&clang, self.request.memory_limit);
-        // clang reads all its input before it writes much. If it dies first, its status says more than the pipe does.
-        let _ = clang.stdin.take().expect("the input is piped").write_all(&self.file.text);
+        let asked_for = tokens(Pointers::AsOnTheDevice)?;
+        Ok(asked_for.is_some() && asked_for == tokens(Pointers::Private)?)
+    }
+
+    fn compile(&self, pointers: Pointers) -> io::Result<Attempt> {
+        let (recorder, mut command) = (dependencies::Recorder::new()?, self.command(pointers));
+        recorder.attach(&mut command);
+        let clang = self.start(&mut command)?;
+        // This takes no time of its own while clang is at work.
+        let libraries = toolchain::libraries_of(&self.program);
         let output = clang.wait_with_output()?;
-
-        let mut diagnostics = self.rename(&String::from_utf8_lossy(&output.stderr));
-        if let Some(headers) = &headers {
-            diagnostics = diagnostics.replace(&format!("{}/", headers.directory.display()), "");
-        }
-        *log += &diagnostics;
+        let mut log = self.diagnostics(&output);
         if !output.status.success() {
-            if ["LLVM ERROR: out of memory", "std::bad_alloc"].iter().any(|sign| diagnostics.contains(sign)) {
-                *log += &crate::out_of_memory(self.request.memory_limit);
-            } else if output.status.code() != Some(1) {
-                let how = if output.status.signal().is_some() { "was killed" } else { "crashed" };
-                *log += &format!("error: clang {how} ({})\n", output.status);
-            }
-            return Ok(Err(Failure::Program));
+            let failure = self.explain(&output, &mut log);
+            return Ok((log, Err(failure)));
         }
-        let directory = Path::new(&self.request.working_directory);
-        let (dependencies, repeatable) = includes.finish(&self.file.text, self.options, directory)?;
-        Ok(Ok(Translation { bitcode: output.stdout, dependencies, repeatable }))
+        Ok((log, Ok(recorder.finish(self.source, &self.tool, libraries?, output.stdout)?)))
     }
 
-    fn start_clang(&self, arguments: &[OsString]) -> io::Result<Child> {
-        let start = |program: &Path| {
-            let mut command = Command::new(program);
-            // The application's directory may be gone, and then holds nothing to include.
-            let directory = Path::new(&self.request.working_directory);
-            command.current_dir(if directory.is_dir() { directory } else { Path::new("/") });
-            for variable in ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
-                command.env_remove(variable);
+    fn command(&self, pointers: Pointers) -> Command {
+        let Source { request, options, file, .. } = self.source;
+        let mut command = Command::new(&self.program);
+        command.args(self.headers.iter().flat_map(|headers| &headers.arguments));
+        command.args(arguments::for_clang(options, &request.target, self.line_tables, pointers));
+        if self.line_tables == LineTables::With {
+            // Line tables call files what diagnostics do.
+            let embedded = self.headers.iter().map(|headers| (headers.directory.as_os_str(), OsStr::new("")));
+            for (path, name) in embedded.chain([(PIPED_NAME.as_ref(), file.name.as_ref())]) {
+                command.arg(arguments::joined("-fdebug-prefix-map=", &[path, name].join("=".as_ref())));
             }
-            command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
-        };
-        if let Some(named) = &self.request.clang {
-            return start(named.as_ref());
         }
-        // A search runs each candidate several times, so try the usual name and the clang that built us first.
-        let known = [format!("clang-{CLANG_VERSION}"), env!("VULCL_BUILD_CLANG").into()].map(PathBuf::from);
-        let searched = std::iter::once_with(|| clang_sys::support::Clang::find(None, &[])).flatten();
-        let searched = searched.filter(|clang| clang.version.map(|it| it.Major) == CLANG_VERSION.parse().ok());
-        let mut attempts = known.into_iter().chain(searched.map(|clang| clang.path)).map(|program| start(&program));
-        attempts.find(Result::is_ok).unwrap_or_else(|| Err(io::ErrorKind::NotFound.into()))
+        // The application's directory may be gone, and then holds nothing to include.
+        let directory = Path::new(&request.working_directory);
+        command.current_dir(if directory.is_dir() { directory } else { Path::new("/") });
+        for variable in IGNORED_VARIABLES {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    /// Starts clang, and gives it the source.
+    fn start(&self, command: &mut Command) -> io::Result<Child> {
+        let mut clang = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        limit_memory(&clang, self.source.request.memory_limit);
+        // clang reads all its input before it writes much. If it dies first, its status says more than the pipe does.
+        let _ = clang.stdin.take().expect("the input is piped").write_all(&self.source.file.text);
+        Ok(clang)
+    }
+
+    /// What clang said, with the source and the embedded headers under their own names.
+    fn diagnostics(&self, output: &Output) -> Log {
+        let text = output.stderr.replace(PIPED_NAME, self.source.file.name.as_bytes());
+        match &self.headers {
+            Some(headers) => text.replace(headers.directory.as_os_str().as_bytes(), "").into(),
+            None => text.into(),
+        }
+    }
+
+    /// Adds to the log of a failed run what the diagnostics leave unsaid.
+    fn explain(&self, output: &Output, log: &mut Log) -> Failure {
+        if ["LLVM ERROR: out of memory", "std::bad_alloc"].iter().any(|sign| log.contains_str(sign)) {
+            *log += crate::out_of_memory(self.source.request.memory_limit);
+        } else if output.status.code() != Some(1) {
+            let how = if output.status.signal().is_some() { "was killed" } else { "crashed" };
+            *log += format!("error: clang {how} ({})\n", output.status);
+            return Failure::of_crash(&output.stderr);
+        }
+        Failure::Program
     }
 }
 
@@ -163,33 +191,4 @@ fn limit_memory(child: &Child, bytes: u64) {
     let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
     // SAFETY: the limit is a live value, and the old one isn't asked for. A failure means a lower limit already holds.
     unsafe { libc::prlimit(child.id() as libc::pid_t, libc::RLIMIT_DATA, &limit, std::ptr::null_mut()) };
-}
-
-/// The headers of `clCompileProgram`, written where clang finds them before any other.
-struct EmbeddedHeaders {
-    _root: tempfile::TempDir,
-    directory: PathBuf,
-    arguments: Vec<OsString>,
-}
-
-impl EmbeddedHeaders {
-    fn write(headers: &[File]) -> io::Result<Self> {
-        let root = tempfile::Builder::new().prefix("vulcl-").tempdir()?;
-        // Deep enough that no name climbs out with `..`.
-        let climbs =
-            |header: &File| Path::new(&header.name).components().filter(|c| *c == Component::ParentDir).count();
-        let directory = root.path().join("h/".repeat(headers.iter().map(climbs).max().unwrap_or(0)) + "h");
-        let mut arguments = vec!["-I".into(), directory.clone().into()];
-        // Of two headers with one name the first counts, so it is written last.
-        for header in headers.iter().rev() {
-            let path = directory.join(header.name.trim_start_matches('/'));
-            std::fs::create_dir_all(path.parent().unwrap_or(&directory))?;
-            std::fs::write(&path, &header.text)?;
-            if header.name.starts_with('/') {
-                let remap = format!("-Xclang={};{}", header.name, path.display());
-                arguments.extend(["-Xclang=-remap-file".into(), remap.into()]);
-            }
-        }
-        Ok(Self { _root: root, directory, arguments })
-    }
 }

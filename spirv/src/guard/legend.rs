@@ -12,7 +12,8 @@ pub struct Numbering {
 }
 
 fn site(action: Action, instruction: Option<Value>) -> Site {
-    Site { action, location: instruction.and_then(Value::location).map(|(file, line, _)| (file, line)) }
+    let location = instruction.and_then(Value::location);
+    Site { action, location: location.map(|(file, line, _)| (String::from_utf8_lossy(&file).into(), line)) }
 }
 
 fn push<T>(list: &mut Vec<T>, item: T) -> u32 {

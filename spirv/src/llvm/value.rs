@@ -154,10 +154,11 @@ impl<'m> Value<'m> {
             LLVMCanValueUseFastMathFlags(raw) != 0 && LLVMGetFastMathFlags(raw) & llvm_sys::LLVMFastMathApproxFunc != 0
         };
         /// The file, line and column, in a module with line tables.
-        location(Instruction(_)) -> Option<(String, u32, u32)> = |raw| {
+        location(Instruction(_)) -> Option<(Vec<u8>, u32, u32)> = |raw| {
             let (mut length, line) = (0, LLVMGetDebugLocLine(raw));
-            let mut file = || text(LLVMGetDebugLocFilename(raw, &mut length), length as usize).into_owned();
-            (line != 0).then(|| (file(), line, LLVMGetDebugLocColumn(raw)))
+            let name = if line == 0 { return None } else { LLVMGetDebugLocFilename(raw, &mut length) };
+            let file = if name.is_null() { &[][..] } else { std::slice::from_raw_parts(name.cast(), length as usize) };
+            Some((file.to_vec(), line, LLVMGetDebugLocColumn(raw)))
         };
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Whatever becomes of the process, the caller gets a [`Reply`] whose log says so.
 
+mod child;
 mod pool;
 mod process;
 
@@ -9,11 +10,12 @@ pub use pool::end_idle;
 
 use super::cache::{self, Key};
 use crate::{clock, guest, settings};
-use std::ffi::{CStr, OsStr};
+use bstr::ByteSlice;
+use std::ffi::{CStr, OsStr, OsString};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
-use vulcl_interface::{Dependency, Failure, Job, Reply, Request, Target};
+use vulcl_interface::{Dependency, Failure, FileVersion, Job, Reply, Request, Target, Tool};
 
 const EXECUTABLE: &str = "vulcl-compile";
 const DEFAULT_MEMORY_MB: u64 = 8192;
@@ -26,8 +28,9 @@ static PATH: LazyLock<PathBuf> = LazyLock::new(|| match &settings::get().compile
 /// The compiler's executable as it is on disk now.
 struct Installation {
     path: &'static Path,
-    /// Changes whenever the file or the driver's release does.
+    /// Changes with the driver's release and with each build of the compiler, and is the same for all its copies.
     identity: blake3::Hash,
+    version: FileVersion,
 }
 
 impl Installation {
@@ -36,7 +39,7 @@ impl Installation {
             format!("error: no compiler at {:?}: {why}; put {EXECUTABLE} there or set VULCL_COMPILER\n", *PATH)
         })?;
         let identity = cache::key(&(env!("CARGO_PKG_VERSION"), file.size(), file.mtime(), file.mtime_nsec()));
-        Ok(Self { path: &PATH, identity })
+        Ok(Self { path: &PATH, identity, version: FileVersion::from(&file) })
     }
 }
 
@@ -47,36 +50,50 @@ pub fn locate() -> &'static Path {
 
 /// Equal stamps mean that one object gives the same executable.
 pub fn stamp(target: &Target) -> blake3::Hash {
-    cache::key(&(Installation::find().ok().map(|compiler| *compiler.identity.as_bytes()), target))
+    stamp_of(Installation::find().as_ref().ok(), target)
 }
 
-pub fn run(job: Job, options: &str, target: &Target) -> Reply {
+fn stamp_of(compiler: Option<&Installation>, target: &Target) -> blake3::Hash {
+    cache::key(&(compiler.map(|compiler| compiler.identity.as_bytes()), target))
+}
+
+/// Gives the reply with its [`stamp`].
+pub fn run(job: Job, options: &OsStr, target: &Target) -> (Reply, blake3::Hash) {
     let span = tracing::info_span!(target: "vulcl::build", "compile", cached = tracing::field::Empty).entered();
+    let compiler = match Installation::find() {
+        Ok(compiler) => compiler,
+        Err(log) => return (Reply::failed(Failure::Program, log), stamp_of(None, target)),
+    };
     let settings = settings::get();
     let request = Request {
         job,
         options: options.into(),
         target: target.clone(),
         working_directory: std::env::current_dir().unwrap_or_else(|_| "/".into()).into(),
-        clang: settings.clang.clone().map(Into::into),
+        clang: settings.clang.as_deref().map(anchored),
         memory_limit: settings.build_memory_mb.unwrap_or(DEFAULT_MEMORY_MB).saturating_mul(1 << 20),
     };
-    let reply = Installation::find().and_then(|compiler| {
-        let keys = Keys::new(&compiler, &request);
-        let cached = keys.load();
-        span.record("cached", cached.is_some());
-        let limit = settings.build_time_limit();
-        cached.map_or_else(
-            || pool::ask(&compiler, &request, limit).inspect(trace_phases).inspect(|reply| keys.store(reply)),
-            Ok,
-        )
+    let keys = Keys::new(&compiler, &request);
+    let cached = keys.load();
+    span.record("cached", cached.is_some());
+    let reply = cached.unwrap_or_else(|| {
+        let reply = pool::ask(&compiler, &request, settings.build_time_limit());
+        trace_phases(&reply);
+        keys.store(&reply);
+        reply
     });
-    if let Ok(Reply { log, outcome: Err(Failure::NoClang) }) = &reply {
+    if reply.outcome == Err(Failure::NoClang) {
         // Many programs never show a build log, and no build can work until this is put right.
         static TOLD: Once = Once::new();
-        TOLD.call_once(|| guest::tell_user(log.trim_end()));
+        TOLD.call_once(|| guest::tell_user(reply.log.to_str_lossy().trim_end()));
     }
-    reply.unwrap_or_else(|log| Reply { log, outcome: Err(Failure::Program) })
+    (reply, stamp_of(Some(&compiler), target))
+}
+
+/// Makes a program's path absolute. A bare name stays one, to be sought along `PATH`.
+fn anchored(program: &Path) -> OsString {
+    let is_path = program.as_os_str().as_bytes().contains(&b'/');
+    std::path::absolute(program).ok().filter(|_| is_path).unwrap_or_else(|| program.into()).into()
 }
 
 /// The compiler's clock isn't sent, so its phases are taken to have ended just now.
@@ -98,14 +115,18 @@ struct Keys {
 impl Keys {
     fn new(compiler: &Installation, request: &Request) -> Self {
         let Request { job, options, target, working_directory, clang, memory_limit: _ } = request;
-        let anywhere = cache::key(&("program", compiler.identity.as_bytes(), job, options, target, clang));
+        // The library path chooses the LLVM that the compiler and clang load.
+        let tools = (compiler.identity.as_bytes(), compiler.version, clang, std::env::var_os("LD_LIBRARY_PATH"));
+        let anywhere = cache::key(&("program", tools, job, options, target));
         Self { anywhere, here: cache::key(&(anywhere.as_bytes(), working_directory)) }
     }
 
     fn load(&self) -> Option<Reply> {
-        let bytes = cache::load(&self.anywhere).or_else(|| cache::load(&self.here))?;
-        let reply: Reply = postcard::from_bytes(&bytes).ok()?;
-        reply.outcome.as_ref().ok()?.dependencies.iter().all(is_unchanged).then_some(reply)
+        [&self.anywhere, &self.here].into_iter().find_map(|key| {
+            let reply: Reply = postcard::from_bytes(&cache::load(key)?).ok()?;
+            let files = &reply.outcome.as_ref().ok()?.dependencies;
+            (reply.tools.iter().all(Tool::is_unchanged) && files.iter().all(is_unchanged)).then_some(reply)
+        })
     }
 
     fn store(&self, reply: &Reply) {
@@ -119,7 +140,10 @@ impl Keys {
 }
 
 fn is_unchanged(dependency: &Dependency) -> bool {
-    std::fs::read(&dependency.path).ok().map(|bytes| *blake3::hash(&bytes).as_bytes()) == dependency.hash
+    match std::fs::read(&dependency.path) {
+        Ok(bytes) => dependency.hash == Some(*blake3::hash(&bytes).as_bytes()),
+        Err(why) => dependency.hash.is_none() && Failure::of(&why) != Failure::Shortage,
+    }
 }
 
 /// The library that holds this code, or the executable where a Rust program links the crate.

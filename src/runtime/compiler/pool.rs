@@ -1,13 +1,14 @@
 //! Compiler processes that stay warm between builds. There is a bounded number, and none outlasts a short idle time.
 
 use super::Installation;
+use super::child::Inheritance;
 use super::process::Process;
 use crate::guest;
 use parking_lot::{Condvar, Mutex};
 use std::io::ErrorKind::{BrokenPipe, ConnectionReset, InvalidData, WouldBlock};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
-use vulcl_interface::{Reply, Request};
+use vulcl_interface::{Failure, FileVersion, Log, Reply, Request, Tool};
 
 const IDLE_TIME: Duration = Duration::from_secs(5);
 
@@ -26,8 +27,17 @@ struct Pool {
 
 struct Idle {
     process: Process,
-    identity: blake3::Hash,
+    origin: Origin,
+    /// Those of its last job.
+    tools: Vec<Tool>,
     until: Instant,
+}
+
+/// A process stands in for a new one only while this is the same.
+#[derive(PartialEq)]
+struct Origin {
+    compiler: FileVersion,
+    inheritance: Inheritance,
 }
 
 /// The right to keep one process busy.
@@ -49,21 +59,30 @@ impl Drop for Turn {
     }
 }
 
-/// The compiler's reply, or a build log that says why there is none.
-pub fn ask(compiler: &Installation, request: &Request, limit: Duration) -> Result<Reply, String> {
+/// The compiler's reply, or one whose log says why there is none.
+pub fn ask(compiler: &Installation, request: &Request, limit: Duration) -> Reply {
     let _turn = Turn::wait();
+    let origin = Origin { compiler: compiler.version, inheritance: Inheritance::now() };
     loop {
-        let warm = take_idle(compiler);
+        let warm = take_idle(&origin);
         let was_warm = warm.is_some();
-        let mut process = warm.map_or_else(|| start(compiler), Ok)?;
+        let mut process = match warm.map_or_else(|| start(compiler), Ok) {
+            Ok(process) => process,
+            Err(why) => {
+                let log = format!("error: can't start the compiler {:?}: {why}\n", compiler.path);
+                return Reply::failed(Failure::of(&why), log);
+            }
+        };
         match process.ask(request, limit) {
+            // Ending the process gives back some of what is short.
+            Ok(reply @ Reply { outcome: Err(Failure::Shortage), .. }) => return reply,
             Ok(reply) => {
-                keep_warm(process, compiler);
-                return Ok(reply);
+                keep_warm(process, origin, reply.tools.clone());
+                return reply;
             }
             // It died while idle, which is no fault of this program's.
             Err(why) if was_warm && matches!(why.kind(), BrokenPipe | ConnectionReset) => {}
-            Err(why) => return Err(failure_log(process, &why, limit)),
+            Err(why) => return explain_failure(process, &why, limit),
         }
     }
 }
@@ -73,22 +92,22 @@ pub fn end_idle() {
     let _idle = std::mem::take(&mut POOL.lock().idle);
 }
 
-fn start(compiler: &Installation) -> Result<Process, String> {
+fn start(compiler: &Installation) -> std::io::Result<Process> {
     tracing::debug!(path = ?compiler.path, "starting a compiler");
-    Process::start(compiler.path).map_err(|why| format!("error: can't start the compiler {:?}: {why}\n", compiler.path))
+    Process::start(compiler.path)
 }
 
-fn take_idle(compiler: &Installation) -> Option<Process> {
-    let mut pool = POOL.lock();
-    let latest = pool.idle.iter().rposition(|idle| idle.identity == compiler.identity)?;
-    Some(pool.idle.remove(latest).process)
+/// Ends those that it finds out of date, such as one that still has the LLVM from before an upgrade.
+fn take_idle(origin: &Origin) -> Option<Process> {
+    let mut latest_first = std::iter::from_fn(|| POOL.lock().idle.pop());
+    Some(latest_first.find(|idle| idle.origin == *origin && idle.tools.iter().all(Tool::is_unchanged))?.process)
 }
 
-fn keep_warm(process: Process, compiler: &Installation) {
+fn keep_warm(process: Process, origin: Origin, tools: Vec<Tool>) {
     let mut pool = POOL.lock();
     pool.has_sweeper = pool.has_sweeper || guest::spawn("vulcl-sweeper", sweep).is_ok();
     if pool.has_sweeper {
-        pool.idle.push(Idle { process, identity: compiler.identity, until: Instant::now() + IDLE_TIME });
+        pool.idle.push(Idle { process, origin, tools, until: Instant::now() + IDLE_TIME });
     }
 }
 
@@ -105,7 +124,7 @@ fn sweep() {
     }
 }
 
-fn failure_log(process: Process, why: &std::io::Error, limit: Duration) -> String {
+fn explain_failure(process: Process, why: &std::io::Error, limit: Duration) -> Reply {
     let (status, output) = process.autopsy();
     let cause = match (why.kind(), status) {
         (WouldBlock, _) => {
@@ -115,5 +134,7 @@ fn failure_log(process: Process, why: &std::io::Error, limit: Duration) -> Strin
         (_, Some(status)) => format!("the compiler crashed or was killed ({status})"),
         (_, None) => "the compiler crashed or was killed".into(),
     };
-    format!("error: {cause}\n{output}")
+    let mut log = Log::from(format!("error: {cause}\n"));
+    log += &output;
+    Reply::failed(Failure::of_crash(&output), log)
 }
