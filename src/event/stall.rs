@@ -1,9 +1,9 @@
 //! The watch thread, which says what a wait that makes no progress is waiting for.
 //!
 //! It counts time in its own ticks, so a process that was stopped or suspended gets no report on waking. It ticks
-//! only while there is something to watch, and walks the graph at most once in a time limit for each wait.
+//! only while there is something to watch, and copies the graph only at a tick at which some wait is due.
 
-use super::graph::Cause;
+use super::graph::{Cause, Holdups};
 use super::scheduler::State;
 use super::{Device, Event, Scheduler};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 /// The time limit, in ticks.
 const TICKS: u64 = 10;
-/// The most causes, callbacks or running commands that a report lists.
+/// The most callbacks or running commands that a report lists.
 const LISTED: usize = 4;
 
 /// When a stall is reported, and to whom.
@@ -37,6 +37,12 @@ struct Wait {
     event: Arc<Event>,
     /// The tick at which it will have stalled unless something has moved. `None` once that has happened.
     deadline: Option<u64>,
+}
+
+impl Wait {
+    fn is_due(&self, now: u64) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= now)
+    }
 }
 
 struct RunningCallback {
@@ -83,7 +89,14 @@ impl<D: Device> Scheduler<D> {
 
     /// Moves the watch's clock on, and gives the reports that have become due.
     pub fn tick(&self, limit: Duration) -> Vec<String> {
-        self.state.lock().tick(limit)
+        let (due, seconds) = (self.state.lock().tick(), limit.as_secs_f64());
+        let mut reports = Vec::new();
+        if !due.is_empty() {
+            let holdups = self.holdups();
+            reports.extend(due.into_iter().filter_map(|key| self.state.lock().examine(key, &holdups, seconds)));
+        }
+        reports.extend(self.state.lock().examine_callbacks(seconds));
+        reports
     }
 }
 
@@ -107,56 +120,54 @@ impl Watch {
 }
 
 impl<D: Device> State<D> {
-    fn tick(&mut self, limit: Duration) -> Vec<String> {
+    /// Gives the keys of the waits that are due.
+    fn tick(&mut self) -> Vec<usize> {
         self.graph.tick += 1;
-        let (now, seconds) = (self.graph.tick, limit.as_secs_f64());
-        let is_due = |wait: &Wait| wait.deadline.is_some_and(|deadline| deadline <= now);
-        let due: Vec<_> = self.watch.waits.iter().filter(|(_, wait)| is_due(wait)).map(|(key, _)| key).collect();
-        let mut reports: Vec<_> = due.into_iter().filter_map(|key| self.examine(key, seconds)).collect();
-
-        // The host may be waiting for a later callback by its own means, which we can't see.
-        let has_followers = !self.graph.due.is_empty() && !self.is_paused;
-        let is_new_blocker = |it: &RunningCallback| it.is_on_duty && !it.is_told && it.started + TICKS < now;
-        if has_followers && self.watch.callbacks.iter().any(|(_, callback)| is_new_blocker(callback)) {
-            reports.push(format!("callbacks have made no progress for {seconds} s:{}", self.stuck_callbacks()));
-        }
-        reports
+        self.watch.waits.iter().filter(|(_, wait)| wait.is_due(self.graph.tick)).map(|(key, _)| key).collect()
     }
 
-    fn examine(&mut self, key: usize, seconds: f64) -> Option<String> {
-        let wait = &mut self.watch.waits[key];
+    /// The host may be waiting for a later callback by its own means, which we can't see.
+    fn examine_callbacks(&mut self, seconds: f64) -> Option<String> {
+        let (now, has_followers) = (self.graph.tick, !self.graph.due.is_empty() && !self.is_paused);
+        let is_new_blocker = |it: &RunningCallback| it.is_on_duty && !it.is_told && it.started + TICKS < now;
+        (has_followers && self.watch.callbacks.iter().any(|(_, callback)| is_new_blocker(callback)))
+            .then(|| format!("callbacks have made no progress for {seconds} s:{}", self.stuck_callbacks()))
+    }
+
+    fn examine(&mut self, key: usize, holdups: &Holdups, seconds: f64) -> Option<String> {
+        // The wait may have ended since the tick, and another may have its key.
+        let now = self.graph.tick;
+        let wait = self.watch.waits.get_mut(key).filter(|wait| wait.is_due(now))?;
         wait.deadline = None;
-        let (moved, causes) = self.graph.causes(&wait.event, LISTED)?;
-        if moved + TICKS >= self.graph.tick {
+        let holdup = holdups.of(self.graph.key_of(&wait.event)?)?;
+        let causes: Vec<_> = holdup.routes.iter().filter_map(|route| self.graph.cause(route)).collect();
+        let moved = if causes.len() < holdup.routes.len().max(1) { now } else { holdup.moved };
+        if moved + TICKS >= now {
             wait.deadline = Some(moved + TICKS + 1);
             return None;
         }
-        let mut report = format!("{} has made no progress for {seconds} s:", wait.call);
+        let (mut report, event) = (format!("{} has made no progress for {seconds} s:", wait.call), wait.event.clone());
         let mut is_news = false;
-        for cause in &causes {
-            let root = &cause.path[cause.path.len() - 1];
-            let identity = cause
-                .lane
-                .filter(|_| !root.label.is_hidden)
-                .map_or_else(|| root.to_string(), |lane| self.running(lane, root));
-            is_news |= self.watch.told.insert(identity);
-            report += &self.explain(cause);
+        for cause @ Cause { root, lane, .. } in &causes {
+            let lane = lane.filter(|_| !root.label.is_hidden);
+            is_news |= self.watch.told.insert(lane.map_or_else(|| root.to_string(), |lane| self.running(lane, root)));
+            report += &self.explain(&event, cause);
         }
         is_news.then(|| report + &self.stuck_callbacks())
     }
 
-    fn explain(&self, Cause { path, lane, has_started }: &Cause) -> String {
-        let mut text = format!("\n  it waits for {}", path[0]);
-        match &path[1..] {
-            rest @ ([] | [_] | [_, _]) => rest.iter().for_each(|next| text += &format!(",\n  which waits for {next}")),
-            [between @ .., root] => {
-                text += &format!(",\n  which waits, through {} commands, for {root}", between.len())
-            }
+    fn explain(&self, event: &Event, Cause { root, steps, next, lane, has_started }: &Cause) -> String {
+        let mut text = format!("\n  it waits for {event}");
+        match steps {
+            0 => {}
+            1 => text += &format!(",\n  which waits for {root}"),
+            2 => text += &format!(",\n  which waits for {next},\n  which waits for {root}"),
+            _ => text += &format!(",\n  which waits, through {} commands, for {root}", steps - 1),
         }
         let Some(lane) = *lane else { return text + ",\n  which nobody has set" };
         text += if *has_started { ",\n  which hasn't ended" } else { ",\n  which hasn't had its turn" };
         match self.lanes[lane].running_steps().next() {
-            Some(_) => format!("{text}\n  the device is running {}", self.running(lane, &path[0])),
+            Some(_) => format!("{text}\n  the device is running {}", self.running(lane, event)),
             None => text,
         }
     }

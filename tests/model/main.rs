@@ -201,3 +201,17 @@ fn work_passes_between_two_devices() {
         assert_eq!((rig.wait(&last), ran.try_iter().collect()), (CL_COMPLETE, vec![0, 1, 2, 3]));
     });
 }
+
+#[test]
+fn the_watch_copies_a_graph_that_is_changing() {
+    check(|rig| {
+        let (gate, order) = (rig.user_event(), Order::default());
+        let first = rig.add(&order, kernel(|| ()), &[&gate]);
+        let waiter = beside(&rig, move |rig| rig.wait(&first));
+        let watch = beside(&rig, |rig| (0..24).flat_map(|_| rig.scheduler.tick(Duration::ZERO)).count());
+        rig.scheduler.set_user_status(&gate, CL_COMPLETE);
+        rig.add(&order, kernel(|| ()), &[&rig.user_event()]);
+        assert_eq!(waiter.join().unwrap(), CL_COMPLETE);
+        assert!(watch.join().unwrap() <= 1);
+    });
+}

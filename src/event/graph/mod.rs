@@ -8,7 +8,7 @@
 
 mod causes;
 
-pub(super) use causes::Cause;
+pub(super) use causes::{Cause, Holdups};
 
 use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
 use crate::clock;

@@ -81,3 +81,33 @@ fn a_long_wait_is_no_stall_while_its_dependencies_keep_ending() {
         assert_eq!(early, 0);
     });
 }
+
+#[test]
+fn the_nearest_causes_are_found_among_thousands_of_edges() {
+    let (rig, order) = (Rig::new(), Order::default());
+    let gates: Vec<_> = (1..=6).map(|_| rig.user_event()).collect();
+    gates.iter().zip(1..).for_each(|(gate, handle)| gate.set_handle(handle));
+    // The first gate has more dependants than are copied at once, and only the last of them matters.
+    (0..3000).for_each(|_| _ = rig.add(&Order::default(), Job::Marker, &[&gates[0]]));
+    gates[1..].iter().for_each(|gate| _ = rig.add(&order, Job::Marker, &[gate]));
+    let last = rig.add_as("last", &order, Job::Marker, &[&gates[0], &gates[1]]);
+    let mut reports = Vec::new();
+    std::thread::scope(|scope| {
+        scope.spawn(|| rig.wait(&last));
+        eventually(|| {
+            reports = rig.scheduler.tick(Duration::ZERO);
+            !reports.is_empty()
+        });
+        gates.iter().for_each(|gate| _ = rig.scheduler.set_user_status(gate, CL_COMPLETE));
+    });
+    assert_eq!(
+        reports[0].replace("\n  it waits for last,\n  ", "").split(",\n  which nobody has set").collect::<Vec<_>>(),
+        [
+            "a wait has made no progress for 0 s:which waits for user event 0x1",
+            "which waits for user event 0x2",
+            "which waits for command,\n  which waits for user event 0x6",
+            "which waits, through 2 commands, for user event 0x5",
+            ""
+        ]
+    );
+}
