@@ -73,7 +73,7 @@ impl Enqueue {
     pub fn submit_and_wait(self, command: cl_command_type, task: Task, blocking: cl_bool) -> Result<()> {
         let state = self.queue.enqueue(command, task, &self.wait_list);
         if blocking != CL_FALSE {
-            scheduler().wait("a blocking call", std::slice::from_ref(&state));
+            scheduler().wait_or_cancel("a blocking call", &state)?;
             match state.status() {
                 CL_COMPLETE => {}
                 CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {

@@ -61,7 +61,7 @@ entry!(
             ensure!(Arc::ptr_eq(event.context(), first.context()), CL_INVALID_CONTEXT, "the events' contexts differ");
             states.push(event.state.clone());
         }
-        scheduler().wait("clWaitForEvents", &states);
+        scheduler().wait("clWaitForEvents", &states)?;
         if let Some(index) = states.iter().position(|state| state.has_failed()) {
             let status = states[index].status();
             bail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {index} of the list failed with {status}");

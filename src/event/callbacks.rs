@@ -2,12 +2,13 @@
 //!
 //! One thread at a time is *on duty*, and runs due callbacks in order with no lock held. When a callback blocks in
 //! an OpenCL call, its thread goes off duty and another takes over, so the callback can wait for a later one.
+//! Where the process can start no other, the wait may have to give up, so that the later callbacks can have its thread.
 
 use super::graph::Callback;
-use super::scheduler::State;
+use super::scheduler::{Guard, State};
 use super::threads::{poll_until, spawn, without_panic};
 use super::{Device, Event, Scheduler};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sync::{Condvar, Instant, MutexGuard, thread_local};
 use opencl_sys::CL_COMPLETE;
@@ -17,7 +18,14 @@ use std::time::Duration;
 
 /// A thread that comes back from a blocked callback ends where this many are waiting for duty.
 const SPARE_THREADS: usize = 2;
+/// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
+const RELIEF_DELAY: Duration = Duration::from_micros(200);
+/// How long a blocked callback sleeps between attempts to start a thread.
+const RETRY_DELAY: Duration = Duration::from_millis(10);
+/// Waits give up once due callbacks have lacked a thread for this many attempts.
+const ATTEMPTS: u32 = 100;
 
+thread_local!(static RUNS_CALLBACKS: Cell<bool> = const { Cell::new(false) });
 thread_local!(static ON_DUTY: Cell<bool> = const { Cell::new(false) });
 
 /// The part that is used without the scheduler's lock.
@@ -34,7 +42,9 @@ pub(super) struct Crew {
     is_on_duty: bool,
     /// Threads that are waiting for duty, or starting.
     spare: usize,
-    patience: Duration,
+    /// Attempts to start a thread that have failed in a row, while callbacks were due.
+    failed_attempts: u32,
+    pub patience: Duration,
 }
 
 pub(super) fn is_on_duty() -> bool {
@@ -58,23 +68,51 @@ impl<D: Device> Scheduler<D> {
         self.announce_callbacks(&state);
     }
 
-    /// To be called before blocking. In a callback, it lets later callbacks start meanwhile.
-    pub fn relieve(self: &Arc<Self>) {
-        if ON_DUTY.replace(false) {
-            let mut state = self.state.lock();
+    /// To be called before sleeping until `event` has finished. In a callback, it sees to it that later ones can start
+    /// meanwhile. It fails where they can't, and the event may be waiting for one of them.
+    pub(super) fn relieve(self: &Arc<Self>, state: &mut Guard<D>, event: &Event, began: Instant) -> Result<()> {
+        if !RUNS_CALLBACKS.get() {
+            return Ok(());
+        }
+        if ON_DUTY.get() {
+            event.finished.wait_while_until(state, |_| !event.is_finished(), began + RELIEF_DELAY);
+            if event.is_finished() {
+                return Ok(());
+            }
+            ON_DUTY.set(false);
             state.crew.is_on_duty = false;
             state.watch.relieve_callback();
-            drop(state);
-            if let Err(error) = self.start_callbacks(Duration::ZERO) {
-                tracing::warn!("later callbacks must wait for one that is blocked: {error}");
+        }
+        let mut ends_by_itself = false;
+        while let Err(why) = MutexGuard::unlocked(state, || self.start_callbacks()) {
+            state.crew.failed_attempts =
+                if state.has_callbacks() { ATTEMPTS.min(state.crew.failed_attempts + 1) } else { 0 };
+            if state.crew.failed_attempts == ATTEMPTS && !ends_by_itself {
+                ends_by_itself = !MutexGuard::unlocked(state, || self.needs_application(event));
+                ensure!(
+                    ends_by_itself || event.is_finished(),
+                    CL_OUT_OF_HOST_MEMORY,
+                    "a callback can't wait for {event}, since the later callbacks that it may need have no thread: {why}"
+                );
+            }
+            event.finished.wait_while_until(state, |_| !event.is_finished(), Instant::now() + RETRY_DELAY);
+            if event.is_finished() {
+                return Ok(());
             }
         }
+        state.crew.failed_attempts = 0;
+        Ok(())
+    }
+
+    /// Whether the event waits for a user event.
+    fn needs_application(&self, event: &Event) -> bool {
+        let Some(key) = self.state.lock().graph.key_of(event) else { return false };
+        self.holdups().of(key).is_some_and(|holdup| holdup.needs_application)
     }
 
     /// Sees to it that a thread is on duty, or ready to be.
-    pub(super) fn start_callbacks(self: &Arc<Self>, patience: Duration) -> Result<()> {
+    pub(super) fn start_callbacks(self: &Arc<Self>) -> Result<()> {
         let mut state = self.state.lock();
-        state.crew.patience = state.crew.patience.max(patience);
         self.announce_callbacks(&state);
         if state.crew.is_on_duty || state.crew.spare > 0 {
             return Ok(());
@@ -95,6 +133,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     fn serve(&self) {
+        RUNS_CALLBACKS.set(true);
         let mut state = self.state.lock();
         loop {
             self.callbacks.duty_calls.wait_while(&mut state, |it| it.crew.is_on_duty || !it.has_callbacks());
@@ -131,7 +170,7 @@ impl<D: Device> Scheduler<D> {
         MutexGuard::unlocked(state, || poll_until(deadline, || self.callbacks.are_due.load(Relaxed)));
         if !state.has_callbacks() {
             state.graph.due.shrink_to(1024);
-            state.crew.is_on_duty = false;
+            (state.crew.is_on_duty, state.crew.failed_attempts) = (false, 0);
             ON_DUTY.set(false);
         }
     }

@@ -7,7 +7,7 @@
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::spawn;
 use super::{Device, Scheduler};
-use crate::sync::{Instant, sleep, thread_local};
+use crate::sync::{Instant, MutexGuard, sleep, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,13 +28,19 @@ impl<D: Device> Scheduler<D> {
             sleep(Duration::from_millis(1));
         }
         let scheduler = self.clone();
-        let resume_later = move || {
-            sleep(PAUSE);
-            scheduler.resume();
-        };
-        if spawn("vulcl-exit", resume_later).is_err() {
-            self.resume();
+        if spawn("vulcl-exit", move || scheduler.resume_later()).is_err() {
+            let mut state = self.state.lock();
+            state.lacks_exit_thread = true;
+            match state.lanes.iter().find_map(|lane| lane.lane.clone()) {
+                Some(lane) => _ = lane.has_chores.notify_one(),
+                None => MutexGuard::unlocked(&mut state, || self.resume()),
+            }
         }
+    }
+
+    pub(super) fn resume_later(&self) {
+        sleep(PAUSE);
+        self.resume();
     }
 
     pub(super) fn resume_if_exiting(&self) {

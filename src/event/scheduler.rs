@@ -31,6 +31,13 @@ pub struct Scheduler<D: Device> {
     pub(super) state: Mutex<State<D>>,
     pub(super) callbacks: Callbacks,
     pub(super) watch_wakes: Condvar,
+    unstarted: Mutex<Unstarted>,
+}
+
+/// The threads that the next lane must start.
+struct Unstarted {
+    callbacks: bool,
+    watch: Option<Arc<Alarm>>,
 }
 
 pub(super) type Guard<'a, D> = MutexGuard<'a, State<D>>;
@@ -42,6 +49,8 @@ pub(super) struct State<D: Device> {
     pub watch: Watch,
     /// No batch, host step or callback may start.
     pub is_paused: bool,
+    /// A lane's worker is to end the pause, since no thread could be started for that.
+    pub lacks_exit_thread: bool,
     running_host_steps: usize,
 }
 
@@ -99,24 +108,32 @@ struct Flight<D: Device> {
 impl<D: Device> Scheduler<D> {
     pub fn new(alarm: Option<Alarm>) -> Arc<Self> {
         let (graph, lanes, crew, watch, callbacks, watch_wakes) = Default::default();
-        let state = State { graph, lanes, crew, watch, is_paused: false, running_host_steps: 0 };
-        let scheduler = Arc::new(Self { state: Mutex::new(state), callbacks, watch_wakes });
-        // Adding a lane tries again, and reports a failure.
-        let _ = scheduler.start_callbacks(Default::default());
-        if let Some(alarm) = alarm {
-            let scheduler = scheduler.clone();
-            if let Err(error) = spawn("vulcl-watch", move || scheduler.watch(&alarm)) {
-                tracing::warn!("stalls won't be reported: {error}");
-            }
+        let state =
+            State { graph, lanes, crew, watch, is_paused: false, lacks_exit_thread: false, running_host_steps: 0 };
+        let unstarted = Mutex::new(Unstarted { callbacks: true, watch: alarm.map(Arc::new) });
+        Arc::new(Self { state: Mutex::new(state), callbacks, watch_wakes, unstarted })
+    }
+
+    /// Starts those of the threads that serve all lanes which an earlier call hasn't.
+    fn start_threads(self: &Arc<Self>) -> Result<()> {
+        let mut unstarted = self.unstarted.lock();
+        if unstarted.callbacks {
+            self.start_callbacks()?;
+            unstarted.callbacks = false;
         }
-        scheduler
+        if let Some(alarm) = unstarted.watch.clone() {
+            let scheduler = self.clone();
+            spawn("vulcl-watch", move || scheduler.watch(&alarm))?;
+            unstarted.watch = None;
+        }
+        Ok(())
     }
 
     /// Starts a device's threads, which last until it is lost.
     pub fn add_lane(self: &Arc<Self>, device: D) -> Result<Arc<Lane<D>>> {
-        let patience = device.patience();
-        self.start_callbacks(patience.background)?;
-        let mut state = self.state.lock();
+        self.start_threads()?;
+        let (patience, mut state) = (device.patience(), self.state.lock());
+        state.crew.patience = state.crew.patience.max(patience.background);
         let (awaited, is_gathering, pollers, has_flights, has_chores, is_resumed) = Default::default();
         let index = state.lanes.len();
         let lane = Arc::new(Lane {

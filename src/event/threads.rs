@@ -4,7 +4,7 @@ use super::scheduler::{Lane, MAX_FLIGHTS};
 use super::{Device, Scheduler};
 use crate::error::{Result, error};
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{self, Instant};
+use crate::sync::{self, Instant, MutexGuard};
 use std::panic::AssertUnwindSafe;
 
 impl<D: Device> Scheduler<D> {
@@ -65,8 +65,11 @@ impl<D: Device> Scheduler<D> {
             while !state.has_chores(lane.index) {
                 if state.lanes[lane.index].lane.is_none() {
                     return;
+                } else if std::mem::take(&mut state.lacks_exit_thread) {
+                    MutexGuard::unlocked(&mut state, || self.resume_later());
+                } else {
+                    lane.has_chores.wait(&mut state);
                 }
-                lane.has_chores.wait(&mut state);
             }
             self.drive(state, MAX_FLIGHTS);
             let mut state = self.state.lock();

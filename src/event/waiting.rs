@@ -3,14 +3,11 @@
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::poll_until;
 use super::{Device, Event, Order, Scheduler, callbacks};
+use crate::error::Result;
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, MutexGuard, thread_local};
+use crate::sync::{Instant, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Duration;
-
-/// A callback that waits no longer than this keeps its thread on duty, so short waits start no threads.
-const RELIEF_DELAY: Duration = Duration::from_micros(200);
 
 thread_local!(static IS_POLLING: Cell<bool> = const { Cell::new(false) });
 
@@ -20,29 +17,46 @@ pub(super) fn is_polling() -> bool {
 
 impl<D: Device> Scheduler<D> {
     /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
-    pub fn wait(self: &Arc<Self>, call: &'static str, events: &[Arc<Event>]) {
+    /// It fails only in a callback, when the process is out of threads.
+    pub fn wait(self: &Arc<Self>, call: &'static str, events: &[Arc<Event>]) -> Result<()> {
         let mut unfinished = events.iter().filter(|event| !event.is_finished()).peekable();
-        if unfinished.peek().is_some() {
-            let (_span, began) = (tracing::debug_span!(target: "vulcl::event", "wait").entered(), Instant::now());
-            unfinished.for_each(|event| self.wait_for(call, event, began));
+        if unfinished.peek().is_none() {
+            return Ok(());
         }
+        let (_span, began) = (tracing::debug_span!(target: "vulcl::event", "wait").entered(), Instant::now());
+        unfinished.try_for_each(|event| self.wait_for(call, event, began))
     }
 
-    /// Returns when each command that the queue has now is complete or has failed.
-    pub fn finish(self: &Arc<Self>, order: &Order) {
+    /// As [`Self::wait`], but the command has finished even after an error: it has failed, and will never run. So it
+    /// can't touch the memory of a caller that has moved on.
+    pub fn wait_or_cancel(self: &Arc<Self>, call: &'static str, command: &Arc<Event>) -> Result<()> {
+        while let Err(error) = self.wait(call, std::slice::from_ref(command)) {
+            let mut state = self.state.lock();
+            state.graph.cancel(command, error.code);
+            self.drive(state, MAX_FLIGHTS);
+            if command.has_failed() {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns when each command that the queue has now is complete or has failed. It fails as [`Self::wait`] does.
+    pub fn finish(self: &Arc<Self>, order: &Order) -> Result<()> {
         let (last, serial) = {
             let state = self.state.lock();
             (order.last_commands(), state.graph.serial)
         };
-        self.wait("clFinish", &last);
+        self.wait("clFinish", &last)?;
         // A command completes after all before it, but may fail ahead of them.
         if last.iter().any(|event| event.has_failed()) {
             let earlier = self.state.lock().graph.unfinished(order.id, serial);
-            self.wait("clFinish", &earlier);
+            self.wait("clFinish", &earlier)?;
         }
+        Ok(())
     }
 
-    fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) {
+    fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) -> Result<()> {
         self.resume_if_exiting();
         let mut state = self.state.lock();
         let lane = state.graph.lane_of(event).and_then(|lane| state.lanes[lane].lane.clone());
@@ -63,18 +77,14 @@ impl<D: Device> Scheduler<D> {
             lane.pollers.fetch_sub(1, Relaxed);
             IS_POLLING.set(false);
             if has_finished {
-                return;
+                return Ok(());
             }
             state = self.state.lock();
         }
         let watched = self.watch_wait(&mut state, call, event);
-        if callbacks::is_on_duty() {
-            event.finished.wait_while_until(&mut state, |_| !event.is_finished(), began + RELIEF_DELAY);
-            if !event.is_finished() {
-                MutexGuard::unlocked(&mut state, || self.relieve());
-            }
-        }
-        event.finished.wait_while(&mut state, |_| !event.is_finished());
+        let relief = self.relieve(&mut state, event, began);
+        event.finished.wait_while(&mut state, |_| relief.is_ok() && !event.is_finished());
         state.watch.end_wait(watched);
+        relief
     }
 }

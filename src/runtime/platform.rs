@@ -4,8 +4,8 @@ use crate::fork::Unforkable;
 use crate::guest;
 use crate::handle::Handle;
 use crate::settings::{self, DeviceType};
-use crate::vulkan::{self, Adapter, Description, Kind, LeftOut};
-use std::sync::{Arc, LazyLock, Once};
+use crate::vulkan::{self, Adapter, Description, Kind, LeftOut, Survey};
+use std::sync::{Arc, Once, OnceLock};
 use vulcl_interface::Target;
 
 /// It lives as long as the process.
@@ -52,10 +52,19 @@ pub struct Offer {
 }
 
 pub fn offer() -> &'static Offer {
-    static OFFER: LazyLock<Offer> = LazyLock::new(|| {
+    static OFFER: OnceLock<Offer> = OnceLock::new();
+    OFFER.get().unwrap_or_else(|| {
         // A child would wait for ever for the thread that is in here.
         let _unforkable = Unforkable::new();
-        let survey = vulkan::survey();
+        match vulkan::survey() {
+            survey if survey.is_provisional() => Box::leak(Box::new(Offer::of(survey))),
+            survey => OFFER.get_or_init(|| Offer::of(survey)),
+        }
+    })
+}
+
+impl Offer {
+    fn of(survey: &'static Survey) -> Self {
         let usable = survey.adapters.iter().enumerate();
         let mut rest: Vec<_> =
             usable.map(|(number, adapter)| Arc::new(Device { handle: Handle::default(), adapter, number })).collect();
@@ -74,8 +83,7 @@ pub fn offer() -> &'static Offer {
             reason: format!("VULCL_DEVICE doesn't pick it (its number is {})", device.number),
         }));
         offer
-    });
-    &OFFER
+    }
 }
 
 /// The devices, for an application. Where there is none, a user who asked for vulcl is told why.

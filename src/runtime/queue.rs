@@ -184,7 +184,7 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<()> {
-        scheduler().finish(&self.order);
+        scheduler().finish(&self.order)?;
         self.ensure_alive()
     }
 }

@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::settings;
 use ash::vk;
 use parking_lot::Mutex;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-/// What the machine has. It is taken once, and holds no Vulkan object.
+/// What the machine has. It is taken once, unless it is provisional, and holds no Vulkan object.
 #[derive(Default)]
 pub struct Survey {
     /// The usable devices, real GPUs first.
@@ -58,10 +58,21 @@ impl Adapter {
 }
 
 pub fn survey() -> &'static Survey {
-    static SURVEY: LazyLock<Survey> =
-        LazyLock::new(|| take_survey().unwrap_or_else(|why| Survey { advice: Some(why.message), ..Survey::default() }));
-    &SURVEY
+    static LATEST: Mutex<Option<&Survey>> = Mutex::new(None);
+    let take = || take_survey().unwrap_or_else(|why| Survey { advice: Some(why.message), ..Survey::default() });
+    let mut latest = LATEST.lock();
+    latest.take_if(|survey| survey.is_provisional());
+    latest.get_or_insert_with(|| Box::leak(Box::new(take())))
 }
+
+impl Survey {
+    /// It has no device, but another might, once the process has threads or memory to spare.
+    pub fn is_provisional(&self) -> bool {
+        self.adapters.is_empty() && self.left_out.iter().any(|it| it.reason.starts_with(PROBE_FAILED))
+    }
+}
+
+const PROBE_FAILED: &str = "it couldn't run a test shader";
 
 fn take_survey() -> Result<Survey> {
     let instance = Instance::shared()?;
@@ -97,7 +108,7 @@ fn examine(
             "its driver ({driver}) silently leaves loops after 65,535 laps, which gives wrong results; \
              lavapipe from Mesa 25 or later runs them in full"
         ),
-        Err(why) => format!("it couldn't run a test shader: {why}"),
+        Err(why) => format!("{PROBE_FAILED}: {why}"),
     };
     Err(LeftOut { name: adapter.description.name, reason })
 }

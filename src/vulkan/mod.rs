@@ -33,7 +33,7 @@ mod statistics;
 mod timestamps;
 mod turns;
 
-pub use adapter::{Adapter, LeftOut, survey};
+pub use adapter::{Adapter, LeftOut, Survey, survey};
 pub use addresses::Window;
 pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};

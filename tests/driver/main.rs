@@ -39,6 +39,7 @@ mod slices;
 mod spirv;
 mod stalls;
 mod svm;
+mod threads;
 mod time_limit;
 mod trace;
 mod unbuilt_binaries;

@@ -92,7 +92,7 @@ fn threads_that_enqueue_and_wait_on_one_queue_see_their_own_results() {
                 let (log, ran) = mpsc::channel();
                 let first = rig.add(&order, noting(&log, 1), &[]);
                 rig.add(&order, Job::Slow(Box::new(move || log.send(2).or(Ok(())))), &[]);
-                rig.scheduler.finish(&order);
+                rig.scheduler.finish(&order).unwrap();
                 assert_eq!((first.status(), ran.try_iter().collect()), (CL_COMPLETE, vec![1, 2]));
             })
         };
@@ -166,7 +166,7 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
         let jobs = [kernel_in_portions(2, || ()), kernel(|| ()), Job::Slow(Box::new(|| Ok(()))), kernel(|| ())];
         let events = jobs.map(|job| rig.add(&order, job, &[]));
         let statuses = events.each_ref().map(|event| callback(&rig, event, CL_COMPLETE));
-        rig.scheduler.finish(&order);
+        rig.scheduler.finish(&order).unwrap();
         assert_eq!(statuses.map(|it| it.recv().unwrap()), events.map(|event| event.status()));
         assert!(waiter.join().unwrap() < 0 && breaker.join().unwrap() < 0);
     });
@@ -181,7 +181,7 @@ fn what_lists_a_refused_command_never_runs_and_the_queue_goes_on() {
         for number in 1..4 {
             chain.push(rig.add(&order, noting(&log, number), &[&chain[number as usize - 1]]));
         }
-        rig.scheduler.finish(&order);
+        rig.scheduler.finish(&order).unwrap();
         breaker.join().unwrap();
         assert_eq!(rig.wait(&rig.add(&order, kernel(|| ()), &[])), CL_COMPLETE);
         let complete = chain.iter().take_while(|event| event.status() == CL_COMPLETE).count();

@@ -246,6 +246,11 @@ impl<W> Graph<W> {
         self.settle();
     }
 
+    /// Fails a command, unless it has started.
+    pub fn cancel(&mut self, command: &Event, code: i32) {
+        command.node().into_iter().for_each(|id| self.fail(id, code));
+    }
+
     /// Fails all of a lane's commands that aren't taken, and all that are added later.
     pub fn lose(&mut self, lane: usize, code: i32) {
         let ready = std::mem::replace(&mut self.ready[lane], Ready { lost: Some(code), ..Ready::default() });

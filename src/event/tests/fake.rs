@@ -151,7 +151,7 @@ impl Rig {
 
     /// Gives the final status.
     pub fn wait(&self, event: &Arc<Event>) -> i32 {
-        self.scheduler.wait("a wait", std::slice::from_ref(event));
+        self.scheduler.wait("a wait", std::slice::from_ref(event)).unwrap();
         event.status()
     }
 

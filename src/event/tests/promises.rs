@@ -156,7 +156,7 @@ fn device_loss_fails_all_its_commands_and_none_of_another_devices() {
         rig.lane.device.with(|device| device.is_lost = true);
         assert_eq!(waiter.join().unwrap(), CL_OUT_OF_RESOURCES);
     });
-    rig.scheduler.finish(&held_order);
+    rig.scheduler.finish(&held_order).unwrap();
     assert_eq!(statuses.iter().collect::<Vec<_>>(), [CL_OUT_OF_RESOURCES; 12]);
     assert_eq!(rig.add(&Order::default(), nothing(), &[]).status(), CL_OUT_OF_RESOURCES);
     assert_eq!(other.wait(&following), CL_COMPLETE);

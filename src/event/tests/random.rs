@@ -169,7 +169,7 @@ fn run(rigs: &[Rig; 2], seed: u64) {
                 continue;
             }
             4 if program.unset.is_empty() => {
-                rig.scheduler.finish(&queues[queue].order);
+                rig.scheduler.finish(&queues[queue].order).unwrap();
                 assert!(queues[queue].commands.iter().all(|&item| program.items[item].event.is_finished()));
                 continue;
             }
@@ -184,7 +184,7 @@ fn run(rigs: &[Rig; 2], seed: u64) {
     }
     // Half of the programs never wait, so the layer's own threads must finish them.
     if program.random.bool() {
-        queues.iter().for_each(|queue| rigs[0].scheduler.finish(&queue.order));
+        queues.iter().for_each(|queue| rigs[0].scheduler.finish(&queue.order).unwrap());
     }
     eventually(|| program.items.iter().all(|item| item.event.is_finished()));
     eventually(|| program.history.lock().callbacks.len() >= 3 * program.watched.len());
