@@ -6,6 +6,7 @@ use super::guard::{self, Guard};
 use super::kernel::{Value, place_local_arguments};
 use super::pace::Pace;
 use super::pipelines::{Missing, Slot};
+use super::printf::Output;
 use super::queue::Task;
 use super::range::NdRange;
 use super::storage::Residence;
@@ -14,12 +15,10 @@ use super::work::Work;
 use super::{Kernel, Memory, Queue, addressed};
 use crate::error::{Result, bail, ensure, error};
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::vulkan::{Batch, Scratch, Variant, View};
+use crate::vulkan::{Batch, Variant, View};
 use opencl_sys::CL_MEM_READ_ONLY;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, ImageUse};
 
 /// Work-items that a GPU gets through in about the time of the smallest launch.
@@ -38,7 +37,8 @@ pub struct Launch {
     /// One for each image argument. `buffers` keeps them valid.
     views: Vec<View>,
     windows: Windows,
-    printed: Option<Scratch>,
+    /// Present where the kernel prints.
+    output: Option<Box<Output>>,
     guard: Option<Box<Guard>>,
     /// Present where launches go in slices.
     pace: Option<Box<Pace>>,
@@ -98,7 +98,7 @@ impl Launch {
             buffers: SmallVec::new(),
             views: Vec::new(),
             windows: Windows::new(code.signature()),
-            printed: None,
+            output: code.signature().hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
             guard: None,
             pace: None,
         };
@@ -137,7 +137,7 @@ impl Launch {
             buffers: self.buffers.clone(),
             views: self.views.clone(),
             windows: self.windows.clone(),
-            printed: None,
+            output: self.output.as_ref().map(|output| output.again()),
             guard: None,
             pace: self.pace.as_ref().map(|pace| pace.again()),
             ..*self
@@ -248,7 +248,7 @@ impl Launch {
 
     /// A guarded launch may fail as it runs, and what lists it mustn't start before that is known.
     pub fn ends_on_host(&self) -> bool {
-        self.uses(Hidden::Printf) || self.uses(Hidden::Control)
+        self.output.is_some() || self.uses(Hidden::Control)
     }
 
     fn uses(&self, hidden: Hidden) -> bool {
@@ -257,16 +257,15 @@ impl Launch {
 
     pub fn weight(&self) -> usize {
         // Each launch that prints takes a large buffer.
-        let printing = if self.uses(Hidden::Printf) { BATCH_WEIGHT / 4 } else { 0 };
+        let printing = if self.output.is_some() { BATCH_WEIGHT / 4 } else { 0 };
         (self.range.items() / ITEMS_PER_WEIGHT).max(printing.into()) as usize
     }
 
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
         let (signature, range) = (self.code.signature(), &self.range);
         self.windows.set(signature, Binding::Data, self.code.data_address(), self.code.data_bytes());
-        if self.uses(Hidden::Printf) {
-            let printed_before = self.pace.as_ref().map_or(0, |pace| pace.printed.load(Relaxed));
-            let buffer = *self.printed.insert(printf_buffer(batch, printed_before)?);
+        let printed = self.output.as_mut().map(|output| output.record(batch)).transpose()?;
+        if let Some(buffer) = printed {
             self.windows.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
         }
         if self.uses(Hidden::Control) {
@@ -283,7 +282,7 @@ impl Launch {
         };
         put(&mut self.block, &|hidden| match hidden {
             Hidden::Data => Some(self.code.data_address()),
-            Hidden::Printf => self.printed.map(|buffer| batch.address(buffer)),
+            Hidden::Printf => printed.map(|buffer| batch.address(buffer)),
             Hidden::GlobalOffset(axis) => Some(range.offset[axis as usize]),
             Hidden::GlobalSize(axis) => Some(range.global[axis as usize]),
             Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
@@ -323,31 +322,16 @@ impl Launch {
         Ok(())
     }
 
-    pub fn finish(&self, batch: &Batch) -> Result<()> {
-        self.print(batch);
-        let Some(guard) = &self.guard else { return Ok(()) };
+    pub fn finish(&mut self, batch: &Batch) -> Result<()> {
         let goes_on = self.pace.as_ref().is_some_and(|pace| pace.goes_on());
-        guard.verdict(batch, self.code.signature(), &self.block, goes_on)
-    }
-
-    fn print(&self, batch: &Batch) {
-        let Some(buffer) = self.printed.map(|buffer| batch.bytes(buffer)) else { return };
-        let reserved = buffer.part(RESERVED_OFFSET as usize, 4).to_vec().try_into().map_or(0, u32::from_le_bytes);
-        if let Some(pace) = self.pace.as_ref().filter(|pace| pace.goes_on()) {
-            pace.printed.store(pace.printed.load(Relaxed).saturating_add(reserved), Relaxed);
+        self.output.iter_mut().for_each(|output| output.print(batch, &self.code));
+        let guard = self.guard.as_ref();
+        let verdict = guard.map_or(Ok(()), |guard| guard.verdict(batch, self.code.signature(), &self.block, goes_on));
+        if !goes_on || verdict.is_err() {
+            self.output.iter().for_each(|output| output.report_loss(&self.code));
         }
-        self.code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());
+        verdict
     }
-}
-
-/// The slices of a launch share the room that it would have had.
-fn printf_buffer(batch: &mut Batch, printed_before: u32) -> Result<Scratch> {
-    let capacity = super::printf::CAPACITY.saturating_sub(printed_before);
-    let buffer = batch.scratch(HEADER_BYTES as usize + capacity as usize)?;
-    for (offset, word) in [(RESERVED_OFFSET, 0), (CAPACITY_OFFSET, capacity)] {
-        batch.bytes(buffer).part(offset as usize, 4).write(&word.to_le_bytes());
-    }
-    Ok(buffer)
 }
 
 /// Each amount is a pipeline to compile, so amounts that arguments decide go up in steps of at most a quarter.

@@ -12,7 +12,6 @@ use crate::vulkan::Description;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
 use vulcl_interface::{ArgumentKind, Kernel};
 
 /// Two frames of a desktop, and a twentieth of what i915 allows. The device idles for well under 1% between slices.
@@ -85,8 +84,6 @@ pub struct Pace {
     /// The nanoseconds of the slices so far, and when the first started.
     spent: u64,
     started: Option<u64>,
-    /// The bytes of the printf buffer that earlier slices asked for.
-    pub printed: AtomicU32,
 }
 
 impl Pace {
@@ -101,8 +98,8 @@ impl Pace {
 
     fn new(budget: u64, class: u64, groups: u64, least: u64) -> Self {
         let most = groups / FIRST_SLICES;
-        let (slice, spent, started, printed) = Default::default();
-        Self { budget, class, groups, least, most, size: least, slice, is_timed: true, spent, started, printed }
+        let (slice, spent, started) = Default::default();
+        Self { budget, class, groups, least, most, size: least, slice, is_timed: true, spent, started }
     }
 
     /// For another launch of the same kernel with the same arguments.

@@ -1,6 +1,6 @@
 //! A kernel's output on the host's standard output.
 
-use support::{Context, in_child};
+use support::{ChildOutput, Context, in_child, rerun, role};
 
 #[test]
 fn output_takes_its_place_among_the_hosts_own() {
@@ -39,10 +39,37 @@ fn each_call_prints_whole_or_returns_an_error() {
     })
     .assert_success();
     let [printed, succeeded] = [&output.stdout, &output.stderr].map(|text| {
-        let mut lines: Vec<_> = text.lines().collect();
+        let mut lines: Vec<_> = text.lines().filter(|line| !line.starts_with("vulcl: ")).collect();
         lines.sort_unstable();
         lines
     });
     assert!(printed == succeeded);
     assert_eq!(printed.len(), 2_000_000 / 28);
+}
+
+#[test]
+fn each_launch_and_replay_tells_how_many_calls_were_lost() {
+    const ITEMS: usize = 150_000;
+    const FITTING: usize = 2_000_000 / 20;
+    let message = format!(
+        "kernel `flood` filled its buffer of 2000000 bytes: the output of {} of its printf calls was lost",
+        ITEMS - FITTING
+    );
+    let (context, messages) = Context::listening();
+    if role().is_some() {
+        let source = r#"kernel void flood(void) { printf("@%d\n", (int)get_global_id(0)); }"#;
+        let (queue, kernel) = (context.queue(), context.build(source, "").kernel("flood"));
+        let buffer = queue.command_buffer();
+        buffer.launch(&kernel, ITEMS, &[]);
+        buffer.finalize();
+        queue.launch(&kernel, FITTING, &[]).wait();
+        queue.launch(&kernel, ITEMS, &[]).wait();
+        (0..2).for_each(|_| queue.replay(&buffer, &[]).wait());
+        return messages.iter().take(3).for_each(|told| assert_eq!(told, message));
+    }
+    for slice_ms in ["0", "1"] {
+        let output = ChildOutput::of(rerun("child").env("VULCL_SLICE_MS", slice_ms)).assert_success();
+        assert_eq!(output.stderr, format!("vulcl: {message}\n").repeat(3));
+        assert_eq!(output.stdout.matches('@').count(), 4 * FITTING);
+    }
 }

@@ -1,8 +1,8 @@
 //! The buffer that `printf` writes, all in little-endian 32-bit words.
 //!
-//! It opens with two words: the bytes reserved so far, and the bytes that there is room for after these two. Records
-//! follow, back to back. A call that doesn't fit returns -1, and lowers the second word to where its record would have
-//! begun. So the records take the smaller of the two counts, and output was lost where the first is the larger.
+//! It opens with three words: the bytes reserved so far, the bytes that there is room for after these three, and the
+//! number of calls that were lost. Records follow, back to back. A call that doesn't fit returns -1, counts itself, and
+//! lowers the second word to where its record would have begun. So the records take the smaller of the first two.
 //!
 //! | Words | A record holds |
 //! |---|---|
@@ -15,7 +15,10 @@
 
 pub const RESERVED_OFFSET: u64 = 0;
 pub const CAPACITY_OFFSET: u64 = 4;
-pub const HEADER_BYTES: u64 = 8;
+pub const LOST_OFFSET: u64 = 8;
+pub const HEADER_BYTES: u64 = 12;
+/// The count of lost calls stands still from about here, so it can't wrap around.
+pub const MOST_LOST: u32 = 1 << 31;
 
 /// An argument as it was passed: a scalar `char` arrives as an `int`, and a `float` as a `double` on devices that
 /// have one.

@@ -7,14 +7,14 @@ use super::scalars::Piece;
 use crate::error::{Result, error};
 use crate::llvm::{AtomicOp, Value};
 use rspirv::spirv::Op;
-use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, RESERVED_OFFSET, Shape};
+use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, LOST_OFFSET, MOST_LOST, RESERVED_OFFSET, Shape};
 use vulcl_interface::{Binding, Hidden};
 
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn printf(&mut self, call: Value<'m>) -> Result<Val> {
         let record = self.record(call)?;
         let bytes = record.iter().map(|piece| piece.bits / 8).sum::<u32>();
-        let [reserved, capacity, records] = [RESERVED_OFFSET, CAPACITY_OFFSET, HEADER_BYTES]
+        let [reserved, capacity, lost, records] = [RESERVED_OFFSET, CAPACITY_OFFSET, LOST_OFFSET, HEADER_BYTES]
             .map(|offset| self.in_record(Binding::Printf, Hidden::Printf, offset));
         let (result, failure, success) =
             (self.spirv.variable(Prim::U32), self.spirv.word(u32::MAX), self.spirv.word(0));
@@ -36,7 +36,18 @@ impl<'m> Emitter<'_, 'm> {
         self.atomic(&capacity, Prim::U32, Atomic::Update(AtomicOp::LLVMAtomicRMWBinOpUMin, start));
         self.spirv.end();
         self.spirv.end();
-        Ok(self.spirv.get(result))
+
+        let result = self.spirv.get(result);
+        let has_failed = self.spirv.compare(Op::IEqual, result, failure);
+        self.spirv.begin_if(has_failed);
+        let (count, most) = (self.atomic(&lost, Prim::U32, Atomic::Load), self.spirv.word(MOST_LOST));
+        let is_counting = self.spirv.compare(Op::ULessThan, count, most);
+        self.spirv.begin_if(is_counting);
+        let one = self.spirv.word(1);
+        self.atomic(&lost, Prim::U32, Atomic::Update(AtomicOp::LLVMAtomicRMWBinOpAdd, one));
+        self.spirv.end();
+        self.spirv.end();
+        Ok(result)
     }
 
     fn record(&mut self, call: Value<'m>) -> Result<Vec<Piece>> {

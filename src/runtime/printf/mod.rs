@@ -5,6 +5,9 @@
 
 mod c_library;
 mod conversion;
+mod output;
+
+pub use output::Output;
 
 use c_library::Number;
 use conversion::Conversion;
@@ -38,7 +41,7 @@ pub fn print(buffer: &[u8], strings: Strings) {
 fn render(mut buffer: &[u8], strings: Strings) -> Vec<u8> {
     let _locale = c_library::PlainLocale::enter();
     let Some(header) = buffer.split_off(..HEADER_BYTES as usize) else { return Vec::new() };
-    let (reserved, room) = (little_endian(&header[..4]), little_endian(&header[4..]));
+    let (reserved, room) = (little_endian(&header[..4]), little_endian(&header[4..8]));
     let mut records = &buffer[..buffer.len().min(reserved.min(room) as usize)];
     let mut text = Vec::new();
     while !records.is_empty() {
@@ -51,9 +54,6 @@ fn render(mut buffer: &[u8], strings: Strings) -> Vec<u8> {
             Some(format) => render_call(&mut text, format, arguments, strings),
             None => tracing::warn!("a printf format isn't a constant string of the program"),
         }
-    }
-    if reserved > room {
-        tracing::warn!("the printf buffer of {CAPACITY} bytes is full; calls that didn't fit returned -1");
     }
     text
 }
@@ -140,7 +140,7 @@ mod tests {
     fn call(arguments: &[Vec<u8>]) -> Vec<u8> {
         let arguments = arguments.concat();
         let size = (12 + arguments.len() as u32).to_le_bytes();
-        [&size[..], &CAPACITY.to_le_bytes(), &size, &(ADDRESS + 5).to_le_bytes(), &arguments].concat()
+        [&size[..], &CAPACITY.to_le_bytes(), &[0; 4], &size, &(ADDRESS + 5).to_le_bytes(), &arguments].concat()
     }
 
     fn printed(format: &str, arguments: &[Vec<u8>]) -> String {
