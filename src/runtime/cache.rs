@@ -33,7 +33,8 @@ static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
 
 /// A key for everything that a result depends on.
 pub fn key(parts: &impl serde::Serialize) -> Key {
-    postcard::to_io(parts, blake3::Hasher::new()).expect("a hasher takes any bytes").finalize()
+    // A hasher is several times faster on one slice than on the few bytes at a time that postcard would give it.
+    blake3::hash(&postcard::to_extend(parts, Vec::with_capacity(1024)).expect("a vector takes any bytes"))
 }
 
 pub fn is_on() -> bool {
@@ -68,8 +69,12 @@ impl Cache {
 
     fn load(&self, key: &Key) -> Option<Vec<u8>> {
         let mut file = File::open(self.path(key)).ok()?;
+        // Knowing the length saves the system calls by which `read_to_end` would find it.
+        let length = usize::try_from(file.metadata().ok()?.len()).ok()?.checked_sub(blake3::OUT_LEN)?;
         let (mut checksum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
-        file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut contents)).ok()?;
+        contents.try_reserve_exact(length).ok()?;
+        contents.resize(length, 0);
+        file.read_exact(&mut checksum).and_then(|()| file.read_exact(&mut contents)).ok()?;
         let _ = file.set_modified(SystemTime::now());
         (blake3::keyed_hash(key.as_bytes(), &contents) == checksum).then_some(contents)
     }
