@@ -55,6 +55,16 @@ fn included_files_and_those_that_would_hide_them_count() {
 }
 
 #[test]
+fn a_file_that_hides_a_header_of_clangs_counts() {
+    Workshop::run(&[], |workshop| {
+        let source = format!("#include <iso646.h>\n{}", answering("6 bitand 3"));
+        assert!(compiles(workshop, &source, "", 2) && !compiles(workshop, &source, "", 2));
+        fs::write("iso646.h", "#define bitand +").unwrap();
+        assert!(compiles(workshop, &source, "", 9));
+    });
+}
+
+#[test]
 fn a_program_that_reads_the_clock_is_not_cached() {
     Workshop::run(&[], |workshop| {
         (0..2).for_each(|_| assert!(compiles(workshop, &answering("sizeof __TIME__"), "", 9)));

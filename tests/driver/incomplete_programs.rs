@@ -1,4 +1,4 @@
-//! A program that isn't all there, or whose parts don't fit, is an error and never a program with less in it.
+//! A program that isn't all there is an error, and never a program with less in it.
 
 use crate::building::*;
 use support::cl::*;

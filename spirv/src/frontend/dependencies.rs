@@ -17,6 +17,9 @@ use vulcl_interface::{Dependency, Failure, Tool};
 /// A source that names one of these may translate differently with the same files.
 const UNREPEATABLE: &[&[u8]] = &[b"__DATE__", b"__TIME__", b"__TIMESTAMP__", b"__has_include"];
 
+/// The header that clang includes in every OpenCL source.
+const DEFAULT_HEADER: &str = "opencl-c-base.h";
+
 /// File times come from a clock that lags by up to a scheduler tick.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
@@ -57,7 +60,7 @@ impl Recorder {
             included.partition(|path| resources.as_ref().is_some_and(|folder| path.starts_with(folder)));
 
         let mut tools = libraries;
-        tools.extend(clangs.into_iter().map(|header| Tool::new(vec![header.into()])));
+        tools.extend(clangs.iter().map(|header| Tool::new(vec![header.into()])));
         // What was started may be a script that runs the real clang.
         if let Some(program) = command_line.first().map(|path| directory.join(path))
             && let real = Tool::new(vec![program.clone().into()])
@@ -66,7 +69,9 @@ impl Recorder {
             tools.push(real);
             tools.extend(toolchain::libraries_of(&program)?);
         }
-        let (dependencies, repeatable) = self.dependencies(source, users)?;
+        // A file of the user's can come to hide a header of clang's that the source asks for.
+        let asked_for = clangs.iter().filter_map(|path| path.file_name()).filter(|name| *name != DEFAULT_HEADER);
+        let (dependencies, repeatable) = self.dependencies(source, &users, asked_for.map(Path::new).collect())?;
         let repeatable = repeatable && !tools.iter().any(|tool| self.has_changed_meanwhile(tool));
         tools.push(clang.clone());
         Ok(Translation { bitcode, dependencies, tools, repeatable })
@@ -80,13 +85,19 @@ impl Recorder {
     }
 
     /// The user's files that the result depends on, and whether they are all that it does.
-    fn dependencies(&self, source: &Source, included: Vec<PathBuf>) -> io::Result<(Vec<Dependency>, bool)> {
+    fn dependencies(
+        &self,
+        source: &Source,
+        included: &[PathBuf],
+        other_names: Vec<&Path>,
+    ) -> io::Result<(Vec<Dependency>, bool)> {
         let (directory, options) = (Path::new(&source.request.working_directory), source.options);
         // An include is sought beside the file that names it, then along the path. Any of those may gain a file.
         let mut searched: BTreeSet<_> = options.include_directories.iter().map(|path| directory.join(path)).collect();
         searched.insert(directory.into());
         searched.extend(included.iter().filter_map(|path| Some(path.parent()?.to_owned())));
         let names = included.iter().flat_map(|path| searched.iter().filter_map(|base| path.strip_prefix(base).ok()));
+        let names = names.chain(other_names.iter().copied());
         let mut paths: BTreeSet<_> = names.flat_map(|name| searched.iter().map(move |base| base.join(name))).collect();
         paths.extend(included.iter().cloned());
 

@@ -10,13 +10,15 @@ use std::collections::HashSet;
 /// `bound` is the header's, which is above every id. The error says what is missing.
 pub fn check(instructions: &[Instruction], bound: u32) -> Result<(), String> {
     let ids: HashSet<_> = instructions.iter().map(|it| it.result).filter(|&id| id != 0).collect();
-    let contents = contents(instructions)?;
+    let functions = defined_functions(instructions)?;
+    let variables = instructions.iter().take_while(|it| it.op != Op::Function).filter(|it| it.op == Op::Variable);
+    let contents: HashSet<_> = variables.map(|it| it.result).chain(functions.iter().copied()).collect();
     // Some producers leave the name or decoration of what they have deleted. So that counts as a loss only where the
     // header promises more ids too.
     let lacks_last_id = !ids.contains(&bound.saturating_sub(1)) && bound > 1;
     for &Instruction { op, operands, .. } in instructions {
         let missing = match (op, operands) {
-            (Op::EntryPoint, [_, function, _, ..]) => Some(function).filter(|id| !contents.contains(id)),
+            (Op::EntryPoint, [_, function, _, ..]) => Some(function).filter(|id| !functions.contains(id)),
             (Op::EntryPoint, _) => return Err("an entry point lacks its function or its name".into()),
             (Op::FunctionCall, [function, ..]) => Some(function).filter(|id| !ids.contains(id)),
             (Op::Decorate, [id, kind, .., linkage]) if *kind == Decoration::LinkageAttributes as u32 => {
@@ -44,18 +46,17 @@ pub fn check(instructions: &[Instruction], bound: u32) -> Result<(), String> {
     Ok(())
 }
 
-/// The variables, and the functions that have a body.
-fn contents(instructions: &[Instruction]) -> Result<HashSet<u32>, String> {
-    let (mut contents, mut function) = (HashSet::new(), None);
+/// Those that have a body.
+fn defined_functions(instructions: &[Instruction]) -> Result<HashSet<u32>, String> {
+    let (mut defined, mut open) = (HashSet::new(), None);
     for it in instructions {
-        match (it.op, function) {
-            (Op::Variable, None) => _ = contents.insert(it.result),
-            (Op::Function, None) => function = Some(it.result),
+        match (it.op, open) {
+            (Op::Function, None) => open = Some(it.result),
             (Op::Function, Some(_)) => break,
-            (Op::Label, Some(id)) => _ = contents.insert(id),
-            (Op::FunctionEnd, _) => function = None,
+            (Op::Label, Some(id)) => _ = defined.insert(id),
+            (Op::FunctionEnd, _) => open = None,
             _ => {}
         }
     }
-    function.map_or(Ok(contents), |id| Err(format!("function %{id} has no end")))
+    open.map_or(Ok(defined), |id| Err(format!("function %{id} has no end")))
 }
