@@ -42,7 +42,7 @@ impl Module {
             device: device.clone(),
             gpu: gpu.clone(),
             executable: executable.clone(),
-            data: (!segment.bytes.is_empty()).then(upload).transpose()?.map(Arc::new),
+            data: (!segment.bytes.is_empty()).then(upload).transpose()?,
             codes: Mutex::new(vec![None; executable.kernels.len()]),
         })))
     }

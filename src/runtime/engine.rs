@@ -165,7 +165,7 @@ impl event::Device for Executor {
             }
         }
         let began = self.last_end.as_ref().map_or(0, |_| clock::now());
-        Ok((self.gpu.queue().submit(&mut batch)?, Submitted { batch, timestamps, began }))
+        Ok((self.gpu.submit(&mut batch)?, Submitted { batch, timestamps, began }))
     }
 
     fn has_reached(&self, value: u64) -> Result<bool> {

@@ -7,7 +7,7 @@ use super::storage::Residence;
 use super::work::Work;
 use super::{Context, Memory, Queue};
 use crate::error::{Result, bail, ensure, error};
-use crate::vulkan::{Format, Geometry, ImageSupport, Resource, TexelView, View};
+use crate::vulkan::{Format, Geometry, ImageSupport, View};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -16,8 +16,8 @@ use vulcl_interface::{IMAGE_WORDS, ImageKind};
 
 pub struct Image {
     pub geometry: Geometry,
-    /// For an image of a buffer: its view of each residence, by the residence's address.
-    views: Mutex<Vec<(usize, TexelView)>>,
+    /// Its view of each residence, by the residence's address.
+    views: Mutex<Vec<(usize, View)>>,
 }
 
 impl Image {
@@ -100,17 +100,12 @@ impl Image {
 
     /// `origin` is where the image starts in the residence.
     pub fn view(&self, residence: &Residence, origin: usize) -> Result<View> {
-        let buffer = match residence.resource() {
-            Resource::Image(image) => return Ok(image.view()),
-            Resource::Buffer(buffer) => buffer,
-        };
         let (mut views, key) = (self.views.lock(), std::ptr::from_ref(residence).addr());
         if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
-            return Ok(known.view());
+            return Ok(known.clone());
         }
-        let texels = TexelView::new(buffer, origin, self.geometry)?;
-        let view = texels.view();
-        views.push((key, texels));
+        let view = View::new(&residence.engine.device.gpu, residence.resource(), origin, self.geometry)?;
+        views.push((key, view.clone()));
         Ok(view)
     }
 }

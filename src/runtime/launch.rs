@@ -34,7 +34,7 @@ pub struct Launch {
     /// Its hidden arguments are filled in while it is recorded.
     block: SmallVec<[u8; 96]>,
     buffers: SmallVec<[Arc<Memory>; 6]>,
-    /// One for each image argument. `buffers` keeps them valid.
+    /// One for each image argument.
     views: Vec<View>,
     windows: Windows,
     /// Present where the kernel prints.
@@ -121,11 +121,26 @@ impl Launch {
         launch.pipelines = launch.variants().map(|variant| code.variants.slot(variant)).collect();
         let empty = launch.pipelines.iter().filter(|slot| slot.pipeline().is_none());
         let missing = empty.map(|slot| Missing { code: code.clone(), slot: slot.clone() }).collect();
+        // The copy holds the memory objects, even if the launch fails meanwhile.
+        let viewer = launch.lacks_views().then(|| launch.again());
         let task = match visitors.is_empty() {
             true => Task::new(Work::Launch(launch).into_job()),
             false => Task::routine(queue.engine().clone(), move || launch.again().run_with(&visitors)),
         };
-        task.needing(missing, queue)
+        let mut task = task.needing(missing, queue)?;
+        if let Some(viewer) = viewer {
+            task = task.after_step("the making of its images' views", Box::new(move || viewer.make_views()));
+        }
+        Ok(task)
+    }
+
+    /// Whether recording it may wait for the device, until [`Self::make_views`] has.
+    pub fn lacks_views(&self) -> bool {
+        !self.views.iter().all(View::is_made)
+    }
+
+    pub fn make_views(&self) -> Result<()> {
+        self.views.iter().try_for_each(View::make)
     }
 
     /// The same launch, as it was before it ran.

@@ -3,6 +3,7 @@
 //! Where submissions must stay short, runs are short too, and a run's recording is used only while the run is known
 //! to be quick. Until then its commands go one by one, as if they were enqueued, and so get measured.
 
+use super::launch::Launch;
 use super::pace;
 use super::pipelines::Missing;
 use super::work::Work;
@@ -75,12 +76,17 @@ impl Entry {
     }
 }
 
+fn launches(entries: &[Entry]) -> impl Iterator<Item = &Launch> {
+    entries.iter().filter_map(|entry| if let Work::Launch(launch) = entry.work()? { Some(launch) } else { None })
+}
+
 impl Plan {
     /// Takes the entries, unless it fails.
     pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>, missing: Vec<Missing>) -> Result<Self> {
         static PLANS: AtomicU64 = AtomicU64::new(1);
         let budget = pace::budget(&gpu.description);
-        let runs = if missing.is_empty() { Run::all(gpu, entries)?.into() } else { OnceLock::new() };
+        let is_complete = missing.is_empty() && !launches(entries).any(Launch::lacks_views);
+        let runs = if is_complete { Run::all(gpu, entries)?.into() } else { OnceLock::new() };
         let works = || entries.iter().filter_map(Entry::work);
         let mut names = pace::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
         names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
@@ -104,6 +110,7 @@ impl Plan {
     /// Records the runs, unless that is done. The missing pipelines must be there by now.
     pub fn record(&self) -> Result<()> {
         if !self.is_recorded() {
+            launches(&self.entries).try_for_each(Launch::make_views)?;
             let runs = Run::all(&self.gpu, &self.entries)?;
             self.runs.get_or_init(|| runs);
         }

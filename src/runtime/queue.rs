@@ -35,7 +35,7 @@ pub struct Task {
     routine: Option<Routine>,
     /// In a queue that is out of order.
     place: Place,
-    /// Present while pipelines that it needs are being compiled.
+    /// Present while pipelines or views that it needs are being made.
     prelude: Option<Box<Prelude>>,
     subject: Subject,
 }
@@ -45,8 +45,8 @@ pub struct Task {
 struct Prelude {
     missing: Vec<Missing>,
     compilations: Vec<Arc<event::Event>>,
-    /// Runs after the compilations.
-    recording: Option<HostStep>,
+    /// Runs after the compilations. It has a name for stall reports.
+    step: Option<(&'static str, HostStep)>,
 }
 
 impl Task {
@@ -68,14 +68,14 @@ impl Task {
     pub(super) fn needing(mut self, missing: Vec<Missing>, queue: &Queue) -> Result<Self> {
         if !missing.is_empty() {
             let compilations = missing.iter().filter_map(|it| it.request(queue).transpose()).collect::<Result<_>>()?;
-            self.prelude = Some(Box::new(Prelude { missing, compilations, recording: None }));
+            self.prelude = Some(Box::new(Prelude { missing, compilations, step: None }));
         }
         Ok(self)
     }
 
-    /// Has a command buffer recorded for Vulkan once the pipelines of [`Self::needing`] are there.
-    pub(super) fn after_recording(mut self, recording: HostStep) -> Self {
-        self.prelude.get_or_insert_default().recording = Some(recording);
+    /// Has a slow step run first, once the pipelines of [`Self::needing`] are there.
+    pub(super) fn after_step(mut self, name: &'static str, step: HostStep) -> Self {
+        self.prelude.get_or_insert_default().step = Some((name, step));
         self
     }
 
@@ -165,10 +165,10 @@ impl Queue {
         let engine = task.engine.as_ref().unwrap_or(&self.engine);
         let label = command::label(kind, task.subject, self.order.id, self.device.number, wait_list);
         let extended = task.prelude.map(|prelude| {
-            let Some(step) = prelude.recording else { return [wait_list, &prelude.compilations].concat() };
+            let Some((name, step)) = prelude.step else { return [wait_list, &prelude.compilations].concat() };
             let (job, order, compilations) = (Job::Slow(step), &Order::none(), &prelude.compilations);
             let command = Command { job, order, place: Place::FREE, wait_list: compilations, is_profiled: false };
-            let label = Label { is_hidden: true, ..Label::of("the recording of its commands") };
+            let label = Label { is_hidden: true, ..Label::of(name) };
             [wait_list, &[scheduler().enqueue(engine, command, label)]].concat()
         });
         let (wait_list, properties) = (extended.as_deref().unwrap_or(wait_list), self.properties());

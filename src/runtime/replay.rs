@@ -71,7 +71,7 @@ impl Replay {
             return Ok(task);
         }
         let (task, plan) = (task.needing(plan.missing.clone(), queue)?, plan.clone());
-        Ok(task.after_recording(Box::new(move || plan.record())))
+        Ok(task.after_step("the recording of its commands", Box::new(move || plan.record())))
     }
 
     /// Does each routine, and waits for the device's work between them.

@@ -35,6 +35,18 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
     })
 }
 
+/// As [`write`] for a new resource that the host can't reach. It waits for no other work, so the bytes may arrive later.
+pub fn initialise(gpu: &Gpu, resource: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
+    in_parallel(shape.bytes(), |share| {
+        let mut upload = gpu.upload(resource, shape.bytes());
+        for chunk in chunks(share) {
+            let fill = |bytes: HostBytes| copy(host, bytes, into_scratch(shape, chunk.clone()));
+            upload.put(chunk.len(), fill, out_of_scratch(shape, chunk.clone()))?;
+        }
+        upload.finish()
+    })
+}
+
 pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     if let Some((pinned, offset)) = pinned_side(gpu, buffer, host) {
         let shape = Shape { to: shape.to.shifted(offset), ..shape };

@@ -76,7 +76,7 @@ impl Storage {
 
     /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
     pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
-        let home = Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: size };
+        let home = Residence { resource: Resource::Buffer(buffer.into()), engine: engine.clone(), reserved: size };
         let (image, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
         Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, maps }
     }
@@ -95,13 +95,15 @@ impl Storage {
 
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
         let home = match self.import(&engine.device.gpu) {
-            Some(buffer) => Residence { resource: Resource::Buffer(buffer), engine: engine.clone(), reserved: 0 },
+            Some(buffer) => {
+                Residence { resource: Resource::Buffer(buffer.into()), engine: engine.clone(), reserved: 0 }
+            }
             None => {
                 let home = Residence::new(engine, self)?;
                 if let Some(source) = self.host.or(contents) {
                     let bytes = self.whole().bytes();
                     tracing::debug_span!(target: "vulcl::memory", "initial contents", bytes)
-                        .in_scope(|| home.write(source, self.whole()))?;
+                        .in_scope(|| home.initialise(source, self.whole()))?;
                 }
                 home
             }
@@ -166,9 +168,10 @@ impl Storage {
 impl Residence {
     fn new(engine: &Arc<Engine>, &Storage { size, image, .. }: &Storage) -> Result<Self> {
         engine.device.reserve(size)?;
+        engine.device.gpu.retire_uploads();
         let resource = match image {
             Some(geometry) => Image::new(&engine.device.gpu, geometry).map(Resource::Image),
-            None => engine.device.gpu.buffer(size).map(Resource::Buffer),
+            None => engine.device.gpu.buffer(size).map(|buffer| Resource::Buffer(buffer.into())),
         };
         let resource = resource.inspect_err(|_| engine.device.unreserve(size))?;
         Ok(Self { resource, engine: engine.clone(), reserved: size })
@@ -186,7 +189,11 @@ impl Residence {
 
     /// The buffer, if the host has mapped it in memory that isn't coherent.
     pub fn incoherent(&self) -> Option<&Buffer> {
-        if let Resource::Buffer(buffer) = &self.resource { Some(buffer).filter(|it| !it.is_coherent()) } else { None }
+        if let Resource::Buffer(buffer) = &self.resource {
+            Some(&**buffer).filter(|it| !it.is_coherent())
+        } else {
+            None
+        }
     }
 
     pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
@@ -201,6 +208,14 @@ impl Residence {
         staging::write(&self.engine.device.gpu, &self.resource, host, shape)
             .inspect_err(|why| notice_loss(&self.engine, why))?;
         self.incoherent().map_or(Ok(()), |buffer| buffer.publish(targets()))
+    }
+
+    fn initialise(&self, host: HostBytes, shape: Shape) -> Result<()> {
+        if self.resource.host().is_some() {
+            return self.write(host, shape);
+        }
+        staging::initialise(&self.engine.device.gpu, &self.resource, host, shape)
+            .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
     /// Copies to another residence by way of the host.
@@ -224,6 +239,7 @@ pub fn sources(shape: Shape) -> impl Iterator<Item = Range<usize>> {
 
 impl Drop for Residence {
     fn drop(&mut self) {
+        self.engine.device.gpu.cancel_upload(&self.resource);
         self.engine.device.unreserve(self.reserved);
     }
 }

@@ -22,7 +22,7 @@ impl From<&Buffer> for Side<'_> {
 impl<'a> From<&'a Resource> for Side<'a> {
     fn from(resource: &'a Resource) -> Self {
         match resource {
-            Resource::Buffer(buffer) => buffer.into(),
+            Resource::Buffer(buffer) => buffer.as_ref().into(),
             Resource::Image(image) => Self::Texels(image),
         }
     }

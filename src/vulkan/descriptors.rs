@@ -1,7 +1,7 @@
 //! The one descriptor set of a kernel with images or bound buffers, as [`vulcl_interface`] lays it out.
 
 use super::device::Device;
-use super::image::{RawView, View};
+use super::view::{RawView, View};
 use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window, exit};
 use crate::error::{Result, ensure};
 use ash::vk::{self, DescriptorType as Type};
@@ -115,11 +115,11 @@ impl Sets {
         // SAFETY: the pool is ours alone, and has room.
         let sets = unsafe { self.device.raw.allocate_descriptor_sets(&info) };
         let set = self.device.check("vkAllocateDescriptorSets", sets)?[0];
-        for ((binding, &kind), View(view)) in (FIRST_IMAGE_BINDING..).zip(&layout.images).zip(views) {
+        for ((binding, &kind), view) in (FIRST_IMAGE_BINDING..).zip(&layout.images).zip(views) {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
             // SAFETY: the set is new, and the caller keeps the view until the batch has run.
             let update = |write| unsafe { self.device.raw.update_descriptor_sets(&[write], &[]) };
-            match *view {
+            match view.raw()? {
                 RawView::Buffer(view) => update(write.texel_buffer_view(&[view])),
                 RawView::Image(view) => {
                     let image = vk::DescriptorImageInfo::default().image_view(view);

@@ -5,7 +5,9 @@ use super::descriptors::Samplers;
 use super::device::Device;
 use super::pinned::Pinned;
 use super::short_copy::ShortCopy;
-use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue};
+use super::uploads::Uploads;
+use super::view::SpentViews;
+use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue, Resource};
 use crate::error::Result;
 use crate::host_memory::HostBytes;
 use std::sync::Arc;
@@ -16,6 +18,9 @@ pub struct Gpu {
     pub(super) samplers: Arc<Samplers>,
     pub(super) pinned: Pinned,
     queues: Vec<Queue>,
+    /// Declared after `queues`, which wait for their batches when they are dropped.
+    pub(super) uploads: Uploads,
+    pub(super) spent_views: Arc<SpentViews>,
     pub(super) pools: Arc<Pools>,
 }
 
@@ -26,7 +31,9 @@ impl Gpu {
         let samplers = Arc::new(Samplers::new(&device)?);
         let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
         let (description, pinned) = (adapter.description.clone(), Pinned::default());
-        let gpu = Self { description, pinned, samplers, queues, pools, device };
+        let spent_views = Arc::new(SpentViews::new(&device, description.pipelines_wait_for_batches));
+        let gpu =
+            Self { description, pinned, samplers, queues, uploads: Uploads::default(), spent_views, pools, device };
         // On shared memory the host does short reads and writes itself.
         if !gpu.description.shares_memory && !gpu.description.target.emulated.addresses {
             _ = gpu.pools.short_copy.set(ShortCopy::new(&gpu)?);
@@ -45,6 +52,7 @@ impl Gpu {
 
     /// Gives back the memory that is kept for buffers to come.
     pub fn free_spares(&self) {
+        self.retire_uploads();
         self.device.free_spares();
     }
 
@@ -53,12 +61,22 @@ impl Gpu {
         &self.queues[0]
     }
 
+    /// The queue for all other batches. It is the same one where the device has no second.
+    pub(super) fn transfer_queue(&self) -> &Queue {
+        &self.queues[self.queues.len() - 1]
+    }
+
+    /// Starts one of the event graph's batches, which the caller keeps until the timeline has reached the value given.
+    pub fn submit(&self, batch: &mut Batch) -> Result<u64> {
+        self.queue().submit(batch, self.flush_uploads()?)
+    }
+
     /// An empty batch, ready to record into.
     pub fn batch(&self) -> Result<Batch> {
         Batch::begin(&self.pools, ash::vk::CommandBufferLevel::PRIMARY)
     }
 
-    /// Records a batch, runs it and waits for it.
+    /// Records a batch, runs it and waits for it, which may mean for any other work. Only slow host steps do this.
     pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Batch, T)> {
         let (running, recorded) = self.start(record)?;
         Ok((running.wait()?, recorded))
@@ -68,8 +86,9 @@ impl Gpu {
     pub fn start<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Running<'_>, T)> {
         let mut batch = self.batch()?;
         let recorded = record(&mut batch)?;
-        let queue = &self.queues[self.queues.len() - 1];
-        Ok((Running { guard: Submission { queue, value: queue.submit(&mut batch)? }, batch }, recorded))
+        let queue = self.transfer_queue();
+        let value = queue.submit(&mut batch, self.flush_uploads()?)?;
+        Ok((Running { guard: Submission { queue, value }, batch }, recorded))
     }
 
     /// A buffer in the memory that suits kernels, with undefined contents. It may not be coherent.
@@ -88,23 +107,26 @@ impl Gpu {
     }
 
     /// A buffer of `size` bytes whose contents may depend on its own device address.
-    pub fn buffer_with(&self, size: usize, alignment: u64, contents: impl FnOnce(u64) -> Vec<u8>) -> Result<Buffer> {
+    pub fn buffer_with(
+        &self,
+        size: usize,
+        alignment: u64,
+        contents: impl FnOnce(u64) -> Vec<u8>,
+    ) -> Result<Arc<Buffer>> {
         let buffer = Buffer::new(&self.device, size, BUFFER_ALIGNMENT.max(alignment as usize), self.placement())?;
-        let contents = contents(buffer.address());
+        let (contents, buffer) = (contents(buffer.address()), Arc::new(buffer));
         if let Some(host) = buffer.host() {
             host.write(&contents);
             buffer.publish(std::iter::once(0..contents.len()))?;
             return Ok(buffer);
         }
+        let target = Resource::Buffer(buffer.clone());
+        let mut upload = self.upload(&target, size);
         for (index, part) in contents.chunks(CHUNK_BYTES).enumerate() {
-            self.run(|batch| {
-                let scratch = batch.scratch(part.len())?;
-                batch.bytes(scratch).write(part);
-                batch.upload(scratch, &buffer, [Region { from: 0, to: index * CHUNK_BYTES, len: part.len() }]);
-                Ok(())
-            })?;
+            let region = Region { from: 0, to: index * CHUNK_BYTES, len: part.len() };
+            upload.put(part.len(), |bytes| bytes.write(part), std::iter::once(region))?;
         }
-        Ok(buffer)
+        upload.finish().map(|()| buffer)
     }
 
     /// A buffer that is the application's own memory, where the device can import its pages.

@@ -1,11 +1,11 @@
-//! Images, which stay in the general layout, and views of buffers as texels.
+//! Images, which stay in the general layout.
 //!
 //! Outside this module an image's texels have byte offsets, as if they lay in a buffer with the image's pitches. So
 //! transfers, staging and maps treat both alike, and only the copy commands here turn offsets back into coordinates.
 
 use super::device::Device;
 use super::{Buffer, Format, Gpu, Region, exit};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::host_memory::HostBytes;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -26,32 +26,30 @@ pub struct Geometry {
 }
 
 /// What a memory object is on a device.
+#[derive(Clone)]
 pub enum Resource {
-    Buffer(Buffer),
-    Image(Image),
+    Buffer(Arc<Buffer>),
+    Image(Arc<Image>),
 }
 
 impl Resource {
+    /// Tells it from all others that exist.
+    pub(super) fn id(&self) -> usize {
+        match self {
+            Self::Buffer(buffer) => Arc::as_ptr(buffer).addr(),
+            Self::Image(image) => Arc::as_ptr(image).addr(),
+        }
+    }
+
     /// The bytes themselves, where the host can reach them.
     pub fn host(&self) -> Option<HostBytes<'_>> {
         if let Self::Buffer(buffer) = self { buffer.host() } else { None }
     }
 }
 
-/// What a descriptor names. It is valid for as long as the image or texel view that gave it.
-#[derive(Clone, Copy)]
-pub struct View(pub(super) RawView);
-
-#[derive(Clone, Copy)]
-pub(super) enum RawView {
-    Image(vk::ImageView),
-    Buffer(vk::BufferView),
-}
-
 pub struct Image {
     device: Arc<Device>,
     pub(super) raw: vk::Image,
-    view: vk::ImageView,
     memory: Option<Allocation>,
     pub(super) geometry: Geometry,
 }
@@ -66,18 +64,15 @@ pub(super) const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 
 impl Image {
     /// The geometry must be within the device's [`super::ImageSupport`]. Its contents are undefined.
-    pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Self> {
+    pub fn new(gpu: &Gpu, geometry: Geometry) -> Result<Arc<Self>> {
         use vk::ImageUsageFlags as Usage;
         let (device, size) = (&gpu.device, geometry.size);
         device.ensure_intact()?;
         let no_room = |why: &dyn std::fmt::Display| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for an image of {size:?} texels: {why}")
         };
-        let (kind, view) = match geometry.kind.view() {
-            ImageView::Volume => (vk::ImageType::TYPE_3D, vk::ImageViewType::TYPE_3D),
-            ImageView::Layers => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D_ARRAY),
-            ImageView::Flat | ImageView::TexelBuffer => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D),
-        };
+        let kind =
+            if geometry.kind.view() == ImageView::Volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D };
         let (layers, _, extent) = geometry.part(Block { corner: [0; 3], size });
         let info = vk::ImageCreateInfo::default()
             .image_type(kind)
@@ -90,7 +85,7 @@ impl Image {
         // SAFETY: the format has these uses, and the extent is within the device's limits.
         let raw = device.check("vkCreateImage", unsafe { device.raw.create_image(&info, None) });
         let raw = raw.map_err(|why| no_room(&why))?;
-        let mut image = Self { device: device.clone(), raw, view: vk::ImageView::null(), memory: None, geometry };
+        let mut image = Self { device: device.clone(), raw, memory: None, geometry };
 
         // SAFETY: the image was just made.
         let requirements = unsafe { device.raw.get_image_memory_requirements(raw) };
@@ -100,63 +95,21 @@ impl Image {
         let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
         let request = AllocationCreateDesc { name: "", requirements, location, linear: false, allocation_scheme };
         let memory = image.memory.insert(device.allocate(&request).map_err(|why| no_room(&why))?);
-        let info = vk::ImageViewCreateInfo::default().image(raw).view_type(view).format(info.format);
-        // SAFETY: the memory meets the image's requirements, and is bound before the view is made.
-        unsafe {
-            device.check("vkBindImageMemory", device.raw.bind_image_memory(raw, memory.memory(), memory.offset()))?;
-            let view = device.raw.create_image_view(&info.subresource_range(WHOLE), None);
-            image.view = device.check("vkCreateImageView", view)?;
-        }
-        gpu.run(|batch| {
-            batch.make_general(&image);
-            Ok(())
+        // SAFETY: the image is unbound, and the memory meets its requirements.
+        device.check("vkBindImageMemory", unsafe {
+            device.raw.bind_image_memory(raw, memory.memory(), memory.offset())
         })?;
+        let image = Arc::new(image);
+        gpu.upload(&Resource::Image(image.clone()), 0).lay_out()?;
         Ok(image)
-    }
-
-    pub fn view(&self) -> View {
-        View(RawView::Image(self.view))
     }
 }
 
 impl Drop for Image {
     fn drop(&mut self) {
         // SAFETY: work in flight holds the images that it uses, so the device is done with this one.
-        exit::destroy(|| unsafe {
-            self.device.raw.destroy_image_view(self.view, None);
-            self.device.raw.destroy_image(self.raw, None);
-        });
+        exit::destroy(|| unsafe { self.device.raw.destroy_image(self.raw, None) });
         self.memory.take().into_iter().for_each(|memory| self.device.free(memory));
-    }
-}
-
-/// Part of a buffer, seen as the texels of an image. It must be dropped before the buffer.
-pub struct TexelView {
-    device: Arc<Device>,
-    raw: vk::BufferView,
-}
-
-impl TexelView {
-    pub fn new(buffer: &Buffer, offset: usize, geometry: Geometry) -> Result<Self> {
-        let (device, start) = (&buffer.device, buffer.offset + offset);
-        let (alignment, len) = (device.abilities.texel_alignment, geometry.size[0] * geometry.format.texel_bytes());
-        assert!(offset + len <= buffer.size());
-        ensure!(start.is_multiple_of(alignment), CL_OUT_OF_RESOURCES, "an image's buffer isn't aligned to {alignment}");
-        let info = vk::BufferViewCreateInfo::default().buffer(buffer.raw).format(geometry.format.raw());
-        // SAFETY: the buffer has texel uses, and the range is aligned and in bounds.
-        let raw = unsafe { device.raw.create_buffer_view(&info.offset(start as u64).range(len as u64), None) };
-        Ok(Self { device: device.clone(), raw: device.check("vkCreateBufferView", raw)? })
-    }
-
-    pub fn view(&self) -> View {
-        View(RawView::Buffer(self.raw))
-    }
-}
-
-impl Drop for TexelView {
-    fn drop(&mut self) {
-        // SAFETY: work in flight holds the image that owns this view, so the device is done with it.
-        exit::destroy(|| unsafe { self.device.raw.destroy_buffer_view(self.raw, None) });
     }
 }
 

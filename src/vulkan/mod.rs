@@ -32,6 +32,8 @@ mod spares;
 mod statistics;
 mod timestamps;
 mod turns;
+mod uploads;
+mod view;
 
 pub use adapter::{Adapter, LeftOut, Survey, survey};
 pub use addresses::Window;
@@ -42,12 +44,13 @@ pub use description::{Description, Kind};
 pub use exit::prepare_for_exit;
 pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 pub use gpu::Gpu;
-pub use image::{Geometry, Image, Resource, TexelView, View};
+pub use image::{Geometry, Image, Resource};
 pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
 pub use queue::Queue;
 pub use recording::Recording;
 pub use shared::{SharedBuffer, Sharing};
 pub use turns::PipelineTurn;
+pub use view::View;
 
 use crate::error::{Error, error};
 use ash::vk;

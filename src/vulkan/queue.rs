@@ -14,6 +14,10 @@ pub struct Queue {
     submitted: Mutex<(vk::Queue, u64)>,
 }
 
+/// The end of a batch, which a batch of any queue can wait for.
+#[derive(Clone, Copy)]
+pub(super) struct Point(vk::Semaphore, u64);
+
 impl Queue {
     pub(super) fn new(device: &Arc<Device>, index: u32) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
@@ -30,20 +34,27 @@ impl Queue {
     }
 
     /// Gives the value that the timeline reaches once the batch has run. The caller keeps the batch until then.
-    pub fn submit(&self, batch: &mut Batch) -> Result<u64> {
+    pub(super) fn submit(&self, batch: &mut Batch, after: Option<Point>) -> Result<u64> {
         self.device.ensure_alive()?;
-        let value = self.send(&[batch.end()?])?;
+        let value = self.send(&[batch.end()?], after)?;
         batch.pools().recycle();
         Ok(value)
     }
 
-    fn send(&self, commands: &[vk::CommandBuffer]) -> Result<u64> {
+    pub(super) fn point(&self, value: u64) -> Point {
+        Point(self.timeline, value)
+    }
+
+    fn send(&self, commands: &[vk::CommandBuffer], after: Option<Point>) -> Result<u64> {
         let _turn = self.device.submission_turn();
         let mut submitted = self.submitted.lock();
         let (timelines, values) = ([self.timeline], [submitted.1 + 1]);
-        let mut signal = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
-        let info =
-            vk::SubmitInfo::default().command_buffers(commands).signal_semaphores(&timelines).push_next(&mut signal);
+        let (awaited, awaited_value) = after.map(|Point(timeline, value)| (timeline, value)).unzip();
+        let stages = after.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
+        let both = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(awaited_value.as_slice());
+        let mut both = both.signal_semaphore_values(&values);
+        let info = vk::SubmitInfo::default().wait_semaphores(awaited.as_slice()).wait_dst_stage_mask(stages.as_slice());
+        let info = info.command_buffers(commands).signal_semaphores(&timelines).push_next(&mut both);
         // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
         let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
         self.device.check("vkQueueSubmit", result)?;
@@ -72,7 +83,7 @@ impl Queue {
             // After a reset NVIDIA's waits only time out, so ask by submitting nothing: a loss shows in the next wait.
             // Ever more rarely, since these submissions pile up behind a long kernel.
             if seconds.is_power_of_two() && self.device.ensure_intact().is_ok() {
-                _ = self.send(&[]);
+                _ = self.send(&[], None);
             }
         }
         self.counter().map(drop)
@@ -86,7 +97,8 @@ impl Queue {
         self.observed("vkGetSemaphoreCounterValue", counter)
     }
 
-    fn wait_for(&self, value: u64, nanoseconds: u64) -> Result<bool> {
+    /// Whether the batch with this value has run within the time.
+    pub(super) fn wait_for(&self, value: u64, nanoseconds: u64) -> Result<bool> {
         let (timelines, values) = ([self.timeline], [value]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
         // SAFETY: the semaphore is a valid timeline.

@@ -104,7 +104,8 @@ pub(super) fn maps_through_its_cache(driver: DriverId, is_discrete: bool) -> boo
     driver == DriverId::NVIDIA_PROPRIETARY && is_discrete
 }
 
-/// Whether making a pipeline waits for the running batch. lavapipe does both under one lock.
+/// Whether making a pipeline, or making or destroying a view, waits for the running batch. lavapipe does them all under
+/// one lock.
 pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }

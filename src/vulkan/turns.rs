@@ -25,6 +25,11 @@ impl Device {
         })
     }
 
+    /// Whether a submission would have to wait, as things stand.
+    pub fn is_in_pipeline_turn(&self) -> bool {
+        self.abilities.pipelines_race_with_submissions && *self.turns.is_taken.lock()
+    }
+
     pub fn pipeline_turn(self: &Arc<Self>) -> Option<PipelineTurn> {
         *self.submission_turn()? = true;
         Some(PipelineTurn(self.clone()))

@@ -1,5 +1,6 @@
 //! The host API, through the ICD loader.
 
+mod beside_a_kernel;
 mod buffers;
 mod building;
 mod cache;
