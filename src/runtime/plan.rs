@@ -168,7 +168,12 @@ impl Run {
         let alike = entries.chunk_by(|one, next| one.can_be_kept() == next.can_be_kept());
         for some in alike.flat_map(|alike| alike.chunks(longest)) {
             if some[0].can_be_kept() {
-                runs.push(Self::new(gpu, start, some)?);
+                match Self::new(gpu, start, some) {
+                    Ok(run) => runs.push(run),
+                    Err(why) if gpu.is_lost() => return Err(why),
+                    // Each replay records them anew then, and needs only what one batch takes.
+                    Err(why) => tracing::info!("a recording of {} commands isn't kept: {why}", some.len()),
+                }
             }
             start += some.len();
         }

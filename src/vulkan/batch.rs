@@ -5,6 +5,7 @@
 
 use super::descriptors::Sets;
 use super::device::Device;
+use super::quota::Quota;
 use super::short_copy::ShortCopy;
 use super::timestamps::Timestamps;
 use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window, exit};
@@ -72,6 +73,16 @@ impl Pools {
             }
         }
     }
+
+    /// Tries again after a failure, without the idle command buffers, whose pools and sets may be what has run out.
+    fn with_room<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        attempt().or_else(|why| {
+            let idle = [&self.spent, &self.commands].map(|list| std::mem::take(&mut *list.lock()));
+            let were_any = idle.iter().any(|list| !list.is_empty());
+            drop(idle);
+            if were_any { attempt() } else { Err(why) }
+        })
+    }
 }
 
 /// A command buffer with a pool of its own, so that any thread can record it.
@@ -82,6 +93,8 @@ struct Commands {
     level: Level,
     timestamps: Option<Timestamps>,
     sets: Sets,
+    /// Present for a [`super::Recording`].
+    quota: Option<Quota>,
 }
 
 impl Commands {
@@ -90,7 +103,7 @@ impl Commands {
         // SAFETY: the device has queues of this family.
         let pool = device.check("vkCreateCommandPool", unsafe { device.raw.create_command_pool(&info, None) })?;
         let (raw, sets) = (Default::default(), Sets::new(device));
-        let mut commands = Self { device: device.clone(), pool, raw, level, timestamps: None, sets };
+        let mut commands = Self { device: device.clone(), pool, raw, level, timestamps: None, sets, quota: None };
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
         // SAFETY: nobody else has the pool.
         let buffers = unsafe { device.raw.allocate_command_buffers(&info) };
@@ -160,7 +173,10 @@ impl Batch {
         let device = &pools.device;
         device.ensure_intact()?;
         let spare = if level == Level::PRIMARY { pools.commands.lock().pop() } else { None };
-        let commands = spare.map_or_else(|| Commands::new(device, level), Ok)?;
+        let mut commands = spare.map_or_else(|| pools.with_room(|| Commands::new(device, level)), Ok)?;
+        if level == Level::SECONDARY {
+            commands.quota.insert(Quota::default()).raise_to(1)?;
+        }
         Ok(Self {
             pools: pools.clone(),
             raw: commands.raw,
@@ -262,7 +278,9 @@ impl Batch {
     /// For the next dispatches of this pipeline: a view for each of its kernel's images, and a window for each binding.
     pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], windows: &[Window]) -> Result<()> {
         let (Some(layout), Some(commands)) = (pipeline.set_layout(), &mut self.commands) else { return Ok(()) };
-        let (set, point) = (commands.sets.write(layout, views, windows)?, vk::PipelineBindPoint::COMPUTE);
+        let set = self.pools.with_room(|| commands.sets.write(layout, views, windows))?;
+        commands.quota.iter_mut().try_for_each(|quota| quota.raise_to(1 + commands.sets.mappings()))?;
+        let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: the command buffer is recording, and the set lasts until the batch is dropped.
         unsafe { self.vk().cmd_bind_descriptor_sets(self.raw, point, pipeline.layout(), 0, &[set], &[]) };
         Ok(())

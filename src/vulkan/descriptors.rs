@@ -4,6 +4,7 @@ use super::device::Device;
 use super::view::{RawView, View};
 use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window, exit};
 use crate::error::{Result, ensure};
+use crate::host_memory::Pages;
 use ash::vk::{self, DescriptorType as Type};
 use std::sync::Arc;
 use vulcl_interface::{FIRST_IMAGE_BINDING, ImageKind, ImageUse, Wrap};
@@ -13,6 +14,9 @@ const POOL_SETS: u32 = 64;
 
 /// The most buffers that one set is given, whatever the device allows.
 pub(super) const MOST_BINDINGS: u32 = 256;
+
+/// More than the largest set takes, where sets are mapped.
+const MOST_SET_BYTES: usize = 256 << 10;
 
 /// The fixed samplers, which all kernels of a device share: Vulkan may allow only 4,000.
 pub(super) struct Samplers {
@@ -100,17 +104,29 @@ pub(super) struct Sets {
     pools: Vec<vk::DescriptorPool>,
     /// The pools in use, and the sets and the descriptors that the last of them has given out.
     used: (usize, u32, u32),
+    /// The sets that have a mapping of their own.
+    mapped: usize,
 }
 
 impl Sets {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0) }
+        Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0), mapped: 0 }
+    }
+
+    /// How many of its objects may each take a mapping.
+    pub fn mappings(&self) -> usize {
+        self.pools.len() + self.mapped
     }
 
     /// `views` has one of the right kind for each of the layout's images, and `windows` one for each buffer.
     pub fn write(&mut self, layout: &SetLayout, views: &[View], windows: &[Window]) -> Result<vk::DescriptorSet> {
         assert_eq!((views.len(), windows.len()), (layout.images.len(), layout.buffers));
         let (pool, layouts) = (self.pool_for((views.len() + windows.len()) as u32)?, [layout.raw]);
+        if self.device.abilities.maps_each_descriptor_set {
+            // The Vulkan driver wouldn't survive a failure, so try first.
+            drop(Pages::new(MOST_SET_BYTES)?);
+            self.mapped += 1;
+        }
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
         // SAFETY: the pool is ours alone, and has room.
         let sets = unsafe { self.device.raw.allocate_descriptor_sets(&info) };
@@ -168,6 +184,7 @@ impl Sets {
 
     /// The batch must have run.
     pub fn reset(&mut self) -> Result<()> {
+        self.mapped = 0;
         self.pools[..std::mem::take(&mut self.used).0].iter().try_for_each(|&pool| {
             // SAFETY: nothing uses the pool's sets any more.
             let result = unsafe { self.device.raw.reset_descriptor_pool(pool, Default::default()) };

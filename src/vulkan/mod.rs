@@ -24,6 +24,7 @@ mod probe;
 mod profile;
 mod queue;
 mod quirks;
+mod quota;
 mod recording;
 mod reported;
 mod shared;

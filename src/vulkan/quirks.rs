@@ -110,6 +110,11 @@ pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
 
+/// Whether each descriptor set takes a mapping of the process's. lavapipe makes one, and crashes where that fails.
+pub(super) fn maps_each_descriptor_set(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}
+
 /// Whether a subgroup's lanes stay together unasked. lavapipe runs them as one vector, with a mask.
 pub(super) fn runs_in_lockstep(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE

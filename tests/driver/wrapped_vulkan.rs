@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 /// Gets the function's place among the names, its arguments, and the call to make.
-type Around = fn(usize, [usize; 6], &dyn Fn() -> vk::Result) -> vk::Result;
+pub type Around = fn(usize, [usize; 6], &dyn Fn() -> vk::Result) -> vk::Result;
 
 const WRAPPERS: [Call; 4] = [wrapper::<0>, wrapper::<1>, wrapper::<2>, wrapper::<3>];
 static REAL: [AtomicUsize; WRAPPERS.len()] = [const { AtomicUsize::new(0) }; WRAPPERS.len()];

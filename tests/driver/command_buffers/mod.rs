@@ -3,6 +3,7 @@
 mod calls;
 mod recording;
 mod results;
+mod shortages;
 
 use support::{Buffer, ChildOutput, CommandBuffer, Context, Queue, rerun, role};
 
