@@ -12,6 +12,7 @@ use crate::runtime::{Context, Memory, addressed, mapping};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::Arc;
 
 impl Object for Memory {
     const KIND: &str = "memory object";
@@ -19,6 +20,10 @@ impl Object for Memory {
 
     fn handle(&self) -> &Handle {
         &self.handle
+    }
+
+    fn released(self: &Arc<Self>) {
+        addressed::retire(self);
     }
 }
 

@@ -22,6 +22,7 @@ pub fn ensure_offered(context: &Context) -> Result<()> {
 /// The buffer's address on each device of its context.
 pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
     let (context, root) = (memory.context(), memory.parent.as_ref().unwrap_or(memory));
+    root.exposed.get_or_init(|| context.holds.expose());
     let on_device = |device: &Arc<_>| {
         let engine = context.engine(device)?;
         let home = root.settle(engine)?;
@@ -37,6 +38,13 @@ pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
         Ok(start + memory.origin as u64)
     };
     context.devices.iter().map(on_device).collect()
+}
+
+/// To be called when the application has released an object, which may have kept a buffer whose address it knows.
+pub fn retire(memory: &Arc<Memory>) {
+    for buffer in std::iter::successors(Some(memory), |child| child.parent.as_ref()) {
+        buffer.exposed.get().into_iter().for_each(|&since| buffer.context().holds.retire(buffer.clone(), since));
+    }
 }
 
 /// What a pointer that a kernel of this device is given leads into, if anything that we know.

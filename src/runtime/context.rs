@@ -2,6 +2,7 @@
 
 use super::addressed::Addressed;
 use super::engine::{self, Destructors, Engine};
+use super::indirect::Holds;
 use super::{Device, svm};
 use crate::error::{Result, error};
 use crate::handle::Handle;
@@ -17,6 +18,7 @@ pub struct Context {
     pub devices: Vec<Arc<Device>>,
     pub(super) svm: svm::Space,
     pub(super) addressed: Addressed,
+    pub(super) holds: Holds,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     /// As the application gave them.
@@ -33,6 +35,7 @@ impl Context {
             devices,
             svm: Default::default(),
             addressed: Default::default(),
+            holds: Default::default(),
             engines,
             properties,
             listener,

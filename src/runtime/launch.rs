@@ -3,6 +3,7 @@
 use super::code::Code;
 use super::engine::Job;
 use super::guard::{self, Guard};
+use super::indirect::Hold;
 use super::kernel::{Value, place_local_arguments};
 use super::pace::Pace;
 use super::pipelines::{Missing, Slot};
@@ -34,6 +35,9 @@ pub struct Launch {
     /// Its hidden arguments are filled in while it is recorded.
     block: SmallVec<[u8; 96]>,
     buffers: SmallVec<[Arc<Memory>; 6]>,
+    /// It may reach more than `buffers`, and then has a hold on all that the context had.
+    is_indirect: bool,
+    hold: Option<Hold>,
     /// One for each image argument.
     views: Vec<View>,
     windows: Windows,
@@ -96,6 +100,8 @@ impl Launch {
             pipelines: SmallVec::new(),
             block: smallvec![0; code.signature().block_bytes as usize],
             buffers: SmallVec::new(),
+            is_indirect: code.signature().finds_pointers,
+            hold: None,
             views: Vec::new(),
             windows: Windows::new(code.signature()),
             output: code.signature().hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
@@ -117,6 +123,7 @@ impl Launch {
         if range.items() == 0 {
             return Ok(Task::new(Job::Marker));
         }
+        launch.hold = launch.is_indirect.then(|| Hold::new(&queue.context)).flatten();
         launch.pace = Pace::of(device, code.signature(), &launch.block, &range);
         launch.pipelines = launch.variants().map(|variant| code.variants.slot(variant)).collect();
         let empty = launch.pipelines.iter().filter(|slot| slot.pipeline().is_none());
@@ -143,13 +150,14 @@ impl Launch {
         self.views.iter().try_for_each(View::make)
     }
 
-    /// The same launch, as it was before it ran.
+    /// The same launch, as it was before it ran. It relies on this one's hold.
     pub fn again(&self) -> Self {
         Self {
             code: self.code.clone(),
             pipelines: self.pipelines.clone(),
             block: self.block.clone(),
             buffers: self.buffers.clone(),
+            hold: None,
             views: self.views.clone(),
             windows: self.windows.clone(),
             output: self.output.as_ref().map(|output| output.again()),
@@ -208,7 +216,10 @@ impl Launch {
             }
         }
         for &address in &pointers {
-            self.buffers.extend(Visitor::admit_target(queue, address, visitors)?);
+            let target = Visitor::admit_target(queue, address, visitors)?;
+            // A pointer may lie outside its allocation, as one to the end does.
+            self.is_indirect |= target.is_none() && address != 0;
+            self.buffers.extend(target);
         }
         for &(hidden, offset) in &signature.hidden {
             let Hidden::ArgumentBytes(index) = hidden else { continue };
@@ -236,6 +247,10 @@ impl Launch {
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
         changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))?;
         outcome
+    }
+
+    pub fn is_indirect(&self) -> bool {
+        self.is_indirect
     }
 
     pub fn name(&self) -> &str {

@@ -4,6 +4,7 @@
 use super::Context;
 use super::engine::{Destructors, Engine};
 use super::image::Image;
+use super::indirect::Since;
 use super::lenders::{self, Lender, Loan};
 use super::shape::{Extent, Layout, Shape};
 use super::storage::{Residence, Storage};
@@ -27,6 +28,8 @@ pub struct Memory {
     image: Option<Box<Image>>,
     /// Present once its own storage has been mapped.
     loan: OnceLock<Loan>,
+    /// Present once the application has asked for its device address, or for that of a sub-buffer.
+    pub(super) exposed: OnceLock<Since>,
     backing: Backing,
     destructors: Destructors,
     /// The owner of the memory that it uses, where the application has passed it some of ours.
@@ -90,9 +93,23 @@ impl Memory {
         bytes: Range<usize>,
         backing: Backing,
     ) -> Self {
-        let (handle, image, loan, destructors, lender, parent) = Default::default();
+        let (handle, image, loan, exposed, destructors, lender, parent) = Default::default();
         let (origin, size, properties) = (bytes.start, bytes.len(), properties.to_vec());
-        Self { handle, image, loan, backing, destructors, lender, parent, context, origin, size, flags, properties }
+        Self {
+            handle,
+            image,
+            loan,
+            exposed,
+            backing,
+            destructors,
+            lender,
+            parent,
+            context,
+            origin,
+            size,
+            flags,
+            properties,
+        }
     }
 
     /// `host` is the application's pointer, with the image's size. The flags have been checked.

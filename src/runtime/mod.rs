@@ -13,6 +13,7 @@ pub mod engine;
 mod event;
 mod guard;
 pub mod image;
+mod indirect;
 pub mod kernel;
 pub mod launch;
 mod lenders;

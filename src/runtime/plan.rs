@@ -59,6 +59,8 @@ pub struct Plan {
     pub has_routines: bool,
     /// Some entry's work does.
     pub ends_on_host: bool,
+    /// Some entry may reach memory that it wasn't given.
+    pub is_indirect: bool,
     /// Plans are numbered from 1, in the order of their making.
     pub number: u64,
     /// As in "step, blur".
@@ -90,12 +92,14 @@ impl Plan {
         let works = || entries.iter().filter_map(Entry::work);
         let mut names = pace::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
         names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
+        let has_routines = works().count() < entries.len();
         Ok(Self {
             runs,
             missing,
             gpu: gpu.clone(),
             budget,
-            has_routines: works().count() < entries.len(),
+            has_routines,
+            is_indirect: has_routines || works().any(|work| matches!(work, Work::Launch(it) if it.is_indirect())),
             ends_on_host: works().any(Work::ends_on_host),
             number: PLANS.fetch_add(1, Relaxed),
             kernels: (!names.is_empty()).then(|| names.join(", ").into()),

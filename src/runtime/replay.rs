@@ -6,6 +6,7 @@
 use super::Queue;
 use super::command::Subject;
 use super::engine::Job;
+use super::indirect::Hold;
 use super::plan::{Action, Plan, Run};
 use super::queue::Task;
 use super::work::Work;
@@ -23,6 +24,8 @@ pub struct Replay {
     /// When the first portion started, where the replay is profiled.
     started: Option<u64>,
     plan: Arc<Plan>,
+    /// The launches' own holds leave out what was made after they were recorded.
+    _hold: Option<Hold>,
 }
 
 struct Piece {
@@ -59,7 +62,8 @@ impl Piece {
 
 impl Replay {
     pub fn task(plan: &Arc<Plan>, queue: &Queue) -> Result<Task> {
-        let replay = Self { pieces: SmallVec::new(), next: 0, started: None, plan: plan.clone() };
+        let _hold = plan.is_indirect.then(|| Hold::new(&queue.context)).flatten();
+        let replay = Self { pieces: SmallVec::new(), next: 0, started: None, plan: plan.clone(), _hold };
         let job = match (plan.entries.is_empty(), plan.has_routines) {
             (true, _) => Job::Marker,
             (false, true) => Job::Slow(Box::new(move || replay.run_on_host())),
@@ -82,7 +86,8 @@ impl Replay {
                 routine()?;
                 start += 1;
             } else {
-                let stretch = Self { pieces: SmallVec::new(), next: start, started: None, plan: plan.clone() };
+                let stretch =
+                    Self { pieces: SmallVec::new(), next: start, started: None, plan: plan.clone(), _hold: None };
                 Work::Replay(stretch).run_alone(&plan.gpu)??;
                 start += plan.entries[start..].iter().take_while(|entry| entry.work().is_some()).count();
             }

@@ -5,6 +5,7 @@
 //! takes along what the application never freed.
 
 use super::engine::Engine;
+use super::indirect::Since;
 use super::lenders::Loan;
 use super::storage::Storage;
 use super::{Context, Device, Memory, mapping};
@@ -41,7 +42,7 @@ pub struct Allocation {
 #[derive(Default)]
 pub struct Space {
     /// By address.
-    allocations: RwLock<BTreeMap<usize, Arc<Allocation>>>,
+    allocations: RwLock<BTreeMap<usize, (Arc<Allocation>, Since)>>,
     /// Those that small allocations share.
     arenas: Mutex<Vec<Arc<Arena>>>,
 }
@@ -126,15 +127,16 @@ pub fn allocate(context: &Context, flags: cl_svm_mem_flags, size: usize, alignme
     };
     let allocation = allocation.expect("a new arena has room");
     let pointer = allocation.bytes().start();
-    context.svm.allocations.write().insert(pointer.addr(), allocation);
+    context.svm.allocations.write().insert(pointer.addr(), (allocation, context.holds.expose()));
     Ok(pointer)
 }
 
 /// Commands and buffers that hold the allocation keep its memory until they go.
 pub fn free(context: &Context, pointer: usize) -> Result<()> {
     let freed = context.svm.allocations.write().remove(&pointer);
-    let freed = freed.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:#x} isn't a live allocation of the context"))?;
-    drop(freed);
+    let (freed, since) =
+        freed.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:#x} isn't a live allocation of the context"))?;
+    context.holds.retire(freed, since);
     // The newest stays, so that a program that allocates and frees in turn makes no arena each time.
     let mut arenas = context.svm.arenas.lock();
     let older = ..arenas.len().saturating_sub(1);
@@ -146,7 +148,7 @@ pub fn free(context: &Context, pointer: usize) -> Result<()> {
 /// The allocation that an address lies in, and the offset into it.
 pub fn find(context: &Context, address: usize) -> Option<(Arc<Allocation>, usize)> {
     let allocations = context.svm.allocations.read();
-    let (start, allocation) = allocations.range(..=address).next_back()?;
+    let (start, (allocation, _)) = allocations.range(..=address).next_back()?;
     (address - start < allocation.size).then(|| (allocation.clone(), address - start))
 }
 

@@ -23,6 +23,7 @@ mod host_state;
 mod images;
 mod incoherent_vulkan;
 mod incomplete_programs;
+mod indirect;
 mod install;
 mod kernels;
 mod launches;

@@ -74,6 +74,8 @@ pub struct Kernel {
     pub uniform_groups: bool,
     /// It heeds [`SPEC_TWINS`].
     pub has_twins: bool,
+    /// It may use a pointer that isn't derived from a pointer argument: one from memory, a struct or an integer.
+    pub finds_pointers: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     pub legend: Legend,

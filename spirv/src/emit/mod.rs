@@ -119,6 +119,7 @@ pub fn kernel<'m>(
         subgroups,
         uniform_groups: signature::needs_uniform_groups(function),
         has_twins: launch.has_twins,
+        finds_pointers: usage.finds_pointers,
         attributes: signature::attributes(function),
         legend,
     })

@@ -22,6 +22,8 @@ pub struct Usage<'m> {
     /// It asks about its group, or waits for it.
     pub sees_groups: bool,
     pub sees_subgroups: bool,
+    /// See [`vulcl_interface::Kernel::finds_pointers`].
+    pub finds_pointers: bool,
     seen: HashSet<Value<'m>>,
 }
 
@@ -48,11 +50,24 @@ pub fn is_relaxed(ordering: Ordering) -> bool {
     matches!(ordering, Ordering::LLVMAtomicOrderingUnordered | Ordering::LLVMAtomicOrderingMonotonic)
 }
 
+/// Whether the value is a pointer out of the kernel's own memory, and isn't computed from another.
+fn is_found_pointer(value: Value) -> bool {
+    use Opcode::*;
+    let (ValueKind::Instruction(opcode) | ValueKind::Expression(opcode)) = value.kind() else { return false };
+    matches!(value.ty().lane().space(), Some(Space::Global | Space::Constant | Space::Generic))
+        && match opcode {
+            LLVMLoad | LLVMIntToPtr | LLVMExtractValue | LLVMAtomicRMW => true,
+            LLVMGetElementPtr => matches!(value.operand(0).kind(), ValueKind::Zero),
+            _ => false,
+        }
+}
+
 impl<'m> Usage<'m> {
     pub fn of(kernel: Value<'m>) -> Self {
         let mut usage = Self::default();
         for instruction in kernel.instructions() {
             instruction.operands().for_each(|operand| usage.note_constant(operand));
+            usage.finds_pointers |= is_found_pointer(instruction);
             usage.orders_global_memory |= instruction.is(Opcode::LLVMFence);
             if let Some((pointer, ty, ordering)) = atomic_access(instruction) {
                 let is_wide = !matches!(ty.kind(), TypeKind::Integer(32) | TypeKind::Float);
@@ -83,7 +98,10 @@ impl<'m> Usage<'m> {
                 self.data_variables.push(value);
             }
             ValueKind::Variable => self.local_variables.push(value),
-            ValueKind::Expression(_) => value.operands().for_each(|operand| self.note_constant(operand)),
+            ValueKind::Expression(_) => {
+                self.finds_pointers |= is_found_pointer(value);
+                value.operands().for_each(|operand| self.note_constant(operand));
+            }
             ValueKind::Aggregate => {
                 (0..value.ty().member_count()).for_each(|index| self.note_constant(value.member(index)))
             }
