@@ -1,7 +1,7 @@
 //! Manners in someone else's process: logging without the global subscriber, threads that take no signals, and exit.
 
 use crate::float_mode::DefaultFloatMode;
-use crate::fork;
+use crate::{fork, headroom};
 use std::cell::Cell;
 use std::io::Write;
 use std::sync::LazyLock;
@@ -9,6 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{JoinHandle, Scope, ScopedJoinHandle};
 use tracing::Dispatch;
 use tracing::dispatcher::DefaultGuard;
+
+/// What C gives a thread. Callbacks are the application's code, and are written for that much.
+pub const STACK_BYTES: usize = 8 << 20;
 
 static EXITING: AtomicBool = AtomicBool::new(false);
 
@@ -77,10 +80,11 @@ pub fn spawn<T: Send + 'static>(
     name: &str,
     run: impl FnOnce() -> T + Send + 'static,
 ) -> std::io::Result<JoinHandle<T>> {
+    // The C library aborts when a new thread finds no memory for its variables.
+    headroom::ensure(STACK_BYTES).map_err(std::io::Error::other)?;
     // A thread inherits the mask, so there is no moment at which it could take a signal.
     let _blocked = BlockedSignals::new();
-    // Callbacks are the application's code, written for the 8 MiB that C gives a thread.
-    std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(|| {
+    std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(|| {
         let _inside = enter();
         run()
     })

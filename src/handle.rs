@@ -5,6 +5,7 @@
 //! value is safe to look up. An object keeps its slot until it is dropped, whatever the application's count: a handle
 //! that a query returns stays usable. A freed slot waits behind [`QUARANTINE`] others before it is used again.
 
+use crate::headroom;
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::VecDeque;
@@ -110,6 +111,11 @@ pub fn find<T: Any + Send + Sync>(address: usize) -> Option<Arc<T>> {
     })?;
     let object = slot.state.lock().object.as_ref()?.upgrade()?;
     object.downcast().ok()
+}
+
+/// The bytes that the table may soon take to grow.
+pub fn growth() -> usize {
+    headroom::growth(SLOTS_MADE.load(Relaxed) + FIRST_CHUNK_SLOTS, size_of::<Slot>())
 }
 
 fn take_slot() -> (&'static Slot, u32) {

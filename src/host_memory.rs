@@ -2,7 +2,8 @@
 //!
 //! Rust references promise that nobody else writes, which can't be promised here, so bytes only ever move by raw copy.
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, error};
+use crate::headroom;
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -83,18 +84,32 @@ pub struct Pages(HostBytes<'static>);
 
 impl Pages {
     pub fn new(len: usize) -> Result<Self> {
-        Self::map(0, len, libc::MAP_PRIVATE)
+        headroom::ensure_for_mapping(len)?;
+        Self::map(0, len, libc::MAP_PRIVATE).ok_or_else(|| no_room(len))
     }
 
     /// Pages that [`Self::alias_at`] can show at a second address.
     pub fn aliasable(len: usize) -> Result<Self> {
-        Self::map(0, len, libc::MAP_SHARED)
+        headroom::ensure_for_mapping(len.saturating_mul(2))?;
+        Self::map(0, len, libc::MAP_SHARED).ok_or_else(|| no_room(len))
+    }
+
+    /// Pages that only show that there is room for them.
+    pub fn trial(len: usize) -> Option<Self> {
+        Self::map(0, len, libc::MAP_PRIVATE | libc::MAP_NORESERVE)
+    }
+
+    /// Whether the process can have these pages as that many mappings.
+    pub fn can_be_split(self, mappings: usize) -> bool {
+        let page = page_bytes();
+        // SAFETY: each page is ours, and nothing uses it before it is unmapped.
+        let protect = |index| unsafe { libc::mprotect(self.0.part(index * page, page).start.cast(), page, 0) == 0 };
+        (1..mappings).step_by(2).all(protect)
     }
 
     /// `None` where any of the range is taken, or is none that a process can have.
     pub fn at(address: usize, len: usize) -> Option<Self> {
-        let pages =
-            Self::map(address, len, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE | libc::MAP_NORESERVE).ok()?;
+        let pages = Self::map(address, len, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE | libc::MAP_NORESERVE)?;
         // Linux before 4.17 takes the address as a hint.
         (pages.0.start.addr() == address).then_some(pages)
     }
@@ -107,18 +122,21 @@ impl Pages {
         (start != libc::MAP_FAILED).then_some(alias)
     }
 
-    fn map(address: usize, len: usize, flags: libc::c_int) -> Result<Self> {
+    fn map(address: usize, len: usize, flags: libc::c_int) -> Option<Self> {
         let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_ANONYMOUS);
         // SAFETY: an anonymous mapping that replaces no other disturbs nothing.
         let start = unsafe { libc::mmap(ptr::without_provenance_mut(address), len, protection, flags, -1, 0) };
-        ensure!(start != libc::MAP_FAILED, CL_OUT_OF_HOST_MEMORY, "the host has no room for {len} more bytes");
         // SAFETY: the mapping lasts until `self` is dropped, and `bytes` lends it out for no longer.
-        Ok(Self(unsafe { HostBytes::new(start.cast(), len) }))
+        (start != libc::MAP_FAILED).then(|| Self(unsafe { HostBytes::new(start.cast(), len) }))
     }
 
     pub fn bytes(&self) -> HostBytes<'_> {
         self.0
     }
+}
+
+fn no_room(len: usize) -> Error {
+    error!(CL_OUT_OF_HOST_MEMORY, "the host has no room for {len} more bytes")
 }
 
 impl Drop for Pages {

@@ -12,6 +12,7 @@ mod float_mode;
 mod fork;
 mod guest;
 mod handle;
+mod headroom;
 mod host_memory;
 mod inspect;
 mod runtime;

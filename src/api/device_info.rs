@@ -119,7 +119,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BUFFER_ALIGNMENT as u32 * 8).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BUFFER_ALIGNMENT as u32).into(),
-        CL_DEVICE_SVM_CAPABILITIES => Info::from(match device.adapter.sharing() {
+        CL_DEVICE_SVM_CAPABILITIES => Info::from(match device.adapter.sharing()? {
             Sharing::None => 0,
             Sharing::Coarse => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
             Sharing::Fine => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,

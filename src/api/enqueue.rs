@@ -43,6 +43,7 @@ impl Enqueue {
     ) -> Result<Self> {
         let mut call = Self { queue, wait_list: SmallVec::new(), event_ret };
         call.queue.ensure_alive()?;
+        super::entry::ensure_room()?;
         ensure!(
             wait_list.is_null() == (count == 0),
             CL_INVALID_EVENT_WAIT_LIST,

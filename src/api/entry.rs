@@ -1,7 +1,8 @@
 //! The border that every call crosses: a span, no unwinding into C, and a `Result` turned into a code.
 
 use crate::error::{Error, Result, error};
-use crate::{fork, guest, settings};
+use crate::runtime::engine;
+use crate::{fork, guest, handle, headroom, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::any::Any;
 use std::ffi::c_void;
@@ -28,7 +29,10 @@ macro_rules! entry {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type,)* errcode_ret: *mut opencl_sys::cl_int) -> $value {
-            let result = $crate::api::entry::call!($name, || -> $crate::error::Result<$value> { $body });
+            let result = $crate::api::entry::call!($name, || -> $crate::error::Result<$value> {
+                $crate::api::entry::ensure_room()?;
+                $body
+            });
             // SAFETY: the caller gives null or a place for the code.
             unsafe { $crate::api::entry::pointer(result, errcode_ret) }
         }
@@ -84,6 +88,12 @@ fn forked(name: &str) -> Error {
 fn panicked(panic: &(dyn Any + Send)) -> Error {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     error!(CL_OUT_OF_RESOURCES, "internal error in vulcl: {}", text.unwrap_or("a panic"))
+}
+
+/// For each call that makes an object or a command.
+#[inline]
+pub fn ensure_room() -> Result<()> {
+    headroom::ensure_for_object(|| handle::growth() + engine::growth())
 }
 
 #[inline]

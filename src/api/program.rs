@@ -83,6 +83,7 @@ entry!(
                 // SAFETY: the caller gave this length.
                 Some(&length) => unsafe { slice(string.cast(), length) },
             };
+            crate::headroom::ensure_for_copies(bytes.len(), 1)?;
             // Programs often count the terminator.
             Ok(bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)].to_vec())
         });
@@ -129,7 +130,8 @@ entry!(
             // SAFETY: the caller gave this length.
             let binary = match unsafe { slice(binaries[index], lengths[index]) } {
                 [] => Err(error!(CL_INVALID_VALUE, "binary {index} is null or empty")),
-                bytes => Binary::decode(bytes, compiler::stamp(device.target())),
+                bytes => crate::headroom::ensure_for_copies(bytes.len(), 2)
+                    .and_then(|()| Binary::decode(bytes, compiler::stamp(device.target()))),
             };
             if !statuses.is_null() {
                 // SAFETY: there is a status for each device.

@@ -33,6 +33,7 @@ pub unsafe fn record(
     );
     buffer.check(points)?;
     buffer.queue.ensure_alive()?;
+    super::entry::ensure_room()?;
     let point = buffer.record(command(&buffer.queue)?, points)?;
     // SAFETY: as the caller promises.
     unsafe { put(sync_point_ret, point) };

@@ -1,7 +1,7 @@
 //! Shared virtual memory, and the other calls that take pointers: those of `cl_ext_buffer_device_address`.
 
 use super::enqueue::enqueue_entry;
-use super::entry::{call, entry};
+use super::entry::{call, ensure_room, entry};
 use super::object::{Object, Raw};
 use super::pointers::{list, slice};
 use super::record::{record_entry, recordable_entry};
@@ -30,7 +30,10 @@ type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_
 /// It has no place for a code, so the cause of a failure is only logged.
 #[allow(non_snake_case)]
 pub unsafe extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Raw {
-    let allocate = || svm::allocate(&*Context::from_raw(context)?, flags, size, alignment as usize);
+    let allocate = || {
+        ensure_room()?;
+        svm::allocate(&*Context::from_raw(context)?, flags, size, alignment as usize)
+    };
     call!(clSVMAlloc, allocate).map_or(null_mut(), <*mut u8>::cast)
 }
 
@@ -45,7 +48,7 @@ impl Queue {
     fn ensure_svm(&self) -> Result<()> {
         let device = &self.device;
         ensure!(
-            device.adapter.sharing() > Sharing::None,
+            device.adapter.sharing()? > Sharing::None,
             CL_INVALID_OPERATION,
             "{device} has no shared virtual memory"
         );

@@ -237,7 +237,6 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// How many commands and user events haven't ended.
-    #[cfg(test)]
     pub fn nodes(&self) -> usize {
         self.state.lock().graph.len()
     }

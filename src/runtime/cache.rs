@@ -72,6 +72,8 @@ impl Cache {
         // Knowing the length saves the system calls by which `read_to_end` would find it.
         let length = usize::try_from(file.metadata().ok()?.len()).ok()?.checked_sub(blake3::OUT_LEN)?;
         let (mut checksum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
+        // The entry is decoded into another copy.
+        crate::headroom::ensure_for_copies(length, 2).ok()?;
         contents.try_reserve_exact(length).ok()?;
         contents.resize(length, 0);
         file.read_exact(&mut checksum).and_then(|()| file.read_exact(&mut contents)).ok()?;

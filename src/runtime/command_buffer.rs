@@ -70,6 +70,7 @@ impl CommandBuffer {
         let (follows_all, action) = (is_in_order || task.follows_all(), task.into_action(self.queue.engine())?);
         let mut draft = self.draft.lock();
         self.ensure_open()?;
+        ensure!(draft.entries.try_reserve(1).is_ok(), CL_OUT_OF_HOST_MEMORY, "the host has no room for more commands");
         ensure!(draft.count < cl_sync_point_khr::MAX, CL_OUT_OF_RESOURCES, "the command buffer is full");
         if follows_all || wait_list.iter().any(|&point| point > draft.fenced) {
             (draft.fenced, draft.owes_barrier) = (draft.count, true);

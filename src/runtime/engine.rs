@@ -9,7 +9,7 @@ use crate::vulkan::{self, Batch, Gpu, Kind};
 use crate::{clock, fork, guest, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 /// An open device, with the threads that serve it. All its contexts and queues share it.
@@ -18,12 +18,18 @@ pub type Job = event::Job<Work>;
 
 const DEFAULT_STALL_REPORT_MS: u64 = 10_000;
 
+static SCHEDULER: OnceLock<Arc<Scheduler<Executor>>> = OnceLock::new();
+
 pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
-    static SCHEDULER: LazyLock<Arc<Scheduler<Executor>>> = LazyLock::new(|| {
+    SCHEDULER.get_or_init(|| {
         let limit = Duration::from_millis(settings::get().stall_report_ms.unwrap_or(DEFAULT_STALL_REPORT_MS));
         Scheduler::new((!limit.is_zero()).then(|| Alarm { limit, tell: Box::new(guest::tell_user) }))
-    });
-    &SCHEDULER
+    })
+}
+
+/// The bytes that the graph may soon take to grow. A node is its job and a few hundred bytes more.
+pub fn growth() -> usize {
+    SCHEDULER.get().map_or(0, |scheduler| crate::headroom::growth(scheduler.nodes(), size_of::<Job>() + 256))
 }
 
 /// Runs the application's code on the callback thread.

@@ -6,9 +6,9 @@
 
 use super::shape::Shape;
 use crate::error::{Result, error};
-use crate::guest;
 use crate::host_memory::HostBytes;
 use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Resource, Scratch, Side};
+use crate::{guest, headroom};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -134,7 +134,7 @@ fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {
-    if bytes < 2 * BYTES_PER_THREAD {
+    if bytes < 2 * BYTES_PER_THREAD || headroom::ensure(MOST_THREADS * guest::STACK_BYTES).is_err() {
         return run(0..bytes);
     }
     let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(guest::cores());

@@ -92,13 +92,17 @@ impl Drop for Allocation {
 
 /// The device that a context's allocations live on.
 pub fn home(context: &Context) -> Result<&Arc<Device>> {
-    let found = context.devices.iter().find(|device| device.adapter.sharing() > Sharing::None);
-    found.ok_or_else(|| error!(CL_INVALID_OPERATION, "no device of the context has shared virtual memory"))
+    for device in &context.devices {
+        if device.adapter.sharing()? > Sharing::None {
+            return Ok(device);
+        }
+    }
+    Err(error!(CL_INVALID_OPERATION, "no device of the context has shared virtual memory"))
 }
 
 pub fn allocate(context: &Context, flags: cl_svm_mem_flags, size: usize, alignment: usize) -> Result<*mut u8> {
     let device = home(context)?;
-    let (offered, access) = (device.adapter.sharing(), flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    let (offered, access) = (device.adapter.sharing()?, flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER);
     let wanted = if flags == access { Sharing::Coarse } else { Sharing::Fine };
     ensure!(
         [0, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY].contains(&access) && wanted <= offered,

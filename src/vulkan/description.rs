@@ -86,6 +86,12 @@ pub(super) struct Abilities {
 }
 
 impl Description {
+    /// The address space that opening the device may take. A processor's driver starts two threads for each core.
+    pub(super) fn opening_bytes(&self) -> usize {
+        let threads = if self.kind == Kind::Cpu { 4 + 2 * crate::guest::cores().min(32) } else { 4 };
+        threads * crate::guest::STACK_BYTES
+    }
+
     /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
     pub fn reported_compute_units(&self) -> u32 {
         self.compute_units.unwrap_or(32)

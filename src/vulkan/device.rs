@@ -74,12 +74,13 @@ impl Device {
         let has_statistics = adapter.abilities.pipeline_statistics && statistics::are_wanted();
         let physical = adapter.identity.find()?;
         let instance = &physical.instance.raw;
+        crate::headroom::ensure(adapter.description.opening_bytes())?;
         exit::before_device();
         let raw = create(adapter, &physical, queue_count, has_statistics)?;
         let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.clone(),
-            device: raw.clone(),
+            device: super::mapped::checked(&physical.instance, &raw),
             physical_device: physical.raw,
             debug_settings: Default::default(),
             buffer_device_address: !emulates_addresses,

@@ -6,6 +6,7 @@
 use super::{exit, failure};
 use crate::error::{Result, error};
 use crate::fork::Unforkable;
+use crate::headroom;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock, Weak};
@@ -104,9 +105,14 @@ impl Drop for Instance {
 
 impl Identity {
     pub fn find(self) -> Result<Physical> {
-        let instance = Instance::shared()?;
-        let found = instance.physical_devices()?.into_iter().find(|(identity, _)| *identity == self);
-        let (_, raw) = found.ok_or_else(|| error!(CL_DEVICE_NOT_AVAILABLE, "Vulkan no longer lists the device"))?;
+        headroom::ensure(0)?;
+        // The loader passes over a driver that it has no room to load, without saying why.
+        let gone = |why: &dyn std::fmt::Display| {
+            error!(CL_OUT_OF_RESOURCES, "the device is gone, or there is no room to load its Vulkan driver: {why}")
+        };
+        let instance = Instance::shared().map_err(|why| gone(&why))?;
+        let listed = instance.physical_devices().map_err(|why| gone(&why))?;
+        let (_, raw) = listed.into_iter().find(|(it, _)| *it == self).ok_or_else(|| gone(&"it isn't listed"))?;
         Ok(Physical { instance, raw })
     }
 }

@@ -18,6 +18,7 @@ mod gpu;
 mod image;
 mod instance;
 mod language;
+mod mapped;
 mod pinned;
 mod pipeline;
 mod probe;

@@ -99,6 +99,7 @@ impl Shader {
         exit::guarded(|| {
             let device = &self.module.device;
             device.ensure_intact()?;
+            crate::headroom::ensure(0)?;
             let cache = Cache::new(device, cached.unwrap_or_default())?;
             let pipeline = self.compile(variant, cache.raw)?;
             Ok((pipeline, if cached.is_none() { cache.data() } else { None }))

@@ -129,3 +129,8 @@ pub(super) fn shuts_down_at_exit(driver: DriverId) -> bool {
 pub(super) fn addresses_are_the_hosts(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
+
+/// Whether `vkMapMemory` has failed, though it reported success. lavapipe passes on what `mmap` returned, unchecked.
+pub(super) fn is_failed_mapping(start: *mut std::ffi::c_void) -> bool {
+    start == libc::MAP_FAILED || start.is_null()
+}

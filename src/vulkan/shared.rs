@@ -5,7 +5,9 @@
 
 use super::{Adapter, Buffer, Gpu};
 use crate::error::{Result, ensure, error};
+use crate::headroom;
 use crate::host_memory::{HostBytes, Pages, page_bytes};
+use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 
 /// How many buffers are tried for one whose address is free on the host.
 const ATTEMPTS: usize = 8;
@@ -29,22 +31,31 @@ pub struct SharedBuffer {
 }
 
 impl Adapter {
-    /// Found by trying, at the first call.
-    pub fn sharing(&self) -> Sharing {
-        *self.sharing.get_or_init(|| {
-            if self.description.target.emulated.addresses {
-                return Sharing::None;
+    /// Found by trying, at the first call that has the memory for it.
+    pub fn sharing(&self) -> Result<Sharing> {
+        match self.sharing.get() {
+            Some(&known) => Ok(known),
+            None => self.try_sharing().map(|found| *self.sharing.get_or_init(|| found)),
+        }
+    }
+
+    fn try_sharing(&self) -> Result<Sharing> {
+        if self.description.target.emulated.addresses {
+            return Ok(Sharing::None);
+        }
+        // Without a context it takes a device of its own, so that asking leaves no driver threads behind.
+        let gpu = self.opened_gpu().map_or_else(|| Gpu::new(self).map(Into::into), Ok)?;
+        for kind in [Sharing::Fine, Sharing::Coarse] {
+            match gpu.shared_buffer(page_bytes(), kind) {
+                Ok(_) => return Ok(kind),
+                Err(why) if [CL_OUT_OF_HOST_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE].contains(&why.code) => {
+                    return Err(why);
+                }
+                Err(why) => tracing::info!("no {kind:?} shared virtual memory: {why}"),
             }
-            // Without a context it takes a device of its own, so that asking leaves no driver threads behind.
-            let Ok(gpu) = self.opened_gpu().map_or_else(|| Gpu::new(self).map(Into::into), Ok) else {
-                return Sharing::None;
-            };
-            let works = |&kind: &Sharing| {
-                let tried = gpu.shared_buffer(page_bytes(), kind);
-                tried.inspect_err(|why| tracing::info!("no {kind:?} shared virtual memory: {why}")).is_ok()
-            };
-            [Sharing::Fine, Sharing::Coarse].into_iter().find(works).unwrap_or(Sharing::None)
-        })
+            headroom::ensure(0)?;
+        }
+        Ok(Sharing::None)
     }
 }
 
@@ -62,6 +73,9 @@ impl Gpu {
             let address = buffer.address() as usize;
             let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
             if !is_mapped_there && !self.description.addresses_are_the_hosts {
+                if pages.is_empty() {
+                    headroom::ensure_for_mapping(size)?;
+                }
                 let placed = pages.first().map_or_else(|| Pages::at(address, size), |own| own.alias_at(address));
                 let Some(placed) = placed else {
                     rejected.push((buffer, pages));

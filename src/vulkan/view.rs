@@ -7,6 +7,7 @@ use super::device::Device;
 use super::image::WHOLE;
 use super::{Geometry, Gpu, Resource, exit};
 use crate::error::{Result, ensure};
+use crate::headroom;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
@@ -78,6 +79,10 @@ impl Inner {
     fn create(&self) -> Result<RawView> {
         let (device, Geometry { kind, format, size, .. }) = (&self.spent.device, self.geometry);
         device.ensure_intact()?;
+        if self.spent.waits_for_batches {
+            // Such a driver compiles code for the view.
+            headroom::ensure(0)?;
+        }
         match &self.resource {
             Resource::Image(image) => {
                 let kind = match kind.view() {

@@ -35,6 +35,7 @@ mod printf;
 mod profiles;
 mod profiling;
 mod programs;
+mod running_out;
 mod second_attempt;
 mod several_devices;
 mod slices;

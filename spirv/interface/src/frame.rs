@@ -20,6 +20,8 @@ pub fn read_frame<T: DeserializeOwned>(mut from: impl Read) -> io::Result<T> {
     if (from.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    // Decoding, and encoding again for the cache, would abort where this fails.
+    std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(body.len().saturating_mul(3))?;
     postcard::from_bytes(&body).map_err(|why| io::Error::new(io::ErrorKind::InvalidData, why))
 }
 

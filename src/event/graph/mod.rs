@@ -377,7 +377,6 @@ impl<W> Graph<W> {
         event.set_status(status);
     }
 
-    #[cfg(test)]
     pub fn len(&self) -> usize {
         self.nodes.len()
     }

@@ -5,7 +5,7 @@ use super::child::Inheritance;
 use super::process::Process;
 use crate::guest;
 use parking_lot::{Condvar, Mutex};
-use std::io::ErrorKind::{BrokenPipe, ConnectionReset, InvalidData, WouldBlock};
+use std::io::ErrorKind::{BrokenPipe, ConnectionReset, InvalidData, OutOfMemory, WouldBlock};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use vulcl_interface::{Failure, FileVersion, Log, Reply, Request, Tool};
@@ -130,6 +130,7 @@ fn explain_failure(process: Process, why: &std::io::Error, limit: Duration) -> R
         (WouldBlock, _) => {
             format!("the build passed its time limit of {} s; VULCL_BUILD_TIMEOUT_S raises it", limit.as_secs())
         }
+        (OutOfMemory, _) => "the process has no memory for the compiler's reply".into(),
         (InvalidData, _) => "the compiler's reply makes no sense; is it from another release of vulcl?".into(),
         (_, Some(status)) => format!("the compiler crashed or was killed ({status})"),
         (_, None) => "the compiler crashed or was killed".into(),
