@@ -146,7 +146,7 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     }
     calls::gather(&mut module)?;
     optimize::simplify(&mut module)?;
-    calls::connect(&mut module)?;
+    calls::connect(&mut module, target)?;
     phases.end("optimisation");
     check::all_defined(&module)?;
     guard::add(&mut module, target, &mut legends)?;

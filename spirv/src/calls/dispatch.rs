@@ -14,6 +14,7 @@
 //! only the lanes with the lowest place run. Callees have lower numbers than their callers, and a body's numbers are in
 //! the order of its code, so that is the order in which the inlined kernel would run.
 
+use super::fold::Folded;
 use super::marker::{self, Body, Marker};
 use super::segments::Segments;
 use super::slots::{Slot, Slots};
@@ -21,12 +22,18 @@ use crate::error::Result;
 use crate::llvm::{Block, Inserter, IntPredicate::*, Module, Opcode, Value};
 use crate::{library, symbol};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use vulcl_interface::Target;
 
 /// Added to the place that follows a barrier, while a work-item waits there.
 const WAITS: u32 = 1 << 30;
 const ENDED: u32 = u32::MAX;
 
-pub fn connect(module: &mut Module) -> Result<()> {
+/// Tables cost time whenever a kernel runs. So segments are folded only where there are more than so many, and more than
+/// one for each [`SEGMENT_BUDGET`] instructions of the target's budget.
+const FEW_SEGMENTS: usize = 16;
+const SEGMENT_BUDGET: usize = 100;
+
+pub fn connect(module: &mut Module, target: &Target) -> Result<()> {
     if !module.kernels().any(marker::is_gathered) {
         return Ok(());
     }
@@ -35,7 +42,7 @@ pub fn connect(module: &mut Module) -> Result<()> {
         if let Some(block) = kernel.blocks().into_iter().find(|block| !block.ends_plainly()) {
             return Err(crate::error::error!("a computed goto isn't part of OpenCL C").at(block.terminator()));
         }
-        Dispatch::build(module, kernel);
+        Dispatch::build(module, kernel, FEW_SEGMENTS.max(target.inline_budget as usize / SEGMENT_BUDGET));
     }
     marker::spend_all(module);
     module.remove_unreachable_blocks();
@@ -118,35 +125,42 @@ struct Dispatch<'m> {
 }
 
 impl<'m> Dispatch<'m> {
-    fn build(module: &'m Module, kernel: Value<'m>) {
+    fn build(module: &'m Module, kernel: Value<'m>, most_unfolded: usize) {
         let outline = Outline::of(module, kernel);
         let bodies = outline.bodies();
         let starts: Vec<_> = bodies.iter().flat_map(|(_, segments)| segments.starts()).collect();
         let [top, latch] = [(); 2].map(|()| module.add_block(kernel));
         // The choice among the bodies is cut off.
         let prologue_end = module.at_end(module.split_before(kernel.entry().terminator())).jump(top);
-        let slots = Slots::new(module, prologue_end);
+        let folds = starts.len() > most_unfolded;
+        let slots = Slots::new(module, prologue_end, folds);
         let (place, places) = (slots.fresh(module.integer_type(32)), starts.iter().copied().zip(0..).collect());
         let mut dispatch = Self { module, kernel, outline, slots, place, places, latch };
 
         let own = &bodies[bodies.len() - 1].1;
         place.set(&module.before(prologue_end), dispatch.word(dispatch.places[&own.blocks[0]]));
-        dispatch.add_loops(top, &starts);
-        let mut heights = HashMap::new();
+        let (mut heights, mut code) = (HashMap::new(), vec![Vec::new(); starts.len()]);
         for (body, segments) in &bodies {
             let height = dispatch.outline.callees(segments).map(|callee| heights[&callee] + 1).max().unwrap_or(0);
             heights.insert(*body, height);
             let exits = dispatch.link(*body, segments);
             dispatch.slots.carry(segments, &exits, height);
+            for (block, &entry) in segments.blocks.iter().zip(&segments.entries) {
+                let blocks = [block].into_iter().chain(exits.get(block).into_iter().flatten());
+                code[dispatch.places[&segments.blocks[entry]] as usize].extend(blocks);
+            }
         }
+        let (runs, place) = dispatch.add_loops(top);
         dispatch.outline.barriers.iter().for_each(|&barrier| marker::spend(module, barrier));
+        dispatch.choose(runs, place, &code, folds);
     }
 
     fn word(&self, value: u32) -> Value<'m> {
         self.module.integer_type(32).integer(value.into())
     }
 
-    fn add_loops(&self, top: Block<'m>, starts: &[Block<'m>]) {
+    /// Gives the empty block in which a work-item that runs a segment finds it, and the place there.
+    fn add_loops(&self, top: Block<'m>) -> (Block<'m>, Value<'m>) {
         let (module, word) = (self.module, self.module.integer_type(32));
         let [head, runs, stopped, exit] = [(); 4].map(|()| module.add_block(self.kernel));
         [top, self.latch].into_iter().for_each(|block| _ = module.at_end(block).jump(head));
@@ -158,37 +172,53 @@ impl<'m> Dispatch<'m> {
             true => at.call(&symbol::join("__vulcl_subgroup_reduce_min", "j"), word, &[place]),
             false => place,
         };
-        at.branch(at.compare(LLVMIntULT, lowest, self.word(WAITS)), runs, stopped);
-        let (at, search) = (module.at_end(runs), self.search(place, starts, 0));
-        match lowest == place {
-            true => at.jump(search),
-            false => at.branch(at.compare(LLVMIntEQ, place, lowest), search, self.latch),
-        };
+        let goes_on = if lowest == place { runs } else { module.add_block(self.kernel) };
+        at.branch(at.compare(LLVMIntULT, lowest, self.word(WAITS)), goes_on, stopped);
+        if lowest != place {
+            let at = module.at_end(goes_on);
+            at.branch(at.compare(LLVMIntEQ, place, lowest), runs, self.latch);
+        }
+        self.wait_or_leave(stopped, top, exit);
+        (runs, place)
+    }
 
-        let (at, barriers) = (module.at_end(stopped), &self.outline.barriers);
+    fn wait_or_leave(&self, stopped: Block<'m>, top: Block<'m>, exit: Block<'m>) {
+        let (at, barriers) = (self.module.at_end(stopped), &self.outline.barriers);
         if barriers.is_empty() {
             at.jump(exit);
             return;
         }
-        let waits = module.add_block(self.kernel);
-        let place = self.place.get(&at);
+        let (waits, place) = (self.module.add_block(self.kernel), self.place.get(&at));
         at.branch(at.compare(LLVMIntEQ, place, self.word(ENDED)), exit, waits);
         let flags = barriers.iter().fold(0, |all, it| all | it.operand(0).bits().map_or(u32::MAX, |bits| bits as u32));
-        let at = module.at_end(waits);
+        let at = self.module.at_end(waits);
         at.copy(barriers[0], |operand| operand).set_operand(0, self.word(flags));
         self.place.set(&at, at.add(place, self.word(WAITS.wrapping_neg())));
         at.jump(top);
     }
 
-    /// A binary search for the segment of `place`, among those that are numbered from `first`.
-    fn search(&self, place: Value<'m>, starts: &[Block<'m>], first: u32) -> Block<'m> {
-        if let [only] = starts {
+    /// Goes on from `runs` to the segment of `place`. `code` has the blocks of each.
+    fn choose(&self, runs: Block<'m>, place: Value<'m>, code: &[Vec<Block<'m>>], folds: bool) {
+        let at = self.module.at_end(runs);
+        let Some(folded) = folds.then(|| Folded::new(code)).filter(|folded| folded.starts.len() < code.len()) else {
+            at.jump(self.search(place, &(0..).zip(code.iter().map(|blocks| blocks[0])).collect::<Vec<_>>()));
+            return;
+        };
+        let numbers = self.module.table(&folded.numbers.iter().map(|&it| self.word(it)).collect::<Vec<_>>());
+        let number = at.load(place.ty(), at.element(place.ty(), numbers, place));
+        folded.look_up(self.module, number);
+        at.jump(self.search(number, &folded.starts));
+    }
+
+    /// A binary search for the last of `starts` whose own number isn't higher.
+    fn search(&self, number: Value<'m>, starts: &[(u32, Block<'m>)]) -> Block<'m> {
+        if let [(_, only)] = starts {
             return *only;
         }
         let (block, (lower, upper)) = (self.module.add_block(self.kernel), starts.split_at(starts.len() / 2));
-        let (at, middle) = (self.module.at_end(block), first + lower.len() as u32);
-        let is_lower = at.compare(LLVMIntULT, place, self.word(middle));
-        at.branch(is_lower, self.search(place, lower, first), self.search(place, upper, middle));
+        let at = self.module.at_end(block);
+        let is_lower = at.compare(LLVMIntULT, number, self.word(upper[0].0));
+        at.branch(is_lower, self.search(number, lower), self.search(number, upper));
         block
     }
 

@@ -13,6 +13,7 @@
 
 mod budget;
 mod dispatch;
+mod fold;
 mod gather;
 mod marker;
 mod segments;

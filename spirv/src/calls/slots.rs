@@ -4,7 +4,7 @@
 //! Slots are volatile, which keeps LLVM from making each into a phi with an entry for every segment.
 
 use super::segments::Segments;
-use crate::llvm::{Block, Inserter, Module, Opcode, Type, Value, ValueKind};
+use crate::llvm::{Block, Inserter, Module, Opcode, Type, TypeKind, Value, ValueKind};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
@@ -18,15 +18,23 @@ enum Pool {
 }
 
 #[derive(Clone, Copy)]
-pub struct Slot<'m>(Value<'m>);
+pub struct Slot<'m> {
+    object: Value<'m>,
+    /// Present where the object is an array.
+    index: Option<Value<'m>>,
+}
 
 impl<'m> Slot<'m> {
     pub fn get(self, at: &Inserter<'m>) -> Value<'m> {
-        at.load(self.0.allocated_type(), self.0).made_volatile()
+        at.load(self.object.allocated_type(), self.pointer(at)).made_volatile()
     }
 
     pub fn set(self, at: &Inserter<'m>, value: Value<'m>) {
-        at.store(value, self.0).made_volatile();
+        at.store(value, self.pointer(at)).made_volatile();
+    }
+
+    fn pointer(self, at: &Inserter<'m>) -> Value<'m> {
+        self.index.map_or(self.object, |index| at.element(self.object.allocated_type(), self.object, index))
     }
 }
 
@@ -34,6 +42,8 @@ pub struct Slots<'m> {
     module: &'m Module<'m>,
     /// The last instruction of the kernel's entry block.
     prologue_end: Value<'m>,
+    /// Whether a body's slots of one type are an array, so that folded segments can choose among them.
+    in_arrays: bool,
     pooled: HashMap<(Pool, Type<'m>, usize), Slot<'m>>,
 }
 
@@ -46,17 +56,29 @@ struct Survivor<'m> {
 }
 
 impl<'m> Slots<'m> {
-    pub fn new(module: &'m Module, prologue_end: Value<'m>) -> Self {
-        Self { module, prologue_end, pooled: HashMap::new() }
+    pub fn new(module: &'m Module, prologue_end: Value<'m>, in_arrays: bool) -> Self {
+        Self { module, prologue_end, in_arrays, pooled: HashMap::new() }
     }
 
     pub fn fresh(&self, ty: Type<'m>) -> Slot<'m> {
-        Slot(self.module.before(self.prologue_end).allocate(ty))
+        Slot { object: self.module.before(self.prologue_end).allocate(ty), index: None }
     }
 
     fn pooled(&mut self, pool: Pool, ty: Type<'m>, number: usize) -> Slot<'m> {
-        let slot = self.pooled.get(&(pool, ty, number)).copied().unwrap_or_else(|| self.fresh(ty));
-        *self.pooled.entry((pool, ty, number)).or_insert(slot)
+        // LLVM packs a vector of truth values, and the emitter doesn't.
+        let is_plain = |ty: Type| ty.member_count() == 0 && ty.kind() != TypeKind::Integer(1);
+        let is_element = self.in_arrays && pool != Pool::Passing && is_plain(ty.lane());
+        let key = (pool, ty, if is_element { 0 } else { number });
+        let slot = self.pooled.get(&key).copied().unwrap_or_else(|| self.fresh(ty));
+        self.pooled.insert(key, slot);
+        if !is_element {
+            return slot;
+        }
+        let (length, index) = (slot.object.operand(0), number as u64);
+        if length.bits() <= Some(index) {
+            slot.object.set_operand(0, length.ty().integer(index + 1));
+        }
+        Slot { index: Some(length.ty().integer(index)), ..slot }
     }
 
     /// A slot for each of some values that go to the next segment together.

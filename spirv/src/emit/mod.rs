@@ -20,7 +20,7 @@ mod scalars;
 mod subgroup;
 mod usage;
 
-pub use usage::Usage;
+pub use usage::{Usage, atomic_access};
 
 use crate::data::Data;
 use crate::error::{Result, error};

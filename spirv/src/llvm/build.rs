@@ -153,6 +153,22 @@ impl Module<'_> {
         }
     }
 
+    /// A new array in constant memory, of numbers that have one type.
+    pub fn table<'m>(&'m self, numbers: &[Value<'m>]) -> Value<'m> {
+        let ty = numbers[0].ty();
+        assert!(numbers.iter().all(|it| it.kind() == ValueKind::Number && it.ty() == ty));
+        let mut numbers: Vec<_> = numbers.iter().map(|it| it.raw).collect();
+        // SAFETY: the module is live, and the list holds so many constants of the type.
+        unsafe {
+            let contents = LLVMConstArray2(ty.raw, numbers.as_mut_ptr(), numbers.len() as u64);
+            let table = LLVMAddGlobalInAddressSpace(self.raw, LLVMTypeOf(contents), UNNAMED, Space::Constant as u32);
+            LLVMSetInitializer(table, contents);
+            LLVMSetGlobalConstant(table, 1);
+            LLVMSetLinkage(table, super::Linkage::LLVMInternalLinkage);
+            Value::new(table)
+        }
+    }
+
     /// An empty block at a function's end.
     pub fn add_block<'m>(&'m self, function: Value<'m>) -> Block<'m> {
         assert_eq!(function.kind(), ValueKind::Function);
