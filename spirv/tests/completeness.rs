@@ -28,6 +28,7 @@ fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], sou
     let target = Target {
         push_constant_bytes: 128,
         most_unrolled: 0,
+        most_private_bytes: 0,
         inline_budget: Target::INLINE_BUDGET,
         emulated: Default::default(),
         explicit_local_layout: true,

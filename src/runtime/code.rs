@@ -4,6 +4,7 @@ use super::binary::Binary;
 use super::pace::Costs;
 use super::pipelines::Variants;
 use super::printf::{self, Strings};
+use super::workspace::Workspaces;
 use super::{Device, cache};
 use crate::error::Result;
 use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Variant};
@@ -16,6 +17,7 @@ pub struct Module {
     gpu: Arc<Gpu>,
     executable: Arc<Executable>,
     data: Option<Arc<Buffer>>,
+    workspaces: Arc<Workspaces>,
     /// One for each kernel. They are kept so that a kernel object made anew for each launch compiles no pipeline.
     codes: Mutex<Vec<Option<Arc<Code>>>>,
 }
@@ -26,6 +28,7 @@ pub struct Code {
     pub variants: Variants,
     pub gpu: Arc<Gpu>,
     pub costs: Costs,
+    pub workspaces: Arc<Workspaces>,
     executable: Arc<Executable>,
     index: usize,
     data: Option<Arc<Buffer>>,
@@ -44,6 +47,7 @@ impl Module {
             gpu: gpu.clone(),
             executable: executable.clone(),
             data: (!segment.bytes.is_empty()).then(upload).transpose()?,
+            workspaces: Arc::default(),
             codes: Mutex::new(vec![None; executable.kernels.len()]),
         })))
     }
@@ -72,7 +76,8 @@ impl Module {
                 .with_subgroups(&self.gpu, subgroups.map(|it| it.size));
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             let (variants, costs) = Default::default();
-            *code = Some(Arc::new(Code { shader, variants, gpu, costs, executable, index, data }));
+            let workspaces = self.workspaces.clone();
+            *code = Some(Arc::new(Code { shader, variants, gpu, costs, workspaces, executable, index, data }));
         }
         Ok(code.clone())
     }

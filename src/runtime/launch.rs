@@ -13,6 +13,7 @@ use super::range::NdRange;
 use super::storage::Residence;
 use super::windows::Windows;
 use super::work::Work;
+use super::workspace::Workspace;
 use super::{Kernel, Memory, Queue, addressed};
 use crate::error::{Result, bail, ensure, error};
 use crate::event::{BATCH_WEIGHT, Portion};
@@ -41,6 +42,8 @@ pub struct Launch {
     /// One for each image argument.
     views: Vec<View>,
     windows: Windows,
+    /// Present where the kernel has large private arrays.
+    workspace: Option<Workspace>,
     /// Present where the kernel prints.
     output: Option<Box<Output>>,
     guard: Option<Box<Guard>>,
@@ -105,6 +108,7 @@ impl Launch {
             views: Vec::new(),
             windows: Windows::new(code.signature()),
             output: code.signature().hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
+            workspace: None,
             guard: None,
             pace: None,
         };
@@ -124,6 +128,7 @@ impl Launch {
             return Ok(Task::new(Job::Marker));
         }
         launch.hold = launch.is_indirect.then(|| Hold::new(&queue.context)).flatten();
+        launch.workspace = code.workspaces.get(&code.gpu, code.signature().workspace_bytes, &range)?;
         launch.pace = Pace::of(device, code.signature(), &launch.block, &range);
         launch.pipelines = launch.variants().map(|variant| code.variants.slot(variant)).collect();
         let empty = launch.pipelines.iter().filter(|slot| slot.pipeline().is_none());
@@ -160,6 +165,7 @@ impl Launch {
             hold: None,
             views: self.views.clone(),
             windows: self.windows.clone(),
+            workspace: self.workspace.clone(),
             output: self.output.as_ref().map(|output| output.again()),
             guard: None,
             pace: self.pace.as_ref().map(|pace| pace.again()),
@@ -298,6 +304,9 @@ impl Launch {
         if let Some(buffer) = printed {
             self.windows.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
         }
+        if let Some(Workspace { buffer, .. }) = &self.workspace {
+            self.windows.set(signature, Binding::Workspace, buffer.address(), buffer.size());
+        }
         if self.uses(Hidden::Control) {
             let (gpu, earlier) = (&self.code.gpu, self.guard.take().map(|guard| *guard));
             self.guard = Some(Box::new(Guard::record(gpu, batch, signature, &mut self.windows, earlier)?));
@@ -313,6 +322,7 @@ impl Launch {
         put(&mut self.block, &|hidden| match hidden {
             Hidden::Data => Some(self.code.data_address()),
             Hidden::Printf => printed.map(|buffer| batch.address(buffer)),
+            Hidden::Workspace => self.workspace.as_ref().map(|workspace| workspace.buffer.address()),
             Hidden::GlobalOffset(axis) => Some(range.offset[axis as usize]),
             Hidden::GlobalSize(axis) => Some(range.global[axis as usize]),
             Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
@@ -337,7 +347,11 @@ impl Launch {
         for (index, part) in range.boxes(slice) {
             let pipeline = self.pipelines[index].pipeline().expect("the launch has waited for its pipelines");
             batch.bind(pipeline, &self.views, &windows)?;
-            for (first, groups) in part.dispatches(self.most_groups) {
+            let most_groups = self.workspace.as_ref().map_or(self.most_groups, |it| it.limit(&part, self.most_groups));
+            for (first, groups) in part.dispatches(most_groups) {
+                if self.workspace.is_some() {
+                    batch.barrier();
+                }
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
                 put(pushed, &|hidden| match hidden {
                     Hidden::Spill => spill,

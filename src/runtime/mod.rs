@@ -37,6 +37,7 @@ mod time_limit;
 pub mod transfer;
 mod windows;
 mod work;
+mod workspace;
 
 pub use command_buffer::CommandBuffer;
 pub use context::Context;

@@ -32,7 +32,7 @@ pub struct NdRange {
 pub struct Part {
     pub group: [u32; 3],
     first: [u64; 3],
-    count: [u64; 3],
+    pub count: [u64; 3],
 }
 
 impl NdRange {

@@ -248,10 +248,12 @@ fn target(reported: &Reported) -> Target {
         && float16.can_preserve_specials
         && emulated == Default::default();
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
+    let name = reported.properties.core.device_name_as_c_str().unwrap_or_default();
     Target {
         emulated,
         language: super::language::of(reported, emulated),
         most_unrolled: quirks::most_unrolled(v12.driver_id),
+        most_private_bytes: quirks::most_private_bytes(v12.driver_id, &name.to_string_lossy()),
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,

@@ -92,6 +92,20 @@ pub(super) fn most_unrolled(driver: DriverId) -> u32 {
     if driver == DriverId::NVIDIA_PROPRIETARY { 2048 } else { 0 }
 }
 
+/// The most bytes of private arrays that a driver is given for a work-item.
+pub(super) fn most_private_bytes(driver: DriverId, device_name: &str) -> u32 {
+    match driver {
+        // It clears them with a store for each word, all in one block, which takes LLVM the square of their number.
+        DriverId::MESA_LLVMPIPE => 8 << 10,
+        // On Ivy Bridge and Bay Trail, Mesa makes each access a ladder of branches, with one for each element.
+        DriverId::INTEL_OPEN_SOURCE_MESA if ["(IVB", "(BYT"].iter().any(|it| device_name.contains(it)) => 512,
+        // A thread of up to 32 work-items has 2 MiB of scratch memory, which spilled registers need too.
+        DriverId::INTEL_OPEN_SOURCE_MESA => 32 << 10,
+        // A GPU sets as much aside for every work-item that it can hold: some 270,000 on an H100.
+        _ => 64 << 10,
+    }
+}
+
 /// Whether a timeline passes only batches that have run. Mesa looks for a GPU reset only in a wait, and its
 /// timelines pass the batches that the reset dropped.
 pub(super) fn counter_shows_loss(driver: DriverId) -> bool {

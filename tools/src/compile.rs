@@ -124,6 +124,7 @@ impl Compile {
                 ..Language::default()
             }),
             most_unrolled: 1024,
+            most_private_bytes: 32 << 10,
             inline_budget: self.inline_budget,
             guards: Guards { checks: self.check, time_limit: false },
         }

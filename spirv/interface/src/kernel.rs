@@ -67,6 +67,8 @@ pub struct Kernel {
     pub local_bytes: u32,
     /// Private memory that isn't in plain values.
     pub private_bytes: u32,
+    /// What each work-item of a dispatch has of it in [`Hidden::Workspace`].
+    pub workspace_bytes: u32,
     pub required_group_size: Option<[u32; 3]>,
     /// Its pipelines need sub-groups of this size, and full ones where the group size allows.
     pub subgroups: Option<SubgroupUse>,
@@ -124,6 +126,7 @@ pub enum Binding {
     Spill,
     Data,
     Printf,
+    Workspace,
     /// This and the next two are the [`crate::guard`] records.
     Control,
     Report,
@@ -146,6 +149,8 @@ pub enum Hidden {
     Data,
     /// The address of the launch's [`crate::printf`] buffer.
     Printf,
+    /// The address of a buffer for private arrays, which nothing else uses while the dispatch runs.
+    Workspace,
     GlobalOffset(u8),
     GlobalSize(u8),
     /// Groups in the whole launch, partial ones included.

@@ -31,6 +31,8 @@ pub struct Target {
     pub language: Option<Language>,
     /// The most instructions that the Vulkan driver is asked to unroll a loop into.
     pub most_unrolled: u32,
+    /// The most bytes of a work-item's private arrays that are left to the Vulkan driver. The rest go in a buffer.
+    pub most_private_bytes: u32,
     /// The instructions that inlining may add to a kernel before its calls share functions. With 0 all are shared.
     pub inline_budget: u32,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.

@@ -166,6 +166,23 @@ impl Launch {
         spirv.binary(Op::IAdd, first, apart)
     }
 
+    /// A number that no other invocation of the dispatch has, and that is lower than their count.
+    pub fn number_in_dispatch(&mut self, spirv: &mut Builder) -> Val {
+        let mut number = spirv.word(0);
+        for axis in (0..3).rev() {
+            let count = self.input(spirv, BuiltIn::NumWorkgroups, axis);
+            let before = spirv.binary(Op::IMul, number, count);
+            let group = self.id(spirv, BuiltIn::WorkgroupId, axis);
+            number = spirv.binary(Op::IAdd, before, group);
+        }
+        for axis in (0..3).rev() {
+            let before = spirv.binary(Op::IMul, number, self.group_size[usize::from(axis)]);
+            let item = self.id(spirv, BuiltIn::LocalInvocationId, axis);
+            number = spirv.binary(Op::IAdd, before, item);
+        }
+        number
+    }
+
     fn id(&mut self, spirv: &mut Builder, input: BuiltIn, axis: u8) -> Val {
         if let Some(lanes) = self.lanes.filter(|_| input != BuiltIn::WorkgroupId) {
             let local = lanes.local_id(spirv, self.group_size, axis.into());
@@ -176,6 +193,10 @@ impl Launch {
             let first = spirv.binary(Op::IMul, group, self.group_size[usize::from(axis)]);
             return spirv.binary(Op::IAdd, first, local);
         }
+        self.input(spirv, input, axis)
+    }
+
+    fn input(&mut self, spirv: &mut Builder, input: BuiltIn, axis: u8) -> Val {
         let triple = spirv.vector(Prim::U32, 3);
         let variable = *self.inputs.entry(input).or_insert_with(|| {
             let variable = spirv.storage(StorageClass::Input, triple);

@@ -60,11 +60,16 @@ pub fn kernel<'m>(
     let may_overhang =
         required_group_size.is_none() && subgroups.is_none() && launch::ignores_groups(&usage, &arguments);
     usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
-    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target)?;
 
     let mut spirv = Builder::new(target.emulated);
-    let launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]), subgroups);
-    let memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
+    let mut launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]), subgroups);
+    let mut memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
+    if memory.workspace_bytes() > 0 {
+        usage.hidden.insert(Hidden::Workspace);
+        let item = launch.number_in_dispatch(&mut spirv);
+        memory.enter_workspace(&mut spirv, item);
+    }
+    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
     let mut emitter = Emitter {
         spirv,
@@ -115,6 +120,7 @@ pub fn kernel<'m>(
         push_bytes: block.push_bytes,
         local_bytes: memory.local_bytes(),
         private_bytes: memory.private_bytes(),
+        workspace_bytes: memory.workspace_bytes(),
         required_group_size,
         subgroups,
         uniform_groups: signature::needs_uniform_groups(function),

@@ -5,6 +5,7 @@ use crate::emit::Emitter;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, MemoryAccess, Op, Scope, StorageClass, Word};
+use vulcl_interface::{Binding, Hidden};
 
 /// What one instruction moves: an integer, or a short vector of them. It is aligned to its size.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -124,6 +125,10 @@ impl Emitter<'_, '_> {
             }
             Pointer::Private(class, offset) => {
                 let (index, shift) = locate(offset);
+                if let Some(byte) = self.memory.private.in_workspace(spirv, *class, index) {
+                    let word = self.in_record(Binding::Workspace, Hidden::Workspace, 0).advanced(&mut self.spirv, byte);
+                    return Cell { shift, scope: None, is_shared: false, ..self.cell(&word, unit) };
+                }
                 let pointer = self.memory.private.element(spirv, *class, index);
                 Cell { pointer, unit, shift, scope: None, is_shared: false, is_physical: false }
             }

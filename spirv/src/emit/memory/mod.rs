@@ -101,7 +101,7 @@ impl<'m> Memory<'m> {
     ) -> Result<Self> {
         let mut offsets = HashMap::new();
         let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
-        let private = private::Private::plan(spirv, kernel, layout, &mut offsets)?;
+        let private = private::Private::plan(spirv, kernel, layout, target.most_private_bytes, &mut offsets)?;
         let bound = target.emulated.addresses.then(|| Bound::new(reach::Reach::of(kernel, &usage.data_variables)));
         let has_narrow_access = !target.emulated.narrow_access;
         Ok(Self { local, private, bound, has_narrow_access, offsets, shares_global_memory: usage.orders_global_memory })
@@ -132,6 +132,15 @@ impl<'m> Memory<'m> {
 
     pub fn private_bytes(&self) -> u32 {
         self.private.bytes
+    }
+
+    pub fn workspace_bytes(&self) -> u32 {
+        self.private.workspace_bytes
+    }
+
+    /// `item` is the work-item's number in its dispatch.
+    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val) {
+        self.private.enter_workspace(spirv, item);
     }
 
     pub fn receive_local_argument(&mut self, parameter: Value<'m>, start: Val) {

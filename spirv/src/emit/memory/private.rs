@@ -3,6 +3,9 @@
 //! Objects that one pointer may choose between form a *class*, and share an array of words. Others get an array
 //! each, so that the Vulkan driver can decide for each whether it stays in registers. Every object whose address is
 //! stored, or cast to an integer, is in the one class that pointers of unknown origin point into.
+//!
+//! Where the arrays are more than the target leaves to the Vulkan driver, the largest are in the *workspace*: a buffer
+//! with a part for each work-item of the dispatch.
 
 use super::offset::Offset;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
@@ -10,8 +13,9 @@ use crate::emit::usage;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode::*, Space, Value, ValueKind};
 use crate::symbol;
-use rspirv::spirv::{Op, StorageClass, Word};
+use rspirv::spirv::{GlslStd450Op, Op, StorageClass, Word};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 
 /// The most that NVIDIA's GPUs give a work-item. Far more would overflow a CPU device's stack in the host's process.
 const MAX_BYTES: u64 = 512 << 10;
@@ -27,6 +31,11 @@ pub struct Private<'m> {
     pub variables: HashSet<Value<'m>>,
     classes: Classes<'m>,
     arrays: BTreeMap<Class, Word>,
+    /// The classes in the workspace, with their bytes in a work-item's part.
+    parts: BTreeMap<Class, Range<u32>>,
+    pub workspace_bytes: u32,
+    /// Where this work-item's part starts.
+    own_start: Option<Val>,
 }
 
 impl<'m> Private<'m> {
@@ -34,6 +43,7 @@ impl<'m> Private<'m> {
         spirv: &mut Builder,
         kernel: Value<'m>,
         layout: Layout<'m>,
+        most_bytes: u32,
         offsets: &mut HashMap<Value<'m>, Offset>,
     ) -> Result<Self> {
         let mut classes = Classes { numbers: HashMap::new(), parents: vec![ESCAPED.0] };
@@ -65,8 +75,34 @@ impl<'m> Private<'m> {
             }
             offsets.insert(object, Offset::at(start as u32));
         }
+        let (mut parts, mut workspace_bytes) = (BTreeMap::new(), 0);
+        let mut by_size: Vec<_> = ends.iter().map(|(&class, &end)| (end as u32, class)).collect();
+        by_size.sort_unstable();
+        while bytes as u32 - workspace_bytes > most_bytes
+            && let Some((size, class)) = by_size.pop()
+        {
+            ends.remove(&class);
+            parts.insert(class, workspace_bytes..workspace_bytes + size);
+            workspace_bytes += size;
+        }
         let arrays = ends.into_iter().map(|(class, end)| (class, declare_array(spirv, end as u32 / 4))).collect();
-        Ok(Self { bytes: bytes as u32, variables, classes, arrays })
+        Ok(Self { bytes: bytes as u32, variables, classes, arrays, parts, workspace_bytes, own_start: None })
+    }
+
+    /// `item` is the work-item's number in its dispatch.
+    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val) {
+        self.own_start = Some(spirv.with(Op::IMul, item, self.workspace_bytes));
+    }
+
+    /// For a class in the workspace: the byte there at which a word of its array starts.
+    pub fn in_workspace(&self, spirv: &mut Builder, class: Class, index: Val) -> Option<Val> {
+        let part = self.parts.get(&class)?;
+        // A stray index stays within the array, as it does in one of the Vulkan driver's.
+        let last = spirv.word(part.len() as u32 / 4 - 1);
+        let index = spirv.glsl(GlslStd450Op::UMin, &[index, last]);
+        let bytes = spirv.with(Op::IMul, index, 4u32);
+        let in_own = spirv.binary(Op::IAdd, self.own_start?, bytes);
+        Some(spirv.with(Op::IAdd, in_own, part.start))
     }
 
     pub fn class_of(&mut self, pointer: Value<'m>) -> Class {
