@@ -26,8 +26,13 @@ const QUICK_SEEDS: Range<u64> = 0..100;
 /// Programs in one build.
 const BATCH: u64 = 25;
 
-/// The programs that also run with checks and a time limit, which must change nothing.
-const GUARDED_SEEDS: Range<u64> = 0..10;
+/// The programs that also run with each of [`SETTINGS`], which must change nothing.
+const RERUN_SEEDS: Range<u64> = 0..10;
+
+const SETTINGS: [(&str, &[(&str, &str)]); 2] = [
+    ("guarded", &[("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")]),
+    ("shared_calls", &[("VULCL_INLINE_BUDGET", "0")]),
+];
 
 fn main() -> ExitCode {
     let mut arguments = env::args().skip(1);
@@ -54,7 +59,9 @@ fn trials() -> Vec<Trial> {
         trials.push(Trial::test(format!("structural_{:?}", batch()), structural));
         trials.push(Trial::test(format!("numeric_{:?}", batch()), move || compare_numeric(batch(), &[])));
     }
-    trials.extend((trials.len() > 2).then(|| Trial::test("guarded", compare_guarded)));
+    if trials.len() > 2 {
+        trials.extend(SETTINGS.map(|(name, variables)| Trial::test(name, move || compare_with(variables))));
+    }
     trials
 }
 
@@ -83,12 +90,11 @@ fn compare(seeds: Range<u64>) -> Result<(), Failed> {
     Err(if report.is_empty() { format!("they fail only together: {:?}", together.err()) } else { report }.into())
 }
 
-fn compare_guarded() -> Result<(), Failed> {
-    let programs: Vec<_> = GUARDED_SEEDS.map(Program::new).collect();
-    let guards = [("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")];
-    compare_numeric(GUARDED_SEEDS, &guards)?;
-    let agree = on_device_with(&programs, &guards)? == on_host(&programs)?;
-    if agree { Ok(()) } else { Err(format!("the results of seeds {GUARDED_SEEDS:?} differ with {guards:?}").into()) }
+fn compare_with(settings: &[(&str, &str)]) -> Result<(), Failed> {
+    let programs: Vec<_> = RERUN_SEEDS.map(Program::new).collect();
+    compare_numeric(RERUN_SEEDS, settings)?;
+    let agree = on_device_with(&programs, settings)? == on_host(&programs)?;
+    if agree { Ok(()) } else { Err(format!("the results of seeds {RERUN_SEEDS:?} differ with {settings:?}").into()) }
 }
 
 fn fault(program: &Program, expected: &str) -> Option<String> {
