@@ -101,8 +101,11 @@ mod environment {
                 // the application's code computes.
                 unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const self.mxcsr, options(nostack)) };
             }
-            if (current.x87_control, current.x87_flags) != (self.x87_control, self.x87_flags) {
+            if current.x87_flags != self.x87_flags {
                 self.install_x87();
+            } else if current.x87_control != self.x87_control {
+                // SAFETY: as above. The flags are those that go with these masks, so no trap becomes due.
+                unsafe { asm!("fldcw [{}]", in(reg) &raw const self.x87_control, options(nostack)) };
             }
         }
 

@@ -223,12 +223,13 @@ fn an_image_holds_the_shared_virtual_memory_that_it_is_made_of() {
 
 #[test]
 fn a_released_buffer_lasts_for_the_commands_that_use_it_or_its_map() {
+    type Command<'a> = &'a dyn Fn(&Buffer<u8>, *mut u8);
     const LEN: usize = 1 << 20;
     in_each_memory_mode(|| {
         let (context, bytes) = (Context::new(), random_bytes(1, LEN));
         let (queue, other) = (context.queue(), context.buffer(&bytes));
         // SAFETY: the handles are live, and the driver keeps the mapped memory for the commands.
-        let commands: [&dyn Fn(&Buffer<u8>, *mut u8); 4] = unsafe {
+        let commands: [Command; 4] = unsafe {
             [
                 &|_, mapped| drop(start_read(&queue, &other, (0, LEN), mapped, &[]).unwrap()),
                 &|_, mapped| drop(start_write(&queue, &other, (0, LEN), mapped, &[]).unwrap()),
