@@ -22,7 +22,7 @@ const GRAIN: u64 = 256;
 const WIDEST_ACCESS: u64 = 16;
 
 /// The bytes that one descriptor gives a kernel. The address suits `minStorageBufferOffsetAlignment`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Window {
     pub address: u64,
     pub bytes: usize,

@@ -6,6 +6,7 @@ use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window, exit};
 use crate::error::{Result, ensure};
 use crate::host_memory::Pages;
 use ash::vk::{self, DescriptorType as Type};
+use smallvec::SmallVec;
 use std::sync::Arc;
 use vulcl_interface::{FIRST_IMAGE_BINDING, ImageKind, ImageUse, Wrap};
 
@@ -106,11 +107,21 @@ pub(super) struct Sets {
     used: (usize, u32, u32),
     /// The sets that have a mapping of their own.
     mapped: usize,
+    /// The last set, which the next launch shares if it binds the same.
+    last: Option<(Contents, vk::DescriptorSet)>,
+}
+
+/// What a set names. The batch keeps all of it, so no handle or address can come to mean something else.
+#[derive(PartialEq)]
+struct Contents {
+    layout: vk::DescriptorSetLayout,
+    views: SmallVec<[RawView; 4]>,
+    windows: SmallVec<[Window; 8]>,
 }
 
 impl Sets {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0), mapped: 0 }
+        Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0), mapped: 0, last: None }
     }
 
     /// How many of its objects may each take a mapping.
@@ -121,6 +132,17 @@ impl Sets {
     /// `views` has one of the right kind for each of the layout's images, and `windows` one for each buffer.
     pub fn write(&mut self, layout: &SetLayout, views: &[View], windows: &[Window]) -> Result<vk::DescriptorSet> {
         assert_eq!((views.len(), windows.len()), (layout.images.len(), layout.buffers));
+        let views = views.iter().map(View::raw).collect::<Result<_>>()?;
+        let contents = Contents { layout: layout.raw, views, windows: SmallVec::from_slice(windows) };
+        if let Some(&(_, set)) = self.last.as_ref().filter(|(last, _)| *last == contents) {
+            return Ok(set);
+        }
+        let set = self.write_new(layout, &contents.views, windows)?;
+        self.last = Some((contents, set));
+        Ok(set)
+    }
+
+    fn write_new(&mut self, layout: &SetLayout, views: &[RawView], windows: &[Window]) -> Result<vk::DescriptorSet> {
         let (pool, layouts) = (self.pool_for((views.len() + windows.len()) as u32)?, [layout.raw]);
         if self.device.abilities.maps_each_descriptor_set {
             // The Vulkan driver wouldn't survive a failure, so try first.
@@ -135,7 +157,7 @@ impl Sets {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding).descriptor_type(kind);
             // SAFETY: the set is new, and the caller keeps the view until the batch has run.
             let update = |write| unsafe { self.device.raw.update_descriptor_sets(&[write], &[]) };
-            match view.raw()? {
+            match *view {
                 RawView::Buffer(view) => update(write.texel_buffer_view(&[view])),
                 RawView::Image(view) => {
                     let image = vk::DescriptorImageInfo::default().image_view(view);
@@ -184,7 +206,7 @@ impl Sets {
 
     /// The batch must have run.
     pub fn reset(&mut self) -> Result<()> {
-        self.mapped = 0;
+        (self.mapped, self.last) = (0, None);
         self.pools[..std::mem::take(&mut self.used).0].iter().try_for_each(|&pool| {
             // SAFETY: nothing uses the pool's sets any more.
             let result = unsafe { self.device.raw.reset_descriptor_pool(pool, Default::default()) };

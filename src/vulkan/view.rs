@@ -25,7 +25,7 @@ struct Inner {
     raw: OnceLock<RawView>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum RawView {
     Image(vk::ImageView),
     Buffer(vk::BufferView),

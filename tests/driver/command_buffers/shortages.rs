@@ -16,22 +16,26 @@ struct Counter {
     queue: Queue,
     kernel: Kernel,
     sum: Buffer<u32>,
-    _image: Buffer<u8>,
+    /// Launches take them in turn, since neighbours with the same would share a set.
+    images: [Buffer<u8>; 2],
 }
 
 impl Counter {
     fn new(context: &Context) -> Self {
         let source = "kernel void count(image2d_t one, global uint *sum) { *sum += read_imageui(one, (int2)0).x; }";
         let (kernel, sum) = (context.build(source, "").kernel("count"), context.buffer(&[0u32]));
-        let (queue, image) = (context.queue(), image_of(context, R_UINT, CL_MEM_OBJECT_IMAGE2D, [1; 3], &[1u32]));
-        queue.launch(kernel.set_args(&[&image, &sum]), 1, &[]).wait();
+        let image = |()| image_of(context, R_UINT, CL_MEM_OBJECT_IMAGE2D, [1; 3], &[1u32]);
+        let (queue, images) = (context.queue(), [(); 2].map(image));
+        images.iter().for_each(|image| queue.launch(kernel.set_args(&[image, &sum]), 1, &[]).wait());
         queue.write(&sum, &[0]);
-        Self { queue, kernel, sum, _image: image }
+        Self { queue, kernel, sum, images }
     }
 
     fn recorded(&self, launches: usize) -> CommandBuffer {
         let buffer = self.queue.command_buffer();
-        (0..launches).for_each(|_| _ = buffer.launch(&self.kernel, 1, &[]));
+        for image in self.images.iter().cycle().take(launches) {
+            buffer.launch(self.kernel.set_args(&[image, &self.sum]), 1, &[]);
+        }
         buffer.finalize();
         buffer
     }
