@@ -77,6 +77,11 @@ impl Device {
         crate::headroom::ensure(adapter.description.opening_bytes())?;
         exit::before_device();
         let raw = create(adapter, &physical, queue_count, has_statistics)?;
+        if adapter.abilities.hides_missing_threads {
+            // If the Vulkan driver ran out of threads, so do we.
+            let failure = |why| error!(CL_OUT_OF_HOST_MEMORY, "the device may lack some of its threads: {why}");
+            _ = crate::guest::spawn("vulcl-spare", || ()).map_err(failure)?.join();
+        }
         let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.clone(),

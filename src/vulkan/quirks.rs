@@ -124,6 +124,12 @@ pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
 
+/// Whether a device that opens without all its threads hangs later. lavapipe doesn't report those that it couldn't start,
+/// and the first timestamp waits for them.
+pub(super) fn hides_missing_threads(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}
+
 /// Whether each descriptor set takes a mapping of the process's. lavapipe makes one, and crashes where that fails.
 pub(super) fn maps_each_descriptor_set(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE

@@ -127,7 +127,8 @@ fn devices_and_contexts_can_be_asked_for_again_and_need_no_further_threads() {
         let context = Context::new();
         allow_threads(0);
         let (queue, bytes) = (context.queue(), random_bytes(1, 32 << 20));
-        let launches: Vec<_> = (0..4).map(|_| (context.queue(), Digits::new(&context))).collect();
+        let launches: Vec<_> =
+            (0..4).map(|_| (context.queue_with(CL_QUEUE_PROFILING_ENABLE), Digits::new(&context))).collect();
         launches.iter().for_each(|(queue, digits)| drop(digits.append(queue, 7, &[])));
         assert!(launches.iter().all(|(queue, digits)| digits.read(queue) == 7));
         assert!(queue.read(&context.buffer(&bytes)) == bytes);
