@@ -9,13 +9,15 @@ use std::collections::{HashMap, HashSet};
 use vulcl_interface::Target;
 
 /// What a shared call costs the Vulkan driver's compiler, in instructions. No function this small is shared.
-const CALL_SIZE: u64 = 40;
+const CALL_SIZE: u64 = 20;
 
 /// A kernel that shares functions has lost its straight code anyway, so it may keep only this fraction of the budget.
 const KEPT_FRACTION: u64 = 4;
 
 /// Constant arguments may leave little of a function. So up to this many times the budget, inlining is tried on a copy.
 const TRIAL_FACTOR: u64 = 10;
+/// The same for all the kernels of a program together, of which the smallest are tried.
+const PROGRAM_TRIAL_FACTOR: u64 = 30;
 
 /// Each inlined copy of a function has its own arrays. From this size on they count, an instruction for each 16 bytes.
 const LARGE_ARRAY_BYTES: u64 = 1024;
@@ -37,10 +39,16 @@ pub fn plan(module: &Module, target: &Target) -> Result<Plan> {
     let graph = CallGraph::of(module);
     let sizes = graph.0.keys().map(|&function| (function, own_size(function, module.layout(), target))).collect();
     let trees = module.kernels().map(|kernel| Tree::new(kernel, &graph, &sizes));
-    let large: Vec<_> = trees.filter(|tree| budget == 0 || tree.share(u64::MAX).1 > budget).collect();
-    let doubtful = large.iter().filter(|tree| budget > 0 && tree.share(u64::MAX).1 <= TRIAL_FACTOR * budget);
-    let inlined = inlined_sizes(module, doubtful.map(Tree::name).collect(), target)?;
-    for tree in large {
+    let trees = trees.map(|tree| (tree.share(u64::MAX).1, tree));
+    let mut large: Vec<_> = trees.filter(|&(growth, _)| budget == 0 || growth > budget).collect();
+    large.sort_by_key(|&(growth, _)| growth);
+    let mut tried = 0;
+    let doubtful = large.iter().take_while(|&&(growth, _)| {
+        tried += growth.min(TRIAL_FACTOR * budget);
+        budget > 0 && growth <= TRIAL_FACTOR * budget && tried <= PROGRAM_TRIAL_FACTOR * budget
+    });
+    let inlined = inlined_sizes(module, doubtful.map(|(_, tree)| tree.name()).collect(), target)?;
+    for (_, tree) in large {
         if inlined.get(&tree.name()).is_some_and(|&size| size <= tree.single_size() + budget) {
             continue;
         }

@@ -4,7 +4,7 @@
 //! own calls into the kernel, so callers go first. What all calls of a function have in common stays known inside it.
 
 use super::marker::{self, Body, Marker};
-use super::{CallGraph, called_body};
+use super::{called_body, levels};
 use crate::error::Result;
 use crate::generic;
 use crate::llvm::{Module, Opcode, Space, TypeKind, Value, ValueKind};
@@ -29,22 +29,6 @@ pub fn gather(module: &mut Module) -> Result<()> {
     }
     module.run_passes("function(dce),globaldce")?;
     generic::resolve(module)
-}
-
-/// The names of the functions that kernels call, by the longest chain of calls that leads to each.
-fn levels(module: &Module) -> Vec<Vec<String>> {
-    let (graph, mut depths, mut levels) = (CallGraph::of(module), HashMap::new(), Vec::new());
-    for function in graph.bottom_up(module.kernels()).into_iter().rev() {
-        let depth = depths.get(&function).copied().unwrap_or(0);
-        for &callee in graph.callees(function) {
-            depths.entry(callee).and_modify(|it| *it = usize::max(*it, depth + 1)).or_insert(depth + 1);
-        }
-        if depth > 0 {
-            levels.resize_with(levels.len().max(depth), Vec::new);
-            levels[depth - 1].push(function.name().into_owned());
-        }
-    }
-    levels
 }
 
 /// The calls that can share a copy: those of one kernel with the same images, which can't be chosen at run time.

@@ -28,13 +28,15 @@ use crate::optimize;
 use std::collections::{HashMap, HashSet};
 use vulcl_interface::Target;
 
+/// Calls that nest less deeply than this are inlined in one go.
+const PIECE_LEVELS: usize = 32;
+
 /// Runs the function passes `first`, and then inlines every call that the target's budget allows.
 pub fn inline(module: &mut Module, first: &str, target: &Target) -> Result<()> {
     optimize::prepare_inlining(module, first)?;
     let plan = budget::plan(module, target)?;
-    let shared = module.functions().filter(|function| plan.shared.contains(&*function.name()));
-    shared.for_each(|function| function.remove_attribute("alwaysinline"));
-    module.run_passes("always-inline,globaldce")?;
+    plan.shared.iter().filter_map(|name| module.function(name)).for_each(|it| it.remove_attribute("alwaysinline"));
+    inline_marked(module)?;
     // The program's other kernels needn't pay for what is shared in some.
     let inlines_all = |function: &Value| [&plan.shared, &plan.kernels].iter().all(|it| !it.contains(&*function.name()));
     for _ in 0..plan.shared.len() {
@@ -48,11 +50,45 @@ pub fn inline(module: &mut Module, first: &str, target: &Target) -> Result<()> {
     Ok(())
 }
 
+/// LLVM copies a function into its caller, and then both into the next, which takes a chain of calls the square of its
+/// length. So a long chain is joined in pieces, and then those are.
+fn inline_marked(module: &mut Module) -> Result<()> {
+    let (levels, mut stride) = (levels(module), PIECE_LEVELS);
+    loop {
+        let ends = levels.iter().skip(stride - 1).step_by(stride).flatten();
+        let is_marked = |name: &&String| module.function(name).is_some_and(|it| it.has_attribute("alwaysinline"));
+        let held: Vec<_> = ends.filter(is_marked).collect();
+        held.iter().filter_map(|name| module.function(name)).for_each(|it| it.remove_attribute("alwaysinline"));
+        module.run_passes("always-inline,globaldce")?;
+        if stride > levels.len() {
+            return Ok(());
+        }
+        held.iter().filter_map(|name| module.function(name)).for_each(|it| it.add_attribute("alwaysinline"));
+        stride *= PIECE_LEVELS;
+    }
+}
+
 /// The names of the kernels that are among these functions, or lead to one.
 pub fn kernels_that_reach<'m>(module: &'m Module, functions: &HashSet<Value<'m>>) -> Vec<String> {
     let graph = CallGraph::of(module);
     let reaches = |kernel: &Value<'m>| graph.bottom_up([*kernel]).iter().any(|it| functions.contains(it));
     module.kernels().filter(reaches).map(|kernel| kernel.name().into()).collect()
+}
+
+/// The names of the functions that kernels call, by the longest chain of calls that leads to each.
+fn levels(module: &Module) -> Vec<Vec<String>> {
+    let (graph, mut depths, mut levels) = (CallGraph::of(module), HashMap::new(), Vec::new());
+    for function in graph.bottom_up(module.kernels()).into_iter().rev() {
+        let depth = depths.get(&function).copied().unwrap_or(0);
+        for &callee in graph.callees(function) {
+            depths.entry(callee).and_modify(|it| *it = usize::max(*it, depth + 1)).or_insert(depth + 1);
+        }
+        if depth > 0 {
+            levels.resize_with(levels.len().max(depth), Vec::new);
+            levels[depth - 1].push(function.name().into_owned());
+        }
+    }
+    levels
 }
 
 /// The function that an instruction calls, if that has a body which suits the call.
