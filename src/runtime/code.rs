@@ -65,15 +65,12 @@ impl Module {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
-            let Kernel { spirv, push_bytes, arguments, bindings, subgroups, .. } = &self.executable.kernels[index];
+            let kernel @ Kernel { spirv, push_bytes, .. } = &self.executable.kernels[index];
             let device = self.device.description();
             let key =
                 cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
             let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
-            let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
-            let images: Vec<_> = arguments.iter().filter_map(image).collect();
-            let shader = Shader::new(&self.gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?
-                .with_subgroups(&self.gpu, subgroups.map(|it| it.size));
+            let shader = shader(&self.gpu, kernel, store)?;
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             let (variants, costs) = Default::default();
             let workspaces = self.workspaces.clone();
@@ -101,6 +98,14 @@ impl Code {
     pub fn print(&self, buffer: &[u8]) {
         printf::print(buffer, Strings { address: self.data_address(), bytes: &self.executable.data.bytes });
     }
+}
+
+pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>) -> Result<Shader> {
+    let Kernel { name, spirv, push_bytes, arguments, bindings, subgroups, .. } = kernel;
+    let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
+    let images: Vec<_> = arguments.iter().filter_map(image).collect();
+    let shader = Shader::new(gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?;
+    Ok(shader.with_subgroups(gpu, subgroups.map(|it| it.size)))
 }
 
 fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u8> {

@@ -77,6 +77,7 @@ pub(super) struct Abilities {
     /// Where addresses are emulated: that of the start of a buffer's descriptor.
     pub binding_alignment: Option<usize>,
     pub counter_shows_loss: bool,
+    pub compiles_at_first_dispatch: bool,
     pub hides_missing_threads: bool,
     pub maps_each_descriptor_set: bool,
     pub pipelines_race_with_submissions: bool,
@@ -207,6 +208,7 @@ impl Description {
             binding_alignment,
             maps_each_descriptor_set: quirks::maps_each_descriptor_set(v12.driver_id),
             hides_missing_threads: quirks::hides_missing_threads(v12.driver_id),
+            compiles_at_first_dispatch: quirks::compiles_at_first_dispatch(v12.driver_id),
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             pipelines_race_with_submissions: quirks::pipelines_race_with_submissions(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),

@@ -27,6 +27,7 @@ mod queue;
 mod quirks;
 mod quota;
 mod recording;
+mod rehearsal;
 mod reported;
 mod shared;
 mod short_copy;

@@ -87,7 +87,11 @@ impl Shader {
         Self { subgroups: size.map(|size| (size, has_choice)), ..self }
     }
 
-    /// Compiles one of the driver's own small shaders on the calling thread.
+    pub fn has_descriptors(&self) -> bool {
+        self.module.set.is_some()
+    }
+
+    /// Compiles on the calling thread, for a device that has no other work yet.
     pub(super) fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
         let _turn = self.module.device.pipeline_turn();
         self.create(variant, None).map(|(pipeline, _)| Arc::new(pipeline))

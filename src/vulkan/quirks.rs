@@ -124,6 +124,11 @@ pub(super) fn pipelines_wait_for_batches(driver: DriverId) -> bool {
     driver == DriverId::MESA_LLVMPIPE
 }
 
+/// Whether machine code is generated only in a pipeline's first dispatch. On lavapipe that is most of the compilation.
+pub(super) fn compiles_at_first_dispatch(driver: DriverId) -> bool {
+    driver == DriverId::MESA_LLVMPIPE
+}
+
 /// Whether a device that opens without all its threads hangs later. lavapipe doesn't report those that it couldn't start,
 /// and the first timestamp waits for them.
 pub(super) fn hides_missing_threads(driver: DriverId) -> bool {

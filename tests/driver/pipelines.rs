@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Kernel, Queue, Range, rerun, role};
+use support::{Buffer, ChildOutput, Context, Kernel, Queue, Range, in_child, rerun, role};
 
 const SOURCE: &str = "kernel void count(global uint *counts) { atomic_inc(counts + get_global_id(0)); }";
+/// lavapipe's vendor id.
+const MESA: u32 = 0x10005;
 const SLOW_GROUP: usize = 3;
 const WRAPPED: [&str; 3] = ["vkCreateComputePipelines", "vkQueueSubmit", "vkGetPhysicalDeviceProperties2"];
 
@@ -176,4 +178,26 @@ fn where_turns_are_taken_a_pipeline_that_overlapped_submissions_is_made_again() 
         assert_eq!((SLOW_CALLS.load(SeqCst), WAS_OVERLAPPED.load(SeqCst)), (2, false));
         assert_eq!(queue.read(&counts), [1; 3]);
     });
+}
+
+/// lavapipe takes minutes to generate this kernel's code, which it does in the first dispatch.
+#[test]
+fn the_time_limit_covers_code_that_is_generated_late() {
+    let context = Context::new();
+    let device = context.device();
+    if device.info::<u32>(CL_DEVICE_VENDOR_ID) != MESA || device.info::<u32>(CL_DEVICE_ADDRESS_BITS) != 64 {
+        return;
+    }
+    let step = |i| format!("if (a[(x + {i}) & 63] & {}) {{ a[x & 63] = x; x = x * {} + 1; }}", i + 1, 2 * i + 3);
+    let steps: String = (0..2000).map(step).collect();
+    let source = format!("kernel void large(global uint *a) {{ uint x = get_global_id(0); {steps} a[0] = x; }}");
+    // The child finds the programs in the cache, so its limit concerns only the pipelines.
+    let (kernel, digits) = (context.build(&source, "").kernel("large"), Digits::new(&context));
+    let output = in_child(&[("VULCL_BUILD_TIMEOUT_S", "3"), ("MESA_SHADER_CACHE_DISABLE", "1")], || {
+        let (queue, numbers) = (context.queue(), context.buffer(&[0u32; 64]));
+        let launch = queue.launch(kernel.set_args(&[&numbers]), 1, &[]);
+        digits.append(&queue, 7, &[]);
+        assert_eq!((digits.read(&queue), launch.status()), (7, CL_OUT_OF_RESOURCES));
+    });
+    assert!(output.assert_success().stderr.contains("vulcl: kernel `large` can't be launched"));
 }

@@ -8,12 +8,13 @@ mod workers;
 
 pub use workers::{abandoned_threads, start_threads};
 
-use super::code::Code;
+use super::code::{self, Code};
 use super::engine::{self, Engine, scheduler};
 use super::{Context, Queue};
 use crate::error::{Error, Result};
 use crate::event::{Event, Label};
-use crate::vulkan::{Pipeline, Variant};
+use crate::settings;
+use crate::vulkan::{Adapter, Pipeline, Variant};
 use opencl_sys::CL_COMPLETE;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock, Weak};
@@ -22,6 +23,8 @@ use turn::Turn;
 
 /// A program that sweeps over group sizes mustn't fill memory with pipelines.
 const KEPT_VARIANTS: usize = 256;
+/// About the fewest words of SPIR-V that lavapipe gets through in a second, when it generates machine code.
+const WORDS_PER_SECOND: u64 = 1000;
 
 /// The variants that a kernel has been launched with, the most recently used first.
 #[derive(Default)]
@@ -54,6 +57,7 @@ struct Compilation {
     missing: Missing,
     event: Arc<Event>,
     engine: Arc<Engine>,
+    adapter: &'static Adapter,
     turn: Turn,
     context: Weak<Context>,
 }
@@ -104,6 +108,7 @@ impl Missing {
             missing: self.clone(),
             event: event.clone(),
             engine: queue.engine().clone(),
+            adapter: queue.device.adapter,
             turn: Turn::default(),
             context: Arc::downgrade(&queue.context),
         });
@@ -118,6 +123,7 @@ impl Compilation {
         let (shader, variant) = (&code.shader, slot.variant);
         let (kernel, group, statistics) = (&*shader.name, debug(variant.group_size), Empty);
         let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, group, statistics).entered();
+        self.rehearse();
         let (mut cached, mut is_first) = (shader.store.as_ref().and_then(|store| store.load(variant)), true);
         let pipeline = loop {
             let (created, is_fit) = self.turn.run(&self.engine, is_first, || shader.create(variant, cached.as_deref()));
@@ -131,6 +137,20 @@ impl Compilation {
         span.record("statistics", pipeline.statistics());
         slot.pipeline.get_or_init(|| pipeline);
         Ok(())
+    }
+
+    /// A rehearsal can double the time of a compilation, so only one that might pass the time limit gets it.
+    fn rehearse(&self) {
+        let Missing { code, slot } = &self.missing;
+        let (kernel, limit) = (code.signature(), settings::get().build_time_limit());
+        if self.adapter.compiles_at_first_dispatch()
+            && kernel.spirv.len() as u64 / WORDS_PER_SECOND >= limit.as_secs()
+            && !code.shader.has_descriptors()
+            && let Err(why) =
+                self.adapter.rehearse(|gpu| code::shader(gpu, kernel, None), kernel.push_bytes, slot.variant)
+        {
+            tracing::warn!("kernel `{}` is compiled with no time limit: {why}", kernel.name.escape_debug());
+        }
     }
 
     /// The batch that the Vulkan driver may be waiting for instead of compiling.
