@@ -15,6 +15,7 @@ mod handle;
 mod headroom;
 mod host_memory;
 mod inspect;
+mod late_faults;
 mod runtime;
 mod settings;
 mod sync;

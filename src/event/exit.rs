@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A kernel that runs longer than this is left running. By then the driver has done with compiling it.
+/// A kernel that runs longer than this is left running.
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -20,22 +20,26 @@ thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
 
 impl<D: Device> Scheduler<D> {
     /// Lets running work end, and holds back the rest for a while. Nothing is torn down.
-    pub fn pause_for_exit(self: &Arc<Self>) {
+    /// Tells whether all of it did end.
+    pub fn pause_for_exit(self: &Arc<Self>) -> bool {
         IS_EXITING.set(true);
         self.state.lock().is_paused = true;
         let deadline = Instant::now() + DRAIN_LIMIT;
         while !self.state.lock().is_quiet() && Instant::now() < deadline {
             sleep(Duration::from_millis(1));
         }
-        let scheduler = self.clone();
+        let (is_quiet, scheduler) = (self.state.lock().is_quiet(), self.clone());
         if spawn("vulcl-exit", move || scheduler.resume_later()).is_err() {
             let mut state = self.state.lock();
             state.lacks_exit_thread = true;
             match state.lanes.iter().find_map(|lane| lane.lane.clone()) {
-                Some(lane) => _ = lane.has_chores.notify_one(),
+                Some(lane) => {
+                    lane.has_chores.notify_one();
+                }
                 None => MutexGuard::unlocked(&mut state, || self.resume()),
             }
         }
+        is_quiet
     }
 
     pub(super) fn resume_later(&self) {

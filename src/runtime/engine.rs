@@ -6,7 +6,7 @@ use crate::error::{Error, Result, ensure};
 use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
 use crate::float_mode::DefaultFloatMode;
 use crate::vulkan::{self, Batch, Gpu, Kind};
-use crate::{clock, fork, guest, settings};
+use crate::{clock, fork, guest, late_faults, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
@@ -100,8 +100,11 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
 extern "C" fn pause_for_exit() {
     if !fork::is_cut_off() && guest::begin_exit() {
         let _float_mode = DefaultFloatMode::enter();
-        scheduler().pause_for_exit();
-        vulkan::prepare_for_exit(pipelines::abandoned_threads());
+        // A batch that hasn't ended may be compiling too, in a pipeline's first dispatch.
+        let batches_have_ended = scheduler().pause_for_exit();
+        if !vulkan::prepare_for_exit(pipelines::abandoned_threads()) || !batches_have_ended {
+            late_faults::contain();
+        }
     }
 }
 

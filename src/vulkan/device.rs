@@ -10,6 +10,8 @@ use super::spares::Spares;
 use super::turns::Turns;
 use super::{Adapter, exit, failure, statistics};
 use crate::error::{Result, ensure, error};
+use crate::guest;
+use crate::late_faults::COMPILING_THREAD;
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
@@ -76,12 +78,7 @@ impl Device {
         let instance = &physical.instance.raw;
         crate::headroom::ensure(adapter.description.opening_bytes())?;
         exit::before_device();
-        let raw = create(adapter, &physical, queue_count, has_statistics)?;
-        if adapter.abilities.hides_missing_threads {
-            // If the Vulkan driver ran out of threads, so do we.
-            let failure = |why| error!(CL_OUT_OF_HOST_MEMORY, "the device may lack some of its threads: {why}");
-            _ = crate::guest::spawn("vulcl-spare", || ()).map_err(failure)?.join();
-        }
+        let raw = with_threads(adapter, || create(adapter, &physical, queue_count, has_statistics))?;
         let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.clone(),
@@ -158,6 +155,27 @@ impl Device {
         ensure!(!self.is_lost(), CL_OUT_OF_RESOURCES, "the device is lost; only a new context can use it again");
         Ok(())
     }
+}
+
+/// Makes a device, and sees to the threads that the Vulkan driver starts for it.
+fn with_threads(adapter: &Adapter, create: impl FnOnce() -> Result<Owned> + Send) -> Result<Owned> {
+    let no_thread = |why| error!(CL_OUT_OF_HOST_MEMORY, "the device's threads didn't all start: {why}");
+    let create = || {
+        let device = create()?;
+        if adapter.abilities.hides_missing_threads {
+            // If the Vulkan driver ran out of threads, so do we.
+            _ = guest::spawn("vulcl-spare", || ()).map_err(no_thread)?.join();
+        }
+        Ok(device)
+    };
+    if !adapter.abilities.compiles_at_first_dispatch {
+        return create();
+    }
+    // Then its threads compile, and should inherit that name.
+    std::thread::scope(|scope| {
+        let creator = guest::spawn_scoped(scope, COMPILING_THREAD, create).map_err(no_thread)?;
+        creator.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn create(adapter: &Adapter, physical: &Physical, queue_count: u32, has_statistics: bool) -> Result<Owned> {

@@ -74,8 +74,8 @@ pub(super) fn destroy(objects: impl FnOnce()) {
 }
 
 /// Lets other threads' destructions and compilations end, but for those that were `abandoned`, and holds back new
-/// compilations for a while.
-pub fn prepare_for_exit(abandoned: usize) {
+/// compilations for a while. Tells whether none is left running.
+pub fn prepare_for_exit(abandoned: usize) -> bool {
     KEEPS_ALL.store(true, Relaxed);
     drop(DESTROYING.try_write_for(DRAIN_LIMIT));
     let mut compiling = COMPILING.lock();
@@ -83,4 +83,5 @@ pub fn prepare_for_exit(abandoned: usize) {
     HAS_CHANGED.wait_while_for(&mut compiling, |compiling| compiling.running > abandoned, DRAIN_LIMIT);
     compiling.held = Some((guest::thread_id(), Instant::now() + PAUSE));
     HAS_CHANGED.notify_all();
+    compiling.running == 0
 }

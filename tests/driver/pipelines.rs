@@ -17,6 +17,8 @@ const WRAPPED: [&str; 3] = ["vkCreateComputePipelines", "vkQueueSubmit", "vkGetP
 
 /// While it is set, compilations for the slow group size don't return.
 static IS_STUCK: AtomicBool = AtomicBool::new(true);
+/// Once it is set they crash, as they may after the compiler's static destructors have run.
+static IS_TORN_DOWN: AtomicBool = AtomicBool::new(false);
 static SLOW_CALLS: AtomicUsize = AtomicUsize::new(0);
 static SUBMISSIONS: AtomicUsize = AtomicUsize::new(0);
 /// Whether anything was submitted during the latest compilation for the slow group size.
@@ -35,7 +37,10 @@ fn around(index: usize, [_, second, _, fourth, ..]: [usize; 6], call: &dyn Fn() 
                 SLOW_CALLS.fetch_add(1, SeqCst);
                 loop {
                     std::thread::sleep(Duration::from_millis(20));
-                    if !IS_STUCK.load(SeqCst) {
+                    if IS_TORN_DOWN.load(SeqCst) {
+                        // SAFETY: the call has no preconditions.
+                        unsafe { libc::abort() };
+                    } else if !IS_STUCK.load(SeqCst) {
                         break;
                     }
                 }
@@ -157,6 +162,14 @@ fn a_compilation_past_the_time_limit_fails_its_commands_and_is_used_if_it_ends()
 
 #[test]
 fn a_program_can_release_everything_and_exit_beside_a_compilation_that_never_ends() {
+    extern "C" fn tear_down() {
+        IS_TORN_DOWN.store(true, SeqCst);
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    if role().is_some() {
+        // SAFETY: it is a plain function. Registered before the driver's own handler, it runs after that.
+        unsafe { libc::atexit(tear_down) };
+    }
     with_slow_compiler(&["nvidia"], &[], |scene| {
         scene.queue.launch(&scene.kernel, slow_range(), &[]);
         eventually(|| SLOW_CALLS.load(SeqCst) == 1);

@@ -5,6 +5,7 @@
 
 use super::Compilation;
 use crate::error::{Error, Result, error};
+use crate::late_faults::COMPILING_THREAD;
 use crate::{guest, settings};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
@@ -84,7 +85,7 @@ impl Pool {
 
     fn ensure_idle_worker(&mut self) -> Result<()> {
         if self.idle == 0 {
-            spawn("vulcl-pipeline", work)?;
+            spawn(COMPILING_THREAD, work)?;
             (self.workers, self.idle) = (self.workers + 1, 1);
         }
         Ok(())
