@@ -93,7 +93,9 @@ fn main() {
                 .args(["-MMD", "-MF"])
                 .arg(&inputs);
             run(front_end.arg(format!("-DREAL_BITS={bits}")).arg(source).arg("-o").arg(&raw));
-            let passes = if source.starts_with(library.join("software_double")) { FLATTENING } else { &[PASSES] };
+            let is_copied_often =
+                ["software_double", "subnormal_doubles.cl"].iter().any(|it| source.starts_with(library.join(it)));
+            let passes = if is_copied_often { FLATTENING } else { &[PASSES] };
             run(Command::new(tools.join("opt")).args(passes).arg(&raw).arg("-o").arg(&bitcode));
         }
         let defined = symbols("--defined-only", &bitcode);

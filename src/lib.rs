@@ -2,6 +2,7 @@
 
 mod api;
 mod clock;
+mod environment;
 mod error;
 mod event;
 // Declared here, because `tests/model` compiles `event` too and has tests of its own.

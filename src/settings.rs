@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
+use vulcl_interface::Miscompiles;
 use vulcl_interface::guard::Guards;
 
 /// A path is bytes, and every other setting is text.
@@ -55,6 +56,8 @@ settings! {
     build_memory_mb: u64 = "VULCL_BUILD_MEMORY_MB";
     /// Instructions that inlining may add to a kernel before its calls share functions.
     inline_budget: u32 = "VULCL_INLINE_BUDGET";
+    /// The faults of the Vulkan driver's compiler to work around, in place of those that it is known for.
+    workarounds: Miscompiles = "VULCL_WORKAROUNDS";
     /// Where compiled programs and pipelines are cached.
     cache_dir: PathBuf = "VULCL_CACHE_DIR";
     /// The cache's size in mebibytes; 0 turns it off.

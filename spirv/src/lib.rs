@@ -24,6 +24,7 @@ mod signature;
 mod structure;
 mod symbol;
 mod toolchain;
+mod unspecified;
 
 use frontend::{LineTables, Source};
 use llvm::{Context, Linkage, Module};
@@ -136,6 +137,7 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     check::no_recursion(&module)?;
     doubles::narrow(&module, target);
     library::link(&mut module, target)?;
+    unspecified::define(&module);
     phases.end("built-ins");
     let mut legends = guard::prepare(&mut module, target.guards)?;
     calls::inline(&mut module, optimize::SIMPLIFY, target)?;
@@ -143,6 +145,8 @@ fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut S
     constructors::evaluate(&mut module)?;
     if target.software_float64 {
         doubles::do_in_software(&mut module, target, notes)?;
+    } else if target.flushes_doubles() {
+        doubles::keep_subnormals(&mut module, target)?;
     }
     calls::gather(&mut module)?;
     optimize::simplify(&mut module)?;

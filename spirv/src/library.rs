@@ -124,7 +124,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
             None | Some("barrier" | "fence" | "near_fence") => continue,
             Some(name) if depends_on_other_lanes(name) => continue,
             Some("has_atomic_add32") => language.atomic_add32,
-            Some("has_atomic_add64") => language.atomic_add64,
+            Some("has_atomic_add64") => language.atomic_add64 && !target.flushes_doubles(),
             Some("has_image_filter") => target.filters_images,
             Some("has_float64") => target.float64.is_some(),
             Some("has_software_float64") => target.software_float64,

@@ -30,6 +30,7 @@ fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], sou
         most_unrolled: 0,
         most_private_bytes: 0,
         inline_budget: Target::INLINE_BUDGET,
+        miscompiles: Default::default(),
         emulated: Default::default(),
         explicit_local_layout: true,
         int64_atomics: true,

@@ -93,20 +93,21 @@ fn examine(
     identity: Identity,
     physical: vk::PhysicalDevice,
 ) -> std::result::Result<Adapter, LeftOut> {
-    let under = |profile| {
-        let (description, abilities) = Description::of(instance.entry, &instance.raw, physical, profile)?;
-        Ok(Adapter { description, identity, abilities, opened: Mutex::new(None), sharing: OnceLock::new() })
-    };
-    let adapter = under(settings::get().device_profile)?;
-    if adapter.description.kind != Kind::Cpu {
+    let (description, abilities) =
+        Description::of(instance.entry, &instance.raw, physical, settings::get().device_profile)?;
+    let mut adapter = Adapter { description, identity, abilities, opened: Mutex::new(None), sharing: OnceLock::new() };
+    if !adapter.abilities.needs_probe {
         return Ok(adapter);
     }
-    let driver = &adapter.description.driver;
-    let reason = match probe::runs_long_loops(&adapter) {
-        Ok(true) => return Ok(adapter),
-        Ok(false) => format!(
-            "its driver ({driver}) silently leaves loops after 65,535 laps, which gives wrong results; \
-             lavapipe from Mesa 25 or later runs them in full"
+    let reason = match probe::run(&adapter) {
+        Ok(findings) if findings.runs_long_loops() || adapter.description.kind != Kind::Cpu => {
+            findings.confirm(&mut adapter.description.target);
+            return Ok(adapter);
+        }
+        Ok(_) => format!(
+            "its driver ({}) silently leaves loops after 65,535 laps, which gives wrong results; \
+             lavapipe from Mesa 25 or later runs them in full",
+            adapter.description.driver
         ),
         Err(why) => format!("{PROBE_FAILED}: {why}"),
     };

@@ -76,6 +76,8 @@ pub(super) struct Abilities {
     pub texel_alignment: usize,
     /// Where addresses are emulated: that of the start of a buffer's descriptor.
     pub binding_alignment: Option<usize>,
+    /// What its target says of its arithmetic holds only once the probe has confirmed it.
+    pub needs_probe: bool,
     pub counter_shows_loss: bool,
     pub compiles_at_first_dispatch: bool,
     pub hides_missing_threads: bool,
@@ -209,6 +211,7 @@ impl Description {
             maps_each_descriptor_set: quirks::maps_each_descriptor_set(v12.driver_id),
             hides_missing_threads: quirks::hides_missing_threads(v12.driver_id),
             compiles_at_first_dispatch: quirks::compiles_at_first_dispatch(v12.driver_id),
+            needs_probe: kind == Kind::Cpu || quirks::is_untested_version(v12.driver_id, core.driver_version),
             counter_shows_loss: quirks::counter_shows_loss(v12.driver_id),
             pipelines_race_with_submissions: quirks::pipelines_race_with_submissions(v12.driver_id),
             shuts_down_at_exit: quirks::shuts_down_at_exit(v12.driver_id),
@@ -259,6 +262,7 @@ fn target(reported: &Reported) -> Target {
         most_unrolled: quirks::most_unrolled(v12.driver_id),
         most_private_bytes: quirks::most_private_bytes(v12.driver_id, &name.to_string_lossy()),
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
+        miscompiles: settings::get().workarounds.unwrap_or(quirks::miscompiles(v12.driver_id)),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: !emulated.narrow_access

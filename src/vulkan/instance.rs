@@ -3,10 +3,10 @@
 //! Drivers keep threads and connections to the kernel for as long as an instance, and a forked child could use
 //! neither. So a physical device is remembered by its [`Identity`], and found again in the next instance.
 
-use super::{exit, failure};
+use super::{exit, failure, quirks};
 use crate::error::{Result, error};
 use crate::fork::Unforkable;
-use crate::headroom;
+use crate::{environment, headroom};
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock, Weak};
@@ -47,9 +47,15 @@ impl Instance {
         static SHARED: Mutex<Weak<Instance>> = Mutex::new(Weak::new());
         let _unforkable = Unforkable::new();
         let mut shared = SHARED.lock();
-        let instance = shared.upgrade().map_or_else(|| Self::new().map(Arc::new), Ok)?;
+        let instance = shared.upgrade().map_or_else(|| Self::with_quirks().map(Arc::new), Ok)?;
         *shared = Arc::downgrade(&instance);
         Ok(instance)
+    }
+
+    fn with_quirks() -> Result<Self> {
+        let Some(variable) = quirks::without_avx512() else { return Self::new() };
+        // lavapipe looks at the CPU when it is first asked for its device.
+        environment::with_default(variable, || Self::new().inspect(|instance| _ = instance.physical_devices()))
     }
 
     fn new() -> Result<Self> {

@@ -1,7 +1,7 @@
 //! What we know of Vulkan drivers beyond what they report, each fact with its reason.
 
 use ash::vk::{self, DriverId};
-use vulcl_interface::FloatTraits;
+use vulcl_interface::{FloatTraits, Miscompiles};
 
 /// What a device asks of those who use it. A device profile takes on Intel's.
 #[derive(Clone, Copy, Debug)]
@@ -42,25 +42,26 @@ pub(super) fn pipelines_race_with_submissions(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }
 
-/// Which instructions are more exact than Vulkan requires, for `float` and for `double`.
+/// Which instructions we expect to be more exact than Vulkan requires, for `float` and for `double`. An expectation
+/// becomes a claim in a tested version, or once the probe has confirmed it: see [`is_untested_version`].
 pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures) -> (FloatTraits, FloatTraits) {
     let unknown = FloatTraits::default();
     match driver {
         // Gen7, known by its lack of 64-bit integers. We have no evidence that its multiply-add rounds once.
         DriverId::INTEL_OPEN_SOURCE_MESA if features.shader_int64 == vk::FALSE => (unknown, unknown),
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
-        // which NVIDIA refines to the IEEE results for doubles.
+        // which NVIDIA refines to the IEEE results for doubles, subnormal ones included.
         // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
             let exact = driver == DriverId::NVIDIA_PROPRIETARY;
             (
                 FloatTraits { close_exp2: true, ..fused },
-                FloatTraits { exact_division: exact, exact_sqrt: exact, ..fused },
+                FloatTraits { exact_division: exact, exact_sqrt: exact, keeps_denormals: exact, ..fused },
             )
         }
         // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
-        // Compute shaders run in the CPU's default mode, which keeps denormals.
+        // Mesa 25 runs compute shaders in the CPU's default mode, which keeps denormals. Mesa 26.2 flushes them.
         DriverId::MESA_LLVMPIPE => {
             let exact = FloatTraits { exact_division: true, exact_sqrt: true, keeps_denormals: true, ..unknown };
             (exact, exact)
@@ -78,6 +79,56 @@ pub(super) fn half_arithmetic(driver: DriverId) -> FloatTraits {
         keeps_denormals: driver == DriverId::MESA_LLVMPIPE,
         ..FloatTraits::default()
     }
+}
+
+/// Whether [`arithmetic`] expects something of this driver that hasn't been checked in this version of it. The probe
+/// then checks it as the devices are listed.
+pub(super) fn is_untested_version(driver: DriverId, version: u32) -> bool {
+    let release = (vk::api_version_major(version), vk::api_version_minor(version));
+    match driver {
+        // By the probe and the built-ins' tests, on an H100. The top ten bits are the version.
+        DriverId::NVIDIA_PROPRIETARY => version >> 22 != 580,
+        // By the instructions that ANV and hasvk compile these operations to.
+        DriverId::INTEL_OPEN_SOURCE_MESA => release != (25, 0),
+        _ => driver == DriverId::MESA_LLVMPIPE,
+    }
+}
+
+/// What a driver's compiler gets wrong. NVIDIA's faults were seen in 580, and a workaround harms no other version.
+/// `tests/compiler/miscompiles` has a file for each.
+pub(super) fn miscompiles(driver: DriverId) -> Miscompiles {
+    let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
+    Miscompiles {
+        // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
+        wide_division: is_nvidia,
+        // The low word saturates where the bits of both words are counted.
+        float_to_long: is_nvidia,
+        // These four show in a kernel that also divides doubles or takes their root, among others.
+        // Its optimiser then makes operations that its back end gets wrong. `popcount` of a byte may be 32.
+        narrowed_integers: is_nvidia,
+        // `i % 2 * k` is `k` for every `i` but 0.
+        lowest_bits: is_nvidia,
+        // The result is 0, or whatever a register held.
+        byte_swaps: is_nvidia,
+        // The high word of `a > b ? a - b : 0` is garbage.
+        saturation: is_nvidia,
+        // `(float)(half)x` is `x`, in spite of `NoContraction`.
+        half_round_trips: is_nvidia,
+        // `fabs(x) >= 0` is true of a NaN, in spite of `SignedZeroInfNanPreserve`.
+        nan_comparisons: is_nvidia,
+        // It never returns from compiling an empty one that stands before a barrier.
+        endless_loops: is_nvidia,
+    }
+}
+
+/// The environment variable that keeps lavapipe from using AVX-512, where the CPU has that. With it, LLVM 15 crashes the
+/// host on some kernels, and LLVM 19 gives garbage for `cbrt`. lavapipe's vectors have 256 bits either way.
+pub(super) fn without_avx512() -> Option<&'static std::ffi::CStr> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        return Some(c"GALLIUM_OVERRIDE_CPU_CAPS=avx");
+    }
+    None
 }
 
 /// NVIDIA rounds to nearest even unasked. Asked, it keeps float denormals in sums and products and still flushes them

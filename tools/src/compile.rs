@@ -116,7 +116,8 @@ impl Compile {
             filters_images: true,
             float16: has(Feature::Fp16).then_some(floats),
             float32: floats,
-            float64: (has(Feature::Fp64) && has(Feature::HardwareFp64)).then_some(floats),
+            float64: (has(Feature::Fp64) && has(Feature::HardwareFp64))
+                .then_some(FloatTraits { keeps_denormals: true, ..floats }),
             software_float64: has(Feature::Fp64) && !has(Feature::HardwareFp64),
             language: [Feature::Addresses, Feature::NarrowAccess].into_iter().all(has).then_some(Language {
                 subgroups: Some(Subgroups { smallest: 8, largest: 64, usual: 32, per_group: 128, in_lockstep: false }),
@@ -126,6 +127,7 @@ impl Compile {
             most_unrolled: 1024,
             most_private_bytes: 32 << 10,
             inline_budget: self.inline_budget,
+            miscompiles: Default::default(),
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

@@ -11,9 +11,6 @@ pub const REGISTRATION: &str = "vulcl.icd";
 /// It adds to the drivers of any selection, so remove it first. Emptying it won't do: that crashes PyOpenCL's loader.
 pub const FILENAMES: &str = "OCL_ICD_FILENAMES";
 
-/// Mesa's limit on the instructions that it generates.
-const CPU_FEATURES: &str = "GALLIUM_OVERRIDE_CPU_CAPS";
-
 /// The variables that select the OpenCL driver `library`, and offer it the lavapipe that `tools/setup` unpacked.
 pub fn variables(library: &Path) -> Vec<(&'static str, OsString)> {
     let registered = registered_library(&library.with_file_name(REGISTRATION)).and_then(|it| it.canonicalize().ok());
@@ -26,10 +23,6 @@ pub fn variables(library: &Path) -> Vec<(&'static str, OsString)> {
         vec![("OCL_ICD_VENDORS", library.into()), (FILENAMES, library.into())]
     };
     variables.extend(added_vulkan_drivers().map(|files| ("VK_ADD_DRIVER_FILES", files)));
-    if unpacked_lavapipe().is_some() {
-        // That lavapipe's LLVM 15 crashes on some kernels when it may use AVX-512. This value takes only that away.
-        variables.push((CPU_FEATURES, env::var_os(CPU_FEATURES).unwrap_or("avx".into())));
-    }
     variables
 }
 

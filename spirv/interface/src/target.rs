@@ -3,8 +3,9 @@
 //! Every module is SPIR-V 1.5 and needs Vulkan 1.2 with `vulkanMemoryModel`, and the features that [`Emulated`] doesn't
 //! stand in for.
 
-use crate::Language;
 use crate::guard::Guards;
+use crate::{Language, Miscompiles};
+use rspirv::spirv::{Capability, ExecutionMode};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +36,7 @@ pub struct Target {
     pub most_private_bytes: u32,
     /// The instructions that inlining may add to a kernel before its calls share functions. With 0 all are shared.
     pub inline_budget: u32,
+    pub miscompiles: Miscompiles,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
 }
@@ -71,12 +73,30 @@ pub struct FloatTraits {
     pub close_exp2: bool,
 }
 
+impl FloatTraits {
+    /// Asks for as much of IEEE 754 as the device can be asked for.
+    pub fn execution_modes(self) -> impl Iterator<Item = (Capability, ExecutionMode)> {
+        use {Capability as C, ExecutionMode as M};
+        let modes = [
+            self.can_preserve_specials.then_some((C::SignedZeroInfNanPreserve, M::SignedZeroInfNanPreserve)),
+            self.can_round_to_even.then_some((C::RoundingModeRTE, M::RoundingModeRTE)),
+            self.can_preserve_denormals.then_some((C::DenormPreserve, M::DenormPreserve)),
+        ];
+        modes.into_iter().flatten()
+    }
+}
+
 impl Target {
     /// Mesa compiles so many instructions in a few seconds.
     pub const INLINE_BUDGET: u32 = 20_000;
 
     pub fn address_bytes(&self) -> u32 {
         if self.emulated.addresses { 4 } else { 8 }
+    }
+
+    /// Whether the hardware may flush subnormal doubles, so that the compiler has to keep them.
+    pub fn flushes_doubles(&self) -> bool {
+        self.float64.is_some_and(|double| !double.keeps_denormals)
     }
 
     /// How programs' doubles behave, in hardware or in software. `None` where they have none.

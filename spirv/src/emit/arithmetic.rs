@@ -53,8 +53,8 @@ impl Builder {
             LLVMXor => return self.binary(Op::BitwiseXor, a, b),
             LLVMLShr => return self.binary(Op::ShiftRightLogical, a, b),
             // Division by zero gives any bits, and those above the type's would spoil a lane packed beside this one.
-            LLVMUDiv => self.binary(Op::UDiv, a, b),
-            LLVMURem => self.binary(Op::UMod, a, b),
+            LLVMUDiv => self.divide(Op::UDiv, a, b),
+            LLVMURem => self.divide(Op::UMod, a, b),
             LLVMAdd => self.binary(Op::IAdd, a, b),
             LLVMSub => self.binary(Op::ISub, a, b),
             LLVMMul => self.binary(Op::IMul, a, b),
@@ -65,13 +65,14 @@ impl Builder {
             }
             LLVMSDiv | LLVMSRem => {
                 let (a, b) = (signed(self, a), signed(self, b));
-                let quotient = self.binary(Op::SDiv, a, b);
+                let quotient = self.divide(Op::SDiv, a, b);
                 if opcode == LLVMSDiv {
                     quotient
                 } else {
                     // Vulkan leaves OpSRem undefined for a negative operand.
                     let whole = self.binary(Op::IMul, quotient, b);
-                    self.binary(Op::ISub, a, whole)
+                    let (remainder, is_parity) = (self.binary(Op::ISub, a, whole), self.known(b) == Some(2));
+                    self.hidden_from(|it| it.lowest_bits && is_parity, remainder)
                 }
             }
             _ => panic!("{opcode:?} is no integer operation"),

@@ -14,6 +14,7 @@ impl Builder {
     pub fn count_ones(&mut self, value: Val) -> Val {
         let zero = self.word(0);
         let count = self.words(value).into_iter().fold(zero, |sum, word| {
+            let word = self.hidden_from(|it| it.narrowed_integers, word);
             let ones = self.unary(Op::BitCount, Prim::U32, word);
             self.binary(Op::IAdd, sum, ones)
         });

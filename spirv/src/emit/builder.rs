@@ -1,6 +1,7 @@
 //! Builds a SPIR-V module of one function, with shared types and constants and only structured control flow.
 
 use super::pairs::Pairs;
+use super::workarounds::Workarounds;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::*;
@@ -72,6 +73,8 @@ pub struct Builder {
     pub(super) pairs: Option<Pairs>,
     /// The 32-bit values that 64-bit ones were extended from.
     pub(super) extended: HashMap<Word, Val>,
+    /// Present where the Vulkan driver has faults.
+    pub(super) workarounds: Option<Workarounds>,
     capabilities: BTreeSet<Capability>,
     glsl: Option<Word>,
     interface: Vec<Operand>,
@@ -263,12 +266,15 @@ impl Builder {
         id
     }
 
-    pub fn scalar(&mut self, op: Op, prim: Prim, operands: Vec<Operand>) -> Val {
+    pub fn scalar(&mut self, op: Op, prim: Prim, mut operands: Vec<Operand>) -> Val {
         if let Some(emulated) = self.on_pairs(op, prim, &operands) {
             return emulated;
         }
-        let ty = self.ty(prim);
-        Val { id: self.result(op, ty, operands), prim }
+        self.break_patterns(op, prim, &mut operands);
+        let (ty, result) = (self.ty(prim), Val { id: self.id(), prim });
+        let is_lowest_bit = self.note_shape(result, op, &operands);
+        self.push(Instruction::new(op, Some(ty), Some(result.id), operands));
+        self.hidden_from(|it| it.lowest_bits && is_lowest_bit, result)
     }
 
     /// An instruction of the GLSL.std.450 set, whose result has the type of its first operand.

@@ -1,6 +1,6 @@
 //! The calls that are left after inlining: LLVM's intrinsics, those of `kernels/builtins/intrinsics.h`, and printf.
 
-use super::builder::{Builder, Prim, Val, id_of, mask};
+use super::builder::{Builder, Prim, Val, mask};
 use super::{Emitter, memory, usage};
 use crate::error::{Result, error};
 use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value};
@@ -63,12 +63,7 @@ impl<'m> Emitter<'_, 'm> {
             "hardware_max" => self.glsl::<2>(Glsl::NMax, call)?,
             "hardware_mul_hi" => {
                 let op = if parameters == "ii" { Op::SMulExtended } else { Op::UMulExtended };
-                self.lanewise(call, |spirv, [a, b]| {
-                    let word = id_of(spirv.ty(Prim::U32));
-                    let halves = spirv.declare(Op::TypeStruct, None, vec![word.clone(), word]);
-                    let product = spirv.result(op, halves, vec![a.into(), b.into()]);
-                    spirv.member(product, Prim::U32, 1)
-                })?
+                self.lanewise(call, |spirv, [a, b]| spirv.extended_product(op, a, b)[1])?
             }
             _ => return Ok(self.launch.query(&mut self.spirv, name, call).map(|value| vec![value])),
         };

@@ -41,24 +41,38 @@ fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Sc
         (LLVMAddrSpaceCast, Scalar::Pointer(from, bits), Scalar::Pointer(to, _)) => {
             return generic::cast(spirv, value, from, to, bits);
         }
-        (LLVMFPTrunc | LLVMFPExt, ..) => {
-            let converted = spirv.unary(Op::FConvert, to.prim(), value);
-            return spirv.as_written(converted);
+        (LLVMFPTrunc, _, Scalar::Half) => {
+            let half = as_written(spirv, Op::FConvert, Prim::F16, value);
+            return spirv.hidden_from(|it| it.half_round_trips, half);
         }
+        (LLVMFPTrunc | LLVMFPExt, ..) => return as_written(spirv, Op::FConvert, to.prim(), value),
         (LLVMUIToFP, ..) => {
             let value = spirv.resize(value, register);
-            return spirv.unary(Op::ConvertUToF, to.prim(), value);
+            return as_written(spirv, Op::ConvertUToF, to.prim(), value);
         }
         (LLVMSIToFP, ..) => {
             let value = spirv.sign_extend(value, from.bits(), register);
-            return spirv.unary(Op::ConvertSToF, to.prim(), value);
+            return as_written(spirv, Op::ConvertSToF, to.prim(), value);
         }
-        (LLVMFPToUI, ..) => spirv.unary(Op::ConvertFToU, target, value),
-        (LLVMFPToSI, ..) => spirv.unary(Op::ConvertFToS, target, value),
+        (LLVMFPToUI | LLVMFPToSI, Scalar::Float, Scalar::Integer(33..))
+            if spirv.has_fault(|it| it.float_to_long) && spirv.known(value).is_none() =>
+        {
+            let [low, high] = spirv.pair_of_float(value);
+            spirv.join_words(low, high)
+        }
+        (LLVMFPToUI, ..) => as_written(spirv, Op::ConvertFToU, target, value),
+        (LLVMFPToSI, ..) => as_written(spirv, Op::ConvertFToS, target, value),
         (LLVMSExt, ..) => spirv.sign_extend(value, from.bits(), target),
         _ if from.bits() <= to.bits() => return spirv.resize(value, to.prim()),
         _ => value,
     };
     let resized = spirv.resize(integer, to.prim());
     if resized.prim == Prim::Bool { resized } else { spirv.low_bits(resized, to.bits()) }
+}
+
+/// A conversion that rounds. Unless told, Mesa takes one there and back for nothing.
+fn as_written(spirv: &mut Builder, op: Op, to: Prim, value: Val) -> Val {
+    let converted = spirv.unary(op, to, value);
+    // That of a pair is no one instruction.
+    if spirv.is_paired(to) || spirv.is_paired(value.prim) { converted } else { spirv.as_written(converted) }
 }

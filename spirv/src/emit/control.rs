@@ -108,7 +108,10 @@ impl<'m> Emitter<'_, 'm> {
                 for phi in self.flow.blocks[to].phis() {
                     let values = self.value(self.flow.assignments[&(from, to)][&phi])?;
                     let variables = self.variables(phi)?;
-                    variables.into_iter().zip(values).for_each(|(variable, value)| self.spirv.set(variable, value));
+                    for (variable, value) in variables.into_iter().zip(values) {
+                        let value = self.spirv.phi_input(phi, value);
+                        self.spirv.set(variable, value);
+                    }
                 }
             }
             &Statement::Select(node) if self.flow.structure.is_selected(node) => {
@@ -141,6 +144,7 @@ impl<'m> Emitter<'_, 'm> {
             _ => LoopControl::NONE,
         };
         self.spirv.begin_loop(control);
+        self.spirv.open_if_endless(body);
         if let [lap @ .., Branch(node, [yes, no])] = body
             && let goes_on = matches!(no.last(), Some(Break))
             && let [again @ Edge { .. }, Select(_)] = if goes_on { &yes[..] } else { no }

@@ -9,6 +9,7 @@ mod builder;
 mod calls;
 mod casts;
 mod control;
+mod division;
 mod images;
 mod instruction;
 mod launch;
@@ -19,6 +20,7 @@ mod printf;
 mod scalars;
 mod subgroup;
 mod usage;
+mod workarounds;
 
 pub use usage::{Usage, atomic_access};
 
@@ -60,6 +62,8 @@ pub fn kernel<'m>(
     let may_overhang =
         required_group_size.is_none() && subgroups.is_none() && launch::ignores_groups(&usage, &arguments);
     usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
+    let has_workarounds = target.miscompiles != Default::default();
+    usage.hidden.extend(has_workarounds.then_some(Hidden::Dimensions));
 
     let mut spirv = Builder::new(target.emulated);
     let mut launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]), subgroups);
@@ -83,6 +87,9 @@ pub fn kernel<'m>(
         values: HashMap::new(),
     };
     emitter.receive_arguments(function, &arguments, &block)?;
+    if has_workarounds {
+        emitter.spirv.work_around(target.miscompiles, emitter.launch.hidden(Hidden::Dimensions));
+    }
     if may_overhang {
         let is_in_range = emitter.launch.is_in_range(&mut emitter.spirv);
         emitter.spirv.begin_if(is_in_range);
@@ -131,23 +138,14 @@ pub fn kernel<'m>(
     })
 }
 
-/// Asks for as much of IEEE 754 as the device can be asked for.
 fn float_modes(spirv: &mut Builder, target: &Target) -> Vec<(ExecutionMode, Option<u32>)> {
-    use {Capability as C, ExecutionMode as M};
-    let half = target.float16.filter(|_| spirv.requires(C::Float16));
-    let double = target.float64.filter(|_| spirv.requires(C::Float64));
+    let half = target.float16.filter(|_| spirv.requires(Capability::Float16));
+    let double = target.float64.filter(|_| spirv.requires(Capability::Float64));
     let mut modes = Vec::new();
     for (traits, bits) in [(half, 16), (Some(target.float32), 32), (double, 64)] {
-        let traits = traits.unwrap_or_default();
-        for (available, capability, mode) in [
-            (traits.can_preserve_specials, C::SignedZeroInfNanPreserve, M::SignedZeroInfNanPreserve),
-            (traits.can_round_to_even, C::RoundingModeRTE, M::RoundingModeRTE),
-            (traits.can_preserve_denormals, C::DenormPreserve, M::DenormPreserve),
-        ] {
-            if available {
-                spirv.require(capability);
-                modes.push((mode, Some(bits)));
-            }
+        for (capability, mode) in traits.unwrap_or_default().execution_modes() {
+            spirv.require(capability);
+            modes.push((mode, Some(bits)));
         }
     }
     modes

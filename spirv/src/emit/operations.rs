@@ -40,6 +40,14 @@ impl Builder {
         self.binary(op, a, b)
     }
 
+    /// The low and the high half of a product, by `UMulExtended` or `SMulExtended`.
+    pub fn extended_product(&mut self, op: Op, a: Val, b: Val) -> [Val; 2] {
+        let half = id_of(self.ty(a.prim));
+        let halves = self.declare(Op::TypeStruct, None, vec![half.clone(), half]);
+        let product = self.result(op, halves, vec![a.into(), b.into()]);
+        [0, 1].map(|index| self.member(product, a.prim, index))
+    }
+
     pub fn compare(&mut self, op: Op, a: Val, b: Val) -> Val {
         self.scalar(op, Prim::Bool, vec![a.into(), b.into()])
     }
@@ -98,11 +106,13 @@ impl Builder {
     }
 
     fn convert(&mut self, op: Op, value: Val, prim: Prim) -> Val {
+        // An optimiser that sees the register beside a byte or a short does the arithmetic at that width.
+        let value = self.hidden_from(|it| it.narrowed_integers && prim.bits() < 32 && value.prim.bits() >= 32, value);
         let converted = self.unary(op, prim, value);
         if (value.prim, prim) == (Prim::U32, Prim::U64) {
             self.extended.insert(converted.id, value);
         }
-        converted
+        self.hidden_from(|it| it.narrowed_integers && value.prim.bits() < 32 && prim.bits() >= 32, converted)
     }
 
     /// The same bits as another type of the same width. A half is the low bits of a word.

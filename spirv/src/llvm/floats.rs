@@ -56,8 +56,8 @@ impl<'m> Inserter<'m> {
 
     /// Some fixed value in place of an undefined one.
     pub fn frozen(&self, value: Value<'m>) -> Value<'m> {
-        assert!(value.ty().is_floating());
-        // SAFETY: any number can be frozen.
+        assert!(value.ty().lane().number_bits().is_some());
+        // SAFETY: any number or vector of numbers can be frozen.
         Value::new(unsafe { LLVMBuildFreeze(self.raw, value.raw, UNNAMED) })
     }
 

@@ -4,6 +4,7 @@
 //! or redirect, and leave dead code to the passes. A method that needs one kind of value checks the kind, since LLVM
 //! doesn't.
 
+mod bits;
 mod build;
 mod copy;
 mod edit;

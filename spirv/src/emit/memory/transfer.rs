@@ -142,7 +142,7 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn store_cell(&mut self, cell: &Cell, lanes: &[Val], access: Access) {
-        let lanes: Vec<_> = lanes.iter().map(|&lane| self.spirv.narrowed(lane, cell.unit.prim)).collect();
+        let lanes: Vec<_> = lanes.iter().map(|&lane| self.spirv.resize(lane, cell.unit.prim)).collect();
         let value = self.spirv.gather(&lanes);
         let operands = cell.memory_operands(&mut self.spirv, access, MemoryAccess::MAKE_POINTER_AVAILABLE);
         self.spirv.effect(Op::Store, [vec![id_of(cell.pointer), id_of(value)], operands].concat());
@@ -162,17 +162,6 @@ impl<'m> Emitter<'_, 'm> {
 }
 
 impl crate::emit::Builder {
-    /// A register's value as memory holds it.
-    fn narrowed(&mut self, value: Val, prim: Prim) -> Val {
-        if prim != Prim::U16 || self.known(value).is_some() {
-            return self.resize(value, prim);
-        }
-        // NVIDIA's compiler gives 0 for a conversion to 16 bits whose operand has its two bytes exchanged.
-        let pair = self.vector(prim, 2);
-        let halves = self.result(Op::Bitcast, pair, vec![value.into()]);
-        self.member(halves, prim, 0)
-    }
-
     /// The `bits` bits of a word that start at `shift`.
     pub(super) fn field(&mut self, word: Val, shift: Val, bits: u32) -> Val {
         let lowered = self.binary(Op::ShiftRightLogical, word, shift);

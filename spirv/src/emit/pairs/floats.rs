@@ -32,7 +32,7 @@ impl Builder {
     }
 
     /// Rounds toward zero. A value that fits neither `long` nor `ulong` gives any bits.
-    pub(super) fn pair_of_float(&mut self, value: Val) -> Pair {
+    pub fn pair_of_float(&mut self, value: Val) -> Pair {
         let (bits, zero) = (self.reinterpret(value, Prim::U32), self.word(0));
         let exponent = self.with(Op::ShiftRightLogical, bits, FRACTION_BITS);
         let exponent = self.low_bits(exponent, 8);

@@ -6,7 +6,7 @@
 mod division;
 mod floats;
 
-use super::builder::{Builder, Prim, Val, id_of};
+use super::builder::{Builder, Prim, Val};
 use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
 use std::collections::HashMap;
@@ -53,8 +53,8 @@ impl Builder {
         let words = match op {
             Op::IAdd | Op::ISub => self.pair_sum(op, a?, b?),
             Op::IMul => self.pair_product(a?, b?),
-            Op::UDiv => return Some(self.quotient_and_remainder(a?, b?)[0]),
-            Op::UMod => return Some(self.quotient_and_remainder(a?, b?)[1]),
+            Op::UDiv => return Some(self.quotient_and_remainder(plain(0, prim)?, plain(1, prim)?)[0]),
+            Op::UMod => return Some(self.quotient_and_remainder(plain(0, prim)?, plain(1, prim)?)[1]),
             Op::SDiv => return Some(self.signed_quotient(a?, b?)),
             Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor => {
                 let (a, b) = (a?, b?);
@@ -142,12 +142,7 @@ impl Builder {
                 let count = self.word(factor.ilog2());
                 self.pair_shift(Op::ShiftLeftLogical, [a, zero], count)
             }
-            _ => {
-                let word = id_of(self.ty(Prim::U32));
-                let halves = self.declare(Op::TypeStruct, None, vec![word.clone(), word]);
-                let product = self.result(Op::UMulExtended, halves, vec![a.into(), b.into()]);
-                [0, 1].map(|half| self.member(product, Prim::U32, half))
-            }
+            _ => self.extended_product(Op::UMulExtended, a, b),
         }
     }
 

@@ -1,4 +1,7 @@
-// NVIDIA's compiler stores 0 where it sees two bytes exchanged on their way to a 16-bit store, however that is spelt.
+// NVIDIA's compiler gives 0 where it sees two bytes exchanged, however that is spelt.
+//@ options -I miscompiles
+#include "optimise_again.h"
+
 //@ run swaps
 //@   out ushort 0x3412 0x3412 0x3412 0x3412 0x3412
 //@   out uint 0x3412 0x3412 0x2c48
@@ -16,4 +19,16 @@ kernel void swaps(global ushort *narrow, global uint *wide, global const ushort 
     wide[0] = (ushort)(in[5] << 8 | in[5] >> 8);
     wide[1] = (in[6] & 255) << 8 | in[6] >> 8;
     wide[2] = __builtin_bitreverse16(in[6]);
+}
+
+//@ run in_words
+//@   out int 0x7856 0x3412 0x7856
+//@   in int 0x12345678*3
+kernel void in_words(global int *out, global const int *in)
+{
+    OPTIMISE_AGAIN(out);
+    int upper = in[1] >> 16;
+    out[0] = (in[0] & 255) << 8 | (in[0] >> 8 & 255);
+    out[1] = (upper & 255) << 8 | (upper >> 8 & 255);
+    out[2] = (uint)in[2] % 256 * 256 + (uint)in[2] / 256 % 256;
 }

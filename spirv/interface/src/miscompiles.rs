@@ -1,0 +1,67 @@
+//! The faults of Vulkan drivers' compilers that the compiler can work around.
+
+use serde::{Deserialize, Serialize};
+use std::str::FromStr;
+
+macro_rules! miscompiles {
+    ($($(#[doc = $doc:literal])+ $name:ident,)+) => {
+        /// What a driver gets wrong, and so is kept from seeing. `true` is always safe.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct Miscompiles {
+            $($(#[doc = $doc])+ pub $name: bool,)+
+        }
+
+        /// Reads a list between commas, from the left: `all`, a fault's name, or `-` and either of those.
+        impl FromStr for Miscompiles {
+            type Err = String;
+
+            fn from_str(list: &str) -> Result<Self, String> {
+                let mut faults = Self::default();
+                for item in list.split(',') {
+                    let (name, has_it) = item.strip_prefix('-').map_or((item, true), |name| (name, false));
+                    match name {
+                        "all" => faults = Self { $($name: has_it,)+ },
+                        $(stringify!($name) => faults.$name = has_it,)+
+                        _ => return Err(format!("{name:?} is none of {}", concat!("all", $(", ", stringify!($name)),+))),
+                    }
+                }
+                Ok(faults)
+            }
+        }
+    };
+}
+
+miscompiles! {
+    /// Division of 64-bit integers.
+    wide_division,
+    /// The conversion of a `float` to a 64-bit integer.
+    float_to_long,
+    /// Arithmetic that it knows to fit in 8 or 16 bits.
+    narrowed_integers,
+    /// Arithmetic on a value that it knows to be 0 or 1.
+    lowest_bits,
+    /// The exchange of a value's two low bytes.
+    byte_swaps,
+    /// Sums and differences of 64 bits that it knows to saturate.
+    saturation,
+    /// A conversion to `half` whose result is converted again.
+    half_round_trips,
+    /// Comparisons of a constant with a float that it knows a bound of, and that is a NaN.
+    nan_comparisons,
+    /// Loops without an exit.
+    endless_loops,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Miscompiles;
+
+    #[test]
+    fn a_list_adds_and_removes_faults() {
+        assert_eq!("saturation".parse(), Ok(Miscompiles { saturation: true, ..Miscompiles::default() }));
+        assert_eq!("saturation,-all".parse(), Ok(Miscompiles::default()));
+        let most: Miscompiles = "all,-byte_swaps".parse().unwrap();
+        assert!(most.wide_division && most.endless_loops && !most.byte_swaps);
+        assert!("swaps".parse::<Miscompiles>().unwrap_err().contains("byte_swaps"));
+    }
+}

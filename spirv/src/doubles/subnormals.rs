@@ -1,0 +1,72 @@
+//! Keeps subnormal doubles on a device that flushes them, by routing each operation that a flush could change through
+//! `kernels/builtins/subnormal_doubles.cl`. Relaxed math may flush, and is left alone.
+
+use crate::error::Result;
+use crate::llvm::{Module, Opcode::*, TypeKind, Value, ValueKind};
+use crate::{calls, library, optimize, symbol};
+use vulcl_interface::Target;
+
+/// A sum with a constant of this magnitude or more is never changed by a flush, and nor is a comparison.
+const OUTWEIGHS_SUBNORMALS: f64 = f64::MIN_POSITIVE * (1u64 << 63) as f64;
+
+/// Comes after inlining, so that constants are folded first.
+pub fn keep_subnormals(module: &mut Module, target: &Target) -> Result<()> {
+    if !module.functions().flat_map(Value::instructions).any(takes_doubles) {
+        return Ok(());
+    }
+    module.run_passes(&format!("function({},adce)", optimize::SIMPLIFY))?;
+    for instruction in module.functions().flat_map(Value::instructions).filter(|&it| takes_doubles(it)) {
+        replace(module, instruction);
+    }
+    library::link_unrouted(module, target)?;
+    calls::inline(module, "early-cse,dce", target)
+}
+
+fn takes_doubles(instruction: Value) -> bool {
+    let first = instruction.operands().next();
+    first.is_some_and(|it| it.ty().lane().kind() == TypeKind::Double) && !instruction.is_relaxed()
+}
+
+/// The instruction stays, unused. `None` for one that needs no routine.
+fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
+    let ValueKind::Instruction(opcode) = instruction.kind() else { return None };
+    let operands: Vec<_> = if opcode == LLVMCall { instruction.arguments() } else { instruction.operands().collect() };
+    let (code, to) = (module.before(instruction), instruction.ty().lane());
+    let each_lane = |make: &dyn Fn(&[Value<'m>]) -> Value<'m>| code.each_lane(instruction.ty(), &operands, make);
+    // A program may compute on a lane that it never set, and LLVM lets no branch depend on one.
+    let call = |routine: &str, lane: &[Value<'m>]| {
+        code.call(&format!("__vulcl_{routine}"), to, &lane.iter().map(|&it| code.frozen(it)).collect::<Vec<_>>())
+    };
+    let outweighs = |it: &Value| it.bits().is_some_and(|bits| f64::from_bits(bits).abs() >= OUTWEIGHS_SUBNORMALS);
+    let add = |terms: [Value<'m>; 2]| match terms.iter().any(outweighs) {
+        true => code.float_operation(LLVMFAdd, terms[0], terms[1]),
+        false => call("unflushed_add", &terms),
+    };
+    let replacement = match opcode {
+        LLVMFAdd | LLVMFSub | LLVMFCmp if operands.iter().any(outweighs) => return None,
+        LLVMFAdd => each_lane(&|lane| add([lane[0], lane[1]])),
+        LLVMFSub => each_lane(&|lane| add([lane[0], code.float_negation(lane[1])])),
+        LLVMFMul => each_lane(&|lane| call("unflushed_multiply", lane)),
+        LLVMFDiv => each_lane(&|lane| call("unflushed_divide", lane)),
+        LLVMFCmp => {
+            let outcomes = module.integer_type(32).integer(instruction.float_predicate() as u64);
+            each_lane(&|lane| call("soft_compare", &[lane[0], lane[1], outcomes]))
+        }
+        LLVMCall => {
+            let callee = instruction.callee()?.name();
+            let routine = match symbol::llvm_intrinsic(&callee).or(symbol::intrinsic(&callee))? {
+                "fmuladd" => None,
+                name @ ("floor" | "ceil") => Some(format!("unflushed_{name}")),
+                name @ ("hardware_min" | "hardware_max") => Some(name.replace("hardware", "soft")),
+                name => Some(format!("unflushed_{}", name.strip_prefix("hardware_")?)),
+            };
+            each_lane(&|lane| match &routine {
+                Some(routine) => call(routine, lane),
+                None => add([call("unflushed_multiply", &lane[..2]), lane[2]]),
+            })
+        }
+        _ => return None,
+    };
+    instruction.replace_uses(replacement);
+    Some(())
+}
