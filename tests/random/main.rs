@@ -29,9 +29,10 @@ const BATCH: u64 = 25;
 /// The programs that also run with each of [`SETTINGS`], which must change nothing.
 const RERUN_SEEDS: Range<u64> = 0..10;
 
-const SETTINGS: [(&str, &[(&str, &str)]); 2] = [
+const SETTINGS: [(&str, &[(&str, &str)]); 3] = [
     ("guarded", &[("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")]),
     ("shared_calls", &[("VULCL_INLINE_BUDGET", "0")]),
+    ("workarounds", &[("VULCL_WORKAROUNDS", "all")]),
 ];
 
 fn main() -> ExitCode {

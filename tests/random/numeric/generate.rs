@@ -3,12 +3,12 @@
 //! Each part is worked out as it is made, and is thrown away if it is undefined or dull. So the text needs no guards,
 //! and the device's compiler sees bare expressions as people write them.
 
-use super::Abilities;
 use super::evaluate::{Column, MOST_CHECKED_ITEMS, Machine};
 use super::number::Rounding::{Down, ToEven, ToZero, Up};
 use super::number::{INT, TYPES, Type, UINT, Value};
 use super::operations::{COMPARISONS, ON_FLOATS_AND_DOUBLES, ON_INTEGERS, ON_REALS, Operation};
 use super::syntax::{Expression, Form, Launch, Program, Statement, TABLE_LENGTH};
+use super::{Abilities, idioms};
 use crate::dice::Dice;
 
 /// The first variables count loops, one for each level of nesting.
@@ -21,7 +21,8 @@ pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let table = TYPES.into_iter().flat_map(|ty| [ty; TABLE_LENGTH]).map(|ty| constant(&dice, ty)).collect();
     let arguments = types.iter().map(|&ty| (ty, constant(&dice, ty))).collect();
     let variables = [INT; COUNTERS].into_iter().chain((0..4 + dice.below(5)).map(|_| dice.pick(&types))).collect();
-    let program = Program { seed, launch: launch(&dice), table, arguments, variables, body: Vec::new() };
+    let (launch, has_unreached_division) = (launch(&dice), dice.one_in(3));
+    let program = Program { seed, launch, table, arguments, variables, body: Vec::new(), has_unreached_division };
     let machine = Machine::new(&program, &abilities.flushed);
     let mut generator = Generator { dice, program: &program, types: &abilities.types, machine };
     let mut body: Vec<_> = (COUNTERS..program.variables.len()).map(|it| generator.keep(|g| g.assignment(it))).collect();
@@ -197,7 +198,11 @@ impl Generator<'_> {
         let dice = &self.dice;
         let apply =
             |operation: Operation| self.operation(ty, operation, self.operands(ty, operation.operand_count(), depth));
-        match dice.below(16) {
+        match dice.below(19) {
+            16.. => {
+                let idiom = dice.pick(if ty.is_real() { idioms::ON_REALS } else { idioms::ON_INTEGERS });
+                self.idiom(&mut idiom.split(' '), &self.operands(ty, 2, depth))
+            }
             0 => self.node(ty, Form::Choice, [vec![self.test()], self.operands(ty, 2, depth)].concat()),
             1 if dice.one_in(2) => self.node(ty, Form::Load, vec![self.expression(UINT, depth)]),
             1 => self.node(ty, Form::Lookup, [vec![self.expression(UINT, depth)], self.operands(ty, 5, 0)].concat()),
@@ -227,6 +232,40 @@ impl Generator<'_> {
             // There and back, which a compiler may take for nothing.
             3 => self.cast(ty, self.cast(from, self.expression(ty, depth))),
             _ => self.cast(ty, self.expression(from, depth)),
+        }
+    }
+
+    /// Reads one expression from the words of one of the [`idioms`].
+    fn idiom(&self, words: &mut dyn Iterator<Item = &'static str>, operands: &[Known]) -> Known {
+        let (word, ty) = (words.next().unwrap(), operands[0].0.ty);
+        let number = |integer| {
+            let value = if ty.is_real() { Value::Real(integer as f64) } else { Value::Integer(ty.wrap(integer)) };
+            self.node(ty, Form::Constant(value), Vec::new())
+        };
+        let mut next = |count| (0..count).map(|_| self.idiom(words, operands)).collect::<Vec<_>>();
+        let is_named =
+            |it: &&Operation| matches!(it, Operation::Operator(name) | Operation::Builtin(name, _) if *name == word);
+        match word {
+            "a" => operands[0].clone(),
+            "b" => operands[1].clone(),
+            "k" => self.literal(ty),
+            "MAX" if ty.is_real() => self.node(ty, Form::Constant(Value::Real(f64::INFINITY)), Vec::new()),
+            "MAX" => number(ty.greatest()),
+            "MIN" => number(ty.least()),
+            "BITS" => number(ty.bits().into()),
+            "?" => self.node(ty, Form::Choice, next(3)),
+            "own" => self.cast(ty, next(1).remove(0)),
+            "wide" => {
+                self.cast(Some(ty.doubled()).filter(|it| self.types.contains(it)).unwrap_or(ty), next(1).remove(0))
+            }
+            _ if COMPARISONS.contains(&word) => self.operation(INT, Operation::Comparison(word), next(2)),
+            _ => match ON_INTEGERS.iter().chain(ON_REALS).find(is_named) {
+                Some(&operation) => {
+                    let operands = next(operation.operand_count());
+                    self.operation(operands[0].0.ty, operation, operands)
+                }
+                None => number(word.parse().unwrap()),
+            },
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod evaluate;
 mod generate;
+mod idioms;
 mod number;
 mod operations;
 mod shrink;
@@ -90,7 +91,10 @@ impl Device {
     fn difference(&self, built: &support::Program, program: &Program) -> Option<String> {
         let mut machine = Machine::new(program, &self.abilities.flushed);
         machine.run(&program.body)?;
-        let out = self.run(built, program);
+        let out = match self.run(built, program) {
+            Ok(out) => out,
+            Err(code) => return Some(format!("its launch failed with {code}")),
+        };
         let mut variables = program.variables.iter().enumerate().filter(|&(variable, _)| program.is_stored(variable));
         variables.find_map(|(variable, &ty)| {
             let stored = &out[8 * variable * program.launch.items()..];
@@ -107,7 +111,7 @@ impl Device {
         })
     }
 
-    fn run(&self, built: &support::Program, program: &Program) -> Vec<u8> {
+    fn run(&self, built: &support::Program, program: &Program) -> Result<Vec<u8>, cl::cl_int> {
         let bytes = |ty: Type, value| ty.encode(value).to_le_bytes()[..ty.bytes()].to_vec();
         let mut table = Vec::new();
         for (ty, values) in TYPES.into_iter().zip(program.table.chunks(TABLE_LENGTH)) {
@@ -124,7 +128,9 @@ impl Device {
         if let Some(group) = &launch.group {
             range = range.local(group);
         }
-        self.queue.run(&built.kernel(&program.kernel_name()), range, &arguments);
-        self.queue.read(&out)
+        match self.queue.try_launch(built.kernel(&program.kernel_name()).set_args(&arguments), range, &[])?.try_wait() {
+            cl::CL_SUCCESS => Ok(self.queue.read(&out)),
+            code => Err(code),
+        }
     }
 }

@@ -65,6 +65,14 @@ impl Type {
         if !self.is_real() && self.bits() < 32 { INT } else { self }
     }
 
+    pub fn doubled(self) -> Self {
+        match self {
+            Signed(bits) => Signed(2 * bits),
+            Unsigned(bits) => Unsigned(2 * bits),
+            Real(bits) => Real(2 * bits),
+        }
+    }
+
     pub fn least(self) -> i128 {
         if let Signed(bits) = self { -1 << (bits - 1) } else { 0 }
     }

@@ -23,6 +23,8 @@ pub struct Program {
     /// Each starts as zero, and is a result.
     pub variables: Vec<Type>,
     pub body: Vec<Statement>,
+    /// NVIDIA's driver optimises a kernel once more if it has a 64-bit division or root, even one that is never reached.
+    pub has_unreached_division: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,6 +114,9 @@ impl Program {
         for (index, ty) in variables() {
             let start = index * self.launch.items();
             writeln!(text, "    ((global {ty} *)(out + {start}))[GLOBAL_ITEM] = v{index};").unwrap();
+        }
+        if self.has_unreached_division {
+            text += "    if (table[0] == 0x123456789abc) out[0] = table[1] / table[2] + (ulong)sqrt(as_double(table[3]));\n";
         }
         text + "}\n"
     }
