@@ -26,6 +26,8 @@ fn in_each_of(settings: &[&[(&str, &str)]], body: impl FnOnce(&Context)) -> Vec<
 fn appending(context: &Context, queue: &Queue, digits: &[u32]) -> (CommandBuffer, Buffer<u32>) {
     let source = "kernel void append(global uint *n, uint digit) { *n = *n * 10 + digit; }";
     let (append, number) = (context.build(source, "").kernel("append"), context.buffer(&[0u32]));
+    // Appending 0 to 0 changes nothing, and leaves the pipeline compiled, so finalizing can record.
+    queue.launch(append.set_args(&[&number, &0u32]), 1, &[]).wait();
     let buffer = queue.command_buffer();
     for digit in digits {
         buffer.launch(append.set_args(&[&number, digit]), 1, &[]);

@@ -75,6 +75,22 @@ fn churned(start: u32, launches: usize, laps: u32) -> u32 {
     (0..launches).fold(start, |x, _| (0..laps).fold(x.wrapping_add(1), |x, _| x.wrapping_mul(x).wrapping_add(12345)))
 }
 
+#[test]
+fn a_buffer_that_is_finalized_before_its_pipeline_is_ready_records_at_most_once() {
+    counting("0", |context| {
+        let (queue, churn) = (context.queue(), context.build(CHURN, "").kernel("churn"));
+        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[1u32]));
+        let [dispatches, ..] = calls_of(|| {
+            (0..100).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), 1, &[]));
+            buffer.finalize();
+            queue.replay(&buffer, &[]).wait();
+        });
+        assert_eq!(dispatches, 100);
+        assert_eq!(calls_of(|| queue.replay(&buffer, &[]).wait()), [0, 1, 1]);
+        assert_eq!(queue.read(&out), [churned(0, 200, 1)]);
+    });
+}
+
 /// 128 chains of 200,000 multiplications take over 20 ms on any device.
 #[test]
 fn a_replay_that_turns_slow_is_measured_again_and_goes_in_many_submissions() {
