@@ -1,4 +1,4 @@
-//! Every `VULCL_*` environment variable, in one table. `docs/settings.md` documents them.
+//! Every `VULCL_*` environment variable, in one table. `docs/manual/settings.md` documents them.
 
 use crate::guest;
 use std::path::PathBuf;
@@ -205,7 +205,7 @@ fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
 mod tests {
     #[test]
     fn the_manual_lists_every_variable_and_no_other() {
-        let rows = include_str!("../docs/settings.md").lines().filter(|line| line.starts_with("| `VULCL_"));
+        let rows = include_str!("../docs/manual/settings.md").lines().filter(|line| line.starts_with("| `VULCL_"));
         let mut listed: Vec<_> = rows.filter_map(|row| row.split('`').nth(1)).collect();
         let mut variables = super::VARIABLES.to_vec();
         listed.sort_unstable();

@@ -1,4 +1,4 @@
-//! Program binaries. Applications store them, so every later release must open format 1, as `docs/programs.md` lays
+//! Program binaries. Applications store them, so every later release must open format 1, as `docs/manual/programs.md` lays
 //! it out. Only the shortcut's contents may change, because a release ignores one that doesn't bear its own stamp.
 
 use crate::error::{Result, ensure, error};

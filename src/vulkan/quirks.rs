@@ -37,7 +37,7 @@ pub(super) fn prefers_compute_queue(driver: DriverId) -> bool {
 }
 
 /// Whether a new pipeline may run before its code is in place, if one thread makes a pipeline while another submits to
-/// a queue that can't draw. Vulkan allows the overlap, but on an H100 it gives wrong results and hangs: see docs/nvidia.md.
+/// a queue that can't draw. Vulkan allows the overlap, but on an H100 it gives wrong results and hangs: see docs/manual/nvidia.md.
 pub(super) fn pipelines_race_with_submissions(driver: DriverId) -> bool {
     driver == DriverId::NVIDIA_PROPRIETARY
 }

@@ -1,4 +1,4 @@
-//! The promises of `docs/events.md`, and the rest of queues and events.
+//! The promises of `docs/manual/events.md`, and the rest of queues and events.
 
 use crate::common::*;
 use std::ffi::c_void;

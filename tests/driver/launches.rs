@@ -169,7 +169,7 @@ fn groups_that_overhang_a_range_run_each_work_item_once_and_no_more() {
     }
 }
 
-/// A race in the Vulkan driver spoils as few as one launch in thousands: see docs/nvidia.md.
+/// A race in the Vulkan driver spoils as few as one launch in thousands: see docs/manual/nvidia.md.
 #[test]
 fn a_new_kernel_runs_its_own_code_while_other_threads_build_and_launch() {
     const FACTOR: u32 = 0x9e37_79b1;

@@ -1,4 +1,4 @@
-//! Adds a time limit and checks to optimised kernels. `docs/compiler.md` explains the design.
+//! Adds a time limit and checks to optimised kernels. `docs/contributing/compiler.md` explains the design.
 //!
 //! The code that is added calls `kernels/builtins/guard.cl`, which is then linked in and inlined. A kernel with
 //! nothing to guard is left as it is.

@@ -1,4 +1,4 @@
-//! The `//@` or `;@` lines of a test file. `docs/testing.md` describes them.
+//! The `//@` or `;@` lines of a test file. `docs/contributing/testing.md` describes them.
 
 use crate::values::{self, Reader, Value};
 use support::Range;

@@ -1,4 +1,4 @@
-//! `vulcl stress`. See `docs/stress.md`.
+//! `vulcl stress`. See `docs/manual/stress.md`.
 //!
 //! `generate`, `scenarios` and `replay` give cases, and `model` says what each must show. `search` has `process` run
 //! each in a `child`, and `evidence` shrinks and saves what they find. This process never loads an OpenCL driver.
