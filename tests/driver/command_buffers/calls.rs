@@ -1,8 +1,8 @@
 //! A replay as a command: its event, its errors, what it keeps alive, and how it shows.
 
 use super::appending;
-use crate::common::*;
-use crate::trace::Trace;
+use crate::helpers::common::*;
+use crate::helpers::trace::Trace;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use support::cl::*;

@@ -1,7 +1,7 @@
 //! What replays ask of Vulkan, counted at its border.
 
 use super::appending;
-use crate::wrapped_vulkan;
+use crate::helpers::wrapped_vulkan;
 use ash::vk;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use support::cl::*;

@@ -1,10 +1,10 @@
 //! What replays compute and print, against the same steps on the host.
 
 use super::in_each_of;
-use crate::common::*;
-use crate::images::{R_UINT, image_of};
-use crate::incoherent_vulkan;
-use crate::svm::Svm;
+use crate::helpers::common::*;
+use crate::helpers::incoherent_vulkan;
+use crate::memory::images::{R_UINT, image_of};
+use crate::memory::svm::Svm;
 use std::ptr::{null, null_mut};
 use support::bytemuck::{cast_slice, cast_slice_mut};
 use support::cl::*;

@@ -1,9 +1,9 @@
 //! Running out of descriptor sets, pools, command buffers and mappings.
 
 use super::appending;
-use crate::common::*;
-use crate::images::{R_UINT, image_of};
-use crate::wrapped_vulkan;
+use crate::helpers::common::*;
+use crate::helpers::wrapped_vulkan;
+use crate::memory::images::{R_UINT, image_of};
 use ash::vk;
 use std::collections::BTreeMap;
 use std::sync::Mutex;

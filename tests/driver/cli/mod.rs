@@ -1,0 +1,6 @@
+//! The `vulcl` command.
+
+pub mod command;
+mod doctor;
+mod install;
+mod profiling;

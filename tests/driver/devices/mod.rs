@@ -1,0 +1,7 @@
+//! The platform, its devices, and what they offer.
+
+mod emulation;
+mod features;
+mod platform;
+mod profiles;
+mod several_devices;
