@@ -81,9 +81,9 @@ kernel void naive_product(ARGUMENTS) {
 //@ mandelbrot side/2 side/2 0 0
 kernel void mandelbrot(ARGUMENTS) {
     float2 c = (float2)(get_global_id(0), get_global_id(1)) * (5.0f / side) - (float2)(2, 1.25f), z = 0;
-    int laps = 0;
-    while (laps < 256 && dot(z, z) < 4) z = (float2)(z.x * z.x - z.y * z.y, 2 * z.x * z.y) + c, laps++;
-    out[get_global_id(1) * side + get_global_id(0)] = laps;
+    int count = 0;
+    while (count < 256 && dot(z, z) < 4) z = (float2)(z.x * z.x - z.y * z.y, 2 * z.x * z.y) + c, count++;
+    out[get_global_id(1) * side + get_global_id(0)] = count;
 }
 
 //@ option_prices n/4 1 0 0

@@ -1,28 +1,9 @@
 /* What commands cost the host: time, memory, and CPU while there is nothing to do. Usage: commands small|full */
-#include "bench.h"
+#include "counter.h"
 #include <pthread.h>
-#include <unistd.h>
 
-static const char source[] =
-    "kernel void count(global uint *n) { *n += 1; }\n"
-    "kernel void churn(global uint *n, uint laps) { uint x = *n; while (laps--) x = (x ^ laps) * (x | 1); *n = x; }\n";
-
-static const size_t one = 1;
-static cl_kernel count;
-static cl_mem counter;
-static cl_uint expected;
-
-static void launch(cl_kernel kernel, cl_event after, cl_event *event) {
-    expected++;
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, after != NULL, after ? &after : NULL, event));
-}
-
-static cl_event gate(void) {
-    cl_int code;
-    cl_event made = clCreateUserEvent(context, &code);
-    CHECK(code);
-    return made;
-}
+static const char churn_source[] =
+    "kernel void churn(global uint *n, uint left) { uint x = *n; while (left--) x = (x ^ left) * (x | 1); *n = x; }";
 
 static void round_trip(void *reads) {
     cl_uint value;
@@ -36,17 +17,6 @@ static void write_launch_read(void *unused) {
     CHECK(clEnqueueWriteBuffer(queue, counter, CL_FALSE, 0, 4, &start, 0, NULL, NULL));
     expected = start;
     round_trip(counter);
-}
-
-/* Each launch lists the one before it. */
-static void chain(int length) {
-    cl_event last = NULL, next;
-    for (int i = 0; i < length; i++, last = next) {
-        launch(count, last, &next);
-        if (last) CHECK(clReleaseEvent(last));
-    }
-    CHECK(clWaitForEvents(1, &last));
-    CHECK(clReleaseEvent(last));
 }
 
 static double time_chain(int length, int rounds) {
@@ -71,7 +41,7 @@ static void *open_late(void *event) {
 }
 
 static void pending_bytes(void) {
-    cl_event held = gate();
+    cl_event held = user_event();
     pthread_t opener;
     double before = resident_bytes(), start = seconds(CLOCK_MONOTONIC);
     int pending = 0;
@@ -130,11 +100,9 @@ static void pinned_transfers(size_t bytes) {
 
 int main(int argc, char **argv) {
     open_device();
-    cl_program program = build(source);
-    cl_kernel churn = kernel_of(program, "churn");
-    cl_uint zero = 0, laps = 1;
-    count = kernel_of(program, "count"), counter = buffer(sizeof zero, &zero);
-    CHECK(clSetKernelArg(count, 0, sizeof counter, &counter));
+    make_counter();
+    cl_kernel churn = kernel_of(build(churn_source, ""), "churn");
+    cl_uint iterations = 1;
     printf("command/launch_and_finish %.2f\n", timed(round_trip, NULL, 500));
     printf("command/launch_and_read %.2f\n", timed(round_trip, counter, 500));
     printf("command/write_launch_read %.2f\n", timed(write_launch_read, NULL, 500));
@@ -142,16 +110,14 @@ int main(int argc, char **argv) {
     printf("command/in_a_chain_of_10000 %.2f\n", time_chain(10000, 5));
     if (!is_small(argc, argv)) printf("command/in_a_chain_of_1000000 %.2f\n", time_chain(1000000, 1));
     printf("cost/percent_of_a_core_when_idle %.1f\n", load(idle, NULL));
-    cl_uint launches;
-    CHECK(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof launches, &launches, 0, NULL, NULL));
-    if (launches != expected) FAIL("the counter is at %u, and should be at %u", launches, expected);
+    check_counter();
 
     CHECK(clSetKernelArg(churn, 0, sizeof counter, &counter));
-    CHECK(clSetKernelArg(churn, 1, sizeof laps, &laps));
+    CHECK(clSetKernelArg(churn, 1, sizeof iterations, &iterations));
     run_and_finish(churn);
     /* About half a second, which is within what any display driver allows. */
-    laps = 50000000;
-    CHECK(clSetKernelArg(churn, 1, sizeof laps, &laps));
+    iterations = 50000000;
+    CHECK(clSetKernelArg(churn, 1, sizeof iterations, &iterations));
     printf("cost/percent_of_a_core_in_a_long_wait %.1f\n", load(run_and_finish, churn));
     pinned_transfers(is_small(argc, argv) ? 16 << 20 : 256 << 20);
 }

@@ -9,17 +9,6 @@ static const char prelude[] =
     "#define ARGUMENTS global float *out, global const float *a, global const float *b, "
     "global const int *near, global const int *steps, int n, int side\n";
 
-struct launch {
-    cl_kernel kernel;
-    size_t global[2], group[2];
-};
-
-static void enqueue(void *work) {
-    struct launch *it = work;
-    const size_t *group = it->group[0] ? it->group : NULL;
-    CHECK(clEnqueueNDRangeKernel(queue, it->kernel, it->global[1] > 1 ? 2 : 1, NULL, it->global, group, 0, NULL, NULL));
-}
-
 static size_t extent(const char *text, int side) {
     const char *slash = strchr(text, '/');
     return slash ? (text[0] == 'n' ? side * side : side) / atoi(slash + 1) : atoi(text);
@@ -32,7 +21,7 @@ int main(int argc, char **argv) {
     if (!fread(stpcpy(source, prelude), 1, sizeof source - sizeof prelude, file)) FAIL("%s is empty", argv[1]);
     int side = is_small(argc, argv) ? 1024 : 8192, n = side * side, rows = n / 32;
     open_device();
-    cl_program program = build(source);
+    cl_program program = build(source, "");
 
     /* A sparse matrix: row r has the entries from steps[r] to steps[r + 1], in columns near r. */
     int *near = calloc(n, sizeof *near), *steps = calloc(rows + 1, sizeof *steps);
@@ -54,7 +43,7 @@ int main(int argc, char **argv) {
         CHECK(clSetKernelArg(it.kernel, 5, sizeof n, &n));
         CHECK(clSetKernelArg(it.kernel, 6, sizeof side, &side));
         CHECK(clEnqueueFillBuffer(queue, out, &(float){0}, sizeof(float), 0, n * sizeof(float), 0, NULL, NULL));
-        double time = timed(enqueue, &it, is_small(argc, argv) ? 1 : 10);
+        double time = timed(enqueue_launch, &it, is_small(argc, argv) ? 1 : 10);
         printf("other/%s %.2f %.9g\n", name, time, digest(out, n, sizeof(float)));
     }
 }

@@ -74,7 +74,7 @@ static void measure(const char *name, void (*start_all)(void)) {
 int main(void) {
     cl_int code;
     open_device();
-    advance = kernel_of(build(source), "advance"), state = buffer(sizeof expected, &expected);
+    advance = kernel_of(build(source, ""), "advance"), state = buffer(sizeof expected, &expected);
     CHECK(clSetKernelArg(advance, 0, sizeof state, &state));
     measure("1000_enqueued", one_by_one);
     if (!find_calls()) return 0;
