@@ -5,7 +5,7 @@
 //! value is safe to look up. An object keeps its slot until it is dropped, whatever the application's count: a handle
 //! that a query returns stays usable. A freed slot waits behind [`QUARANTINE`] others before it is used again.
 
-use crate::headroom;
+use crate::sys::headroom;
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::VecDeque;

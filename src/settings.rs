@@ -1,6 +1,6 @@
 //! Every `VULCL_*` environment variable, in one table. `docs/manual/settings.md` documents them.
 
-use crate::guest;
+use crate::sys;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -198,7 +198,7 @@ fn read_bytes(variable: &str) -> Option<std::ffi::OsString> {
 
 fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
     let text = read_bytes(variable)?.to_string_lossy().into_owned();
-    text.parse().inspect_err(|why| guest::tell_user(&format!("ignoring {variable}={text:?}: {why}"))).ok()
+    text.parse().inspect_err(|why| sys::tell_user(&format!("ignoring {variable}={text:?}: {why}"))).ok()
 }
 
 #[cfg(test)]

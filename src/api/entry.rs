@@ -2,7 +2,8 @@
 
 use crate::error::{Error, Result, error};
 use crate::runtime::engine;
-use crate::{fork, guest, handle, headroom, settings};
+use crate::sys::{self, fork, headroom};
+use crate::{guest, handle, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::any::Any;
 use std::ffi::c_void;
@@ -72,14 +73,12 @@ fn report(name: &str, error: Error) -> Error {
     error
 }
 
-/// Threads that are gone may hold the locks of the subscriber and of `stderr`, so this logs without them.
+/// A thread that is gone may hold the subscriber's lock, so this logs without it.
 #[cold]
 fn forked(name: &str) -> Error {
     let error = error!(CL_OUT_OF_RESOURCES, "OpenCL was in use before this process forked");
     if settings::get().log.is_some() {
-        let line = format!("vulcl: {name}: {error}\n");
-        // SAFETY: the pointer and the length are the line's.
-        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+        sys::stdio::tell_user_without_lock(&format!("{name}: {error}"));
     }
     error
 }

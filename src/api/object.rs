@@ -2,7 +2,7 @@
 
 use super::dispatch::DISPATCH;
 use crate::error::{Error, Result};
-use crate::guest;
+use crate::exit;
 use crate::handle::{self, Handle};
 use std::any::Any;
 use std::ffi::c_void;
@@ -47,7 +47,7 @@ pub trait Object: Any + Send + Sync + Sized {
 
     fn release(raw: Raw) -> Result<()> {
         let object = Self::from_raw(raw)?;
-        if guest::is_exiting() {
+        if exit::has_begun() {
             // Static destructors release objects after the Vulkan driver has shut down, so those are never freed.
             std::mem::forget(object.clone());
         }

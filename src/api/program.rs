@@ -9,9 +9,9 @@ use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::binary::Binary;
 use crate::runtime::{Context, Device, Program, compiler};
+use crate::sys::file::os_str;
 use opencl_sys::*;
 use std::ffi::{CStr, OsStr, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 impl Object for Program {
@@ -46,13 +46,13 @@ impl BuildCall<'_> {
         // SAFETY: as the caller promises.
         let (devices, options) = unsafe { (list(devices, count, "devices")?, c_str(options)) };
         let devices = if devices.is_empty() { known.to_vec() } else { device_list(devices, known)? };
-        Ok(Self { devices, options: OsStr::from_bytes(options.unwrap_or_default().to_bytes()), notify, user_data })
+        Ok(Self { devices, options: os_str(options.unwrap_or_default().to_bytes()), notify, user_data })
     }
 
     fn finish(self, program: &Arc<Program>, outcome: Result<()>) -> Result<()> {
         if let Some(notify) = self.notify {
             // SAFETY: the application gave this function for this call.
-            crate::float_mode::as_caller(|| unsafe { notify(program.as_raw(), self.user_data) });
+            crate::sys::float_mode::as_caller(|| unsafe { notify(program.as_raw(), self.user_data) });
         }
         outcome
     }
@@ -83,7 +83,7 @@ entry!(
                 // SAFETY: the caller gave this length.
                 Some(&length) => unsafe { slice(string.cast(), length) },
             };
-            crate::headroom::ensure_for_copies(bytes.len(), 1)?;
+            crate::sys::headroom::ensure_for_copies(bytes.len(), 1)?;
             // Programs often count the terminator.
             Ok(bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)].to_vec())
         });
@@ -130,7 +130,7 @@ entry!(
             // SAFETY: the caller gave this length.
             let binary = match unsafe { slice(binaries[index], lengths[index]) } {
                 [] => Err(error!(CL_INVALID_VALUE, "binary {index} is null or empty")),
-                bytes => crate::headroom::ensure_for_copies(bytes.len(), 2)
+                bytes => crate::sys::headroom::ensure_for_copies(bytes.len(), 2)
                     .and_then(|()| Binary::decode(bytes, compiler::stamp(device.target()))),
             };
             if !statuses.is_null() {
@@ -199,7 +199,7 @@ entry!(
         let headers = headers.iter().zip(names).map(|(header, name)| {
             // SAFETY: each name is null or a C string.
             let name = unsafe { c_str(*name) }.ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is null"))?;
-            program_in(&program.context, *header)?.file(OsStr::from_bytes(name.to_bytes()))
+            program_in(&program.context, *header)?.file(os_str(name.to_bytes()))
         });
         let outcome = program.compile(&call.devices, call.options, &headers.collect::<Result<Vec<_>>>()?)?;
         call.finish(&program, outcome)
@@ -262,7 +262,7 @@ entry!(
         let build = Program::from_raw(program)?.build_for(&Device::from_raw(device)?)?;
         let info: Info = match name {
             CL_PROGRAM_BUILD_STATUS => build.status.into(),
-            CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options.as_bytes()),
+            CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options.as_encoded_bytes()),
             CL_PROGRAM_BUILD_LOG => Info::text(&build.log),
             CL_PROGRAM_BINARY_TYPE => build.binary.map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind as u32).into(),
             CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {

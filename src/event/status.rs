@@ -1,10 +1,10 @@
 //! What an event shows to the outside. Anyone may read it; only the graph writes it, under the scheduler's lock.
 
 use super::Label;
-use crate::clock;
 use crate::sync::Condvar;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
+use crate::sys::clock;
 use opencl_sys::CL_COMPLETE;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -5,10 +5,9 @@
 //! The ledger file grows by a byte for each block written. When its length says that the cache is full, the entries
 //! longest unused are removed, and the ledger is set to what remains.
 
-use crate::settings;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use crate::{settings, sys};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::SystemTime;
@@ -73,7 +72,7 @@ impl Cache {
         let length = usize::try_from(file.metadata().ok()?.len()).ok()?.checked_sub(blake3::OUT_LEN)?;
         let (mut checksum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
         // The entry is decoded into another copy.
-        crate::headroom::ensure_for_copies(length, 2).ok()?;
+        crate::sys::headroom::ensure_for_copies(length, 2).ok()?;
         contents.try_reserve_exact(length).ok()?;
         contents.resize(length, 0);
         file.read_exact(&mut checksum).and_then(|()| file.read_exact(&mut contents)).ok()?;
@@ -86,7 +85,7 @@ impl Cache {
         if blocks > self.blocks {
             return Err(io::Error::other("the entry is larger than VULCL_CACHE_MB"));
         }
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
+        sys::file::create_private_directory(&self.directory)?;
         // Counted first, so that what a killed writer leaves is counted too.
         let mut ledger = OpenOptions::new().create(true).append(true).open(self.directory.join(LEDGER))?;
         ledger.write_all(&vec![0; blocks as usize])?;

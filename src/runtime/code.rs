@@ -39,7 +39,7 @@ impl Module {
     pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Binary) -> Result<Option<Arc<Self>>> {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
         let segment = &executable.data;
-        crate::headroom::ensure_heap(2 * segment.bytes.len())?;
+        crate::sys::headroom::ensure_heap(2 * segment.bytes.len())?;
         let contents = |address| relocated(segment, address, device.target().address_bytes() as usize);
         let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, contents);
         Ok(Some(Arc::new(Self {

@@ -4,9 +4,10 @@ use super::work::Work;
 use super::{Context, pace, pipelines};
 use crate::error::{Error, Result, ensure};
 use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
-use crate::float_mode::DefaultFloatMode;
-use crate::vulkan::{self, Batch, Gpu, Kind};
-use crate::{clock, fork, guest, late_faults, settings};
+use crate::sys::float_mode::DefaultFloatMode;
+use crate::sys::{self, clock, thread};
+use crate::vulkan::{Batch, Gpu, Kind};
+use crate::{exit, settings};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
@@ -23,13 +24,13 @@ static SCHEDULER: OnceLock<Arc<Scheduler<Executor>>> = OnceLock::new();
 pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
     SCHEDULER.get_or_init(|| {
         let limit = Duration::from_millis(settings::get().stall_report_ms.unwrap_or(DEFAULT_STALL_REPORT_MS));
-        Scheduler::new((!limit.is_zero()).then(|| Alarm { limit, tell: Box::new(guest::tell_user) }))
+        Scheduler::new((!limit.is_zero()).then(|| Alarm { limit, tell: Box::new(sys::tell_user) }))
     })
 }
 
 /// The bytes that the graph may soon take to grow. A node is its job and a few hundred bytes more.
 pub fn growth() -> usize {
-    SCHEDULER.get().map_or(0, |scheduler| crate::headroom::growth(scheduler.nodes(), size_of::<Job>() + 256))
+    SCHEDULER.get().map_or(0, |scheduler| crate::sys::headroom::growth(scheduler.nodes(), size_of::<Job>() + 256))
 }
 
 /// Runs the application's code on the callback thread.
@@ -46,7 +47,7 @@ pub fn defer(callback: impl FnOnce() + Send + 'static) {
 /// context's callback.
 pub fn announce(context: &Weak<Context>, message: String) {
     tracing::error!("{message}");
-    guest::tell_user(&message);
+    sys::tell_user(&message);
     if let Some(context) = context.upgrade() {
         defer(move || context.report(&message));
     }
@@ -93,19 +94,12 @@ pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
     })?;
     engines.push(engine.clone());
     // Handlers run last to first, so this one runs before any that the device's driver has registered so far.
-    guest::at_exit(pause_for_exit);
+    sys::at_exit(pause_for_exit);
     Ok(engine)
 }
 
 extern "C" fn pause_for_exit() {
-    if !fork::is_cut_off() && guest::begin_exit() {
-        let _float_mode = DefaultFloatMode::enter();
-        // A batch that hasn't ended may be compiling too, in a pipeline's first dispatch.
-        let batches_have_ended = scheduler().pause_for_exit();
-        if !vulkan::prepare_for_exit(pipelines::abandoned_threads()) || !batches_have_ended {
-            late_faults::contain();
-        }
-    }
+    exit::begin(|| scheduler().pause_for_exit(), pipelines::abandoned_threads);
 }
 
 pub struct Executor {
@@ -210,7 +204,7 @@ impl event::Device for Executor {
         tracing::error!("{message}");
         if self.gpu.is_lost() {
             // Few programs listen to their context, and the codes that follow don't name the cause.
-            guest::tell_user(&message);
+            sys::tell_user(&message);
         }
         let contexts: Vec<_> = self.contexts.lock().iter().filter_map(Weak::upgrade).collect();
         defer(move || contexts.iter().for_each(|context| context.report(&message)));
@@ -224,7 +218,7 @@ impl event::Device for Executor {
         let microseconds = match self.gpu.description.kind {
             // A poller would take a core from the kernels.
             Kind::Cpu => [0, 0, 0],
-            _ if guest::cores() <= 2 => [100, 0, 0],
+            _ if thread::cores() <= 2 => [100, 0, 0],
             // Waking a sleeper takes about 50 µs, which is 1% of the longest wait that is polled to its end.
             Kind::Discrete => [5000, 200, 3],
             // The processor and the GPU share one power budget.

@@ -5,7 +5,7 @@ use super::time_limit::Watch;
 use super::windows::Windows;
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
-use crate::{guest, settings};
+use crate::{settings, sys};
 use vulcl_interface::guard::{Action, BOARD_BYTES, Fault, REPORT_BYTES, Referent, Report, SIGNALS_BYTES, Site};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
@@ -55,7 +55,7 @@ impl Guard {
                 None => format!("kernel `{}` was stopped in a long loop after that", kernel.name),
             });
         }
-        messages.iter().for_each(|message| guest::tell_user(message));
+        messages.iter().for_each(|message| sys::tell_user(message));
         match messages.first() {
             Some(first) => bail!(CL_OUT_OF_RESOURCES, "{first}"),
             None => Ok(()),

@@ -5,7 +5,7 @@
 
 use super::Memory;
 use super::svm::Allocation;
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use parking_lot::RwLock;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};

@@ -11,7 +11,7 @@ use super::storage::{Residence, Storage};
 use super::svm::{self, Allocation};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use crate::vulkan::BUFFER_ALIGNMENT;
 use opencl_sys::*;
 use std::ops::Range;

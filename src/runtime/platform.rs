@@ -1,9 +1,9 @@
 //! The devices that the platform offers: the usable Vulkan devices, less those that `VULCL_DEVICE` doesn't pick.
 
-use crate::fork::Unforkable;
-use crate::guest;
 use crate::handle::Handle;
 use crate::settings::{self, DeviceType};
+use crate::sys;
+use crate::sys::fork::Unforkable;
 use crate::vulkan::{self, Adapter, Description, Kind, LeftOut, Survey};
 use std::sync::{Arc, Once, OnceLock};
 use vulcl_interface::Target;
@@ -93,11 +93,8 @@ pub fn devices() -> &'static [Arc<Device>] {
         static TOLD: Once = Once::new();
         TOLD.call_once(|| {
             if was_asked_for() {
-                offer
-                    .left_out
-                    .iter()
-                    .for_each(|it| guest::tell_user(&format!("{} is left out: {}", it.name, it.reason)));
-                guest::tell_user(advice);
+                offer.left_out.iter().for_each(|it| sys::tell_user(&format!("{} is left out: {}", it.name, it.reason)));
+                sys::tell_user(advice);
             }
         });
     }

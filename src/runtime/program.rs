@@ -93,7 +93,7 @@ impl Program {
         let devices: Vec<_> = context.devices.iter().map(|device| (device.clone(), None)).collect();
         let is_taken = context.devices.iter().any(|device| device.target().language.is_some());
         ensure!(is_taken, CL_INVALID_OPERATION, "no device of the context takes SPIR-V");
-        crate::headroom::ensure_for_copies(bytes.len(), 4)?;
+        crate::sys::headroom::ensure_for_copies(bytes.len(), 4)?;
         let program = il::Program::read(bytes).map_err(|why| error!(CL_INVALID_VALUE, "{why}"))?;
         Ok(Self::new(context, Origin::Il(bytes.to_vec(), Mutex::new(program)), devices))
     }
@@ -140,7 +140,7 @@ impl Program {
     pub fn file(&self, name: impl Into<OsString>) -> Result<File> {
         let Origin::Source(strings) = &self.origin else { bail!(CL_INVALID_OPERATION, "the program has no source") };
         // The job, its request and its key each have a copy.
-        crate::headroom::ensure_for_copies(strings.iter().map(Vec::len).sum(), 6)?;
+        crate::sys::headroom::ensure_for_copies(strings.iter().map(Vec::len).sum(), 6)?;
         Ok(File::joining(name, strings))
     }
 

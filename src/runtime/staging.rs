@@ -6,9 +6,9 @@
 
 use super::shape::Shape;
 use crate::error::{Result, error};
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
+use crate::sys::{headroom, thread};
 use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Resource, Scratch, Side};
-use crate::{guest, headroom};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -134,14 +134,14 @@ fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {
-    if bytes < 2 * BYTES_PER_THREAD || headroom::ensure(MOST_THREADS * guest::STACK_BYTES).is_err() {
+    if bytes < 2 * BYTES_PER_THREAD || headroom::ensure(MOST_THREADS * thread::STACK_BYTES).is_err() {
         return run(0..bytes);
     }
-    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(guest::cores());
+    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(thread::cores());
     let share_bytes = bytes.div_ceil(threads).next_multiple_of(4096);
     let run_share = |index: usize| run(index * share_bytes..bytes.min((index + 1) * share_bytes));
     std::thread::scope(|scope| {
-        let start = |index| (index, guest::spawn_scoped(scope, "vulcl-copy", move || run_share(index)));
+        let start = |index| (index, thread::spawn_scoped(scope, "vulcl-copy", move || run_share(index)));
         let helpers: Vec<_> = (1..threads).map(start).collect();
         run_share(0)?;
         helpers.into_iter().try_for_each(|(index, helper)| match helper {

@@ -8,7 +8,7 @@ use super::open_maps::OpenMaps;
 use super::shape::{Layout, Shape};
 use super::staging;
 use crate::error::Result;
-use crate::host_memory::{HostBytes, Pages};
+use crate::sys::memory::{HostBytes, Pages};
 use crate::vulkan::{Buffer, Geometry, Gpu, Image, Resource};
 use parking_lot::Mutex;
 use std::ops::Range;

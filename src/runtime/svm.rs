@@ -10,7 +10,7 @@ use super::lenders::Loan;
 use super::storage::Storage;
 use super::{Context, Device, Memory, mapping};
 use crate::error::{Result, ensure, error};
-use crate::host_memory::{HostBytes, Pages, page_bytes};
+use crate::sys::memory::{HostBytes, Pages, page_bytes};
 use crate::vulkan::{BUFFER_ALIGNMENT, SharedBuffer, Sharing};
 use opencl_sys::*;
 use parking_lot::{Mutex, RwLock};

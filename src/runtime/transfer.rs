@@ -12,7 +12,7 @@ use super::shape::Shape;
 use super::work::Work;
 use super::{Memory, Queue, staging};
 use crate::error::{Result, ensure};
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
 

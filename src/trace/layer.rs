@@ -7,7 +7,7 @@ use super::chrome::{Point, Records, Track, argument};
 use super::fields::Fields;
 use super::file::TraceFile;
 use super::summary::Summary;
-use crate::{clock, fork, guest};
+use crate::sys::{clock, fork, thread};
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -133,13 +133,13 @@ impl TraceLayer {
     /// Stores the records that `add` makes. It is told where and when it runs.
     fn write<T>(&self, add: impl FnOnce(&mut Recorder, Point) -> T) -> T {
         thread_local!(static TITLED: Cell<Track> = const { Cell::new(0) });
-        let now = Point { track: guest::thread_id() as Track, time: clock::now() };
+        let now = Point { track: thread::id() as Track, time: clock::now() };
         let recorder = &mut *self.0.lock();
         if recorder.is_inherited() {
             recorder.restart();
         }
         if TITLED.replace(now.track) != now.track {
-            recorder.records.title("thread_name", now.track, &system_name("thread-self"));
+            recorder.records.title("thread_name", now.track, &thread::system_name("thread-self"));
         }
         let result = add(recorder, now);
         recorder.file.append(&recorder.records.bytes);
@@ -151,7 +151,7 @@ impl TraceLayer {
 impl Recorder {
     pub fn new(file: TraceFile) -> Self {
         let mut records = Records::new();
-        records.title("process_name", std::process::id(), &system_name("self"));
+        records.title("process_name", std::process::id(), &thread::system_name("self"));
         let summary = Summary::new(clock::now());
         Self {
             file,
@@ -249,9 +249,4 @@ impl Recorder {
         tracks.push((self.tracks, ended));
         self.tracks
     }
-}
-
-/// The name that `ps` shows for `self` or `thread-self`.
-fn system_name(of: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(format!("/proc/{of}/comm")).unwrap_or_default()).trim_end().into()
 }

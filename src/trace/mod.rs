@@ -9,8 +9,9 @@ mod file;
 mod layer;
 mod summary;
 
-use crate::float_mode::DefaultFloatMode;
-use crate::{fork, guest, settings};
+use crate::settings;
+use crate::sys::float_mode::DefaultFloatMode;
+use crate::sys::{self, fork};
 use layer::{Recorder, TraceLayer};
 use parking_lot::Mutex;
 use std::path::Path;
@@ -26,7 +27,7 @@ static RECORDER: OnceLock<Mutex<Recorder>> = OnceLock::new();
 pub fn subscriber() -> Option<Dispatch> {
     let settings = settings::get();
     let filter = settings.log.as_ref().and_then(|filter| {
-        EnvFilter::try_new(filter).inspect_err(|why| guest::tell_user(&format!("ignoring VULCL_LOG: {why}"))).ok()
+        EnvFilter::try_new(filter).inspect_err(|why| sys::tell_user(&format!("ignoring VULCL_LOG: {why}"))).ok()
     });
     let log = filter.map(|filter| {
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_span_events(FmtSpan::CLOSE);
@@ -46,12 +47,12 @@ fn start_trace(path: &Path) -> Option<TraceLayer> {
         if let Some(recorder) = RECORDER.get().filter(|it| !fork::is_cut_off() && !it.lock().is_inherited()) {
             let _float_mode = DefaultFloatMode::enter();
             let summary = recorder.lock().finish();
-            guest::tell_user(&summary);
+            sys::tell_user(&summary);
         }
     }
     let file = file::TraceFile::create(path);
-    let file = file.inspect_err(|why| guest::tell_user(&format!("can't write a trace to {path:?}: {why}"))).ok()?;
+    let file = file.inspect_err(|why| sys::tell_user(&format!("can't write a trace to {path:?}: {why}"))).ok()?;
     // Registered before any device's handler, it runs once work in flight has ended.
-    guest::at_exit(finish);
+    sys::at_exit(finish);
     Some(TraceLayer(RECORDER.get_or_init(|| Mutex::new(Recorder::new(file)))))
 }

@@ -3,10 +3,11 @@
 //! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
 //! imports only whole pages.
 
+use super::coherence;
 use super::device::Device;
-use super::{coherence, exit};
 use crate::error::{Result, error};
-use crate::host_memory::HostBytes;
+use crate::exit;
+use crate::sys::memory::HostBytes;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};

@@ -4,6 +4,7 @@ use super::descriptors::MOST_BINDINGS;
 use super::reported::{Features, Reported};
 use super::{ImageSupport, LeftOut, addresses, buffer, profile, quirks};
 use crate::settings::{self, MemoryMode, Profile};
+use crate::sys::thread;
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
 use vulcl_interface::{Emulated, FloatTraits, Target};
@@ -92,8 +93,8 @@ pub(super) struct Abilities {
 impl Description {
     /// The address space that opening the device may take. A processor's driver starts two threads for each core.
     pub(super) fn opening_bytes(&self) -> usize {
-        let threads = if self.kind == Kind::Cpu { 4 + 2 * crate::guest::cores().min(32) } else { 4 };
-        threads * crate::guest::STACK_BYTES
+        let threads = if self.kind == Kind::Cpu { 4 + 2 * thread::cores().min(32) } else { 4 };
+        threads * thread::STACK_BYTES
     }
 
     /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
@@ -174,7 +175,7 @@ impl Description {
             driver_uuid: v11.driver_uuid,
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: match kind {
-                Kind::Cpu => Some(crate::guest::cores() as u32),
+                Kind::Cpu => Some(thread::cores() as u32),
                 _ => Some(compute_units).filter(|&units| units > 0),
             },
             subgroup_size: v11.subgroup_size,

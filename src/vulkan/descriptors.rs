@@ -2,9 +2,10 @@
 
 use super::device::Device;
 use super::view::{RawView, View};
-use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window, exit};
+use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window};
 use crate::error::{Result, ensure};
-use crate::host_memory::Pages;
+use crate::exit;
+use crate::sys::memory::Pages;
 use ash::vk::{self, DescriptorType as Type};
 use smallvec::SmallVec;
 use std::sync::Arc;

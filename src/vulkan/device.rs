@@ -8,10 +8,11 @@ use super::description::Abilities;
 use super::instance::{Instance, Physical};
 use super::spares::Spares;
 use super::turns::Turns;
-use super::{Adapter, exit, failure, statistics};
+use super::{Adapter, failure, statistics};
 use crate::error::{Result, ensure, error};
-use crate::guest;
-use crate::late_faults::COMPILING_THREAD;
+use crate::sys::late_faults::COMPILING_THREAD;
+use crate::sys::thread;
+use crate::{exit, guest};
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
@@ -76,7 +77,7 @@ impl Device {
         let has_statistics = adapter.abilities.pipeline_statistics && statistics::are_wanted();
         let physical = adapter.identity.find()?;
         let instance = &physical.instance.raw;
-        crate::headroom::ensure(adapter.description.opening_bytes())?;
+        crate::sys::headroom::ensure(adapter.description.opening_bytes())?;
         exit::before_device();
         let raw = with_threads(adapter, || create(adapter, &physical, queue_count, has_statistics))?;
         let emulates_addresses = adapter.description.target.emulated.addresses;
@@ -173,7 +174,7 @@ fn with_threads(adapter: &Adapter, create: impl FnOnce() -> Result<Owned> + Send
     }
     // Then its threads compile, and should inherit that name.
     std::thread::scope(|scope| {
-        let creator = guest::spawn_scoped(scope, COMPILING_THREAD, create).map_err(no_thread)?;
+        let creator = thread::spawn_scoped(scope, COMPILING_THREAD, create).map_err(no_thread)?;
         creator.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -9,7 +9,7 @@ use super::uploads::Uploads;
 use super::view::SpentViews;
 use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue, Resource};
 use crate::error::Result;
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use std::sync::Arc;
 
 pub struct Gpu {

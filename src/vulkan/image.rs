@@ -4,9 +4,10 @@
 //! transfers, staging and maps treat both alike, and only the copy commands here turn offsets back into coordinates.
 
 use super::device::Device;
-use super::{Buffer, Format, Gpu, Region, exit};
+use super::{Buffer, Format, Gpu, Region};
 use crate::error::{Result, error};
-use crate::host_memory::HostBytes;
+use crate::exit;
+use crate::sys::memory::HostBytes;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};

@@ -3,10 +3,11 @@
 //! Drivers keep threads and connections to the kernel for as long as an instance, and a forked child could use
 //! neither. So a physical device is remembered by its [`Identity`], and found again in the next instance.
 
-use super::{exit, failure, quirks};
+use super::{failure, quirks};
 use crate::error::{Result, error};
-use crate::fork::Unforkable;
-use crate::{environment, headroom};
+use crate::exit;
+use crate::sys::fork::Unforkable;
+use crate::sys::{environment, headroom};
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock, Weak};

@@ -2,7 +2,7 @@
 
 use super::instance::Instance;
 use super::quirks;
-use crate::headroom;
+use crate::sys::headroom;
 use ash::vk;
 use std::ffi::c_void;
 use std::sync::OnceLock;

@@ -2,7 +2,7 @@
 
 use super::{BUFFER_ALIGNMENT, Buffer, Gpu, Placement};
 use crate::error::Result;
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};

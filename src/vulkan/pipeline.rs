@@ -2,8 +2,9 @@
 
 use super::descriptors::SetLayout;
 use super::device::Device;
-use super::{Gpu, exit, statistics};
+use super::{Gpu, statistics};
 use crate::error::{Result, ensure};
+use crate::exit;
 use ash::vk;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
@@ -103,7 +104,7 @@ impl Shader {
         exit::guarded(|| {
             let device = &self.module.device;
             device.ensure_intact()?;
-            crate::headroom::ensure(0)?;
+            crate::sys::headroom::ensure(0)?;
             let cache = Cache::new(device, cached.unwrap_or_default())?;
             let pipeline = self.compile(variant, cache.raw)?;
             Ok((pipeline, if cached.is_none() { cache.data() } else { None }))

@@ -1,8 +1,9 @@
 //! A Vulkan queue with its timeline semaphore. Each submission signals the next value, from 1.
 
+use super::Batch;
 use super::device::Device;
-use super::{Batch, exit};
 use crate::error::Result;
+use crate::exit;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::Arc;

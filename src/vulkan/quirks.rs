@@ -208,5 +208,5 @@ pub(super) fn addresses_are_the_hosts(driver: DriverId) -> bool {
 
 /// Whether `vkMapMemory` has failed, though it reported success. lavapipe passes on what `mmap` returned, unchecked.
 pub(super) fn is_failed_mapping(start: *mut std::ffi::c_void) -> bool {
-    start == libc::MAP_FAILED || start.is_null()
+    crate::sys::memory::is_failed_mapping(start) || start.is_null()
 }

@@ -3,8 +3,9 @@
 //! On the working device nothing could end that dispatch or get past it. The rehearsal shows that it does end, and
 //! leaves the machine code in the Vulkan driver's own cache, if that is on.
 
-use super::{Adapter, Batch, Gpu, Shader, Variant, exit};
+use super::{Adapter, Batch, Gpu, Shader, Variant};
 use crate::error::Result;
+use crate::exit;
 
 impl Adapter {
     pub fn compiles_at_first_dispatch(&self) -> bool {

@@ -5,8 +5,8 @@
 
 use super::{Adapter, Buffer, Gpu};
 use crate::error::{Result, ensure, error};
-use crate::headroom;
-use crate::host_memory::{HostBytes, Pages, page_bytes};
+use crate::sys::headroom;
+use crate::sys::memory::{HostBytes, Pages, page_bytes};
 use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 
 /// How many buffers are tried for one whose address is free on the host.

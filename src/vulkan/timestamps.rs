@@ -4,9 +4,9 @@
 
 use super::batch::Span;
 use super::device::Device;
-use super::exit;
-use crate::clock;
 use crate::error::Result;
+use crate::exit;
+use crate::sys::clock;
 use ash::vk;
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@
 use super::queue::Point;
 use super::{BUFFER_ALIGNMENT, Batch, Buffer, CHUNK_BYTES, Gpu, Placement, Region, Resource};
 use crate::error::Result;
-use crate::host_memory::HostBytes;
+use crate::sys::memory::HostBytes;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

@@ -5,9 +5,10 @@
 
 use super::device::Device;
 use super::image::WHOLE;
-use super::{Geometry, Gpu, Resource, exit};
+use super::{Geometry, Gpu, Resource};
 use crate::error::{Result, ensure};
-use crate::headroom;
+use crate::exit;
+use crate::sys::headroom;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};

@@ -14,9 +14,11 @@ mod event;
 mod fake;
 mod sync;
 
-mod clock {
-    pub fn now() -> u64 {
-        crate::sync::Instant::now().0.as_nanos() as u64
+mod sys {
+    pub mod clock {
+        pub fn now() -> u64 {
+            crate::sync::Instant::now().0.as_nanos() as u64
+        }
     }
 }
 

@@ -11,7 +11,7 @@ mod causes;
 pub(super) use causes::{Cause, Holdups};
 
 use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
-use crate::clock;
+use crate::sys::clock;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
 use smallvec::SmallVec;

@@ -1,9 +1,9 @@
 //! A device whose work is closures. It runs steps that no barrier parts in reverse, as a real one may.
 
-use crate::clock;
 use crate::error::{Error, Result, ensure};
 use crate::event::{Command, Device, Event, Job, Label, Lane, Order, Patience, Place, Portion, Scheduler, Step};
 use crate::sync::{Condvar, Mutex};
+use crate::sys::clock;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -2,17 +2,15 @@
 //!
 //! Whatever becomes of the process, the caller gets a [`Reply`] whose log says so.
 
-mod child;
 mod pool;
-mod process;
 
 pub use pool::end_idle;
 
 use super::cache::{self, Key};
-use crate::{clock, guest, settings};
+use crate::settings;
+use crate::sys::{self, clock};
 use bstr::ByteSlice;
-use std::ffi::{CStr, OsStr, OsString};
-use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
 use vulcl_interface::{Dependency, Failure, FileVersion, Job, Reply, Request, Target, Tool};
@@ -22,7 +20,7 @@ const DEFAULT_MEMORY_MB: u64 = 8192;
 
 static PATH: LazyLock<PathBuf> = LazyLock::new(|| match &settings::get().compiler {
     Some(path) => std::path::absolute(path).unwrap_or_else(|_| path.clone()),
-    None => own_file().with_file_name(EXECUTABLE),
+    None => sys::file::own_file().with_file_name(EXECUTABLE),
 });
 
 /// The compiler's executable as it is on disk now.
@@ -38,7 +36,7 @@ impl Installation {
         let file = PATH.metadata().map_err(|why| {
             format!("error: no compiler at {:?}: {why}; put {EXECUTABLE} there or set VULCL_COMPILER\n", *PATH)
         })?;
-        let identity = cache::key(&(env!("CARGO_PKG_VERSION"), file.size(), file.mtime(), file.mtime_nsec()));
+        let identity = cache::key(&(env!("CARGO_PKG_VERSION"), file.len(), file.modified().ok()));
         Ok(Self { path: &PATH, identity, version: FileVersion::from(&file) })
     }
 }
@@ -85,14 +83,14 @@ pub fn run(job: Job, options: &OsStr, target: &Target) -> (Reply, blake3::Hash) 
     if reply.outcome == Err(Failure::NoClang) {
         // Many programs never show a build log, and no build can work until this is put right.
         static TOLD: Once = Once::new();
-        TOLD.call_once(|| guest::tell_user(reply.log.to_str_lossy().trim_end()));
+        TOLD.call_once(|| sys::tell_user(reply.log.to_str_lossy().trim_end()));
     }
     (reply, stamp_of(Some(&compiler), target))
 }
 
 /// Makes a program's path absolute. A bare name stays one, to be sought along `PATH`.
 fn anchored(program: &Path) -> OsString {
-    let is_path = program.as_os_str().as_bytes().contains(&b'/');
+    let is_path = program.as_os_str().as_encoded_bytes().contains(&b'/');
     std::path::absolute(program).ok().filter(|_| is_path).unwrap_or_else(|| program.into()).into()
 }
 
@@ -144,18 +142,4 @@ fn is_unchanged(dependency: &Dependency) -> bool {
         Ok(bytes) => dependency.hash == Some(*blake3::hash(&bytes).as_bytes()),
         Err(why) => dependency.hash.is_none() && Failure::of(&why) != Failure::Shortage,
     }
-}
-
-/// The library that holds this code, or the executable where a Rust program links the crate.
-fn own_file() -> PathBuf {
-    // SAFETY: a zeroed `Dl_info` is valid, and `dladdr` fills in names that last while their object is loaded.
-    let library = unsafe {
-        let (mut ours, mut main) = (std::mem::zeroed::<libc::Dl_info>(), std::mem::zeroed::<libc::Dl_info>());
-        libc::dladdr(own_file as *const _, &mut ours);
-        libc::dladdr(libc::getauxval(libc::AT_PHDR) as *const _, &mut main);
-        // For an executable the name is only `argv[0]`.
-        (ours.dli_fbase != main.dli_fbase && !ours.dli_fname.is_null()).then(|| CStr::from_ptr(ours.dli_fname))
-    };
-    let name = library.map_or(Path::new("/proc/self/exe"), |name| OsStr::from_bytes(name.to_bytes()).as_ref());
-    name.canonicalize().unwrap_or_else(|_| name.into())
 }

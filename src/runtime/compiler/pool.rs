@@ -1,20 +1,19 @@
 //! Compiler processes that stay warm between builds. There is a bounded number, and none outlasts a short idle time.
 
 use super::Installation;
-use super::child::Inheritance;
-use super::process::Process;
 use crate::guest;
+use crate::sys::child::{Child, Inheritance};
+use crate::sys::thread;
 use parking_lot::{Condvar, Mutex};
 use std::io::ErrorKind::{BrokenPipe, ConnectionReset, InvalidData, OutOfMemory, WouldBlock};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
-use vulcl_interface::{Failure, FileVersion, Log, Reply, Request, Tool};
+use vulcl_interface::{Failure, FileVersion, Log, Reply, Request, Tool, read_frame, write_frame};
 
 const IDLE_TIME: Duration = Duration::from_secs(5);
 
 /// At least a few, so that one build which runs to its time limit doesn't hold up the others.
-static MOST_BUSY: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).max(4));
+static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| thread::cores().max(4));
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), busy: 0, has_sweeper: false });
 static TURN_ENDED: Condvar = Condvar::new();
 
@@ -26,7 +25,7 @@ struct Pool {
 }
 
 struct Idle {
-    process: Process,
+    process: Child,
     origin: Origin,
     /// Those of its last job.
     tools: Vec<Tool>,
@@ -73,7 +72,7 @@ pub fn ask(compiler: &Installation, request: &Request, limit: Duration) -> Reply
                 return Reply::failed(Failure::of(&why), log);
             }
         };
-        match process.ask(request, limit) {
+        match process.exchange(limit, |socket| write_frame(&mut *socket, request).and_then(|()| read_frame(socket))) {
             // Ending the process gives back some of what is short.
             Ok(reply @ Reply { outcome: Err(Failure::Shortage), .. }) => return reply,
             Ok(reply) => {
@@ -92,18 +91,18 @@ pub fn end_idle() {
     let _idle = std::mem::take(&mut POOL.lock().idle);
 }
 
-fn start(compiler: &Installation) -> std::io::Result<Process> {
+fn start(compiler: &Installation) -> std::io::Result<Child> {
     tracing::debug!(path = ?compiler.path, "starting a compiler");
-    Process::start(compiler.path)
+    Child::start(compiler.path)
 }
 
 /// Ends those that it finds out of date, such as one that still has the LLVM from before an upgrade.
-fn take_idle(origin: &Origin) -> Option<Process> {
+fn take_idle(origin: &Origin) -> Option<Child> {
     let mut latest_first = std::iter::from_fn(|| POOL.lock().idle.pop());
     Some(latest_first.find(|idle| idle.origin == *origin && idle.tools.iter().all(Tool::is_unchanged))?.process)
 }
 
-fn keep_warm(process: Process, origin: Origin, tools: Vec<Tool>) {
+fn keep_warm(process: Child, origin: Origin, tools: Vec<Tool>) {
     let mut pool = POOL.lock();
     pool.has_sweeper = pool.has_sweeper || guest::spawn("vulcl-sweeper", sweep).is_ok();
     if pool.has_sweeper {
@@ -124,8 +123,8 @@ fn sweep() {
     }
 }
 
-fn explain_failure(process: Process, why: &std::io::Error, limit: Duration) -> Reply {
-    let (status, output) = process.autopsy();
+fn explain_failure(process: Child, why: &std::io::Error, limit: Duration) -> Reply {
+    let (status, output) = process.end();
     let cause = match (why.kind(), status) {
         (WouldBlock, _) => {
             format!("the build passed its time limit of {} s; VULCL_BUILD_TIMEOUT_S raises it", limit.as_secs())

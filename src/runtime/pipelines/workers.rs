@@ -5,7 +5,8 @@
 
 use super::Compilation;
 use crate::error::{Error, Result, error};
-use crate::late_faults::COMPILING_THREAD;
+use crate::sys::late_faults::COMPILING_THREAD;
+use crate::sys::thread;
 use crate::{guest, settings};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
@@ -80,7 +81,7 @@ fn spawn(name: &str, run: fn()) -> Result<()> {
 impl Pool {
     fn can_start(&self) -> bool {
         let recent = self.running.iter().filter(|running| running.spent < SLOW).count();
-        !self.waiting.is_empty() && recent < guest::cores() && self.running.len() < guest::cores() + MOST_SLOW
+        !self.waiting.is_empty() && recent < thread::cores() && self.running.len() < thread::cores() + MOST_SLOW
     }
 
     fn ensure_idle_worker(&mut self) -> Result<()> {

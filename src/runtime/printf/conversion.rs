@@ -1,5 +1,7 @@
 //! One conversion of a format: `%[flags][width][.precision][vN][length]letter`.
 
+use crate::sys::stdio::{self, Number};
+
 const FLAGS: &[u8] = b"-+ #0";
 
 /// Longest first. `ll`, `t` and `z` aren't OpenCL 3.0's, but programs write them and mean 64 bits.
@@ -29,9 +31,10 @@ impl<'a> Conversion<'a> {
         Some((Self { flags, width, precision, lanes, bits, letter: char::from(*letter) }, rest))
     }
 
-    /// Nothing but C's five flags.
-    pub fn flags(&self) -> &str {
-        str::from_utf8(self.flags).expect("flags are ASCII")
+    /// Appends a number, whose kind must suit the letter.
+    pub fn format(&self, to: &mut Vec<u8>, number: Number) {
+        let flags = str::from_utf8(self.flags).expect("flags are ASCII");
+        stdio::format(to, number, flags, self.width, self.precision, self.letter);
     }
 
     /// Appends text within the field's width.

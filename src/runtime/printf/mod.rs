@@ -3,13 +3,12 @@
 //! A faulty kernel can write anything over the buffer, so nothing in it is trusted. A conversion that is malformed or
 //! lacks its argument is printed as it stands.
 
-mod c_library;
 mod conversion;
 mod output;
 
 pub use output::Output;
 
-use c_library::Number;
+use crate::sys::stdio::{self, Number};
 use conversion::Conversion;
 use vulcl_interface::printf::{HEADER_BYTES, Shape};
 
@@ -34,12 +33,12 @@ impl<'a> Strings<'a> {
 pub fn print(buffer: &[u8], strings: Strings) {
     let text = render(buffer, strings);
     if !text.is_empty() {
-        c_library::write_to_stdout(&text);
+        stdio::write_to_stdout(&text);
     }
 }
 
 fn render(mut buffer: &[u8], strings: Strings) -> Vec<u8> {
-    let _locale = c_library::PlainLocale::enter();
+    let _locale = stdio::PlainLocale::enter();
     let Some(header) = buffer.split_off(..HEADER_BYTES as usize) else { return Vec::new() };
     let (reserved, room) = (little_endian(&header[..4]), little_endian(&header[4..8]));
     let mut records = &buffer[..buffer.len().min(reserved.min(room) as usize)];
@@ -103,15 +102,11 @@ fn convert_lane(text: &mut Vec<u8>, conversion: &Conversion, lane: &[u8], string
             let string = strings.at(value).unwrap_or(if value == 0 { b"(null)" } else { b"(not a literal)" });
             conversion.pad(text, &string[..string.len().min(conversion.precision.map_or(usize::MAX, usize::from))]);
         }
-        'd' | 'i' => c_library::format(text, conversion, Number::Signed((value << unused_bits) as i64 >> unused_bits)),
-        'o' | 'u' | 'x' | 'X' => {
-            c_library::format(text, conversion, Number::Unsigned(value << unused_bits >> unused_bits))
-        }
-        _ if lane.len() == 2 => {
-            c_library::format(text, conversion, Number::Float(half::f16::from_bits(value as u16).into()))
-        }
-        _ if lane.len() == 8 => c_library::format(text, conversion, Number::Float(f64::from_bits(value))),
-        _ => c_library::format(text, conversion, Number::Float(f32::from_bits(value as u32).into())),
+        'd' | 'i' => conversion.format(text, Number::Signed((value << unused_bits) as i64 >> unused_bits)),
+        'o' | 'u' | 'x' | 'X' => conversion.format(text, Number::Unsigned(value << unused_bits >> unused_bits)),
+        _ if lane.len() == 2 => conversion.format(text, Number::Float(half::f16::from_bits(value as u16).into())),
+        _ if lane.len() == 8 => conversion.format(text, Number::Float(f64::from_bits(value))),
+        _ => conversion.format(text, Number::Float(f32::from_bits(value as u32).into())),
     }
 }
 

@@ -1,8 +1,8 @@
-//! The C library's own number formatting and standard output.
+//! The host's standard streams, and the C library's own formatting of numbers.
 
-use super::conversion::Conversion;
 use libc::c_int;
 use std::ffi::CString;
+use std::io::Write;
 
 unsafe extern "C" {
     static mut stdout: *mut libc::FILE;
@@ -15,17 +15,17 @@ pub enum Number {
     Float(f64),
 }
 
-/// Appends a number as C prints it. The conversion's letter must be one for that kind of number.
-pub fn format(to: &mut Vec<u8>, conversion: &Conversion, number: Number) {
+/// Appends a number as C's `%{flags}{width}.{precision}{letter}` prints it. The letter must suit the kind of number.
+pub fn format(to: &mut Vec<u8>, number: Number, flags: &str, width: u16, precision: Option<u16>, letter: char) {
     let (letters, length) = match number {
         Number::Signed(_) => ("di", "ll"),
         Number::Unsigned(_) => ("ouxX", "ll"),
         Number::Float(_) => ("aAeEfFgG", ""),
     };
-    assert!(letters.contains(conversion.letter));
-    let format = CString::new(format!("%{}*.*{length}{}", conversion.flags(), conversion.letter)).expect("no zero");
+    assert!(letters.contains(letter) && flags.chars().all(|flag| "-+ #0".contains(flag)));
+    let format = CString::new(format!("%{flags}*.*{length}{letter}")).expect("no zero");
     // C takes a negative precision as none.
-    let (width, precision) = (c_int::from(conversion.width), conversion.precision.map_or(-1, c_int::from));
+    let (width, precision) = (c_int::from(width), precision.map_or(-1, c_int::from));
     // The largest double has 309 digits before its point.
     let room = width as usize + precision.max(0) as usize + 330;
     to.reserve(room);
@@ -74,4 +74,15 @@ pub fn write_to_stdout(text: &[u8]) {
         libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
         libc::fflush(stdout);
     }
+}
+
+/// Writes a line to stderr, whatever the log's level.
+pub fn tell_user(message: &str) {
+    // `eprintln!` would panic on a closed stderr.
+    _ = writeln!(std::io::stderr(), "vulcl: {message}");
+}
+
+/// As [`tell_user`], in the child of a `fork`, where a thread that is gone may hold the lock of `stderr`.
+pub fn tell_user_without_lock(message: &str) {
+    _ = rustix::io::write(rustix::stdio::stderr(), format!("vulcl: {message}\n").as_bytes());
 }

@@ -5,7 +5,8 @@
 //! for room before work whose allocations it can't check. Room is found by asking for it, and giving it back at once.
 
 use crate::error::{Result, ensure};
-use crate::host_memory::{Pages, page_bytes};
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+use rustix::param::page_size;
 use std::cell::Cell;
 
 /// What is left when buffers have taken all that they may.
@@ -24,10 +25,10 @@ const SHORT_INTERVAL: usize = 32;
 
 /// Whether this much more can be mapped, and the reserve still be there.
 pub fn ensure(bytes: usize) -> Result<()> {
-    let trial = Pages::trial(bytes.saturating_add(RESERVE_BYTES));
+    let trial = try_mapping(bytes.saturating_add(RESERVE_BYTES), RESERVE_MAPPINGS);
     ensure!(trial.is_some(), CL_OUT_OF_HOST_MEMORY, "the process is running out of memory or of address space");
     ensure!(
-        trial.is_some_and(|pages| pages.can_be_split(RESERVE_MAPPINGS)),
+        trial == Some(true),
         CL_OUT_OF_HOST_MEMORY,
         "the process is running out of mappings; vm.max_map_count limits them"
     );
@@ -37,7 +38,7 @@ pub fn ensure(bytes: usize) -> Result<()> {
 /// As [`ensure`] for one mapping of our own. Looking takes longer than mapping, so only some small ones are checked.
 pub fn ensure_for_mapping(bytes: usize) -> Result<()> {
     thread_local!(static UNCHECKED: Cell<usize> = const { Cell::new(0) });
-    if UNCHECKED.get() == 0 || bytes > 64 * page_bytes() {
+    if UNCHECKED.get() == 0 || bytes > 64 * page_size() {
         ensure(bytes)?;
         UNCHECKED.set(RESERVE_MAPPINGS / 6);
     }
@@ -55,7 +56,7 @@ pub fn ensure_heap(bytes: usize) -> Result<()> {
         std::hint::black_box(&held);
         fit
     };
-    let has_room = Pages::trial(bytes.saturating_add(HEAP_RESERVE_BYTES)).is_some() || can_allocate();
+    let has_room = try_mapping(bytes.saturating_add(HEAP_RESERVE_BYTES), 1).is_some() || can_allocate();
     ensure!(has_room, CL_OUT_OF_HOST_MEMORY, "the process is running out of memory or of address space");
     Ok(())
 }
@@ -81,7 +82,7 @@ pub fn ensure_for_object(growth: fn() -> usize) -> Result<()> {
 /// For how many calls there is room.
 #[cold]
 fn interval(growth: usize) -> Result<usize> {
-    match Pages::trial(AMPLE_BYTES + growth) {
+    match try_mapping(AMPLE_BYTES + growth, 1) {
         Some(_) => Ok(LONG_INTERVAL),
         None => ensure_heap(growth).map(|()| SHORT_INTERVAL),
     }
@@ -91,4 +92,19 @@ fn interval(growth: usize) -> Result<usize> {
 pub fn growth(len: usize, item_bytes: usize) -> usize {
     let soon = (len + 2 * LONG_INTERVAL).next_power_of_two();
     if soon > len.next_power_of_two() || len.is_power_of_two() { soon * item_bytes } else { 0 }
+}
+
+/// Maps this many bytes for a moment, and tells whether they could be split into so many mappings. `None` where
+/// there is no room for the bytes.
+fn try_mapping(bytes: usize, mappings: usize) -> Option<bool> {
+    let (page, protection) = (page_size(), ProtFlags::READ | ProtFlags::WRITE);
+    // SAFETY: the mapping replaces no other and nothing uses it. Callers' bytes have a page for each of the mappings.
+    unsafe {
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
+        let start = mm::mmap_anonymous(std::ptr::null_mut(), bytes, protection, flags).ok()?;
+        let split_off = |index| mm::mprotect(start.byte_add(index * page), page, MprotectFlags::empty()).is_ok();
+        let can_be_split = (1..mappings).step_by(2).all(split_off);
+        _ = mm::munmap(start, bytes);
+        Some(can_be_split)
+    }
 }

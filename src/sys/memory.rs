@@ -2,10 +2,13 @@
 //!
 //! Rust references promise that nobody else writes, which can't be promised here, so bytes only ever move by raw copy.
 
+use super::headroom;
 use crate::error::{Error, Result, error};
-use crate::headroom;
+use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
 use std::marker::PhantomData;
 use std::ptr;
+
+pub use rustix::param::page_size as page_bytes;
 
 /// A range of host addresses that stays valid for `'a`. Every access checks its bounds.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +64,7 @@ impl HostBytes<'_> {
         let lead = self.start.addr() % page_bytes();
         // SAFETY: the advice only faults pages in.
         let populate =
-            |len| unsafe { libc::madvise(self.start.wrapping_sub(lead).cast(), len, libc::MADV_POPULATE_WRITE) == 0 };
+            |len| unsafe { mm::madvise(self.start.wrapping_sub(lead).cast(), len, Advice::LinuxPopulateWrite).is_ok() };
         populate(lead + self.len) || !populate(0)
     }
 
@@ -73,9 +76,9 @@ impl HostBytes<'_> {
     }
 }
 
-pub fn page_bytes() -> usize {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+/// Whether this is what `mmap` returns when it fails.
+pub fn is_failed_mapping(start: *mut std::ffi::c_void) -> bool {
+    start == libc::MAP_FAILED
 }
 
 /// Zeroed pages of our own. They take no memory until they are touched.
@@ -85,49 +88,37 @@ pub struct Pages(HostBytes<'static>);
 impl Pages {
     pub fn new(len: usize) -> Result<Self> {
         headroom::ensure_for_mapping(len)?;
-        Self::map(0, len, libc::MAP_PRIVATE).ok_or_else(|| no_room(len))
+        Self::map(0, len, MapFlags::PRIVATE).ok_or_else(|| no_room(len))
     }
 
     /// Pages that [`Self::alias_at`] can show at a second address.
     pub fn aliasable(len: usize) -> Result<Self> {
         headroom::ensure_for_mapping(len.saturating_mul(2))?;
-        Self::map(0, len, libc::MAP_SHARED).ok_or_else(|| no_room(len))
-    }
-
-    /// Pages that only show that there is room for them.
-    pub fn trial(len: usize) -> Option<Self> {
-        Self::map(0, len, libc::MAP_PRIVATE | libc::MAP_NORESERVE)
-    }
-
-    /// Whether the process can have these pages as that many mappings.
-    pub fn can_be_split(self, mappings: usize) -> bool {
-        let page = page_bytes();
-        // SAFETY: each page is ours, and nothing uses it before it is unmapped.
-        let protect = |index| unsafe { libc::mprotect(self.0.part(index * page, page).start.cast(), page, 0) == 0 };
-        (1..mappings).step_by(2).all(protect)
+        Self::map(0, len, MapFlags::SHARED).ok_or_else(|| no_room(len))
     }
 
     /// `None` where any of the range is taken, or is none that a process can have.
     pub fn at(address: usize, len: usize) -> Option<Self> {
-        let pages = Self::map(address, len, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE | libc::MAP_NORESERVE)?;
+        let pages = Self::map(address, len, MapFlags::PRIVATE | MapFlags::FIXED_NOREPLACE | MapFlags::NORESERVE)?;
         // Linux before 4.17 takes the address as a hint.
         (pages.0.start.addr() == address).then_some(pages)
     }
 
     /// The same bytes at a second address, for [`Self::aliasable`] pages. `None` as for [`Self::at`].
     pub fn alias_at(&self, address: usize) -> Option<Self> {
-        let (alias, flags) = (Self::at(address, self.0.len)?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        let alias = Self::at(address, self.0.len)?;
         // SAFETY: an old size of 0 leaves our mapping as it is, and the one that is replaced is `alias`'s own.
-        let start = unsafe { libc::mremap(self.0.start.cast(), 0, self.0.len, flags, alias.0.start) };
-        (start != libc::MAP_FAILED).then_some(alias)
+        unsafe { mm::mremap_fixed(self.0.start.cast(), 0, self.0.len, MremapFlags::MAYMOVE, alias.0.start.cast()) }
+            .ok()?;
+        Some(alias)
     }
 
-    fn map(address: usize, len: usize, flags: libc::c_int) -> Option<Self> {
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_ANONYMOUS);
+    fn map(address: usize, len: usize, flags: MapFlags) -> Option<Self> {
+        let (address, protection) = (ptr::without_provenance_mut(address), ProtFlags::READ | ProtFlags::WRITE);
         // SAFETY: an anonymous mapping that replaces no other disturbs nothing.
-        let start = unsafe { libc::mmap(ptr::without_provenance_mut(address), len, protection, flags, -1, 0) };
+        let start = unsafe { mm::mmap_anonymous(address, len, protection, flags) }.ok()?;
         // SAFETY: the mapping lasts until `self` is dropped, and `bytes` lends it out for no longer.
-        (start != libc::MAP_FAILED).then(|| Self(unsafe { HostBytes::new(start.cast(), len) }))
+        Some(Self(unsafe { HostBytes::new(start.cast(), len) }))
     }
 
     pub fn bytes(&self) -> HostBytes<'_> {
@@ -142,7 +133,7 @@ fn no_room(len: usize) -> Error {
 impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: this is the mapping that `map` made, and nothing borrows it any more.
-        unsafe { libc::munmap(self.0.start.cast(), self.0.len) };
+        _ = unsafe { mm::munmap(self.0.start.cast(), self.0.len) };
     }
 }
 

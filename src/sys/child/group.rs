@@ -1,36 +1,34 @@
-//! A child process that leads a process group, started and ended without disturbing the host.
+//! A process group, which the child that we start leads.
 //!
 //! The host may ignore `SIGCHLD` or reap every child. The system can then give a dead child's id to another process at
 //! any moment, so the child is signalled and awaited through a pidfd, which stands for it alone.
 
-use libc::{c_char, c_int, pid_t};
+use libc::{c_char, c_int};
+use rustix::process::{Pid, PidfdFlags, Resource, Signal, WaitId, WaitIdOptions, WaitIdStatus};
+use rustix::process::{getrlimit, kill_process_group, pidfd_open, waitid};
 use std::ffi::{CString, OsStr};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
 use std::path::Path;
 use std::process::ExitStatus;
 
-/// Dropping it ends its group.
-pub struct Child {
-    /// Also the group's id. `None` once it has ended.
-    pid: Option<pid_t>,
+/// Dropping it kills its processes.
+pub struct Group {
+    /// The child's id, which is also the group's. `None` once it has ended.
+    pid: Option<Pid>,
     /// `None` where the system has none to give, as before Linux 5.4.
     pidfd: Option<OwnedFd>,
 }
 
-impl Child {
+impl Group {
     /// `output` is its standard output and error.
     pub fn start(path: &Path, input: OwnedFd, output: &impl AsRawFd) -> io::Result<Self> {
         let pid = spawn(path, input.as_raw_fd(), output.as_raw_fd())?;
         // This frees a descriptor for the pidfd.
         drop(input);
-        // SAFETY: the call touches no memory, and a new descriptor has no other owner.
-        let pidfd = unsafe {
-            let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0);
-            (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as c_int))
-        };
+        let pidfd = pidfd_open(pid, PidfdFlags::empty()).ok();
         let mut child = Self { pid: Some(pid), pidfd };
         // Linux 5.3 can't wait for a pidfd.
         if !child.is_unreaped() {
@@ -46,18 +44,18 @@ impl Child {
     /// Kills the group. Gives how the child ended, if the host left that for us to see.
     pub fn end(&mut self) -> Option<ExitStatus> {
         self.kill_group();
-        let ending = self.wait(0);
+        let ending = self.wait(WaitIdOptions::empty());
         self.pid = None;
-        let ending = ending?;
-        // SAFETY: the record is of a child that has ended, and so has a status.
-        let status = unsafe { ending.si_status() };
-        Some(ExitStatus::from_raw(if ending.si_code == libc::CLD_EXITED { status << 8 } else { status }))
+        let ending = ending??;
+        let exited = ending.exit_status().map(|code| code << 8);
+        exited.or(ending.terminating_signal()).map(ExitStatus::from_raw)
     }
 
     fn kill_group(&self) {
         let Some(pid) = self.pid else { return };
         if let Some(pidfd) = &self.pidfd {
             let (no_details, whole_group) = (std::ptr::null::<libc::siginfo_t>(), libc::PIDFD_SIGNAL_PROCESS_GROUP);
+            // rustix has no flags for this call.
             // SAFETY: the call takes null for the details, and touches no other memory.
             let result = unsafe {
                 libc::syscall(libc::SYS_pidfd_send_signal, pidfd.as_raw_fd(), libc::SIGKILL, no_details, whole_group)
@@ -68,33 +66,23 @@ impl Child {
         }
         // Before Linux 6.9 a group is known only by its id, which is certain to be ours until the child is reaped.
         if self.is_unreaped() {
-            // SAFETY: the call touches no memory.
-            unsafe { libc::kill(-pid, libc::SIGKILL) };
+            _ = kill_process_group(pid, Signal::KILL);
         }
     }
 
     fn is_unreaped(&self) -> bool {
-        self.wait(libc::WNOHANG | libc::WNOWAIT).is_some()
+        self.wait(WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_some()
     }
 
-    /// `None` where the child has been reaped.
-    fn wait(&self, flags: c_int) -> Option<libc::siginfo_t> {
+    /// `None` where the child has been reaped, and `Some(None)` where it still runs.
+    fn wait(&self, options: WaitIdOptions) -> Option<Option<WaitIdStatus>> {
         let pid = self.pid?;
-        let (kind, id) = self.pidfd.as_ref().map_or((libc::P_PID, pid), |pidfd| (libc::P_PIDFD, pidfd.as_raw_fd()));
-        // SAFETY: a zeroed `siginfo_t` is valid, and is all that the call writes to.
-        unsafe {
-            let mut record = std::mem::zeroed();
-            while libc::waitid(kind, id as libc::id_t, &mut record, libc::WEXITED | flags) != 0 {
-                if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                    return None;
-                }
-            }
-            Some(record)
-        }
+        let id = || self.pidfd.as_ref().map_or(WaitId::Pid(pid), |pidfd| WaitId::PidFd(pidfd.as_fd()));
+        rustix::io::retry_on_intr(|| waitid(id(), WaitIdOptions::EXITED | options)).ok()
     }
 }
 
-impl Drop for Child {
+impl Drop for Group {
     fn drop(&mut self) {
         self.end();
     }
@@ -104,26 +92,20 @@ impl Drop for Child {
 #[derive(PartialEq)]
 pub struct Inheritance {
     search_paths: [Option<std::ffi::OsString>; 2],
-    limits: [libc::rlim_t; 4],
+    limits: [Option<u64>; 4],
 }
 
 impl Inheritance {
     pub fn now() -> Self {
-        let limit = |resource| {
-            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            // SAFETY: the call writes only to `limit`.
-            unsafe { libc::getrlimit(resource, &mut limit) };
-            limit.rlim_cur
-        };
         Self {
             search_paths: ["PATH", "LD_LIBRARY_PATH"].map(std::env::var_os),
-            limits: [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_NOFILE, libc::RLIMIT_NPROC].map(limit),
+            limits: [Resource::As, Resource::Data, Resource::Nofile, Resource::Nproc].map(|it| getrlimit(it).current),
         }
     }
 }
 
 /// `std::process::Command` would pass on the host's ignored and blocked signals, and its open files.
-fn spawn(path: &Path, input: c_int, output: c_int) -> io::Result<pid_t> {
+fn spawn(path: &Path, input: c_int, output: c_int) -> io::Result<Pid> {
     let path = CString::new(path.as_os_str().as_bytes())?;
     let arguments = [path.as_ptr().cast_mut(), std::ptr::null_mut()];
     let variables: Vec<CString> = std::env::vars_os()
@@ -157,6 +139,6 @@ fn spawn(path: &Path, input: c_int, output: c_int) -> io::Result<pid_t> {
             });
         libc::posix_spawn_file_actions_destroy(actions);
         libc::posix_spawnattr_destroy(attributes);
-        started.map(|()| pid)
+        started.map(|()| Pid::from_raw_unchecked(pid))
     }
 }
