@@ -6,7 +6,7 @@ use super::windows::Windows;
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
 use crate::{settings, sys};
-use vulcl_interface::guard::{Action, BOARD_BYTES, Fault, REPORT_BYTES, Referent, Report, SIGNALS_BYTES, Site};
+use vulcl_interface::guard::{Action, Fault, RENDEZVOUS_BYTES, REPORT_BYTES, Referent, Report, SIGNALS_BYTES, Site};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
 pub struct Guard {
@@ -65,12 +65,13 @@ impl Guard {
 
 /// Finds a place for the board of a kernel that has one, past the local memory that is `used`. Gives the new total.
 pub fn place_board(kernel: &Kernel, block: &mut [u8], used: u32, limit: u32) -> u32 {
-    let start = used.max(1).next_multiple_of(BOARD_BYTES);
-    let Some(offset) = kernel.hidden_offset(Hidden::BoardStart).filter(|_| start + BOARD_BYTES <= limit) else {
+    let start = used.max(1).next_multiple_of(RENDEZVOUS_BYTES);
+    let Some(offset) = kernel.hidden_offset(Hidden::RendezvousStart).filter(|_| start + RENDEZVOUS_BYTES <= limit)
+    else {
         return used;
     };
     block[offset..][..4].copy_from_slice(&start.to_le_bytes());
-    start + BOARD_BYTES
+    start + RENDEZVOUS_BYTES
 }
 
 fn describe(fault: &Fault, kernel: &Kernel, block: &[u8]) -> Option<String> {

@@ -333,7 +333,7 @@ impl Launch {
             | Hidden::DispatchItems(_)
             | Hidden::GlobalIdBase(_)
             | Hidden::GroupIdBase(_)
-            | Hidden::BoardStart
+            | Hidden::RendezvousStart
             | Hidden::ArgumentBytes(_) => None,
         });
         let (pushed, spilled) = self.block.split_at_mut(signature.push_bytes as usize);

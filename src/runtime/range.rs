@@ -102,7 +102,7 @@ impl NdRange {
         let [width, height, depth] = self.group;
         let (group, span) = ([2 * width, height, depth], 2 * u64::from(width));
         let wastes_little = self.global[0].is_multiple_of(span) || self.global[0] >= 8 * span;
-        if !kernel.has_twins || self.items() < FEWEST_TWINNED_ITEMS || !wastes_little {
+        if !kernel.can_coarsen || self.items() < FEWEST_TWINNED_ITEMS || !wastes_little {
             return self;
         }
         Self { group, overhangs: !self.is_divided_by(group), twins: true, ..self }

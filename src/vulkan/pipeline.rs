@@ -9,7 +9,7 @@ use ash::vk;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 use vulcl_interface::{
-    ENTRY_POINT, ImageUse, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS,
+    ENTRY_POINT, ImageUse, SPEC_COARSENED, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS,
 };
 
 /// The values of a shader's specialisation constants.
@@ -113,7 +113,8 @@ impl Shader {
 
     fn compile(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
-        let ids = SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_TWINS, SPEC_GROUP_ITEMS]);
+        let ids =
+            SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_COARSENED, SPEC_GROUP_ITEMS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();

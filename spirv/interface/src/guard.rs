@@ -19,7 +19,7 @@ pub struct Guards {
 }
 
 /// The local memory in which a group's work-items compare their places, and its alignment.
-pub const BOARD_BYTES: u32 = 8;
+pub const RENDEZVOUS_BYTES: u32 = 8;
 
 pub const SIGNALS_BYTES: usize = 256;
 pub const STARTED_OFFSET: usize = 0;

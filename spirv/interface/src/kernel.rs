@@ -26,9 +26,9 @@ pub const SPEC_GROUP_ITEMS: u32 = 6;
 /// Where addresses are emulated, those of buffers. The ones below are for null, and for local and private memory.
 pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
 
-/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::has_twins`] does two work-items. A group
+/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::can_coarsen`] does two work-items. A group
 /// then covers twice its width in the first dimension.
-pub const SPEC_TWINS: u32 = 5;
+pub const SPEC_COARSENED: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
@@ -74,8 +74,8 @@ pub struct Kernel {
     pub subgroups: Option<SubgroupUse>,
     /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
     pub uniform_groups: bool,
-    /// It heeds [`SPEC_TWINS`].
-    pub has_twins: bool,
+    /// It heeds [`SPEC_COARSENED`].
+    pub can_coarsen: bool,
     /// It may use a pointer that isn't derived from a pointer argument: one from memory, a struct or an integer.
     pub finds_pointers: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
@@ -160,8 +160,8 @@ pub enum Hidden {
     Dimensions,
     /// The address of the launch's [`crate::guard`] control record.
     Control,
-    /// The offset of [`crate::guard::BOARD_BYTES`] of local memory past the kernel's own, or 0 where there is no room.
-    BoardStart,
+    /// The offset of [`crate::guard::RENDEZVOUS_BYTES`] of local memory past the kernel's own, or 0 where there is no room.
+    RendezvousStart,
     /// The size of the buffer or local memory that is the argument of this index; 0 for null.
     ArgumentBytes(u16),
 }
@@ -170,7 +170,7 @@ impl Hidden {
     /// The size of the unsigned integer.
     pub fn bytes(self) -> u32 {
         match self {
-            Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions | Self::BoardStart => 4,
+            Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions | Self::RendezvousStart => 4,
             _ => 8,
         }
     }

@@ -11,8 +11,8 @@ use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::{BTreeSet, HashMap};
 use vulcl_interface::{
-    Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_OVERHANGS,
-    SPEC_TWINS, SubgroupUse, Target,
+    Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, SPEC_COARSENED, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE,
+    SPEC_OVERHANGS, SubgroupUse, Target,
 };
 
 /// Far above the 1,024 bytes that OpenCL asks for. Every word of the block is an instruction.
@@ -61,7 +61,7 @@ pub fn hidden_argument(intrinsic: &str, call: Value) -> Option<Hidden> {
     let of_dimension = match intrinsic {
         "dimensions" => return Some(Hidden::Dimensions),
         "control" => return Some(Hidden::Control),
-        "board_start" => return Some(Hidden::BoardStart),
+        "board_start" => return Some(Hidden::RendezvousStart),
         "argument_bytes" => return Some(Hidden::ArgumentBytes(call.operand(0).bits()?.try_into().ok()?)),
         "global_id_base" => Hidden::GlobalIdBase,
         "group_id_base" => Hidden::GroupIdBase,
@@ -87,7 +87,7 @@ pub fn ignores_groups(usage: &Usage, arguments: &[Argument]) -> bool {
 pub struct Launch {
     group_size: [Val; 3],
     overhangs: Val,
-    pub has_twins: bool,
+    pub can_coarsen: bool,
     inputs: HashMap<BuiltIn, Word>,
     hidden: HashMap<Hidden, Val>,
     pub lanes: Option<Lanes>,
@@ -107,7 +107,7 @@ impl Launch {
         );
         spirv.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
         let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
-        Self { group_size, overhangs, has_twins: false, inputs: HashMap::new(), hidden: HashMap::new(), lanes }
+        Self { group_size, overhangs, can_coarsen: false, inputs: HashMap::new(), hidden: HashMap::new(), lanes }
     }
 
     pub fn hidden(&self, which: Hidden) -> Val {
@@ -126,8 +126,8 @@ impl Launch {
             "dispatch_local_id" => BuiltIn::LocalInvocationId,
             "dispatch_group_size" => return Some(self.group_size[usize::from(dimension(call)?)]),
             "has_twins" => {
-                self.has_twins = true;
-                let wanted = spirv.specialisation(SPEC_TWINS, 0);
+                self.can_coarsen = true;
+                let wanted = spirv.specialisation(SPEC_COARSENED, 0);
                 return Some(spirv.compare_with(Op::INotEqual, wanted, 0u32));
             }
             "twin_id" => return Some(self.twin_id(spirv, call.operand(0).bits()?)),

@@ -131,7 +131,7 @@ pub fn kernel<'m>(
         required_group_size,
         subgroups,
         uniform_groups: signature::needs_uniform_groups(function),
-        has_twins: launch.has_twins,
+        can_coarsen: launch.can_coarsen,
         finds_pointers: usage.finds_pointers,
         attributes: signature::attributes(function),
         legend,

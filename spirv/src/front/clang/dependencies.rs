@@ -1,7 +1,7 @@
 //! Which files a translation depended on, so that a cache can tell when it is out of date.
 
+use super::toolchain;
 use super::{Source, Translation};
-use crate::toolchain;
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
 use std::ffi::OsString;

@@ -6,8 +6,8 @@
 mod arguments;
 mod dependencies;
 mod headers;
+pub mod toolchain;
 
-use crate::toolchain::{self, VERSION};
 use arguments::Pointers;
 use bstr::ByteSlice;
 use headers::EmbeddedHeaders;
@@ -16,6 +16,7 @@ use std::io::{self, Write};
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use toolchain::VERSION;
 use vulcl_interface::options::Options;
 use vulcl_interface::{Dependency, Failure, File, Log, Request, Tool};
 
