@@ -1,7 +1,8 @@
 //! What the `vulcl` command shows of the driver, without the ICD loader.
 
 use crate::guest;
-use crate::runtime::{cache, compiler, platform};
+use crate::runtime::platform;
+use crate::runtime::program::{cache, compiler};
 use std::ffi::OsStr;
 use std::path::Path;
 use vulcl_interface::{Job, Reply, Target};

@@ -7,7 +7,9 @@ use super::pointers;
 use super::svm::{CL_MEM_DEVICE_ADDRESS_EXT, CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
-use crate::runtime::{Context, Memory, addressed, mapping};
+use crate::runtime::command::mapping;
+use crate::runtime::memory::device_address;
+use crate::runtime::{Context, Memory};
 use crate::sys::memory::HostBytes;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -23,7 +25,7 @@ impl Object for Memory {
     }
 
     fn released(self: &Arc<Self>) {
-        addressed::retire(self);
+        device_address::retire(self);
     }
 }
 
@@ -39,7 +41,7 @@ unsafe fn create_buffer(
     let context = Context::from_raw(context)?;
     match *properties {
         [] | [0] => {}
-        [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, 0] => addressed::ensure_offered(&context)?,
+        [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, 0] => device_address::ensure_offered(&context)?,
         _ => bail!(CL_INVALID_PROPERTY, "{properties:x?} aren't a buffer's properties"),
     }
     // SAFETY: as the caller promises. The buffer keeps the pointer only for `CL_MEM_USE_HOST_PTR`.
@@ -134,7 +136,7 @@ entry!(
                     CL_INVALID_OPERATION,
                     "the memory object wasn't made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
                 );
-                addressed::addresses(&memory)?[..].into()
+                device_address::addresses(&memory)?[..].into()
             }
             CL_MEM_PROPERTIES => memory.properties[..].into(),
             _ => return Err(unknown_query(name)),

@@ -6,7 +6,7 @@ use super::object::{Object, Raw};
 use super::pointers::{c_str, put_list};
 use crate::error::{Result, ensure};
 use crate::handle::Handle;
-use crate::runtime::compiler;
+use crate::runtime::program::compiler;
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::sync::{Arc, LazyLock};

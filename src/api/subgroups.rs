@@ -7,7 +7,7 @@ use super::object::Object;
 use super::pointers::slice;
 use crate::error::{Result, ensure, error};
 use crate::runtime::Kernel;
-use crate::runtime::range::most_group_items;
+use crate::runtime::command::launch::range::most_group_items;
 use opencl_sys::*;
 use std::ffi::c_void;
 

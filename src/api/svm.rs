@@ -7,12 +7,15 @@ use super::pointers::{list, slice};
 use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
 use crate::error::{Result, bail, ensure, error};
+use crate::runtime;
+use crate::runtime::command::mapping;
+use crate::runtime::command::transfer::Direction;
 use crate::runtime::engine::{Job, defer};
-use crate::runtime::kernel::Value;
+use crate::runtime::memory::{device_address, svm};
+use crate::runtime::program::kernel::Value;
 use crate::runtime::queue::Task;
-use crate::runtime::shape::{Layout, Shape};
-use crate::runtime::transfer::Direction;
-use crate::runtime::{self, Context, Kernel, Memory, Queue, addressed, mapping, svm};
+use crate::runtime::storage::shape::{Layout, Shape};
+use crate::runtime::{Context, Kernel, Memory, Queue};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::Sharing;
 use opencl_sys::*;
@@ -93,7 +96,7 @@ entry!(
 
     fn clSetKernelArgDevicePointerEXT(kernel: cl_kernel, index: cl_uint, address: u64) -> Result<()> {
         let kernel = Kernel::from_raw(kernel)?;
-        addressed::ensure_offered(kernel.context())?;
+        device_address::ensure_offered(kernel.context())?;
         set_pointer(&kernel, index, address, CL_INVALID_ARG_INDEX)
     }
 
@@ -105,7 +108,7 @@ entry!(
     ) -> Result<()> {
         let kernel = Kernel::from_raw(kernel)?;
         let which = match name {
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => addressed::ensure_offered(kernel.context()).map(|()| 1),
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => device_address::ensure_offered(kernel.context()).map(|()| 1),
             _ => svm::home(kernel.context()).map(|_| 0),
         }?;
         ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null, with a size of {size}");
@@ -171,7 +174,7 @@ enqueue_entry!(
         call.queue.check_svm_copy(to, from, size)?;
         let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
             [Some((source, start)), Some((target, end))] => {
-                runtime::transfer::copy(&call.queue, source, target, Shape::linear(start, end, size))?
+                runtime::command::transfer::copy(&call.queue, source, target, Shape::linear(start, end, size))?
             }
             [Some((source, start)), None] => {
                 let way = (COMMAND, Direction::Read);
@@ -186,7 +189,7 @@ enqueue_entry!(
             [None, None] => {
                 // SAFETY: the caller gives that many bytes on each side, until the command has finished.
                 let [from, to] = [from.cast_mut(), to].map(|pointer| unsafe { HostBytes::new(pointer.cast(), size) });
-                runtime::transfer::between_hosts(from, to)
+                runtime::command::transfer::between_hosts(from, to)
             }
         };
         call.submit_and_wait(COMMAND, task, blocking)
@@ -223,7 +226,7 @@ enqueue_entry!(
             let (memory, offset) = call.queue.svm(pointer)?;
             memory.locate_range(offset, sizes.get(index).copied().unwrap_or(0)).map(|_| memory)
         });
-        let task = runtime::transfer::migrate(views.collect::<Result<_>>()?, call.can_start());
+        let task = runtime::command::transfer::migrate(views.collect::<Result<_>>()?, call.can_start());
         call.submit(CL_COMMAND_SVM_MIGRATE_MEM, task)
     }
 );
@@ -239,7 +242,7 @@ recordable_entry!(
     ) -> Result<Task> {
         let (memory, offset) = queue.svm(to)?;
         // SAFETY: the caller gives null or that many bytes.
-        runtime::transfer::fill(queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)
+        runtime::command::transfer::fill(queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)
     }
 );
 
@@ -248,6 +251,6 @@ record_entry!(
         queue.check_svm_copy(to, from, size)?;
         // Other pointers are allowed here only on devices that share all of the system's memory.
         let ((source, start), (target, end)) = (queue.svm(from)?, queue.svm(to)?);
-        runtime::transfer::copy(queue, source, target, Shape::linear(start, end, size))
+        runtime::command::transfer::copy(queue, source, target, Shape::linear(start, end, size))
     }
 );

@@ -1,9 +1,10 @@
 //! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
 
-use super::addressed::Addressed;
+use super::Device;
 use super::engine::{self, Destructors, Engine};
-use super::indirect::Holds;
-use super::{Device, svm};
+use super::memory::device_address::Addressed;
+use super::memory::svm;
+use super::storage::holds::Holds;
 use crate::error::{Result, error};
 use crate::handle::Handle;
 use crate::vulkan::Gpu;
@@ -16,9 +17,9 @@ pub struct Context {
     pub handle: Handle,
     /// Each is here once.
     pub devices: Vec<Arc<Device>>,
-    pub(super) svm: svm::Space,
-    pub(super) addressed: Addressed,
-    pub(super) holds: Holds,
+    pub svm: svm::Space,
+    pub addressed: Addressed,
+    pub holds: Holds,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     /// As the application gave them.

@@ -1,7 +1,8 @@
 //! Event objects. One is made only where the application asks for it; the command itself lives in the event layer.
 
 use super::engine::scheduler;
-use super::{Context, Queue, command};
+use super::queue::label;
+use super::{Context, Queue};
 use crate::error::{Result, ensure};
 use crate::event;
 use crate::handle::Handle;
@@ -41,7 +42,7 @@ impl Event {
 
     pub fn user(context: Arc<Context>) -> Arc<Self> {
         let source = Source::User { context, pending_callbacks: 0.into() };
-        let state = scheduler().user_event(command::user_label());
+        let state = scheduler().user_event(label::user_label());
         Arc::new(Self { handle: Handle::default(), state, command: CL_COMMAND_USER, source })
     }
 

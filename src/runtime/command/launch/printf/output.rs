@@ -1,0 +1,57 @@
+//! One launch's `printf` buffer, and the account of what didn't fit into it.
+
+use super::{CAPACITY, little_endian};
+use crate::error::Result;
+use crate::runtime::program::code::Code;
+use crate::runtime::{Context, engine};
+use crate::vulkan::{Batch, Scratch};
+use std::sync::Weak;
+use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, LOST_OFFSET, MOST_LOST, RESERVED_OFFSET};
+
+pub struct Output {
+    context: Weak<Context>,
+    /// That of the slice which was recorded last.
+    buffer: Option<Scratch>,
+    /// The bytes that the slices so far have asked for, and their calls that got none.
+    reserved: u32,
+    lost: u32,
+}
+
+impl Output {
+    pub fn new(context: Weak<Context>) -> Box<Self> {
+        Box::new(Self { context, buffer: None, reserved: 0, lost: 0 })
+    }
+
+    /// For another run of the same launch.
+    pub fn again(&self) -> Box<Self> {
+        Self::new(self.context.clone())
+    }
+
+    /// Gives the next slice its buffer. The slices of a launch share the room that it would have had.
+    pub fn record(&mut self, batch: &mut Batch) -> Result<Scratch> {
+        let capacity = CAPACITY.saturating_sub(self.reserved);
+        let buffer = batch.scratch(HEADER_BYTES as usize + capacity as usize)?;
+        for (offset, word) in [(RESERVED_OFFSET, 0), (CAPACITY_OFFSET, capacity), (LOST_OFFSET, 0)] {
+            batch.bytes(buffer).part(offset as usize, 4).write(&word.to_le_bytes());
+        }
+        Ok(*self.buffer.insert(buffer))
+    }
+
+    /// Prints what a slice wrote.
+    pub fn print(&mut self, batch: &Batch, code: &Code) {
+        let Some(buffer) = self.buffer.take().map(|buffer| batch.bytes(buffer)) else { return };
+        let word = |offset| little_endian(&buffer.part(offset as usize, 4).to_vec()) as u32;
+        let (reserved, lost) = (word(RESERVED_OFFSET), word(LOST_OFFSET));
+        (self.reserved, self.lost) = (self.reserved.saturating_add(reserved), self.lost.saturating_add(lost));
+        code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());
+    }
+
+    /// To be called after the last slice.
+    pub fn report_loss(&self, code: &Code) {
+        if self.lost > 0 {
+            let (name, bound) = (code.shader.name.escape_debug(), if self.lost < MOST_LOST { "" } else { "at least " });
+            let loss = format!("the output of {bound}{} of its printf calls was lost", self.lost.min(MOST_LOST));
+            engine::announce(&self.context, format!("kernel `{name}` filled its buffer of {CAPACITY} bytes: {loss}"));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Maps and unmaps. They copy nothing where the host can reach the buffer's own bytes.
+//!
+//! Otherwise all maps of a buffer point into one mirror of it, so nested and overlapping maps see each other's writes.
+//! What a command copies is decided when it runs, since maps may fail, or run in another order than they were enqueued.
+
+use super::transfer::{Direction, Transfer, holding};
+use crate::error::{Result, ensure, error};
+use crate::runtime::engine::Job;
+use crate::runtime::queue::Task;
+use crate::runtime::queue::label::Subject;
+use crate::runtime::storage::open_maps::{Key, Mapping, Name};
+use crate::runtime::storage::shape::{Extent, Layout, Shape};
+use crate::runtime::storage::{Storage, sources};
+use crate::runtime::{Memory, Queue};
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, cl_map_flags};
+use std::sync::Arc;
+
+/// The host flushes its caches for this many bytes within microseconds.
+const QUICK_CACHE_BYTES: usize = 64 << 10;
+
+/// How the bytes get between the device and the memory that maps point into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Direct,
+    /// They are the same bytes, but the host's caches aren't coherent.
+    Caches,
+    Mirror,
+}
+
+impl Route {
+    fn of(storage: &Storage) -> Self {
+        match storage.maps_directly() {
+            true if storage.home().incoherent().is_some() => Self::Caches,
+            true => Self::Direct,
+            false => Self::Mirror,
+        }
+    }
+}
+
+/// Also gives the pointer, and the key for [`withdraw`].
+pub fn map(
+    queue: &Queue,
+    memory: &Arc<Memory>,
+    flags: cl_map_flags,
+    (layout, extent): (Layout, Extent),
+) -> Result<(Task, *mut u8, Key)> {
+    let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
+    ensure!(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE, "{flags:#x} aren't map flags");
+    ensure!(extent[0] > 0, CL_INVALID_VALUE, "the region to map is empty");
+    let shape = Shape::in_place(memory.locate(layout, extent)?, extent);
+    memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
+    let engine = memory.settle(queue.engine())?.engine.clone();
+    let mirror = memory.lend_mirror().map_err(|why| error!(CL_MAP_FAILURE, "{why}"))?;
+    let pointer = mirror.part(shape.from.offset, extent[0]).start();
+    let name = Name { owner: memory.map_owner(), pointer: pointer.addr() };
+    let (key, mapping) = memory.storage().maps.lock().open(name, shape, flags != CL_MAP_READ);
+
+    // None is a marker, which a write from the mapped pointer could follow before the bytes are there.
+    let (job, copied) = match (Route::of(memory.storage()), memory.clone()) {
+        (Route::Direct, memory) => (holding(memory), 0),
+        // Even a map that discards must fetch, or stale neighbours would go back with it.
+        (Route::Caches, memory) => {
+            let fetch = move |parts: &[Shape]| memory.home().buffer().fetch(parts.iter().copied().flat_map(sources));
+            (on_caches(shape, move || mapping.fetch(fetch)), 0)
+        }
+        (Route::Mirror, memory) if discards => {
+            let step = move || {
+                let _held = memory;
+                mapping.set_live(true);
+                Ok(())
+            };
+            (Job::Quick(Box::new(step)), 0)
+        }
+        (Route::Mirror, memory) => (Transfer::of_map(memory, Direction::Read, mapping).into_job(false), shape.bytes()),
+    };
+    Ok((Task::on(engine, job).about(Subject::Bytes(copied)), pointer, key))
+}
+
+/// Takes back a map whose call has failed.
+pub fn withdraw(memory: &Memory, key: Key) {
+    memory.storage().maps.lock().close(key);
+}
+
+/// Ends the latest map that gave this pointer. If that one hasn't run when this does, it ends the latest that has.
+pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<Task> {
+    let (name, mut maps) = (Name { owner: memory.map_owner(), pointer: pointer.addr() }, memory.storage().maps.lock());
+    let mapping = maps.latest(name).and_then(|key| maps.close(key));
+    let mapping =
+        mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:?} isn't an open map of this memory object"))?;
+    let may_mean_another = !mapping.is_live() && maps.latest(name).is_some();
+    drop(maps);
+
+    let (engine, route, shape) = (memory.home().engine.clone(), Route::of(memory.storage()), mapping.shape);
+    let copied = if route == Route::Mirror && mapping.writes { shape.bytes() } else { 0 };
+    let job = match route {
+        Route::Direct => Job::Marker,
+        _ if may_mean_another => Job::Slow(Box::new(move || {
+            let mapping = memory.storage().maps.lock().prefer_live(name, mapping);
+            match route {
+                Route::Mirror => Transfer::of_map(memory, Direction::Write, mapping).run(),
+                _ => publish(memory.storage(), &mapping),
+            }
+        })),
+        _ if !mapping.writes => Job::Marker,
+        Route::Caches => on_caches(shape, move || publish(memory.storage(), &mapping)),
+        Route::Mirror => Transfer::of_map(memory, Direction::Write, mapping).into_job(can_start),
+    };
+    Ok(Task::on(engine, job).about(Subject::Bytes(copied)))
+}
+
+fn on_caches(shape: Shape, step: impl FnOnce() -> Result<()> + Send + 'static) -> Job {
+    if shape.bytes() > QUICK_CACHE_BYTES { Job::Slow(Box::new(step)) } else { Job::Quick(Box::new(step)) }
+}
+
+fn publish(storage: &Storage, mapping: &Mapping) -> Result<()> {
+    mapping.write_back(|shape| storage.home().buffer().publish(sources(shape)))
+}
+
+/// Ends the maps that an object leaves open when it goes.
+pub fn forget_all_of(storage: &Storage, owner: usize) {
+    let mut maps = storage.maps.lock();
+    while let Some(open) = maps.close_any_of(owner) {
+        // What stayed in the host's caches could overwrite the memory's next owner at any time.
+        if Route::of(storage) == Route::Caches
+            && let Err(why) = publish(storage, &open)
+        {
+            tracing::warn!("an open map wasn't flushed: {why}");
+        }
+    }
+}
+
+pub fn count(memory: &Memory) -> usize {
+    memory.storage().maps.lock().count(memory.map_owner())
+}

@@ -1,0 +1,175 @@
+//! What makes a memory object an image, and the commands that only images have. The rest treat its texels as bytes.
+
+use crate::error::{Result, bail, ensure, error};
+use crate::runtime::engine::work::Work;
+use crate::runtime::queue::Task;
+use crate::runtime::queue::label::Subject;
+use crate::runtime::storage::Residence;
+use crate::runtime::storage::shape::{Extent, Layout, Shape};
+use crate::runtime::{Context, Memory, Queue};
+use crate::vulkan::{Format, Geometry, ImageSupport, View};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use vulcl_interface::{IMAGE_WORDS, ImageKind};
+
+pub struct Image {
+    pub geometry: Geometry,
+    /// Its view of each residence, by the residence's address.
+    views: Mutex<Vec<(usize, View)>>,
+}
+
+impl Image {
+    /// The pitches are the application's, where 0 stands for the tightest.
+    pub fn new(
+        context: &Context,
+        kind: ImageKind,
+        format: Format,
+        size: [usize; 3],
+        pitches: [usize; 2],
+    ) -> Result<Self> {
+        let able: Vec<_> = support(context).collect();
+        ensure!(!able.is_empty(), CL_INVALID_OPERATION, "no device of the context has images");
+        ensure!(!size.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "an image of {size:?} texels is empty");
+        ensure!(
+            able.iter().any(|device| device.formats.contains(&format)),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "no device of the context has images of order {:#x} and type {:#x}",
+            format.order,
+            format.channel
+        );
+        ensure!(
+            able.iter().any(|device| fits(device, kind, size)),
+            CL_INVALID_IMAGE_SIZE,
+            "an {} of {size:?} texels is too large for every device of the context",
+            kind.type_name()
+        );
+        let texel = format.texel_bytes();
+        let layout = pitched(kind, [size[0] * texel, size[1], size[2]], pitches)
+            .map_err(|why| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{why}"))?;
+        let Layout { row_pitch, slice_pitch, .. } = layout;
+        ensure!(
+            row_pitch.is_multiple_of(texel) && slice_pitch.is_multiple_of(row_pitch),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the pitches {pitches:?} aren't whole texels and whole rows"
+        );
+        Ok(Self { geometry: Geometry { kind, format, size, row_pitch, slice_pitch }, views: Mutex::default() })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.geometry.slice_pitch.saturating_mul(self.geometry.size[2])
+    }
+
+    /// The row pitch and the slice pitch as OpenCL reports them.
+    pub fn pitches(&self) -> [usize; 2] {
+        let Geometry { kind, row_pitch, slice_pitch, .. } = self.geometry;
+        match kind {
+            ImageKind::LineArray => [row_pitch, row_pitch],
+            ImageKind::PlaneArray | ImageKind::Volume => [row_pitch, slice_pitch],
+            ImageKind::Line | ImageKind::Buffer | ImageKind::Plane => [row_pitch, 0],
+        }
+    }
+
+    /// Checks a box of texels, and gives it as one of bytes.
+    pub fn locate(&self, origin: [usize; 3], region: [usize; 3]) -> Result<(Layout, Extent)> {
+        let Geometry { format, size, row_pitch, slice_pitch, .. } = self.geometry;
+        ensure!(
+            (0..3).all(|axis| region[axis] > 0 && origin[axis].saturating_add(region[axis]) <= size[axis]),
+            CL_INVALID_VALUE,
+            "the region {region:?} at {origin:?} is empty, or isn't within the image's {size:?}"
+        );
+        let offset = origin[0] * format.texel_bytes() + origin[1] * row_pitch + origin[2] * slice_pitch;
+        Ok((Layout { offset, row_pitch, slice_pitch }, [region[0] * format.texel_bytes(), region[1], region[2]]))
+    }
+
+    /// Checks that a queue's device can hold this image.
+    pub fn ensure_suits(&self, queue: &Queue) -> Result<()> {
+        let (device, Geometry { kind, format, size, .. }) = (&queue.device, self.geometry);
+        let Some(support) = &device.description().images else { bail!(CL_INVALID_OPERATION, "{device} has no images") };
+        ensure!(support.formats.contains(&format), CL_IMAGE_FORMAT_NOT_SUPPORTED, "{device} lacks the image's format");
+        ensure!(fits(support, kind, size), CL_INVALID_IMAGE_SIZE, "the image is too large for {device}");
+        Ok(())
+    }
+
+    /// What a kernel learns of it from the argument block.
+    pub fn words(&self) -> [u32; IMAGE_WORDS as usize] {
+        let (Geometry { format, .. }, [x, y, z]) = (self.geometry, self.geometry.size.map(|side| side as u32));
+        [x, y, z, format.order | format.channel << 16]
+    }
+
+    /// `origin` is where the image starts in the residence.
+    pub fn view(&self, residence: &Residence, origin: usize) -> Result<View> {
+        let (mut views, key) = (self.views.lock(), std::ptr::from_ref(residence).addr());
+        if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
+            return Ok(known.clone());
+        }
+        let view = View::new(&residence.engine.device.gpu, residence.resource(), origin, self.geometry)?;
+        views.push((key, view.clone()));
+        Ok(view)
+    }
+}
+
+/// What each of a context's devices with images can do.
+pub fn support(context: &Context) -> impl Iterator<Item = &ImageSupport> {
+    context.devices.iter().filter_map(|device| device.description().images.as_ref())
+}
+
+fn fits(device: &ImageSupport, kind: ImageKind, size: [usize; 3]) -> bool {
+    let most = match kind {
+        ImageKind::Buffer => [device.max_buffer_texels, 1, 1],
+        ImageKind::LineArray => [device.max_plane_side, device.max_layers, 1],
+        ImageKind::Volume => [device.max_volume_side; 3],
+        _ => [device.max_plane_side, device.max_plane_side, device.max_layers],
+    };
+    size.iter().zip(most).all(|(&side, most)| side <= most)
+}
+
+/// How a box of an image of this kind lies in the application's memory, given its row pitch and slice pitch.
+pub fn pitched(kind: ImageKind, extent: Extent, [row, slice]: [usize; 2]) -> Result<Layout> {
+    let at_least = |name: &str, given: usize, least: usize| {
+        ensure!(given == 0 || given >= least, CL_INVALID_VALUE, "the {name} pitch {given} is less than {least}");
+        ensure!(given.max(least) < 1 << 46, CL_INVALID_VALUE, "the {name} pitch lies beyond any memory");
+        Ok(given.max(least))
+    };
+    let mut row_pitch = at_least("row", row, extent[0])?;
+    if kind == ImageKind::LineArray {
+        // OpenCL calls each of its rows a slice.
+        row_pitch = at_least("slice", slice, row_pitch)?;
+    }
+    let has_slices = matches!(kind, ImageKind::PlaneArray | ImageKind::Volume);
+    let slice_pitch = at_least("slice", if has_slices { slice } else { 0 }, row_pitch * extent[1])?;
+    Ok(Layout { offset: 0, row_pitch, slice_pitch })
+}
+
+/// `colour` is four floats or four integers, by the image's channel type.
+pub fn fill(queue: &Queue, memory: Arc<Memory>, (place, extent): (Layout, Extent), colour: [u32; 4]) -> Result<Task> {
+    let texel = encode(memory.image()?.geometry.format, colour);
+    let shape = Shape { extent, from: Layout::packed(extent), to: memory.locate(place, extent)? };
+    let engine = memory.settle(queue.engine())?.engine.clone();
+    Ok(Task::on(engine, Work::FillTexels { memory, shape, texel }.into_job()).about(Subject::Bytes(shape.bytes())))
+}
+
+/// Converts as `write_image*` does: to nearest even, with saturation.
+fn encode(format: Format, mut colour: [u32; 4]) -> SmallVec<[u8; 16]> {
+    if format.order == CL_BGRA {
+        colour.swap(0, 2);
+    }
+    let bytes = format.texel_bytes() / format.channels();
+    let (most, most_signed) = (u32::MAX >> (32 - 8 * bytes), i32::MAX >> (32 - 8 * bytes));
+    let scaled =
+        |bits, least: f32, scale: f32| (f32::from_bits(bits).clamp(least, 1.0) * scale).round_ties_even() as i32;
+    let channel = |&bits: &u32| match format.channel {
+        CL_UNORM_INT8 | CL_UNORM_INT16 => scaled(bits, 0.0, most as f32) as u32,
+        CL_SNORM_INT8 | CL_SNORM_INT16 => scaled(bits, -2.0, most_signed as f32).max(!most_signed) as u32,
+        CL_SIGNED_INT8 | CL_SIGNED_INT16 => (bits as i32).clamp(!most_signed, most_signed) as u32,
+        CL_UNSIGNED_INT8 | CL_UNSIGNED_INT16 => bits.min(most),
+        CL_HALF_FLOAT => half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
+        _ => bits,
+    };
+    colour[..format.channels()]
+        .iter()
+        .map(channel)
+        .flat_map(|bits| bits.to_le_bytes().into_iter().take(bytes))
+        .collect()
+}
