@@ -1,5 +1,6 @@
 //! What the `vulcl` command shows of the driver, without the ICD loader.
 
+use crate::api::extensions;
 use crate::guest;
 use crate::runtime::platform;
 use crate::runtime::program::{cache, compiler};
@@ -46,7 +47,7 @@ pub struct LeftOut {
 
 pub fn survey() -> Survey {
     let _inside = guest::enter();
-    let offer = platform::offer();
+    let offer = platform::offer(extensions::dialect);
     let devices = offer.devices.iter().map(|device| {
         let description = device.description();
         Device {
@@ -57,7 +58,7 @@ pub fn survey() -> Survey {
             memory_bytes: description.memory_bytes,
             shares_memory: description.shares_memory,
             has_software_doubles: device.target().software_float64,
-            extensions: device.target().extensions(),
+            extensions: extensions::of(device.target()).filter(|it| it.is_for_kernels()).map(|it| it.name).collect(),
         }
     });
     let left_out = offer.left_out.iter().map(|it| LeftOut { name: it.name.clone(), reason: it.reason.clone() });
@@ -69,7 +70,7 @@ pub fn survey() -> Survey {
 #[doc(hidden)]
 pub fn compile(job: Job, options: &OsStr, target: &Target) -> Reply {
     let _inside = guest::enter();
-    compiler::run(job, options, target).0
+    compiler::run(job, options, &Target { dialect: extensions::dialect(target), ..target.clone() }).0
 }
 
 /// For the `vulcl` command alone.

@@ -18,5 +18,7 @@ mod sys;
 mod trace;
 mod vulkan;
 
+#[doc(hidden)]
+pub use api::extensions::dialect;
 pub use api::linked_platform as platform;
 pub use inspect::{Device, LeftOut, Survey, cache_folder, compile, compiler_path, survey};

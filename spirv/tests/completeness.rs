@@ -46,13 +46,14 @@ fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], sou
             ..Language::default()
         })
         .filter(|_| has_language),
+        dialect: Default::default(),
         guards: Default::default(),
     };
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, source).unwrap();
     let output = Command::new(env!("VULCL_BUILD_CLANG"))
         .args([&format!("--target={triple}"), "-xcl", "-w", "-o-", &format!("-cl-std={standard}")])
-        .arg(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")))
+        .arg(vulcl::dialect(&target).clang_flag())
         .args(arguments)
         .arg(file.path())
         .output()

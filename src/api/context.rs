@@ -1,11 +1,12 @@
 //! Creating and querying contexts.
 
-use super::device::{device_list, devices_of_type, raw_devices};
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::platform::Platform;
-use super::pointers::{self, slice};
+use super::device::{device_list, raw_devices};
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::Platform;
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::{self, slice};
+use super::platform::devices_of_type;
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::{Context, Device, platform};
@@ -71,7 +72,9 @@ entry!(
         unsafe {
             let devices = slice(devices, count as usize);
             ensure!(!devices.is_empty(), CL_INVALID_VALUE, "there are no devices");
-            create(properties, notify, user_data, || device_list(devices, platform::devices()))
+            create(properties, notify, user_data, || {
+                device_list(devices, platform::devices(super::extensions::dialect))
+            })
         }
     }
 

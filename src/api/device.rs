@@ -1,17 +1,15 @@
-//! Listing devices. They last as long as the process, so their references aren't counted.
+//! Devices. They last as long as the process, so their references aren't counted.
 
-use super::device_info::{describe, device_type};
-use super::entry::entry;
-use super::info::Info;
-use super::object::{Object, Raw};
-use super::platform::Platform;
-use super::pointers::{put, put_list};
+use super::ffi::entry::entry;
+use super::ffi::info::Info;
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::put;
 use crate::error::{Result, ensure};
 use crate::handle::Handle;
-use crate::runtime::{Device, platform};
+use crate::runtime::Device;
+use crate::settings::DeviceType;
 use crate::sys::clock;
 use opencl_sys::*;
-use std::ffi::c_void;
 use std::sync::Arc;
 
 impl Object for Device {
@@ -44,59 +42,15 @@ pub fn raw_devices(devices: &[Arc<Device>]) -> Info {
     devices.iter().map(Object::as_raw).collect()
 }
 
-/// At least one device. The default is the first.
-pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<Device>>> {
-    const KNOWN: cl_device_type = CL_DEVICE_TYPE_DEFAULT
-        | CL_DEVICE_TYPE_CPU
-        | CL_DEVICE_TYPE_GPU
-        | CL_DEVICE_TYPE_ACCELERATOR
-        | CL_DEVICE_TYPE_CUSTOM;
-    let valid = types == CL_DEVICE_TYPE_ALL || types != 0 && types & !KNOWN == 0;
-    ensure!(valid, CL_INVALID_DEVICE_TYPE, "{types:#x} is not a set of device types");
-    let all = platform::devices();
-    let wanted = |index, device| types & device_type(device) != 0 || index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0;
-    let devices: Vec<_> =
-        all.iter().enumerate().filter(|(index, device)| wanted(*index, device)).map(|(_, it)| it.clone()).collect();
-    ensure!(!all.is_empty(), CL_DEVICE_NOT_FOUND, "there is no usable device; `vulcl info` says why");
-    ensure!(
-        !devices.is_empty(),
-        CL_DEVICE_NOT_FOUND,
-        "no device has type {types:#x}; VULCL_DEVICE_TYPE changes the type"
-    );
-    Ok(devices)
+pub fn device_type(device: &Device) -> cl_device_type {
+    match device.reported_type() {
+        DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
+        DeviceType::Gpu => CL_DEVICE_TYPE_GPU,
+        DeviceType::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
+    }
 }
 
 entry!(
-    fn clGetDeviceIDs(
-        platform: cl_platform_id,
-        types: cl_device_type,
-        room: cl_uint,
-        devices: *mut cl_device_id,
-        count: *mut cl_uint,
-    ) -> Result<()> {
-        Platform::check_optional(platform)?;
-        ensure!(devices.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no device");
-        ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "there is nowhere to put the answer");
-        let found = devices_of_type(types);
-        // Many programs read the count without looking at the code.
-        let handles: Vec<_> = found.iter().flatten().map(Object::as_raw).collect();
-        // SAFETY: the caller gives null or room for each.
-        unsafe { put_list(&handles, room, devices, count) };
-        found.map(drop)
-    }
-
-    fn clGetDeviceInfo(
-        device: cl_device_id,
-        name: cl_device_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
-        let info = describe(&*Device::from_raw(device)?, name)?;
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
-    }
-
     fn clRetainDevice(device: cl_device_id) -> Result<()> {
         Device::from_raw(device).map(drop)
     }

@@ -1,15 +1,18 @@
 //! What `clGetDeviceInfo` says.
 
-use super::info::{Info, unknown_query};
-use super::platform::{self, Platform, version};
-use super::{command_buffer, language_info};
+use super::device::device_type;
+use super::extensions;
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query, version};
+use super::ffi::object::{Object, Platform};
+use super::platform;
 use crate::error::Result;
 use crate::runtime::command::launch::printf;
 use crate::runtime::{Device, queue};
-use crate::settings::DeviceType;
 use crate::vulkan::{BUFFER_ALIGNMENT, Kind, Sharing};
 use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use opencl_sys::*;
+use std::ffi::c_void;
 
 /// Arguments past the push constants go to memory, so this is a promise and not a limit.
 const PARAMETER_BYTES: usize = 4096;
@@ -19,24 +22,22 @@ const RESERVED_BINDINGS: u32 = 7;
 const SAMPLERS: u32 = 32;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
 
-pub fn device_type(device: &Device) -> cl_device_type {
-    match device.reported_type() {
-        DeviceType::Cpu => CL_DEVICE_TYPE_CPU,
-        DeviceType::Gpu => CL_DEVICE_TYPE_GPU,
-        DeviceType::Accelerator => CL_DEVICE_TYPE_ACCELERATOR,
+entry!(
+    fn clGetDeviceInfo(
+        device: cl_device_id,
+        name: cl_device_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<()> {
+        let info = describe(&*Device::from_raw(device)?, name)?;
+        // SAFETY: the caller gives null or room for each.
+        unsafe { info.write(size, value, size_ret) }
     }
-}
+);
 
-pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
+fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), device.target());
-    let extensions = || {
-        let names =
-            platform::EXTENSIONS.iter().copied().chain(target.extensions()).chain(language_info::extensions(target));
-        let addresses = (!target.emulated.addresses).then_some(("cl_ext_buffer_device_address", version(1, 0) | 2));
-        // Its second version added the queries about acceleration.
-        let versioned = |name| (name, version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0));
-        names.map(versioned).chain(addresses).chain([command_buffer::EXTENSION])
-    };
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
@@ -45,11 +46,6 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_NAME => it.name.as_str().into(),
         CL_DEVICE_VENDOR => vendor(it.vendor_id).into(),
         CL_DEVICE_VENDOR_ID => it.vendor_id.into(),
-        CL_DEVICE_UUID => it.device_uuid[..].into(),
-        CL_DRIVER_UUID => it.driver_uuid[..].into(),
-        // Only Windows has these.
-        CL_DEVICE_LUID_VALID | CL_DEVICE_NODE_MASK => 0u32.into(),
-        CL_DEVICE_LUID => [0u8; CL_LUID_SIZE as usize][..].into(),
         CL_DEVICE_PLATFORM => Platform::raw().into(),
         CL_DEVICE_PROFILE => platform::PROFILE.into(),
         // Programs tell OpenCL drivers apart by this text, so the Vulkan driver's name stays out of it.
@@ -58,10 +54,8 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DRIVER_VERSION => format!("{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into(),
         // The form for a device that has passed no conformance process.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
-        CL_DEVICE_EXTENSIONS => extensions().map(|(name, _)| name).collect::<Vec<_>>().join(" ").into(),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => {
-            extensions().map(|(name, version)| Info::name_version(name, version)).collect()
-        }
+        CL_DEVICE_EXTENSIONS => extensions::names(extensions::of(target)),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions::with_versions(extensions::of(target)),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
 
@@ -70,9 +64,10 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             LANGUAGE_VERSIONS.iter().map(|v| Info::name_version("OpenCL C", *v)).collect()
         }
-        CL_DEVICE_OPENCL_C_FEATURES => {
-            target.features().iter().map(|name| Info::name_version(name, version(3, 0))).collect()
-        }
+        CL_DEVICE_OPENCL_C_FEATURES => extensions::features::names(target)
+            .into_iter()
+            .map(|name| Info::name_version(name, version(3, 0)))
+            .collect(),
         CL_DEVICE_SINGLE_FP_CONFIG => (ieee | abilities(target.float32) | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into(),
         // Conversions are the only place where OpenCL C can ask for the directed roundings.
         CL_DEVICE_DOUBLE_FP_CONFIG => target
@@ -107,11 +102,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             it.max_bindings.map_or(by_size, |most| most.saturating_sub(RESERVED_BINDINGS)).into()
         }
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
-            queue::PROPERTIES.into()
-        }
-        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0u64.into(),
-        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR.into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::PROPERTIES.into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => (it.timer_resolution_ns as usize).into(),
 
         CL_DEVICE_ADDRESS_BITS => (8 * target.address_bytes()).into(),
@@ -145,7 +136,7 @@ pub fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
 
-        _ => return language_info::describe(target, name).map_or_else(|| absent_feature(name), Ok),
+        _ => return extensions::describe(device, name).map_or_else(|| absent_feature(name), Ok),
     })
 }
 

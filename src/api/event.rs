@@ -1,9 +1,9 @@
 //! Events, user events, callbacks and profiling.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::slice;
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::slice;
 use crate::error::{bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::engine::scheduler;

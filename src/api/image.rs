@@ -1,9 +1,9 @@
 //! Making images, and asking about them.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::{self, put_list};
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::{self, put_list};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::runtime::memory::check_flags;
 use crate::runtime::memory::image::Image;

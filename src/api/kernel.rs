@@ -1,13 +1,15 @@
 //! Creating and querying kernels, and setting their arguments.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::{c_str, put, put_list, slice};
+use super::extensions::host::buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::{c_str, put, put_list, slice};
 use super::sampler::Sampler;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::command::launch::range::most_group_items;
+use crate::runtime::memory::{device_address, svm};
 use crate::runtime::program::code::Code;
 use crate::runtime::program::kernel::Value;
 use crate::runtime::{Device, Kernel, Memory, Program};
@@ -49,7 +51,7 @@ fn sampler_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
 }
 
 /// The device that a query names, which may be null where there is only one, and the kernel's code for it.
-pub(super) fn code_on(kernel: &Kernel, device: Raw) -> Result<(Arc<Device>, &Arc<Code>)> {
+pub(in crate::api) fn code_on(kernel: &Kernel, device: Raw) -> Result<(Arc<Device>, &Arc<Code>)> {
     let device = match kernel.program().devices.as_slice() {
         [only] if device.is_null() => only.clone(),
         _ => Device::from_raw(device)?,
@@ -136,6 +138,32 @@ entry!(
             }
         };
         kernel.values()[index] = value;
+        Ok(())
+    }
+
+    fn clSetKernelExecInfo(
+        kernel: cl_kernel,
+        name: cl_kernel_exec_info,
+        size: usize,
+        value: *const c_void,
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
+        let which = match name {
+            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => device_address::ensure_offered(kernel.context()).map(|()| 1),
+            _ => svm::home(kernel.context()).map(|_| 0),
+        }?;
+        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null, with a size of {size}");
+        // SAFETY: the caller gives null or that many bytes.
+        let bytes: &[u8] = unsafe { slice(value.cast(), size) };
+        match (name, bytes.as_chunks()) {
+            (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (pointers, [])) => {
+                kernel.further_pointers()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
+            }
+            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
+                ensure!(bytes == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
+            }
+            _ => bail!(CL_INVALID_VALUE, "{name:#x} with {size} bytes isn't a kernel's execution information"),
+        }
         Ok(())
     }
 

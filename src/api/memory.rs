@@ -1,10 +1,12 @@
 //! Buffers and sub-buffers.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers;
-use super::svm::{CL_MEM_DEVICE_ADDRESS_EXT, CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT};
+use super::extensions::host::buffer_device_address::{
+    self, CL_MEM_DEVICE_ADDRESS_EXT, CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
+};
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers;
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::command::mapping;
@@ -129,15 +131,7 @@ entry!(
                 parent.map_or(0, |parent| memory.origin - parent.origin).into()
             }
             CL_MEM_USES_SVM_POINTER => (memory.allocation().is_some() && !memory.is_image()).into(),
-            CL_MEM_DEVICE_ADDRESS_EXT => {
-                let root = memory.parent.as_ref().filter(|_| !memory.is_image()).unwrap_or(&memory);
-                ensure!(
-                    root.properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1]),
-                    CL_INVALID_OPERATION,
-                    "the memory object wasn't made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
-                );
-                device_address::addresses(&memory)?[..].into()
-            }
+            CL_MEM_DEVICE_ADDRESS_EXT => buffer_device_address::of(&memory)?,
             CL_MEM_PROPERTIES => memory.properties[..].into(),
             _ => return Err(unknown_query(name)),
         };

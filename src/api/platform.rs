@@ -1,49 +1,22 @@
-//! The platform, and the symbols by which ICD loaders find it.
+//! The platform: its queries, its list of devices, and the symbols by which ICD loaders find it.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::{c_str, put_list};
+use super::device::device_type;
+use super::extensions;
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query, version};
+use super::ffi::object::{Object, Platform, Raw};
+use super::ffi::pointers::{c_str, put_list};
 use crate::error::{Result, ensure};
-use crate::handle::Handle;
 use crate::runtime::program::compiler;
+use crate::runtime::{Device, platform};
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub const NAME: &str = "vulcl";
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.0 vulcl ", env!("CARGO_PKG_VERSION"));
 pub const NUMERIC_VERSION: cl_version = version(3, 0);
-/// What the platform and each of its devices offer.
-pub const EXTENSIONS: &[&str] = &["cl_khr_device_uuid", "cl_khr_icd", "cl_khr_suggested_local_work_size"];
-
-pub const fn version(major: u32, minor: u32) -> cl_version {
-    major << (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS) | minor << CL_VERSION_PATCH_BITS
-}
-
-pub struct Platform(Handle);
-
-impl Object for Platform {
-    const KIND: &str = "platform";
-    const INVALID: i32 = CL_INVALID_PLATFORM;
-
-    fn handle(&self) -> &Handle {
-        &self.0
-    }
-}
-
-impl Platform {
-    pub fn raw() -> Raw {
-        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| Arc::new(Platform(Handle::default())));
-        PLATFORM.as_raw()
-    }
-
-    /// Null stands for the only platform that there is.
-    pub fn check_optional(raw: Raw) -> Result<()> {
-        if raw.is_null() { Ok(()) } else { Self::from_raw(raw).map(drop) }
-    }
-}
 
 /// The platform of the copy of vulcl that is linked into this program, whose spans reach the program's subscriber.
 ///
@@ -54,17 +27,29 @@ pub fn linked_platform() -> cl_platform_id {
     Platform::raw()
 }
 
-entry!(
-    #[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
-    fn clGetPlatformIDs(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> Result<()> {
-        compiler::locate();
-        ensure!(platforms.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no platform");
-        ensure!(!platforms.is_null() || !count.is_null(), CL_INVALID_VALUE, "there is nowhere to put the answer");
-        // SAFETY: the caller gives null or room for each.
-        unsafe { put_list(&[Platform::raw()], room, platforms, count) };
-        Ok(())
-    }
+/// At least one device. The default is the first.
+pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<Device>>> {
+    const KNOWN: cl_device_type = CL_DEVICE_TYPE_DEFAULT
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
+    let valid = types == CL_DEVICE_TYPE_ALL || types != 0 && types & !KNOWN == 0;
+    ensure!(valid, CL_INVALID_DEVICE_TYPE, "{types:#x} is not a set of device types");
+    let all = platform::devices(extensions::dialect);
+    let wanted = |index, device| types & device_type(device) != 0 || index == 0 && types & CL_DEVICE_TYPE_DEFAULT != 0;
+    let devices: Vec<_> =
+        all.iter().enumerate().filter(|(index, device)| wanted(*index, device)).map(|(_, it)| it.clone()).collect();
+    ensure!(!all.is_empty(), CL_DEVICE_NOT_FOUND, "there is no usable device; `vulcl info` says why");
+    ensure!(
+        !devices.is_empty(),
+        CL_DEVICE_NOT_FOUND,
+        "no device has type {types:#x}; VULCL_DEVICE_TYPE changes the type"
+    );
+    Ok(devices)
+}
 
+entry!(
     #[unsafe(no_mangle)]
     fn clGetPlatformInfo(
         platform: cl_platform_id,
@@ -79,16 +64,32 @@ entry!(
             CL_PLATFORM_VERSION => VERSION.into(),
             CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => NAME.into(),
-            CL_PLATFORM_EXTENSIONS => EXTENSIONS.join(" ").into(),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-                EXTENSIONS.iter().map(|name| Info::name_version(name, version(1, 0))).collect()
-            }
+            CL_PLATFORM_EXTENSIONS => extensions::names(extensions::of_platform()),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions::with_versions(extensions::of_platform()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => "VULCL".into(),
             _ => return Err(unknown_query(name)),
         };
         // SAFETY: the caller gives null or room for each.
         unsafe { info.write(size, value, size_ret) }
+    }
+
+    fn clGetDeviceIDs(
+        platform: cl_platform_id,
+        types: cl_device_type,
+        room: cl_uint,
+        devices: *mut cl_device_id,
+        count: *mut cl_uint,
+    ) -> Result<()> {
+        Platform::check_optional(platform)?;
+        ensure!(devices.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no device");
+        ensure!(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "there is nowhere to put the answer");
+        let found = devices_of_type(types);
+        // Many programs read the count without looking at the code.
+        let handles: Vec<_> = found.iter().flatten().map(Object::as_raw).collect();
+        // SAFETY: the caller gives null or room for each.
+        unsafe { put_list(&handles, room, devices, count) };
+        found.map(drop)
     }
 
     fn clUnloadCompiler() -> Result<()> {
@@ -105,15 +106,9 @@ entry!(
 pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
     // SAFETY: the caller gives null or a C string.
     match unsafe { c_str(name) }.map(|name| name.to_bytes()) {
-        Some(b"clIcdGetPlatformIDsKHR") => clGetPlatformIDs as *mut c_void,
-        Some(b"clCreateProgramWithILKHR") => super::program::clCreateProgramWithIL as *mut c_void,
-        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => {
-            super::launch::clGetKernelSuggestedLocalWorkSize as *mut c_void
-        }
-        // ocl-icd asks for this one here too.
+        // ocl-icd asks for this one here, though it is no extension's.
         Some(b"clGetPlatformInfo") => clGetPlatformInfo as *mut c_void,
-        Some(b"clSetKernelArgDevicePointerEXT") => super::svm::clSetKernelArgDevicePointerEXT as *mut c_void,
-        other => other.and_then(super::command_buffer::function).unwrap_or(std::ptr::null_mut()),
+        other => other.and_then(extensions::function).unwrap_or(std::ptr::null_mut()),
     }
 }
 

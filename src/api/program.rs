@@ -1,10 +1,10 @@
 //! Creating, building and querying programs. A build's callback runs on the caller's thread, once the build is over.
 
 use super::device::{device_list, raw_devices};
-use super::entry::{call, entry, pointer};
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::{c_str, list, put, slice};
+use super::ffi::entry::{call, entry, pointer};
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::{c_str, list, put, slice};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::program::binary::Binary;

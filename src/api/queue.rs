@@ -1,10 +1,10 @@
 //! Command queues, markers and barriers.
 
-use super::enqueue::{Enqueue, enqueue_entry};
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers::{self, put};
+use super::commands::enqueue::{Enqueue, enqueue_entry};
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers::{self, put};
 use crate::error::{Error, Result, bail, ensure};
 use crate::event::Place;
 use crate::handle::Handle;

@@ -1,9 +1,9 @@
 //! Samplers. One is only three settings, which a kernel gets as a word.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::pointers;
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::{Object, Raw};
+use super::ffi::pointers;
 use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::Context;

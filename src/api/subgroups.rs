@@ -1,10 +1,10 @@
 //! How a kernel's work-groups divide into sub-groups.
 
-use super::entry::entry;
-use super::info::{Info, unknown_query};
+use super::ffi::entry::entry;
+use super::ffi::info::{Info, unknown_query};
+use super::ffi::object::Object;
+use super::ffi::pointers::slice;
 use super::kernel::code_on;
-use super::object::Object;
-use super::pointers::slice;
 use crate::error::{Result, ensure, error};
 use crate::runtime::Kernel;
 use crate::runtime::command::launch::range::most_group_items;

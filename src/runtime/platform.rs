@@ -6,7 +6,7 @@ use crate::sys;
 use crate::sys::fork::Unforkable;
 use crate::vulkan::{self, Adapter, Description, Kind, LeftOut, Survey};
 use std::sync::{Arc, Once, OnceLock};
-use vulcl_interface::Target;
+use vulcl_interface::{Dialect, Target};
 
 /// It lives as long as the process.
 pub struct Device {
@@ -14,6 +14,7 @@ pub struct Device {
     pub adapter: &'static Adapter,
     /// Its place among the usable devices, as `VULCL_DEVICE` counts them.
     pub number: usize,
+    target: Target,
 }
 
 impl Device {
@@ -21,8 +22,8 @@ impl Device {
         &self.adapter.description
     }
 
-    pub fn target(&self) -> &'static Target {
-        &self.description().target
+    pub fn target(&self) -> &Target {
+        &self.target
     }
 
     pub fn reported_type(&self) -> DeviceType {
@@ -51,23 +52,29 @@ pub struct Offer {
     pub advice: Option<String>,
 }
 
-pub fn offer() -> &'static Offer {
+/// Which extensions a device's kernels may use. The API layer knows that.
+type DialectOf = fn(&Target) -> Dialect;
+
+pub fn offer(dialect: DialectOf) -> &'static Offer {
     static OFFER: OnceLock<Offer> = OnceLock::new();
     OFFER.get().unwrap_or_else(|| {
         // A child would wait for ever for the thread that is in here.
         let _unforkable = Unforkable::new();
         match vulkan::survey() {
-            survey if survey.is_provisional() => Box::leak(Box::new(Offer::of(survey))),
-            survey => OFFER.get_or_init(|| Offer::of(survey)),
+            survey if survey.is_provisional() => Box::leak(Box::new(Offer::of(survey, dialect))),
+            survey => OFFER.get_or_init(|| Offer::of(survey, dialect)),
         }
     })
 }
 
 impl Offer {
-    fn of(survey: &'static Survey) -> Self {
-        let usable = survey.adapters.iter().enumerate();
-        let mut rest: Vec<_> =
-            usable.map(|(number, adapter)| Arc::new(Device { handle: Handle::default(), adapter, number })).collect();
+    fn of(survey: &'static Survey, dialect: DialectOf) -> Self {
+        let device = |(number, adapter): (usize, &'static Adapter)| {
+            let target = &adapter.description.target;
+            let target = Target { dialect: dialect(target), ..target.clone() };
+            Arc::new(Device { handle: Handle::default(), adapter, number, target })
+        };
+        let mut rest: Vec<_> = survey.adapters.iter().enumerate().map(device).collect();
         let mut offer = Offer { devices: Vec::new(), left_out: survey.left_out.clone(), advice: survey.advice.clone() };
         let choice = settings::get().device.as_deref().unwrap_or_default();
         for word in choice.split(',').map(str::trim).filter(|word| !word.is_empty() || choice.is_empty()) {
@@ -87,8 +94,8 @@ impl Offer {
 }
 
 /// The devices, for an application. Where there is none, a user who asked for vulcl is told why.
-pub fn devices() -> &'static [Arc<Device>] {
-    let offer = offer();
+pub fn devices(dialect: DialectOf) -> &'static [Arc<Device>] {
+    let offer = offer(dialect);
     if let Some(advice) = &offer.advice {
         static TOLD: Once = Once::new();
         TOLD.call_once(|| {

@@ -264,6 +264,7 @@ fn target(reported: &Reported) -> Target {
         most_private_bytes: quirks::most_private_bytes(v12.driver_id, &name.to_string_lossy()),
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
         miscompiles: settings::get().workarounds.unwrap_or(quirks::miscompiles(v12.driver_id)),
+        dialect: Default::default(),
         guards: crate::settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,
         explicit_local_layout: !emulated.narrow_access

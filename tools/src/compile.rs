@@ -128,6 +128,7 @@ impl Compile {
             most_private_bytes: 32 << 10,
             inline_budget: self.inline_budget,
             miscompiles: Default::default(),
+            dialect: Default::default(),
             guards: Guards { checks: self.check, time_limit: false },
         }
     }

@@ -44,17 +44,39 @@ pub struct SubgroupUse {
     pub is_required: bool,
 }
 
-const SUBGROUP_EXTENSIONS: [&str; 9] = [
-    "cl_khr_subgroup_ballot",
-    "cl_khr_subgroup_clustered_reduce",
-    "cl_khr_subgroup_extended_types",
-    "cl_khr_subgroup_non_uniform_arithmetic",
-    "cl_khr_subgroup_non_uniform_vote",
-    "cl_khr_subgroup_rotate",
-    "cl_khr_subgroup_shuffle",
-    "cl_khr_subgroup_shuffle_relative",
-    "cl_intel_required_subgroup_size",
-];
+/// What clang is told that kernels may use. The driver's registry of extensions fills it in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dialect {
+    /// The extensions and the optional features.
+    pub enabled: Names,
+    /// Those whose macros clang doesn't define in every version of the language.
+    pub macros: Names,
+    /// The same, for those that need OpenCL C 2.0.
+    pub macros_since_2: Names,
+}
+
+/// Names in one string, since every build copies and hashes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Names(String);
+
+impl Names {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_ascii_whitespace()
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Names {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
+        Self(names.into_iter().flat_map(|name| [name, " "]).collect())
+    }
+}
+
+impl Dialect {
+    /// clang enables every extension unless told.
+    pub fn clang_flag(&self) -> String {
+        self.enabled.iter().fold("-Xclang=-cl-ext=-all".into(), |flag: String, name| flag + ",+" + name)
+    }
+}
 
 impl Target {
     pub fn subgroups(&self) -> Option<Subgroups> {
@@ -65,46 +87,8 @@ impl Target {
         self.images && self.language.is_some_and(|language| language.read_write_images)
     }
 
-    /// The arithmetic of `cl_ext_float_atomics` on doubles.
+    /// Atomic sums, minima and maxima of doubles.
     pub fn has_double_atomics(&self) -> bool {
         self.language.is_some() && self.int64_atomics && self.doubles().is_some()
-    }
-
-    /// The part of [`Self::extensions`] that comes with [`Language`].
-    pub fn language_extensions(&self) -> Vec<&'static str> {
-        let always = ["cl_ext_float_atomics", "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product"];
-        let subgroups = self.subgroups().into_iter().flat_map(|_| SUBGROUP_EXTENSIONS);
-        self.language.into_iter().flat_map(|_| always).chain(subgroups).collect()
-    }
-
-    /// The part of [`Self::features`] that comes with [`Language`].
-    pub fn language_features(&self) -> Vec<&'static str> {
-        let always = [
-            "__opencl_c_atomic_order_acq_rel",
-            "__opencl_c_atomic_order_seq_cst",
-            "__opencl_c_atomic_scope_all_devices",
-            "__opencl_c_atomic_scope_device",
-            "__opencl_c_ext_fp32_global_atomic_add",
-            "__opencl_c_ext_fp32_global_atomic_min_max",
-            "__opencl_c_ext_fp32_local_atomic_add",
-            "__opencl_c_ext_fp32_local_atomic_min_max",
-            "__opencl_c_generic_address_space",
-            "__opencl_c_integer_dot_product_input_4x8bit",
-            "__opencl_c_integer_dot_product_input_4x8bit_packed",
-            "__opencl_c_program_scope_global_variables",
-        ];
-        let double_atomics = [
-            "__opencl_c_ext_fp64_global_atomic_add",
-            "__opencl_c_ext_fp64_global_atomic_min_max",
-            "__opencl_c_ext_fp64_local_atomic_add",
-            "__opencl_c_ext_fp64_local_atomic_min_max",
-        ];
-        let groups: [(bool, &[&str]); 4] = [
-            (self.language.is_some(), &always),
-            (self.has_double_atomics(), &double_atomics),
-            (self.has_read_write_images(), &["__opencl_c_read_write_images"]),
-            (self.subgroups().is_some(), &["__opencl_c_subgroups", "__opencl_c_work_group_collective_functions"]),
-        ];
-        groups.into_iter().filter(|(present, _)| *present).flat_map(|(_, names)| names).copied().collect()
     }
 }

@@ -4,7 +4,7 @@
 //! stand in for.
 
 use crate::guard::Guards;
-use crate::{Language, Miscompiles};
+use crate::{Dialect, Language, Miscompiles};
 use rspirv::spirv::{Capability, ExecutionMode};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,8 @@ pub struct Target {
     pub software_float64: bool,
     /// `None` where the device has none of OpenCL C's optional features, and takes no SPIR-V.
     pub language: Option<Language>,
+    /// It follows from the other fields, and is filled in last.
+    pub dialect: Dialect,
     /// The most instructions that the Vulkan driver is asked to unroll a loop into.
     pub most_unrolled: u32,
     /// The most bytes of a work-item's private arrays that are left to the Vulkan driver. The rest go in a buffer.
@@ -109,35 +111,5 @@ impl Target {
             ..FloatTraits::default()
         };
         self.float64.or(self.software_float64.then_some(exact))
-    }
-
-    /// The OpenCL C extensions that programs may use. The device reports these too.
-    pub fn extensions(&self) -> Vec<&'static str> {
-        let mut names = vec![
-            "cl_khr_byte_addressable_store",
-            "cl_khr_global_int32_base_atomics",
-            "cl_khr_global_int32_extended_atomics",
-            "cl_khr_local_int32_base_atomics",
-            "cl_khr_local_int32_extended_atomics",
-        ];
-        if self.int64_atomics {
-            names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
-        }
-        names.extend(self.float16.map(|_| "cl_khr_fp16"));
-        names.extend(self.doubles().map(|_| "cl_khr_fp64"));
-        names.extend(self.images.then_some("cl_khr_3d_image_writes"));
-        names.extend(self.language_extensions());
-        names
-    }
-
-    /// The optional features of OpenCL C 3.0 that programs may use. The device reports these too.
-    pub fn features(&self) -> Vec<&'static str> {
-        let mut names = vec!["__opencl_c_int64"];
-        names.extend(self.doubles().map(|_| "__opencl_c_fp64"));
-        if self.images {
-            names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"]);
-        }
-        names.extend(self.language_features());
-        names
     }
 }

@@ -114,13 +114,12 @@ pub const EXTENSIONS: &[&std::ffi::CStr] = &[
 
 pub fn capabilities(target: &Target) -> Vec<Capability> {
     use Capability::*;
-    let has = |name| target.extensions().contains(&name);
     let groups: [(bool, &[Capability]); 12] = [
         (true, &[Addresses, Kernel, Linkage, GenericPointer, Vector16, Float16Buffer, Int8, Int16, Int64]),
         (true, &[BitInstructions, ExpectAssumeKHR, AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT]),
         (true, &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked]),
-        (has("cl_khr_fp16"), &[Float16]),
-        (has("cl_khr_fp64"), &[Float64]),
+        (target.float16.is_some(), &[Float16]),
+        (target.doubles().is_some(), &[Float64]),
         (target.int64_atomics, &[Int64Atomics]),
         (target.has_double_atomics(), &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
         (target.images, &[ImageBasic, Image1D, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer]),

@@ -53,28 +53,24 @@ pub enum Pointers {
     Private,
 }
 
-/// clang declares a built-in where its macro is defined. It defines none of these before OpenCL C 2.0, though most need
-/// nothing of that language, and that of sub-groups only in 3.0.
-fn macros_that_clang_omits(options: &Options, target: &Target) -> impl Iterator<Item = &'static str> {
+/// clang declares a built-in where its macro is defined. It defines that of sub-groups only in OpenCL C 3.0.
+fn macros_that_clang_omits<'a>(options: &Options, target: &'a Target) -> impl Iterator<Item = &'a str> + use<'a> {
     let is_early = options.standard.is_none_or(|standard| standard.starts_with("CL1"));
-    let extensions =
-        target.language_extensions().into_iter().filter(move |&it| !is_early || it != "cl_ext_float_atomics");
-    let dot_products = target.language_features().into_iter().filter(|it| it.contains("dot_product"));
+    let later = target.dialect.macros_since_2.iter().filter(move |_| !is_early);
     let subgroups = if is_early { "__opencl_subgroup_builtins" } else { "__opencl_c_subgroups" };
-    extensions.chain(dot_products).chain(target.subgroups().map(|_| subgroups))
+    target.dialect.macros.iter().chain(later).chain(target.subgroups().map(|_| subgroups))
 }
 
 pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables, pointers: Pointers) -> Vec<OsString> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     arguments.push(if target.emulated.addresses { "--target=spir" } else { "--target=spir64" }.into());
     arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
-    // clang enables every extension unless told.
-    arguments.push(format!("-Xclang=-cl-ext=-all,+{}", [target.extensions(), target.features()].concat().join(",+")));
+    arguments.push(target.dialect.clang_flag());
     if pointers == Pointers::Private {
         arguments.extend([format!("-Xclang=-cl-ext=-{GENERIC_ADDRESS_SPACE}"), format!("-D{GENERIC_ADDRESS_SPACE}=1")]);
     }
     arguments.extend(macros_that_clang_omits(options, target).map(|name| format!("-D{name}=1")));
-    let features = target.features();
+    let features: Vec<_> = target.dialect.enabled.iter().collect();
     arguments.extend(ASSUMED_FEATURES.iter().filter(|it| !features.contains(it)).map(|it| format!("-D__undef_{it}")));
     arguments.push(match options.standard.is_some_and(|standard| standard.starts_with("CLC++")) {
         // Nothing could see what a destructor did as the program was released.

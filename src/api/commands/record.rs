@@ -1,7 +1,7 @@
 //! What every `clCommand*KHR` call shares: its command buffer, its wait list, and the sync point that it may hand out.
 
-use super::object::Object;
-use super::pointers::{put, slice};
+use crate::api::ffi::object::Object;
+use crate::api::ffi::pointers::{put, slice};
 use crate::error::{Result, ensure};
 use crate::runtime::queue::Task;
 use crate::runtime::{CommandBuffer, Queue};
@@ -33,7 +33,7 @@ pub unsafe fn record(
     );
     buffer.check(points)?;
     buffer.queue.ensure_alive()?;
-    super::entry::ensure_room()?;
+    crate::api::ffi::entry::ensure_room()?;
     let point = buffer.record(command(&buffer.queue)?, points)?;
     // SAFETY: as the caller promises.
     unsafe { put(sync_point_ret, point) };
@@ -44,7 +44,7 @@ pub unsafe fn record(
 /// properties before the other parameters shown, and a wait list and places for a sync point and a handle after them.
 macro_rules! record_entry {
     ($(fn $name:ident($queue:ident: &Queue $(, $parameter:ident: $type:ty)* $(,)?) -> Result<Task> $body:block)+) => {
-        $crate::api::entry::entry!($(
+        $crate::api::ffi::entry::entry!($(
             fn $name(
                 buffer: opencl_sys::cl_command_buffer_khr,
                 queue: opencl_sys::cl_command_queue,
@@ -58,7 +58,7 @@ macro_rules! record_entry {
                 let command = |$queue: &std::sync::Arc<$crate::runtime::Queue>| $body;
                 let (target, results) = ((buffer, queue, properties), (sync_point_ret, mutable_ret));
                 // SAFETY: the caller gives null or a list for the properties and the sync points, and null or a place.
-                unsafe { $crate::api::record::record(target, (wait_count, wait_list), results, command) }
+                unsafe { $crate::api::commands::record::record(target, (wait_count, wait_list), results, command) }
             }
         )+);
     };
@@ -70,10 +70,10 @@ macro_rules! recordable_entry {
         #[command($kind:ident, $recorded:ident)]
         fn $name:ident($queue:ident: &Queue $(, $parameter:ident: $type:ty)* $(,)?) -> Result<Task> $body:block
     )+) => {$(
-        $crate::api::record::record_entry!(
+        $crate::api::commands::record::record_entry!(
             fn $recorded($queue: &Queue $(, $parameter: $type)*) -> Result<Task> $body
         );
-        $crate::api::enqueue::enqueue_entry!(
+        $crate::api::commands::enqueue::enqueue_entry!(
             fn $name(call: Enqueue $(, $parameter: $type)*) -> Result<()> {
                 let $queue = &call.queue;
                 let task: $crate::error::Result<$crate::runtime::queue::Task> = $body;
@@ -83,4 +83,4 @@ macro_rules! recordable_entry {
     )+};
 }
 
-pub(super) use {record_entry, recordable_entry};
+pub(in crate::api) use {record_entry, recordable_entry};

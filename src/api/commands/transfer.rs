@@ -1,9 +1,9 @@
 //! Commands on buffers: reads, writes, copies, fills, maps and migration.
 
 use super::enqueue::{Enqueue, enqueue_entry};
-use super::object::Raw;
-use super::pointers::{slice, triple};
 use super::record::recordable_entry;
+use crate::api::ffi::object::Raw;
+use crate::api::ffi::pointers::{slice, triple};
 use crate::error::{Result, ensure};
 use crate::runtime::Memory;
 use crate::runtime::command::mapping;

@@ -1,10 +1,10 @@
 //! Kernel launches.
 
 use super::enqueue::enqueue_entry;
-use super::entry::entry;
-use super::object::Object;
-use super::pointers::{put, slice};
 use super::record::recordable_entry;
+use crate::api::ffi::entry::entry;
+use crate::api::ffi::object::Object;
+use crate::api::ffi::pointers::{put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;

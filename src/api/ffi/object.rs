@@ -1,12 +1,12 @@
 //! Between the application's handles and our `Arc`s. Every function here is safe for any handle value.
 
-use super::dispatch::DISPATCH;
+use crate::api::DISPATCH;
 use crate::error::{Error, Result};
 use crate::exit;
 use crate::handle::{self, Handle};
 use std::any::Any;
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// What `cl_context`, `cl_mem` and the rest all are.
 pub type Raw = *mut c_void;
@@ -55,6 +55,30 @@ pub trait Object: Any + Send + Sync + Sized {
             object.released();
         }
         Ok(())
+    }
+}
+
+/// The one platform, which has no state but its handle.
+pub struct Platform(Handle);
+
+impl Object for Platform {
+    const KIND: &str = "platform";
+    const INVALID: i32 = opencl_sys::CL_INVALID_PLATFORM;
+
+    fn handle(&self) -> &Handle {
+        &self.0
+    }
+}
+
+impl Platform {
+    pub fn raw() -> Raw {
+        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| Arc::new(Platform(Handle::default())));
+        PLATFORM.as_raw()
+    }
+
+    /// Null stands for the only platform that there is.
+    pub fn check_optional(raw: Raw) -> Result<()> {
+        if raw.is_null() { Ok(()) } else { Self::from_raw(raw).map(drop) }
     }
 }
 

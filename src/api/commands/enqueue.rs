@@ -1,7 +1,8 @@
 //! What every `clEnqueue*` call shares: its queue, its wait list, and the event that it may hand out.
 
-use super::object::Object;
-use super::pointers::{put, slice};
+use crate::api::event::hand_out;
+use crate::api::ffi::object::Object;
+use crate::api::ffi::pointers::{put, slice};
 use crate::error::{Error, Result, ensure, error};
 use crate::event;
 use crate::runtime::engine::scheduler;
@@ -20,14 +21,14 @@ pub struct Enqueue {
 
 impl Queue {
     /// A memory object of the queue's context.
-    pub(super) fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+    pub(in crate::api) fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
         let memory = Memory::from_raw(raw)?;
         self.ensure_context(memory.context(), "memory object")?;
         Ok(memory)
     }
 
     /// A buffer of the queue's context.
-    pub(super) fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+    pub(in crate::api) fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
         self.memory(raw).and_then(|memory| memory.ensure_buffer().map(|()| memory))
     }
 }
@@ -43,7 +44,7 @@ impl Enqueue {
     ) -> Result<Self> {
         let mut call = Self { queue, wait_list: SmallVec::new(), event_ret };
         call.queue.ensure_alive()?;
-        super::entry::ensure_room()?;
+        crate::api::ffi::entry::ensure_room()?;
         ensure!(
             wait_list.is_null() == (count == 0),
             CL_INVALID_EVENT_WAIT_LIST,
@@ -88,7 +89,7 @@ impl Enqueue {
         }
         if !self.event_ret.is_null() {
             // SAFETY: as the caller of `new` promised.
-            unsafe { put(self.event_ret, super::event::hand_out(&Event::of_command(self.queue, command, state))) };
+            unsafe { put(self.event_ret, hand_out(&Event::of_command(self.queue, command, state))) };
         }
         Ok(())
     }
@@ -98,7 +99,7 @@ impl Enqueue {
 /// its event after them, which reach the body as one [`Enqueue`].
 macro_rules! enqueue_entry {
     ($(fn $name:ident($call:ident: Enqueue $(, $parameter:ident: $type:ty)* $(,)?) -> Result<$value:tt> $body:block)+) => {
-        $crate::api::entry::entry!($(
+        $crate::api::ffi::entry::entry!($(
             fn $name(
                 queue: opencl_sys::cl_command_queue,
                 $($parameter: $type,)*
@@ -106,13 +107,13 @@ macro_rules! enqueue_entry {
                 wait_list: *const opencl_sys::cl_event,
                 event_ret: *mut opencl_sys::cl_event,
             ) -> Result<$value> {
-                let queue = <$crate::runtime::Queue as $crate::api::object::Object>::from_raw(queue)?;
+                let queue = <$crate::runtime::Queue as $crate::api::ffi::object::Object>::from_raw(queue)?;
                 // SAFETY: the caller gives null or a list of that length, and null or a place for the event.
-                let $call = unsafe { $crate::api::enqueue::Enqueue::new(queue, wait_count, wait_list, event_ret) }?;
+                let $call = unsafe { $crate::api::commands::enqueue::Enqueue::new(queue, wait_count, wait_list, event_ret) }?;
                 $body
             }
         )+);
     };
 }
 
-pub(super) use enqueue_entry;
+pub(in crate::api) use enqueue_entry;

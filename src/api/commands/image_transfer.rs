@@ -1,10 +1,10 @@
 //! Commands on images: reads, writes, copies, fills and maps.
 
 use super::enqueue::{Enqueue, enqueue_entry};
-use super::object::Raw;
-use super::pointers::{put, triple};
 use super::record::recordable_entry;
 use super::transfer::{map, transfer};
+use crate::api::ffi::object::Raw;
+use crate::api::ffi::pointers::{put, triple};
 use crate::error::{Result, ensure, error};
 use crate::runtime::command::transfer::{Direction, copy};
 use crate::runtime::memory::image;

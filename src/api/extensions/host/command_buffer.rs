@@ -1,13 +1,15 @@
-//! `cl_khr_command_buffer`. The calls that record a command stand beside those that enqueue it.
+//! Commands that are recorded once and enqueued many times.
+//!
+//! The calls that record a command stand beside those that enqueue it.
 
-use super::enqueue::Enqueue;
-use super::entry::entry;
-use super::info::{Info, unknown_query};
-use super::object::{Object, Raw};
-use super::platform::version;
-use super::pointers::{self, list};
-use super::record::record_entry;
-use super::{image_transfer, launch, svm, transfer};
+use crate::api::commands::enqueue::Enqueue;
+use crate::api::commands::record::record_entry;
+use crate::api::commands::{image_transfer, launch, svm, transfer};
+use crate::api::extensions::{Extension, Kind, always, functions};
+use crate::api::ffi::entry::entry;
+use crate::api::ffi::info::{Info, unknown_query, version};
+use crate::api::ffi::object::{Object, Raw};
+use crate::api::ffi::pointers::{self, list};
 use crate::error::{bail, ensure};
 use crate::event::Place;
 use crate::handle::Handle;
@@ -16,8 +18,26 @@ use crate::runtime::{CommandBuffer, Queue};
 use opencl_sys::*;
 use std::ffi::c_void;
 
-/// The calls have changed between versions, so programs check this.
-pub const EXTENSION: (&str, cl_version) = ("cl_khr_command_buffer", version(0, 9) | 8);
+pub const EXTENSIONS: &[Extension] = &[Extension {
+    // The calls have changed between versions, so programs check this.
+    version: version(0, 9) | 8,
+    functions: functions! {
+        self: clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
+            clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR;
+        transfer: clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR;
+        image_transfer: clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR
+            clCommandFillImageKHR;
+        launch: clCommandNDRangeKernelKHR;
+        svm: clCommandSVMMemcpyKHR clCommandSVMMemFillKHR;
+    },
+    describe: |_, name| match name {
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Some(crate::runtime::queue::PROPERTIES.into()),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => Some(0u64.into()),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Some(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR.into()),
+        _ => None,
+    },
+    ..Extension::new("cl_khr_command_buffer", Kind::Host, always)
+}];
 
 impl Object for CommandBuffer {
     const KIND: &str = "command buffer";
@@ -26,25 +46,6 @@ impl Object for CommandBuffer {
     fn handle(&self) -> &Handle {
         &self.handle
     }
-}
-
-/// The extension's entry point of this name.
-pub fn function(name: &[u8]) -> Option<*mut c_void> {
-    macro_rules! among {
-        ($($module:ident: $($function:ident)+;)+) => {
-            [$($((stringify!($function), $module::$function as *mut c_void),)+)+]
-        };
-    }
-    let functions = among! {
-        self: clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
-            clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR;
-        transfer: clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR;
-        image_transfer: clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR
-            clCommandFillImageKHR;
-        launch: clCommandNDRangeKernelKHR;
-        svm: clCommandSVMMemcpyKHR clCommandSVMMemFillKHR;
-    };
-    functions.into_iter().find(|(known, _)| known.as_bytes() == name).map(|(_, function)| function)
 }
 
 entry!(

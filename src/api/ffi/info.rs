@@ -4,7 +4,7 @@
 
 use super::pointers::put;
 use crate::error::{Error, Result, ensure, error};
-use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_version};
+use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, CL_VERSION_MINOR_BITS, CL_VERSION_PATCH_BITS, cl_version};
 use smallvec::SmallVec;
 use std::ffi::c_void;
 
@@ -37,6 +37,10 @@ impl Info {
         info.0.extend(name.bytes().chain(std::iter::repeat(0)).take(CL_NAME_VERSION_MAX_NAME_SIZE));
         info
     }
+}
+
+pub const fn version(major: u32, minor: u32) -> cl_version {
+    major << (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS) | minor << CL_VERSION_PATCH_BITS
 }
 
 /// The error for a `match`'s last arm.

@@ -47,12 +47,12 @@ refusals!(A B C D E F G H I J K L M N);
 macro_rules! refusal {
     ($name:ident, $code:ident, $why:literal) => {{
         struct Why;
-        impl $crate::api::refusal::Reason for Why {
+        impl $crate::api::ffi::refusal::Reason for Why {
             fn refuse<T>() -> $crate::error::Result<T> {
-                $crate::api::entry::call!($name, || Err($crate::error::error!($code, $why)))
+                $crate::api::ffi::entry::call!($name, || Err($crate::error::error!($code, $why)))
             }
         }
-        $crate::api::refusal::Refusal::<Why>::SLOT
+        $crate::api::ffi::refusal::Refusal::<Why>::SLOT
     }};
 }
-pub(super) use refusal;
+pub(in crate::api) use refusal;

@@ -1,17 +1,17 @@
-//! Shared virtual memory, and the other calls that take pointers: those of `cl_ext_buffer_device_address`.
+//! Shared virtual memory.
 
 use super::enqueue::enqueue_entry;
-use super::entry::{call, ensure_room, entry};
-use super::object::{Object, Raw};
-use super::pointers::{list, slice};
 use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
-use crate::error::{Result, bail, ensure, error};
+use crate::api::ffi::entry::{call, ensure_room, entry};
+use crate::api::ffi::object::{Object, Raw};
+use crate::api::ffi::pointers::{list, slice};
+use crate::error::{Result, ensure, error};
 use crate::runtime;
 use crate::runtime::command::mapping;
 use crate::runtime::command::transfer::Direction;
 use crate::runtime::engine::{Job, defer};
-use crate::runtime::memory::{device_address, svm};
+use crate::runtime::memory::svm;
 use crate::runtime::program::kernel::Value;
 use crate::runtime::queue::Task;
 use crate::runtime::storage::shape::{Layout, Shape};
@@ -23,10 +23,6 @@ use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
 use vulcl_interface::ArgumentKind;
-
-pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
-pub const CL_MEM_DEVICE_ADDRESS_EXT: cl_mem_info = 0x5001;
-const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
@@ -75,7 +71,7 @@ impl Queue {
 }
 
 /// `wrong_kind` is the code for an argument that takes no such pointer.
-fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i32) -> Result<()> {
+pub fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i32) -> Result<()> {
     let (kind, index) = (kernel.argument(index)?.kind, index as usize);
     if !matches!(kind, ArgumentKind::Global | ArgumentKind::Constant) {
         return Err(crate::error::Error {
@@ -92,38 +88,6 @@ entry!(
         let kernel = Kernel::from_raw(kernel)?;
         svm::home(kernel.context())?;
         set_pointer(&kernel, index, pointer.addr() as u64, CL_INVALID_ARG_VALUE)
-    }
-
-    fn clSetKernelArgDevicePointerEXT(kernel: cl_kernel, index: cl_uint, address: u64) -> Result<()> {
-        let kernel = Kernel::from_raw(kernel)?;
-        device_address::ensure_offered(kernel.context())?;
-        set_pointer(&kernel, index, address, CL_INVALID_ARG_INDEX)
-    }
-
-    fn clSetKernelExecInfo(
-        kernel: cl_kernel,
-        name: cl_kernel_exec_info,
-        size: usize,
-        value: *const c_void,
-    ) -> Result<()> {
-        let kernel = Kernel::from_raw(kernel)?;
-        let which = match name {
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => device_address::ensure_offered(kernel.context()).map(|()| 1),
-            _ => svm::home(kernel.context()).map(|_| 0),
-        }?;
-        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null, with a size of {size}");
-        // SAFETY: the caller gives null or that many bytes.
-        let bytes: &[u8] = unsafe { slice(value.cast(), size) };
-        match (name, bytes.as_chunks()) {
-            (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (pointers, [])) => {
-                kernel.further_pointers()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
-            }
-            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
-                ensure!(bytes == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
-            }
-            _ => bail!(CL_INVALID_VALUE, "{name:#x} with {size} bytes isn't a kernel's execution information"),
-        }
-        Ok(())
     }
 );
 

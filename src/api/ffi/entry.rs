@@ -17,25 +17,25 @@ use tracing::Span;
 /// Invoke it with parentheses, inside which rustfmt works.
 macro_rules! entry {
     ($($(#[$attribute:meta])* fn $name:ident($($parameters:tt)*) -> Result<$value:tt> $body:block)+) => {
-        $($crate::api::entry::entry!(@shim $(#[$attribute])* $name($($parameters)*) $value $body);)+
+        $($crate::api::ffi::entry::entry!(@shim $(#[$attribute])* $name($($parameters)*) $value $body);)+
     };
     (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) () $body:block) => {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type),*) -> opencl_sys::cl_int {
-            $crate::api::entry::code($crate::api::entry::call!($name, || -> $crate::error::Result<()> { $body }))
+            $crate::api::ffi::entry::code($crate::api::ffi::entry::call!($name, || -> $crate::error::Result<()> { $body }))
         }
     };
     (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) $value:tt $body:block) => {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type,)* errcode_ret: *mut opencl_sys::cl_int) -> $value {
-            let result = $crate::api::entry::call!($name, || -> $crate::error::Result<$value> {
-                $crate::api::entry::ensure_room()?;
+            let result = $crate::api::ffi::entry::call!($name, || -> $crate::error::Result<$value> {
+                $crate::api::ffi::entry::ensure_room()?;
                 $body
             });
             // SAFETY: the caller gives null or a place for the code.
-            unsafe { $crate::api::entry::pointer(result, errcode_ret) }
+            unsafe { $crate::api::ffi::entry::pointer(result, errcode_ret) }
         }
     };
 }
@@ -43,7 +43,7 @@ macro_rules! entry {
 /// Runs a closure as the call `$name`, and gives its value or its code.
 macro_rules! call {
     ($name:ident, $body:expr) => {
-        $crate::api::entry::guarded(
+        $crate::api::ffi::entry::guarded(
             stringify!($name),
             || tracing::debug_span!(target: "vulcl::api", stringify!($name)),
             $body,
@@ -51,7 +51,7 @@ macro_rules! call {
     };
 }
 
-pub(super) use {call, entry};
+pub(in crate::api) use {call, entry};
 
 #[inline]
 pub fn guarded<T>(name: &str, span: impl FnOnce() -> Span, body: impl FnOnce() -> Result<T>) -> Result<T> {

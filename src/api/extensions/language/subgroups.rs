@@ -1,0 +1,18 @@
+//! Operations across the work-items of a sub-group.
+
+use crate::api::extensions::{Extension, Kind};
+
+pub const EXTENSIONS: &[Extension] = &[
+    with_subgroups("cl_khr_subgroup_ballot"),
+    with_subgroups("cl_khr_subgroup_clustered_reduce"),
+    with_subgroups("cl_khr_subgroup_extended_types"),
+    with_subgroups("cl_khr_subgroup_non_uniform_arithmetic"),
+    with_subgroups("cl_khr_subgroup_non_uniform_vote"),
+    with_subgroups("cl_khr_subgroup_rotate"),
+    with_subgroups("cl_khr_subgroup_shuffle"),
+    with_subgroups("cl_khr_subgroup_shuffle_relative"),
+];
+
+const fn with_subgroups(name: &'static str) -> Extension {
+    Extension::new(name, Kind::Macro, |target| target.subgroups().is_some())
+}
