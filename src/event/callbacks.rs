@@ -7,7 +7,7 @@
 use super::graph::Callback;
 use super::scheduler::{Guard, State};
 use super::threads::{poll_until, spawn, without_panic};
-use super::{Device, Event, Scheduler};
+use super::{Backend, Event, Scheduler};
 use crate::error::{Result, ensure};
 use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sync::{Condvar, Instant, MutexGuard, thread_local};
@@ -44,14 +44,14 @@ pub(super) struct Crew {
     spare: usize,
     /// Attempts to start a thread that have failed in a row, while callbacks were due.
     failed_attempts: u32,
-    pub patience: Duration,
+    pub poll_times: Duration,
 }
 
 pub(super) fn is_on_duty() -> bool {
     ON_DUTY.get()
 }
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// Calls `callback` once, with `status` when the event has reached it, or with the event's error.
     pub fn on_status(&self, event: &Arc<Event>, status: i32, callback: impl FnOnce(i32) + Send + 'static) {
         let callback = Callback { run: Box::new(callback), event: Some(event.clone()) };
@@ -166,7 +166,7 @@ impl<D: Device> Scheduler<D> {
             return;
         }
         self.callbacks.are_due.store(false, Relaxed);
-        let deadline = Instant::now() + state.crew.patience;
+        let deadline = Instant::now() + state.crew.poll_times;
         MutexGuard::unlocked(state, || poll_until(deadline, || self.callbacks.are_due.load(Relaxed)));
         if !state.has_callbacks() {
             state.graph.due.shrink_to(1024);
@@ -176,7 +176,7 @@ impl<D: Device> Scheduler<D> {
     }
 }
 
-impl<D: Device> State<D> {
+impl<D: Backend> State<D> {
     fn has_callbacks(&self) -> bool {
         !self.is_paused && !self.graph.due.is_empty()
     }

@@ -6,7 +6,7 @@
 
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::spawn;
-use super::{Device, Scheduler};
+use super::{Backend, Scheduler};
 use crate::sync::{Instant, MutexGuard, sleep, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// Lets running work end, and holds back the rest for a while. Nothing is torn down.
     /// Tells whether all of it did end.
     pub fn pause_for_exit(self: &Arc<Self>) -> bool {

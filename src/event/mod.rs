@@ -2,7 +2,7 @@
 //!
 //! [`graph`] is a state machine without threads. [`scheduler`] puts it behind the layer's one lock and does what it
 //! asks for: submit a batch, retire one, run a host step. No device call, host step, callback or destructor runs
-//! under that lock, and nothing here recurses. The only foreign code that does is [`Device::portion`] and the
+//! under that lock, and nothing here recurses. The only foreign code that does is [`Backend::portion`] and the
 //! subscriber of a traced command.
 
 mod callbacks;
@@ -18,8 +18,8 @@ mod waiting;
 
 pub use label::Label;
 pub use order::{Order, Place};
-pub use scheduler::{Lane, Scheduler};
-pub use stall::Alarm;
+pub use scheduler::{DeviceQueue, Scheduler};
+pub use stall::StallAlarm;
 pub use status::{Event, Times};
 
 use crate::error::{Error, Result};
@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Something that runs batches in the order of their submission, and counts them on a timeline.
-pub trait Device: Send + Sync + Sized + 'static {
+pub trait Backend: Send + Sync + Sized + 'static {
     type Work: Send;
     /// What a submitted batch needs until it has run.
     type Batch: Send;
@@ -57,12 +57,12 @@ pub trait Device: Send + Sync + Sized + 'static {
     /// The error to report for a loss with this work in flight, oldest first.
     fn explain_loss<'a>(&'a self, error: &Error, in_flight: impl Iterator<Item = &'a Self::Work>) -> Error;
 
-    fn patience(&self) -> Patience;
+    fn poll_times(&self) -> PollTimes;
 }
 
 /// How long threads poll before they sleep.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Patience {
+pub struct PollTimes {
     /// For an application's thread that waits for an event.
     pub waiter: Duration,
     /// For the completion thread and the callback thread.
@@ -110,7 +110,7 @@ pub enum Job<W> {
         work: W,
         /// Its share of [`BATCH_WEIGHT`], at least 1.
         weight: u32,
-        /// It does part of its job in [`Device::finish`], so dependants can't follow it onto the device.
+        /// It does part of its job in [`Backend::finish`], so dependants can't follow it onto the device.
         ends_on_host: bool,
     },
     /// Takes microseconds and waits for nothing, so whichever thread finds it ready runs it.

@@ -8,7 +8,7 @@ use super::callbacks::{Callbacks, Crew};
 use super::graph::{Graph, Ready};
 use super::stall::Watch;
 use super::threads::{poll_until, spawn, without_panic};
-use super::{Alarm, Command, Device, Event, Label, Patience, Step, waiting};
+use super::{Backend, Command, Event, Label, PollTimes, StallAlarm, Step, waiting};
 use crate::error::{Error, Result};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Condvar, Instant, Mutex, MutexGuard, sleep};
@@ -27,7 +27,7 @@ const CHORES: usize = 16;
 /// About how long it takes to record and submit a batch.
 const SUBMISSION_TIME: Duration = Duration::from_micros(20);
 
-pub struct Scheduler<D: Device> {
+pub struct Scheduler<D: Backend> {
     pub(super) state: Mutex<State<D>>,
     pub(super) callbacks: Callbacks,
     pub(super) watch_wakes: Condvar,
@@ -37,14 +37,14 @@ pub struct Scheduler<D: Device> {
 /// The threads that the next lane must start.
 struct Unstarted {
     callbacks: bool,
-    watch: Option<Arc<Alarm>>,
+    watch: Option<Arc<StallAlarm>>,
 }
 
 pub(super) type Guard<'a, D> = MutexGuard<'a, State<D>>;
 
-pub(super) struct State<D: Device> {
+pub(super) struct State<D: Backend> {
     pub graph: Graph<D::Work>,
-    pub lanes: Vec<LaneState<D>>,
+    pub lanes: Vec<QueueState<D>>,
     pub crew: Crew,
     pub watch: Watch,
     /// No batch, host step or callback may start.
@@ -55,10 +55,10 @@ pub(super) struct State<D: Device> {
 }
 
 /// A device queue, with a completion thread and a worker for host steps.
-pub struct Lane<D> {
-    pub device: D,
+pub struct DeviceQueue<D> {
+    pub backend: D,
     pub(super) index: usize,
-    pub(super) patience: Patience,
+    pub(super) poll_times: PollTimes,
     /// The timeline value of the batch to retire next, or 0. Threads poll it without the lock.
     pub(super) awaited: Apart<AtomicU64>,
     /// An enqueue has left ready work for the completion thread to submit.
@@ -83,9 +83,9 @@ impl<T> std::ops::Deref for Apart<T> {
     }
 }
 
-pub(super) struct LaneState<D: Device> {
+pub(super) struct QueueState<D: Backend> {
     /// `None` once it is lost.
-    pub lane: Option<Arc<Lane<D>>>,
+    pub lane: Option<Arc<DeviceQueue<D>>>,
     flights: VecDeque<Flight<D>>,
     /// The lane's own count, which is still wanted once the lane is lost.
     pollers: Arc<AtomicUsize>,
@@ -99,14 +99,14 @@ pub(super) struct LaneState<D: Device> {
     is_retiring: bool,
 }
 
-struct Flight<D: Device> {
+struct Flight<D: Backend> {
     value: u64,
     batch: D::Batch,
     steps: Vec<Step<D::Work>>,
 }
 
-impl<D: Device> Scheduler<D> {
-    pub fn new(alarm: Option<Alarm>) -> Arc<Self> {
+impl<D: Backend> Scheduler<D> {
+    pub fn new(alarm: Option<StallAlarm>) -> Arc<Self> {
         let (graph, lanes, crew, watch, callbacks, watch_wakes) = Default::default();
         let state =
             State { graph, lanes, crew, watch, is_paused: false, lacks_exit_thread: false, running_host_steps: 0 };
@@ -130,16 +130,16 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Starts a device's threads, which last until it is lost.
-    pub fn add_lane(self: &Arc<Self>, device: D) -> Result<Arc<Lane<D>>> {
+    pub fn add_queue(self: &Arc<Self>, backend: D) -> Result<Arc<DeviceQueue<D>>> {
         self.start_threads()?;
-        let (patience, mut state) = (device.patience(), self.state.lock());
-        state.crew.patience = state.crew.patience.max(patience.background);
+        let (poll_times, mut state) = (backend.poll_times(), self.state.lock());
+        state.crew.poll_times = state.crew.poll_times.max(poll_times.background);
         let (awaited, is_gathering, pollers, has_flights, has_chores, is_resumed) = Default::default();
         let index = state.lanes.len();
-        let lane = Arc::new(Lane {
-            device,
+        let lane = Arc::new(DeviceQueue {
+            backend,
             index,
-            patience,
+            poll_times,
             awaited,
             is_gathering,
             pollers,
@@ -147,7 +147,7 @@ impl<D: Device> Scheduler<D> {
             has_chores,
             is_resumed,
         });
-        state.lanes.push(LaneState {
+        state.lanes.push(QueueState {
             lane: Some(lane.clone()),
             flights: VecDeque::new(),
             pollers: lane.pollers.clone(),
@@ -159,7 +159,7 @@ impl<D: Device> Scheduler<D> {
         });
         state.graph.ready.push(Ready::default());
         drop(state);
-        let start = |name, run: fn(&Self, &Lane<D>)| {
+        let start = |name, run: fn(&Self, &DeviceQueue<D>)| {
             let (scheduler, lane) = (self.clone(), lane.clone());
             spawn(name, move || run(&scheduler, &lane))
         };
@@ -169,10 +169,10 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Takes the lock on a path where microseconds count. It is held for less time than a sleeper takes to wake.
-    pub(super) fn lock_awake(&self, lane: &Lane<D>) -> Guard<'_, D> {
+    pub(super) fn lock_awake(&self, lane: &DeviceQueue<D>) -> Guard<'_, D> {
         let mut state = self.state.try_lock();
         if state.is_none() {
-            poll_until(Instant::now() + lane.patience.background, || {
+            poll_until(Instant::now() + lane.poll_times.background, || {
                 state = self.state.try_lock();
                 state.is_some()
             });
@@ -181,7 +181,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Never waits for the device.
-    pub fn enqueue(&self, lane: &Lane<D>, command: Command<D::Work>, label: Label) -> Arc<Event> {
+    pub fn enqueue(&self, lane: &DeviceQueue<D>, command: Command<D::Work>, label: Label) -> Arc<Event> {
         let event = Arc::new(Event::new(CL_QUEUED, command.is_profiled, label));
         let mut state = self.lock_awake(lane);
         state.graph.add_command(&event, lane.index, command);
@@ -199,7 +199,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Stands for work that some other thread does for the lane's commands. That thread sets it like a user event.
-    pub fn background_event(&self, lane: &Lane<D>, label: Label) -> Arc<Event> {
+    pub fn background_event(&self, lane: &DeviceQueue<D>, label: Label) -> Arc<Event> {
         self.external_event(Some(lane.index), label)
     }
 
@@ -211,7 +211,7 @@ impl<D: Device> Scheduler<D> {
 
     /// Lets the lane's commands gather until [`Self::resume_submissions`], for something that would block a submission.
     /// One caller at a time has the hold, and ready work is submitted between two of them.
-    pub fn hold_submissions(&self, lane: &Lane<D>) {
+    pub fn hold_submissions(&self, lane: &DeviceQueue<D>) {
         let mut state = self.state.lock();
         lane.is_resumed.wait_while(&mut state, |state| state.lanes[lane.index].is_held);
         state.lanes[lane.index].is_held = true;
@@ -220,7 +220,7 @@ impl<D: Device> Scheduler<D> {
         }
     }
 
-    pub fn resume_submissions(&self, lane: &Lane<D>) {
+    pub fn resume_submissions(&self, lane: &DeviceQueue<D>) {
         let mut state = self.state.lock();
         state.lanes[lane.index].is_held = false;
         lane.is_resumed.notify_one();
@@ -280,13 +280,13 @@ impl<D: Device> Scheduler<D> {
     fn submit(&self, state: &mut Guard<D>, index: usize) {
         let Some(lane) = state.lanes[index].lane.clone() else { return };
         lane.is_gathering.store(false, Relaxed);
-        let mut steps = state.graph.take_batch(index, |work| lane.device.portion(work));
+        let mut steps = state.graph.take_batch(index, |work| lane.backend.portion(work));
         if steps.is_empty() {
             return;
         }
         state.lanes[index].is_submitting = true;
         let submitted = MutexGuard::unlocked(state, || {
-            let submitted = without_panic(|| lane.device.submit(&mut steps));
+            let submitted = without_panic(|| lane.backend.submit(&mut steps));
             submitted.inspect_err(|error| self.report(&lane, error))
         });
         match (submitted, state.graph.ready[index].lost) {
@@ -309,7 +309,7 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Completes the commands of the batch that reached `value`, unless another thread has taken that on.
-    pub(super) fn retire(&self, lane: &Lane<D>, value: u64) {
+    pub(super) fn retire(&self, lane: &DeviceQueue<D>, value: u64) {
         let mut state = self.lock_awake(lane);
         if lane.awaited.load(Relaxed) != value {
             return;
@@ -319,7 +319,7 @@ impl<D: Device> Scheduler<D> {
         lane.awaited.store(0, Relaxed);
         drop(state);
 
-        let finished = without_panic(|| lane.device.finish(batch, &mut steps));
+        let finished = without_panic(|| lane.backend.finish(batch, &mut steps));
         let outcome = finished.inspect_err(|error| self.report(lane, error)).map_err(|error| error.code);
         let goes_on = |step: &mut Step<D::Work>| !step.is_last && step.failure.is_none() && outcome.is_ok();
         let unfinished: Vec<_> = steps.extract_if(.., goes_on).collect();
@@ -355,12 +355,12 @@ impl<D: Device> Scheduler<D> {
         state.graph.conclude(node, outcome);
     }
 
-    fn report(&self, lane: &Lane<D>, error: &Error) {
-        if lane.device.is_lost() { self.lose(lane, error) } else { lane.device.report(error) }
+    fn report(&self, lane: &DeviceQueue<D>, error: &Error) {
+        if lane.backend.is_lost() { self.lose(lane, error) } else { lane.backend.report(error) }
     }
 
     /// Fails all of a lane's commands, and ends its threads.
-    pub fn lose(&self, lane: &Lane<D>, error: &Error) {
+    pub fn lose(&self, lane: &DeviceQueue<D>, error: &Error) {
         let mut state = self.state.lock();
         let Some(_lane) = state.lanes[lane.index].lane.take() else { return };
         let flights = std::mem::take(&mut state.lanes[lane.index].flights);
@@ -373,13 +373,13 @@ impl<D: Device> Scheduler<D> {
         lane.has_chores.notify_all();
         self.drive(state, MAX_FLIGHTS);
         let in_flight = flights.iter().flat_map(|flight| &flight.steps).map(|step| &step.work);
-        lane.device.report(&lane.device.explain_loss(error, in_flight));
+        lane.backend.report(&lane.backend.explain_loss(error, in_flight));
     }
 
     /// Retires the lane's next batch if it has run. Tells whether there was anything to act on.
-    pub(super) fn poll(&self, lane: &Lane<D>) -> bool {
+    pub(super) fn poll(&self, lane: &DeviceQueue<D>) -> bool {
         let value = lane.awaited.load(Relaxed);
-        match if value > 0 { lane.device.has_reached(value) } else { Ok(false) } {
+        match if value > 0 { lane.backend.has_reached(value) } else { Ok(false) } {
             Ok(false) => return false,
             Ok(true) => self.retire(lane, value),
             Err(error) => self.lose(lane, &error),
@@ -388,14 +388,14 @@ impl<D: Device> Scheduler<D> {
     }
 }
 
-impl<D: Device> LaneState<D> {
+impl<D: Backend> QueueState<D> {
     /// The nodes of the batch that the device is in.
     pub fn running_steps(&self) -> impl Iterator<Item = usize> {
         self.flights.iter().take(1).flat_map(|flight| &flight.steps).map(|step| step.node)
     }
 }
 
-impl<D: Device> State<D> {
+impl<D: Backend> State<D> {
     fn can_submit(&self, lane: usize, flights: usize) -> bool {
         let state = &self.lanes[lane];
         let is_free = !state.is_submitting && !state.is_held;
@@ -414,14 +414,15 @@ impl<D: Device> State<D> {
 
     /// Whether no other thread and no device is at work on a command.
     pub fn is_quiet(&self) -> bool {
-        let is_idle =
-            |lane: &LaneState<D>| lane.flights.is_empty() && !lane.is_submitting && !lane.is_retiring && !lane.is_awake;
+        let is_idle = |lane: &QueueState<D>| {
+            lane.flights.is_empty() && !lane.is_submitting && !lane.is_retiring && !lane.is_awake
+        };
         let pollers: usize = self.lanes.iter().map(|lane| lane.pollers.load(Relaxed)).sum();
         // A signal handler may exit from within its thread's own poll.
         self.running_host_steps == 0 && self.lanes.iter().all(is_idle) && pollers <= waiting::is_polling().into()
     }
 
-    fn await_next_flight(&mut self, lane: &Lane<D>) {
+    fn await_next_flight(&mut self, lane: &DeviceQueue<D>) {
         let state = &self.lanes[lane.index];
         if let Some(flight) = state.flights.front().filter(|_| !state.is_retiring) {
             self.graph.start(flight.steps[0].node);

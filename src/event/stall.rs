@@ -5,7 +5,7 @@
 
 use super::graph::{Cause, Holdups};
 use super::scheduler::State;
-use super::{Device, Event, Scheduler};
+use super::{Backend, Event, Scheduler};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
 use std::collections::HashSet;
@@ -18,9 +18,9 @@ const TICKS: u64 = 10;
 const LISTED: usize = 4;
 
 /// When a stall is reported, and to whom.
-pub struct Alarm {
+pub struct StallAlarm {
     pub limit: Duration,
-    pub tell: Box<dyn Fn(&str) + Send + Sync>,
+    pub report: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ struct RunningCallback {
     is_told: bool,
 }
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// Gives a key for [`Watch::end_wait`].
     pub(super) fn watch_wait(&self, state: &mut State<D>, call: &'static str, event: &Arc<Event>) -> usize {
         self.wake_watch(state);
@@ -76,14 +76,14 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// The watch thread.
-    pub(super) fn watch(&self, alarm: &Alarm) {
+    pub(super) fn watch(&self, alarm: &StallAlarm) {
         loop {
             let mut state = self.state.lock();
             state.watch.is_asleep = !state.watch.has_work();
             self.watch_wakes.wait_while(&mut state, |state| state.watch.is_asleep);
             drop(state);
             crate::sync::sleep(alarm.limit / TICKS as u32);
-            self.tick(alarm.limit).iter().for_each(|report| (alarm.tell)(report));
+            self.tick(alarm.limit).iter().for_each(|report| (alarm.report)(report));
         }
     }
 
@@ -119,7 +119,7 @@ impl Watch {
     }
 }
 
-impl<D: Device> State<D> {
+impl<D: Backend> State<D> {
     /// Gives the keys of the waits that are due.
     fn tick(&mut self) -> Vec<usize> {
         self.graph.tick += 1;

@@ -1,19 +1,19 @@
 //! A lane's two threads. Neither runs code of the application's, and both end when the lane is lost.
 
-use super::scheduler::{Lane, MAX_FLIGHTS};
-use super::{Device, Scheduler};
+use super::scheduler::{DeviceQueue, MAX_FLIGHTS};
+use super::{Backend, Scheduler};
 use crate::error::{Result, error};
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{self, Instant, MutexGuard};
 use std::panic::AssertUnwindSafe;
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// The completion thread. It polls while things keep happening, and then sleeps: on the timeline while batches
     /// are in flight, and otherwise until one is.
-    pub(super) fn complete_batches(&self, lane: &Lane<D>) {
+    pub(super) fn complete_batches(&self, lane: &DeviceQueue<D>) {
         self.state.lock().lanes[lane.index].is_awake = true;
         loop {
-            if !lane.patience.background.is_zero() {
+            if !lane.poll_times.background.is_zero() {
                 self.attend(lane);
             }
             let mut state = self.state.lock();
@@ -29,7 +29,7 @@ impl<D: Device> Scheduler<D> {
                 continue;
             }
             drop(state);
-            match lane.device.wait(value) {
+            match lane.backend.wait(value) {
                 Ok(()) => self.retire(lane, value),
                 Err(error) => self.lose(lane, &error),
             }
@@ -37,12 +37,12 @@ impl<D: Device> Scheduler<D> {
     }
 
     /// Polls until nothing has happened for a while. Meanwhile, enqueues leave an idle device for us to start.
-    fn attend(&self, lane: &Lane<D>) {
+    fn attend(&self, lane: &DeviceQueue<D>) {
         self.state.lock().lanes[lane.index].is_attended = true;
         let mut seen = 0;
         let mut has_news = || {
             if lane.is_gathering.load(Relaxed) {
-                if !poll_until(Instant::now() + lane.patience.gathering, || !lane.is_gathering.load(Relaxed)) {
+                if !poll_until(Instant::now() + lane.poll_times.gathering, || !lane.is_gathering.load(Relaxed)) {
                     lane.is_gathering.store(false, Relaxed);
                     self.drive(self.lock_awake(lane), MAX_FLIGHTS);
                 }
@@ -52,14 +52,14 @@ impl<D: Device> Scheduler<D> {
             // Two pollers would only contend for the Vulkan driver's locks.
             std::mem::replace(&mut seen, awaited) != awaited || (lane.pollers.load(Relaxed) == 0 && self.poll(lane))
         };
-        while poll_until(Instant::now() + lane.patience.background, &mut has_news) {}
+        while poll_until(Instant::now() + lane.poll_times.background, &mut has_news) {}
         let mut state = self.state.lock();
         state.lanes[lane.index].is_attended = false;
         self.drive(state, MAX_FLIGHTS);
     }
 
     /// The worker thread. It runs slow host steps, and whatever other threads had no time for.
-    pub(super) fn work(&self, lane: &Lane<D>) {
+    pub(super) fn work(&self, lane: &DeviceQueue<D>) {
         loop {
             let mut state = self.state.lock();
             while !state.has_chores(lane.index) {

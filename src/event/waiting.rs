@@ -2,7 +2,7 @@
 
 use super::scheduler::MAX_FLIGHTS;
 use super::threads::poll_until;
-use super::{Device, Event, Order, Scheduler, callbacks};
+use super::{Backend, Event, Order, Scheduler, callbacks};
 use crate::error::Result;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{Instant, thread_local};
@@ -15,7 +15,7 @@ pub(super) fn is_polling() -> bool {
     IS_POLLING.get()
 }
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
     /// It fails only in a callback, when the process is out of threads.
     pub fn wait(self: &Arc<Self>, call: &'static str, events: &[Arc<Event>]) -> Result<()> {
@@ -69,11 +69,11 @@ impl<D: Device> Scheduler<D> {
                 state.watch.end_wait(watched);
             }
             self.drive(state, MAX_FLIGHTS);
-            let patience = if callbacks::is_on_duty() { lane.patience.background } else { lane.patience.waiter };
+            let poll_times = if callbacks::is_on_duty() { lane.poll_times.background } else { lane.poll_times.waiter };
             let is_finished = || event.is_finished() || (self.poll(&lane) && event.is_finished());
             IS_POLLING.set(true);
             lane.pollers.fetch_add(1, Relaxed);
-            let has_finished = poll_until(began + patience, is_finished);
+            let has_finished = poll_until(began + poll_times, is_finished);
             lane.pollers.fetch_sub(1, Relaxed);
             IS_POLLING.set(false);
             if has_finished {

@@ -52,11 +52,11 @@ impl Context {
     /// Fails where the device is lost.
     pub fn engine(&self, device: &Device) -> Result<&Arc<Engine>> {
         let engine = &self.engines[self.index_of(device)?];
-        engine.device.gpu.ensure_alive().map(|()| engine)
+        engine.backend.gpu.ensure_alive().map(|()| engine)
     }
 
     pub fn gpu(&self, device: &Device) -> Result<&Arc<Gpu>> {
-        Ok(&self.engine(device)?.device.gpu)
+        Ok(&self.engine(device)?.backend.gpu)
     }
 
     /// Tells the application of an error that no call returns.
@@ -73,6 +73,6 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.engines.iter().for_each(|engine| engine.device.gpu.free_spares());
+        self.engines.iter().for_each(|engine| engine.backend.gpu.free_spares());
     }
 }

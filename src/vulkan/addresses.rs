@@ -23,7 +23,7 @@ const WIDEST_ACCESS: u64 = 16;
 
 /// The bytes that one descriptor gives a kernel. The address suits `minStorageBufferOffsetAlignment`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Window {
+pub struct BufferBinding {
     pub address: u64,
     pub bytes: usize,
 }
@@ -57,8 +57,8 @@ impl Addresses {
         }
     }
 
-    /// The window lies in a live buffer.
-    pub fn descriptor(&self, Window { address, bytes }: Window) -> vk::DescriptorBufferInfo {
+    /// The binding lies in a live buffer.
+    pub fn descriptor(&self, BufferBinding { address, bytes }: BufferBinding) -> vk::DescriptorBufferInfo {
         let (start, (buffer, _)) = self.buffers.range(..=address).next_back().expect("the address is a buffer's");
         let range = (bytes as u64).next_multiple_of(WIDEST_ACCESS);
         vk::DescriptorBufferInfo { buffer: *buffer, offset: address - start, range }
@@ -76,7 +76,7 @@ mod tests {
         let starts = [1, 2, 3].map(|raw| addresses.assign(vk::Buffer::from_raw(raw), 1024, 4096 + 64).unwrap());
         for (raw, start) in (1..).zip(starts) {
             assert_eq!(start % GRAIN, 64);
-            let found = addresses.descriptor(Window { address: start + 896, bytes: 17 });
+            let found = addresses.descriptor(BufferBinding { address: start + 896, bytes: 17 });
             assert_eq!((found.buffer.as_raw(), found.offset, found.range), (raw, 896, 32));
         }
     }

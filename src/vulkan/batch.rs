@@ -4,11 +4,11 @@
 //! visible to the host, and to later submissions, once the host has seen the timeline pass it.
 
 use super::descriptors::Sets;
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::quota::Quota;
 use super::short_copy::ShortCopy;
 use super::timestamps::Timestamps;
-use super::{BUFFER_ALIGNMENT, Buffer, Pipeline, Placement, View, Window};
+use super::{BUFFER_ALIGNMENT, Buffer, BufferBinding, Pipeline, Placement, View};
 use crate::error::Result;
 use crate::exit;
 use crate::sys::memory::HostBytes;
@@ -47,7 +47,7 @@ pub struct Scratch {
 
 /// The parts of batches that have run.
 pub(super) struct Pools {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     /// Kernels and copies may write to buffers that the host has mapped.
     shares_memory: bool,
     pub short_copy: OnceLock<ShortCopy>,
@@ -60,7 +60,7 @@ pub(super) struct Pools {
 }
 
 impl Pools {
-    pub fn new(device: &Arc<Device>, shares_memory: bool) -> Self {
+    pub fn new(device: &Arc<LogicalDevice>, shares_memory: bool) -> Self {
         let (short_copy, commands, spent, chunks) = Default::default();
         Self { device: device.clone(), shares_memory, short_copy, commands, spent, chunks }
     }
@@ -88,7 +88,7 @@ impl Pools {
 
 /// A command buffer with a pool of its own, so that any thread can record it.
 struct Commands {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     pool: vk::CommandPool,
     raw: vk::CommandBuffer,
     level: Level,
@@ -99,7 +99,7 @@ struct Commands {
 }
 
 impl Commands {
-    fn new(device: &Arc<Device>, level: Level) -> Result<Self> {
+    fn new(device: &Arc<LogicalDevice>, level: Level) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.abilities.queue_family);
         // SAFETY: the device has queues of this family.
         let pool = device.check("vkCreateCommandPool", unsafe { device.raw.create_command_pool(&info, None) })?;
@@ -235,8 +235,8 @@ impl Batch {
         self.commands.as_ref().is_some_and(|commands| commands.level == Level::PRIMARY)
     }
 
-    /// Lets the host read through a [`Buffer::peephole`] what this batch and earlier ones wrote, once it has run.
-    pub fn open_peepholes(&mut self) {
+    /// Lets the host read through a [`Buffer::readback`] what this batch and earlier ones wrote, once it has run.
+    pub fn allow_readback(&mut self) {
         self.writes_to_host |= !self.pools.device.abilities.maps_through_its_cache;
     }
 
@@ -276,10 +276,10 @@ impl Batch {
         }
     }
 
-    /// For the next dispatches of this pipeline: a view for each of its kernel's images, and a window for each binding.
-    pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], windows: &[Window]) -> Result<()> {
+    /// For the next dispatches of this pipeline: a view for each of its kernel's images, and a binding for each binding.
+    pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], bindings: &[BufferBinding]) -> Result<()> {
         let (Some(layout), Some(commands)) = (pipeline.set_layout(), &mut self.commands) else { return Ok(()) };
-        let set = self.pools.with_room(|| commands.sets.write(layout, views, windows))?;
+        let set = self.pools.with_room(|| commands.sets.write(layout, views, bindings))?;
         commands.quota.iter_mut().try_for_each(|quota| quota.raise_to(1 + commands.sets.mappings()))?;
         let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: the command buffer is recording, and the set lasts until the batch is dropped.

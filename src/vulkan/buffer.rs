@@ -4,7 +4,7 @@
 //! imports only whole pages.
 
 use super::coherence;
-use super::device::Device;
+use super::device::LogicalDevice;
 use crate::error::{Result, error};
 use crate::exit;
 use crate::sys::memory::HostBytes;
@@ -19,8 +19,8 @@ pub const BUFFER_ALIGNMENT: usize = 128;
 /// Kernels may touch the whole word or vector around a buffer's last byte.
 const TAIL_ALIGNMENT: usize = 16;
 
-/// The device's buffers up to this size get a peephole. Some GPUs can show the host only 256 MiB of their memory.
-const PEEPHOLE_BYTES: usize = 4 << 10;
+/// The device's buffers up to this size get a readback. Some GPUs can show the host only 256 MiB of their memory.
+const READBACK_BYTES: usize = 4 << 10;
 
 const HOST_PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
@@ -35,21 +35,21 @@ pub enum Placement {
     Device,
     /// Coherent memory that the host has mapped, cached where the device has such.
     Host,
-    /// Like `Host`, but cached even where it then isn't coherent. The host must [fetch](Buffer::fetch) and publish.
+    /// Like `Host`, but cached even where it then isn't coherent. The host must [invalidate](Buffer::invalidate) and flush.
     Cached,
     /// The device's own memory where the host can map that coherently, and otherwise the host's.
     Mapped,
 }
 
 pub struct Buffer {
-    pub(super) device: Arc<Device>,
+    pub(super) device: Arc<LogicalDevice>,
     pub(super) raw: vk::Buffer,
     /// Where the bytes start in `raw`.
     pub(super) offset: usize,
     size: usize,
     address: u64,
     host: Option<HostBytes<'static>>,
-    peephole: Option<HostBytes<'static>>,
+    readback: Option<HostBytes<'static>>,
     memory: Memory,
 }
 
@@ -61,7 +61,12 @@ enum Memory {
 }
 
 impl Buffer {
-    pub(super) fn new(device: &Arc<Device>, size: usize, alignment: usize, placement: Placement) -> Result<Self> {
+    pub(super) fn new(
+        device: &Arc<LogicalDevice>,
+        size: usize,
+        alignment: usize,
+        placement: Placement,
+    ) -> Result<Self> {
         let no_room = |why: &dyn std::fmt::Display| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
         };
@@ -87,11 +92,11 @@ impl Buffer {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        let (is_on_device, is_small) = (placement == Placement::Device, size <= PEEPHOLE_BYTES);
+        let (is_on_device, is_small) = (placement == Placement::Device, size <= READBACK_BYTES);
         let spare_types = is_on_device.then_some(requirements.memory_type_bits);
         let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
         let spare = (is_on_device && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
-        let has_peephole = visible.is_some();
+        let has_readback = visible.is_some();
         let allocation =
             visible.or(spare).map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
         // SAFETY: the memory is only bound, within the allocation's range.
@@ -106,11 +111,11 @@ impl Buffer {
             unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
         });
         buffer.host = bytes.filter(|_| !is_on_device);
-        buffer.peephole = bytes.filter(|_| has_peephole);
+        buffer.readback = bytes.filter(|_| has_readback);
         Ok(buffer)
     }
 
-    pub(super) fn import(device: &Arc<Device>, host: HostBytes<'static>) -> Option<Self> {
+    pub(super) fn import(device: &Arc<LogicalDevice>, host: HostBytes<'static>) -> Option<Self> {
         let page = device.abilities.import_alignment?;
         if device.abilities.pins_imports_late && !host.can_be_pinned() {
             return None;
@@ -154,7 +159,7 @@ impl Buffer {
         Some(buffer)
     }
 
-    fn unbound(device: &Arc<Device>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
+    fn unbound(device: &Arc<LogicalDevice>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         device.ensure_intact()?;
         let addressed = if device.addresses.is_none() { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
@@ -168,8 +173,8 @@ impl Buffer {
         }
         // SAFETY: `info` is complete, and its size isn't zero.
         let raw = device.check("vkCreateBuffer", unsafe { device.raw.create_buffer(&info, None) })?;
-        let (host, peephole, memory) = (None, None, Memory::Unbound);
-        let buffer = Self { device: device.clone(), raw, offset: 0, size, address: 0, host, peephole, memory };
+        let (host, readback, memory) = (None, None, Memory::Unbound);
+        let buffer = Self { device: device.clone(), raw, offset: 0, size, address: 0, host, readback, memory };
         // SAFETY: the buffer was just made.
         Ok((buffer, unsafe { device.raw.get_buffer_memory_requirements(raw) }))
     }
@@ -214,13 +219,13 @@ impl Buffer {
     }
 
     /// The bytes of a small [`Placement::Device`] buffer, seen across the bus. Each load from them takes a microsecond.
-    pub fn peephole(&self) -> Option<HostBytes<'_>> {
-        self.peephole
+    pub fn readback(&self) -> Option<HostBytes<'_>> {
+        self.readback
     }
 }
 
 /// The device's own memory, of a kind that the host can map.
-fn visible_memory(device: &Device, mut request: AllocationCreateDesc) -> Option<Allocation> {
+fn visible_memory(device: &LogicalDevice, mut request: AllocationCreateDesc) -> Option<Allocation> {
     use vk::MemoryPropertyFlags as Is;
     let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT;
     request.requirements.memory_type_bits &= types_with(&device.memory_types, wanted);

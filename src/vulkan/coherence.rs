@@ -21,13 +21,13 @@ impl Buffer {
     }
 
     /// Before the host reads: makes it see what the device wrote there.
-    pub fn fetch(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
+    pub fn invalidate(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
         if self.is_coherent() {
             return Ok(());
         }
         let ranges: Vec<_> = ranges.collect();
         // Vulkan may drop what the host has written to a neighbour, unless that is flushed first.
-        self.publish(ranges.iter().cloned().flat_map(ends))?;
+        self.flush(ranges.iter().cloned().flat_map(ends))?;
         self.on_atoms(
             ranges.into_iter(),
             "vkInvalidateMappedMemoryRanges",
@@ -36,12 +36,12 @@ impl Buffer {
     }
 
     /// Before the host overwrites whole ranges: keeps stale neighbours from being published with them.
-    pub fn fetch_ends(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
-        self.fetch(ranges.flat_map(ends))
+    pub fn invalidate_ends(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
+        self.invalidate(ranges.flat_map(ends))
     }
 
     /// After the host wrote: makes later submissions see it.
-    pub fn publish(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
+    pub fn flush(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<()> {
         self.on_atoms(ranges, "vkFlushMappedMemoryRanges", ash::Device::flush_mapped_memory_ranges)
     }
 

@@ -1,8 +1,8 @@
 //! The one descriptor set of a kernel with images or bound buffers, as [`vulcl_interface`] lays it out.
 
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::view::{RawView, View};
-use super::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Window};
+use super::{BufferBinding, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use crate::error::{Result, ensure};
 use crate::exit;
 use crate::sys::memory::Pages;
@@ -22,12 +22,12 @@ const MOST_SET_BYTES: usize = 256 << 10;
 
 /// The fixed samplers, which all kernels of a device share: Vulkan may allow only 4,000.
 pub(super) struct Samplers {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     raw: Vec<vk::Sampler>,
 }
 
 impl Samplers {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
+    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self> {
         let mut samplers = Self { device: device.clone(), raw: Vec::new() };
         for wrap in Wrap::ALL {
             let mode = match wrap {
@@ -102,7 +102,7 @@ fn descriptor_type(image: &ImageUse) -> Type {
 
 /// The sets of one batch. They are freed together, and the pools are kept.
 pub(super) struct Sets {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     pools: Vec<vk::DescriptorPool>,
     /// The pools in use, and the sets and the descriptors that the last of them has given out.
     used: (usize, u32, u32),
@@ -117,11 +117,11 @@ pub(super) struct Sets {
 struct Contents {
     layout: vk::DescriptorSetLayout,
     views: SmallVec<[RawView; 4]>,
-    windows: SmallVec<[Window; 8]>,
+    bindings: SmallVec<[BufferBinding; 8]>,
 }
 
 impl Sets {
-    pub fn new(device: &Arc<Device>) -> Self {
+    pub fn new(device: &Arc<LogicalDevice>) -> Self {
         Self { device: device.clone(), pools: Vec::new(), used: (0, 0, 0), mapped: 0, last: None }
     }
 
@@ -130,21 +130,31 @@ impl Sets {
         self.pools.len() + self.mapped
     }
 
-    /// `views` has one of the right kind for each of the layout's images, and `windows` one for each buffer.
-    pub fn write(&mut self, layout: &SetLayout, views: &[View], windows: &[Window]) -> Result<vk::DescriptorSet> {
-        assert_eq!((views.len(), windows.len()), (layout.images.len(), layout.buffers));
+    /// `views` has one of the right kind for each of the layout's images, and `bindings` one for each buffer.
+    pub fn write(
+        &mut self,
+        layout: &SetLayout,
+        views: &[View],
+        bindings: &[BufferBinding],
+    ) -> Result<vk::DescriptorSet> {
+        assert_eq!((views.len(), bindings.len()), (layout.images.len(), layout.buffers));
         let views = views.iter().map(View::raw).collect::<Result<_>>()?;
-        let contents = Contents { layout: layout.raw, views, windows: SmallVec::from_slice(windows) };
+        let contents = Contents { layout: layout.raw, views, bindings: SmallVec::from_slice(bindings) };
         if let Some(&(_, set)) = self.last.as_ref().filter(|(last, _)| *last == contents) {
             return Ok(set);
         }
-        let set = self.write_new(layout, &contents.views, windows)?;
+        let set = self.write_new(layout, &contents.views, bindings)?;
         self.last = Some((contents, set));
         Ok(set)
     }
 
-    fn write_new(&mut self, layout: &SetLayout, views: &[RawView], windows: &[Window]) -> Result<vk::DescriptorSet> {
-        let (pool, layouts) = (self.pool_for((views.len() + windows.len()) as u32)?, [layout.raw]);
+    fn write_new(
+        &mut self,
+        layout: &SetLayout,
+        views: &[RawView],
+        bindings: &[BufferBinding],
+    ) -> Result<vk::DescriptorSet> {
+        let (pool, layouts) = (self.pool_for((views.len() + bindings.len()) as u32)?, [layout.raw]);
         if self.device.abilities.maps_each_descriptor_set {
             // The Vulkan driver wouldn't survive a failure, so try first.
             drop(Pages::new(MOST_SET_BYTES)?);
@@ -166,8 +176,8 @@ impl Sets {
                 }
             }
         }
-        if let Some(addresses) = self.device.addresses.as_ref().filter(|_| !windows.is_empty()) {
-            let buffers: Vec<_> = windows.iter().map(|&window| addresses.lock().descriptor(window)).collect();
+        if let Some(addresses) = self.device.addresses.as_ref().filter(|_| !bindings.is_empty()) {
+            let buffers: Vec<_> = bindings.iter().map(|&binding| addresses.lock().descriptor(binding)).collect();
             // One write runs on through the bindings that follow.
             let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(Type::STORAGE_BUFFER);
             let write = write.dst_binding(FIRST_IMAGE_BINDING + views.len() as u32).buffer_info(&buffers);

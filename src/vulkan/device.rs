@@ -4,7 +4,7 @@
 //! layer catches a shader that uses any other.
 
 use super::addresses::Addresses;
-use super::description::Abilities;
+use super::description::{Abilities, Description};
 use super::instance::{Instance, Physical};
 use super::spares::Spares;
 use super::turns::Turns;
@@ -22,10 +22,11 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(super) struct Device {
+pub(super) struct LogicalDevice {
     allocator: Mutex<ManuallyDrop<Allocator>>,
     pub spares: Mutex<Spares>,
     pub raw: Owned,
+    pub description: Description,
     pub abilities: Abilities,
     /// Present where addresses are emulated.
     pub addresses: Option<Mutex<Addresses>>,
@@ -39,7 +40,7 @@ pub(super) struct Device {
     lost: AtomicBool,
 }
 
-impl Drop for Device {
+impl Drop for LogicalDevice {
     fn drop(&mut self) {
         // SAFETY: nothing uses the allocator afterwards, and `raw` is still there to take its blocks back.
         exit::destroy(|| unsafe { ManuallyDrop::drop(self.allocator.get_mut()) });
@@ -70,7 +71,7 @@ impl Drop for Owned {
 const SMALLEST_BLOCK: u64 = 16 << 20;
 const LARGEST_BLOCK: u64 = 128 << 20;
 
-impl Device {
+impl LogicalDevice {
     pub fn new(adapter: &Adapter) -> Result<Self> {
         // A second queue lets large transfers run beside kernels.
         let queue_count = adapter.abilities.queue_count.min(2);
@@ -97,6 +98,7 @@ impl Device {
         Ok(Self {
             allocator: Mutex::new(ManuallyDrop::new(allocator)),
             spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
+            description: adapter.description.clone(),
             abilities: adapter.abilities.clone(),
             addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
             queue_count,

@@ -2,19 +2,21 @@
 
 use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
 use super::descriptors::Samplers;
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::pinned::Pinned;
 use super::short_copy::ShortCopy;
 use super::uploads::Uploads;
 use super::view::SpentViews;
 use super::{Adapter, BUFFER_ALIGNMENT, Buffer, Description, Placement, Queue, Resource};
+use super::{Geometry, Image, PipelineStore, Recording, Shader, View};
 use crate::error::Result;
 use crate::sys::memory::HostBytes;
 use std::sync::Arc;
+use vulcl_interface::ImageUse;
 
 pub struct Gpu {
     pub description: Description,
-    pub(super) device: Arc<Device>,
+    pub(super) device: Arc<LogicalDevice>,
     pub(super) samplers: Arc<Samplers>,
     pub(super) pinned: Pinned,
     queues: Vec<Queue>,
@@ -26,7 +28,7 @@ pub struct Gpu {
 
 impl Gpu {
     pub(super) fn new(adapter: &Adapter) -> Result<Self> {
-        let device = Arc::new(Device::new(adapter)?);
+        let device = Arc::new(LogicalDevice::new(adapter)?);
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
         let samplers = Arc::new(Samplers::new(&device)?);
         let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
@@ -117,7 +119,7 @@ impl Gpu {
         let (contents, buffer) = (contents(buffer.address()), Arc::new(buffer));
         if let Some(host) = buffer.host() {
             host.write(&contents);
-            buffer.publish(std::iter::once(0..contents.len()))?;
+            buffer.flush(std::iter::once(0..contents.len()))?;
             return Ok(buffer);
         }
         let target = Resource::Buffer(buffer.clone());
@@ -132,6 +134,30 @@ impl Gpu {
     /// A buffer that is the application's own memory, where the device can import its pages.
     pub fn import(&self, host: HostBytes<'static>) -> Option<Buffer> {
         Buffer::import(&self.device, host)
+    }
+
+    pub fn image(&self, geometry: Geometry) -> Result<Arc<Image>> {
+        Image::new(self, geometry)
+    }
+
+    pub fn view(&self, resource: &Resource, offset: usize, geometry: Geometry) -> Result<View> {
+        View::new(self, resource, offset, geometry)
+    }
+
+    pub fn shader(
+        &self,
+        name: &str,
+        spirv: &[u32],
+        push_bytes: u32,
+        images: &[ImageUse],
+        buffers: usize,
+        store: Option<Box<dyn PipelineStore>>,
+    ) -> Result<Shader> {
+        Shader::new(self, name, spirv, push_bytes, images, buffers, store)
+    }
+
+    pub fn recording(&self, record: impl FnOnce(&mut Batch) -> Result<()>) -> Result<Recording> {
+        Recording::new(self, record)
     }
 
     fn placement(&self) -> Placement {

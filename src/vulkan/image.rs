@@ -3,7 +3,7 @@
 //! Outside this module an image's texels have byte offsets, as if they lay in a buffer with the image's pitches. So
 //! transfers, staging and maps treat both alike, and only the copy commands here turn offsets back into coordinates.
 
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::{Buffer, Format, Gpu, Region};
 use crate::error::{Result, error};
 use crate::exit;
@@ -49,7 +49,7 @@ impl Resource {
 }
 
 pub struct Image {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     pub(super) raw: vk::Image,
     memory: Option<Allocation>,
     pub(super) geometry: Geometry,

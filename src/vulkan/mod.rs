@@ -38,7 +38,7 @@ mod uploads;
 mod view;
 
 pub use adapter::{Adapter, LeftOut, Survey, survey};
-pub use addresses::Window;
+pub use addresses::BufferBinding;
 pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
 pub use copies::Side;

@@ -1,7 +1,7 @@
 //! A kernel's shader, and its pipelines: one for each group size and amount of local memory that it is launched with.
 
 use super::descriptors::SetLayout;
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::{Gpu, statistics};
 use crate::error::{Result, ensure};
 use crate::exit;
@@ -18,7 +18,7 @@ pub struct Variant {
     pub group_size: [u32; 3],
     pub local_bytes: u32,
     pub overhangs: bool,
-    pub twins: bool,
+    pub is_coarsened: bool,
 }
 
 /// Keeps one shader's compiled pipelines between runs, as `VkPipelineCache` data.
@@ -38,7 +38,7 @@ pub struct Shader {
 }
 
 struct Module {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     raw: vk::ShaderModule,
     layout: vk::PipelineLayout,
     set: Option<SetLayout>,
@@ -83,8 +83,8 @@ impl Shader {
     }
 
     /// For a kernel that names a size of subgroups.
-    pub fn with_subgroups(self, gpu: &Gpu, size: Option<u32>) -> Self {
-        let has_choice = gpu.description.target.subgroups().is_some_and(|it| it.smallest != it.largest);
+    pub fn with_subgroups(self, size: Option<u32>) -> Self {
+        let has_choice = self.module.device.description.target.subgroups().is_some_and(|it| it.smallest != it.largest);
         Self { subgroups: size.map(|size| (size, has_choice)), ..self }
     }
 
@@ -122,7 +122,7 @@ impl Shader {
         let values = variant.group_size.into_iter().chain([
             variant.local_bytes,
             variant.overhangs.into(),
-            variant.twins.into(),
+            variant.is_coarsened.into(),
             items,
         ]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
@@ -154,12 +154,12 @@ impl Shader {
 
 /// A `VkPipelineCache` for one pipeline.
 struct Cache<'a> {
-    device: &'a Device,
+    device: &'a LogicalDevice,
     raw: vk::PipelineCache,
 }
 
 impl<'a> Cache<'a> {
-    fn new(device: &'a Device, data: &[u8]) -> Result<Self> {
+    fn new(device: &'a LogicalDevice, data: &[u8]) -> Result<Self> {
         let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
         // SAFETY: the data is empty or exactly what a driver wrote, and a driver ignores another's data.
         let raw = unsafe { device.raw.create_pipeline_cache(&info, None) };

@@ -1,7 +1,7 @@
 //! A Vulkan queue with its timeline semaphore. Each submission signals the next value, from 1.
 
 use super::Batch;
-use super::device::Device;
+use super::device::LogicalDevice;
 use crate::error::Result;
 use crate::exit;
 use ash::vk;
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 
 pub struct Queue {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     timeline: vk::Semaphore,
     /// The queue, which one thread may use at a time, and the last value submitted to it.
     submitted: Mutex<(vk::Queue, u64)>,
@@ -20,7 +20,7 @@ pub struct Queue {
 pub(super) struct Point(vk::Semaphore, u64);
 
 impl Queue {
-    pub(super) fn new(device: &Arc<Device>, index: u32) -> Result<Self> {
+    pub(super) fn new(device: &Arc<LogicalDevice>, index: u32) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: the device was made with this queue and with timeline semaphores.

@@ -13,7 +13,7 @@ impl Adapter {
     }
 
     /// `shader` makes one that has no descriptors and this many bytes of push constants. It may never return.
-    pub fn rehearse(
+    pub fn dry_run(
         &self,
         shader: impl FnOnce(&Gpu) -> Result<Shader>,
         push_bytes: u32,

@@ -19,7 +19,8 @@ pub(super) struct ShortCopy(Arc<Pipeline>);
 impl ShortCopy {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let code = shader().map_err(|why| error!(CL_OUT_OF_RESOURCES, "the copy shader is malformed: {why}"))?;
-        let variant = Variant { group_size: [GROUP_WORDS, 1, 1], local_bytes: 16, overhangs: false, twins: false };
+        let variant =
+            Variant { group_size: [GROUP_WORDS, 1, 1], local_bytes: 16, overhangs: false, is_coarsened: false };
         Shader::new(gpu, "short copy", &code, PUSH_BYTES as u32, &[], 0, None)?.pipeline(variant).map(Self)
     }
 

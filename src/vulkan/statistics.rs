@@ -1,6 +1,6 @@
 //! What the Vulkan driver tells of a compiled kernel's registers and spills.
 
-use super::device::Device;
+use super::device::LogicalDevice;
 use ash::vk::{self, PipelineExecutableStatisticFormatKHR as Format};
 use std::fmt::Write;
 use tracing::Level;
@@ -13,12 +13,12 @@ pub(super) fn are_wanted() -> bool {
     tracing::span_enabled!(target: "vulcl::build", Level::DEBUG)
 }
 
-pub(super) fn flags(device: &Device) -> vk::PipelineCreateFlags {
+pub(super) fn flags(device: &LogicalDevice) -> vk::PipelineCreateFlags {
     device.statistics.as_ref().map_or(Default::default(), |_| vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)
 }
 
 /// As in "Register Count 32, Stack Size 0", for a pipeline that was made with [`flags`].
-pub(super) fn of(device: &Device, pipeline: vk::Pipeline) -> Option<String> {
+pub(super) fn of(device: &LogicalDevice, pipeline: vk::Pipeline) -> Option<String> {
     let extension = device.statistics.as_ref()?;
     // SAFETY: the feature is on, and the pipeline is the device's.
     let executables =

@@ -3,7 +3,7 @@
 //! The batch itself copies the results out, since lavapipe's `vkGetQueryPoolResults` waits for all later batches too.
 
 use super::batch::Span;
-use super::device::Device;
+use super::device::LogicalDevice;
 use crate::error::Result;
 use crate::exit;
 use crate::sys::clock;
@@ -14,13 +14,13 @@ use std::sync::Arc;
 const CAPACITY: u32 = 1024;
 
 pub(super) struct Timestamps {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     pool: vk::QueryPool,
     written: u32,
 }
 
 impl Timestamps {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
+    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self> {
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(CAPACITY);
         // SAFETY: `info` is complete.
         let pool = device.check("vkCreateQueryPool", unsafe { device.raw.create_query_pool(&info, None) })?;

@@ -1,7 +1,7 @@
 //! Keeps the making of pipelines apart from submissions, on a device where the two race.
 
 use super::Gpu;
-use super::device::Device;
+use super::device::LogicalDevice;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ pub(super) struct Turns {
 }
 
 /// While it lasts, nothing is submitted to the device and no other turn begins. Any thread may end it.
-pub struct PipelineTurn(Arc<Device>);
+pub struct PipelineTurn(Arc<LogicalDevice>);
 
-impl Device {
+impl LogicalDevice {
     /// To be held while a queue is given work, and taken before the queue's lock.
     pub fn submission_turn(&self) -> Option<MutexGuard<'_, bool>> {
         self.abilities.pipelines_race_with_submissions.then(|| {

@@ -3,7 +3,7 @@
 //! Where making a pipeline waits for the running batch, so do making and destroying a view. So Vulkan's view is made
 //! only when it is asked for, and there one that is done with is destroyed when the next is made.
 
-use super::device::Device;
+use super::device::LogicalDevice;
 use super::image::WHOLE;
 use super::{Geometry, Gpu, Resource};
 use crate::error::{Result, ensure};
@@ -34,7 +34,7 @@ pub(super) enum RawView {
 
 /// A device's views that have yet to be destroyed. Vulkan lets them outlast their images and buffers.
 pub(super) struct SpentViews {
-    device: Arc<Device>,
+    device: Arc<LogicalDevice>,
     waits_for_batches: bool,
     views: Mutex<Vec<RawView>>,
 }
@@ -114,7 +114,7 @@ impl Drop for Inner {
 }
 
 impl SpentViews {
-    pub fn new(device: &Arc<Device>, waits_for_batches: bool) -> Self {
+    pub fn new(device: &Arc<LogicalDevice>, waits_for_batches: bool) -> Self {
         Self { device: device.clone(), waits_for_batches, views: Mutex::default() }
     }
 

@@ -22,7 +22,7 @@ mod sys {
     }
 }
 
-use event::{Event, Job, Order, Patience, Scheduler};
+use event::{Event, Job, Order, PollTimes, Scheduler};
 use fake::{Rig, Work, kernel, kernel_in_portions};
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
@@ -36,8 +36,8 @@ const SCHEDULES: usize = 1000;
 
 fn check(scenario: fn(Rig)) {
     let [waiter, background, gathering] = [3, 4, 2].map(Duration::from_micros);
-    for patience in [Patience::default(), Patience { waiter, background, gathering }] {
-        let run = move || scenario(Rig::on(Scheduler::new(None), patience));
+    for poll_times in [PollTimes::default(), PollTimes { waiter, background, gathering }] {
+        let run = move || scenario(Rig::on(Scheduler::new(None), poll_times));
         let mut config = Config::new();
         config.stack_size = 256 << 10;
         Runner::new(RandomScheduler::new_from_seed(1, SCHEDULES), config.clone()).run(run);
@@ -162,7 +162,7 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
         let held = rig.add(&Order::default(), kernel(|| ()), &[&never_set]);
         let waiter = beside(&rig, move |rig| rig.wait(&held));
         let breaker = beside(&rig, |rig| {
-            rig.lane.device.with(|device| device.is_lost = true);
+            rig.lane.backend.with(|device| device.is_lost = true);
             rig.wait(&rig.add(&Order::default(), kernel(|| ()), &[]))
         });
         let jobs = [kernel_in_portions(2, || ()), kernel(|| ()), Job::Slow(Box::new(|| Ok(()))), kernel(|| ())];
@@ -178,7 +178,7 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
 fn what_lists_a_refused_command_never_runs_and_the_queue_goes_on() {
     check(|rig| {
         let (order, (log, ran)) = (Order::default(), mpsc::channel());
-        let breaker = beside(&rig, |rig| [true, false].map(|refuses| rig.lane.device.with(|it| it.refuses = refuses)));
+        let breaker = beside(&rig, |rig| [true, false].map(|refuses| rig.lane.backend.with(|it| it.refuses = refuses)));
         let mut chain = vec![rig.add(&order, noting(&log, 0), &[])];
         for number in 1..4 {
             chain.push(rig.add(&order, noting(&log, number), &[&chain[number as usize - 1]]));
@@ -195,7 +195,7 @@ fn what_lists_a_refused_command_never_runs_and_the_queue_goes_on() {
 #[test]
 fn work_passes_between_two_devices() {
     check(|rig| {
-        let (other, (log, ran)) = (Rig::on(rig.scheduler.clone(), Patience::default()), mpsc::channel());
+        let (other, (log, ran)) = (Rig::on(rig.scheduler.clone(), PollTimes::default()), mpsc::channel());
         let mut last = rig.add(&Order::default(), noting(&log, 0), &[]);
         for (number, rig) in (1..).zip([&other, &rig, &other]) {
             last = rig.add(&Order::default(), noting(&log, number), &[&last]);

@@ -4,7 +4,7 @@
 //! changes in between. Nodes that are added meanwhile are left out, and those that end may be.
 
 use super::{Graph, Stage};
-use crate::event::{Device, Event, Scheduler};
+use crate::event::{Backend, Event, Scheduler};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -69,7 +69,7 @@ struct Cursor {
     newest: u64,
 }
 
-impl<D: Device> Scheduler<D> {
+impl<D: Backend> Scheduler<D> {
     /// Takes about linear time, and holds the lock only for moments.
     pub(in crate::event) fn holdups(&self) -> Holdups {
         let (mut cursor, mut whole, mut part) = (self.state.lock().graph.cursor(), Part::default(), Part::default());

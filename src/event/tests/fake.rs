@@ -1,7 +1,9 @@
 //! A device whose work is closures. It runs steps that no barrier parts in reverse, as a real one may.
 
 use crate::error::{Error, Result, ensure};
-use crate::event::{Command, Device, Event, Job, Label, Lane, Order, Patience, Place, Portion, Scheduler, Step};
+use crate::event::{
+    Backend, Command, DeviceQueue, Event, Job, Label, Order, Place, PollTimes, Portion, Scheduler, Step,
+};
 use crate::sync::{Condvar, Mutex};
 use crate::sys::clock;
 use std::collections::VecDeque;
@@ -21,7 +23,7 @@ pub struct Work {
 pub struct Fake {
     state: Mutex<FakeState>,
     changed: Condvar,
-    patience: Patience,
+    poll_times: PollTimes,
 }
 
 #[derive(Default)]
@@ -56,7 +58,7 @@ impl Fake {
     }
 }
 
-impl Device for Fake {
+impl Backend for Fake {
     type Work = Work;
     type Batch = ();
 
@@ -114,24 +116,24 @@ impl Device for Fake {
         error.clone()
     }
 
-    fn patience(&self) -> Patience {
-        self.patience
+    fn poll_times(&self) -> PollTimes {
+        self.poll_times
     }
 }
 
 #[derive(Clone)]
 pub struct Rig {
     pub scheduler: Arc<Scheduler<Fake>>,
-    pub lane: Arc<Lane<Fake>>,
+    pub lane: Arc<DeviceQueue<Fake>>,
 }
 
 impl Rig {
     pub fn new() -> Self {
-        Self::on(Scheduler::new(None), Patience::default())
+        Self::on(Scheduler::new(None), PollTimes::default())
     }
 
-    pub fn on(scheduler: Arc<Scheduler<Fake>>, patience: Patience) -> Self {
-        Self { lane: scheduler.add_lane(Fake { patience, ..Fake::default() }).unwrap(), scheduler }
+    pub fn on(scheduler: Arc<Scheduler<Fake>>, poll_times: PollTimes) -> Self {
+        Self { lane: scheduler.add_queue(Fake { poll_times, ..Fake::default() }).unwrap(), scheduler }
     }
 
     /// Enqueues on a queue that is in order.

@@ -1,7 +1,7 @@
 //! Random programs on two lanes, checked against a model of the promises.
 
 use super::fake::{Action, Rig, Work, eventually};
-use crate::event::{Command, Event, Job, Label, Order, Patience, Place};
+use crate::event::{Command, Event, Job, Label, Order, Place, PollTimes};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -195,7 +195,7 @@ fn run(rigs: &[Rig; 2], seed: u64) {
 fn random_programs_from_several_threads_keep_the_promises() {
     let first = Rig::new();
     let [waiter, background, gathering] = [50, 20, 3].map(Duration::from_micros);
-    let polling = Patience { waiter, background, gathering };
+    let polling = PollTimes { waiter, background, gathering };
     let rigs = [Rig::on(first.scheduler.clone(), polling), first];
     std::thread::scope(|scope| {
         for thread in 0..4 {

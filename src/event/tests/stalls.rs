@@ -1,15 +1,16 @@
 //! What stall reports say, and when there is none.
 
 use super::fake::{Rig, eventually, kernel};
-use crate::event::{Alarm, Job, Order, Patience, Scheduler};
+use crate::event::{Job, Order, PollTimes, Scheduler, StallAlarm};
 use opencl_sys::CL_COMPLETE;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 fn watched() -> (Rig, Receiver<String>) {
     let (sender, reports) = mpsc::channel();
-    let alarm = Alarm { limit: Duration::from_millis(20), tell: Box::new(move |text| _ = sender.send(text.into())) };
-    (Rig::on(Scheduler::new(Some(alarm)), Patience::default()), reports)
+    let alarm =
+        StallAlarm { limit: Duration::from_millis(20), report: Box::new(move |text| _ = sender.send(text.into())) };
+    (Rig::on(Scheduler::new(Some(alarm)), PollTimes::default()), reports)
 }
 
 #[test]
@@ -36,13 +37,13 @@ fn a_report_follows_a_long_chain_to_its_user_event_once_for_all_waiters() {
 #[test]
 fn a_report_names_another_queues_command_that_occupies_the_device() {
     let (rig, reports) = watched();
-    rig.lane.device.with(|device| device.is_paused = true);
+    rig.lane.backend.with(|device| device.is_paused = true);
     rig.add_as("spinner", &Order::default(), kernel(|| ()), &[]);
     let behind = rig.add_as("victim", &Order::default(), kernel(|| ()), &[]);
     std::thread::scope(|scope| {
         scope.spawn(|| rig.wait(&behind));
         let report = reports.recv().unwrap();
-        rig.lane.device.with(|device| device.is_paused = false);
+        rig.lane.backend.with(|device| device.is_paused = false);
         assert!(report.ends_with("for victim,\n  which hasn't ended\n  the device is running spinner"), "{report}");
     });
 }

@@ -60,7 +60,8 @@ pub fn map(
         (Route::Direct, memory) => (holding(memory), 0),
         // Even a map that discards must fetch, or stale neighbours would go back with it.
         (Route::Caches, memory) => {
-            let fetch = move |parts: &[Shape]| memory.home().buffer().fetch(parts.iter().copied().flat_map(sources));
+            let fetch =
+                move |parts: &[Shape]| memory.home().buffer().invalidate(parts.iter().copied().flat_map(sources));
             (on_caches(shape, move || mapping.fetch(fetch)), 0)
         }
         (Route::Mirror, memory) if discards => {
@@ -113,7 +114,7 @@ fn on_caches(shape: Shape, step: impl FnOnce() -> Result<()> + Send + 'static) -
 }
 
 fn publish(storage: &Storage, mapping: &Mapping) -> Result<()> {
-    mapping.write_back(|shape| storage.home().buffer().publish(sources(shape)))
+    mapping.write_back(|shape| storage.home().buffer().flush(sources(shape)))
 }
 
 /// Ends the maps that an object leaves open when it goes.

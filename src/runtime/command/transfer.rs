@@ -132,13 +132,13 @@ impl Transfer {
     /// Where the host does this read itself, once the batch has run: the buffer's bytes.
     pub fn peephole(&self) -> Option<HostBytes<'_>> {
         let Resource::Buffer(buffer) = self.memory.home().resource() else { return None };
-        buffer.peephole().filter(|_| self.is_read() && self.shape.bytes() <= PEEK_BYTES)
+        buffer.readback().filter(|_| self.is_read() && self.shape.bytes() <= PEEK_BYTES)
     }
 
     pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
         let (buffer, all) = (self.memory.home().resource(), 0..self.shape.bytes());
         match self.direction {
-            Direction::Read if self.peephole().is_some() => batch.open_peepholes(),
+            Direction::Read if self.peephole().is_some() => batch.allow_readback(),
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
             Direction::Write => {
                 let write = |shape| staging::record_write(batch, buffer, self.host()?, shape, all);

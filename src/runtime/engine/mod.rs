@@ -8,7 +8,7 @@ use super::Context;
 use super::command::launch::slices;
 use super::program::compilation;
 use crate::error::{Error, Result, ensure};
-use crate::event::{self, Alarm, Lane, Patience, Portion, Scheduler, Step};
+use crate::event::{self, DeviceQueue, PollTimes, Portion, Scheduler, StallAlarm, Step};
 use crate::sys::float_mode::DefaultFloatMode;
 use crate::sys::{self, clock, thread};
 use crate::vulkan::{Batch, Gpu, Kind};
@@ -20,7 +20,7 @@ use std::time::Duration;
 use work::Work;
 
 /// An open device, with the threads that serve it. All its contexts and queues share it.
-pub type Engine = Lane<Executor>;
+pub type Engine = DeviceQueue<Executor>;
 pub type Job = event::Job<Work>;
 
 const DEFAULT_STALL_REPORT_MS: u64 = 10_000;
@@ -30,7 +30,7 @@ static SCHEDULER: OnceLock<Arc<Scheduler<Executor>>> = OnceLock::new();
 pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
     SCHEDULER.get_or_init(|| {
         let limit = Duration::from_millis(settings::get().stall_report_ms.unwrap_or(DEFAULT_STALL_REPORT_MS));
-        Scheduler::new((!limit.is_zero()).then(|| Alarm { limit, tell: Box::new(sys::tell_user) }))
+        Scheduler::new((!limit.is_zero()).then(|| StallAlarm { limit, report: Box::new(sys::tell_user) }))
     })
 }
 
@@ -77,7 +77,7 @@ impl Drop for Destructors {
 
 /// Fails the device's commands, where an error that came from outside them shows it to be lost.
 pub fn notice_loss(engine: &Engine, error: &Error) {
-    if engine.device.gpu.is_lost() {
+    if engine.backend.gpu.is_lost() {
         scheduler().lose(engine, error);
     }
 }
@@ -86,13 +86,13 @@ pub fn notice_loss(engine: &Engine, error: &Error) {
 pub fn of(gpu: &Arc<Gpu>) -> Result<Arc<Engine>> {
     static ENGINES: Mutex<Vec<Arc<Engine>>> = Mutex::new(Vec::new());
     let mut engines = ENGINES.lock();
-    if let Some(engine) = engines.iter().find(|engine| Arc::ptr_eq(&engine.device.gpu, gpu)) {
+    if let Some(engine) = engines.iter().find(|engine| Arc::ptr_eq(&engine.backend.gpu, gpu)) {
         return Ok(engine.clone());
     }
-    engines.retain(|engine| !engine.device.gpu.is_lost());
+    engines.retain(|engine| !engine.backend.gpu.is_lost());
     compilation::start_threads()?;
     let last_end = slices::budget(&gpu.description).map(|_| 0.into());
-    let engine = scheduler().add_lane(Executor {
+    let engine = scheduler().add_queue(Executor {
         gpu: gpu.clone(),
         contexts: Mutex::default(),
         reserved: 0.into(),
@@ -152,7 +152,7 @@ pub struct Submitted {
     began: u64,
 }
 
-impl event::Device for Executor {
+impl event::Backend for Executor {
     type Work = Work;
     type Batch = Submitted;
 
@@ -220,7 +220,7 @@ impl event::Device for Executor {
         slices::explain_loss(&self.gpu.description, error, in_flight.flat_map(Work::kernels))
     }
 
-    fn patience(&self) -> Patience {
+    fn poll_times(&self) -> PollTimes {
         let microseconds = match self.gpu.description.kind {
             // A poller would take a core from the kernels.
             Kind::Cpu => [0, 0, 0],
@@ -231,6 +231,6 @@ impl event::Device for Executor {
             Kind::Integrated | Kind::Other => [200, 100, 3],
         };
         let [waiter, background, gathering] = microseconds.map(Duration::from_micros);
-        Patience { waiter, background, gathering }
+        PollTimes { waiter, background, gathering }
     }
 }

@@ -35,13 +35,13 @@ struct Exclusion {
 impl Turn {
     /// Runs `create` in a turn, where the device takes turns. Also tells whether what it made is fit to run.
     pub fn run<T>(&self, engine: &Arc<Engine>, is_first: bool, create: impl FnOnce() -> T) -> (T, bool) {
-        if !engine.device.gpu.takes_turns() {
+        if !engine.backend.gpu.takes_turns() {
             return (create(), true);
         }
         *self.0.lock() = State::Awaited;
         // The scheduler comes first, since an enqueue that was submitting would wait for the device's turn.
         scheduler().hold_submissions(engine);
-        let exclusion = Exclusion { engine: engine.clone(), device: engine.device.gpu.pipeline_turn() };
+        let exclusion = Exclusion { engine: engine.clone(), device: engine.backend.gpu.pipeline_turn() };
         *self.0.lock() = State::Held { _exclusion: exclusion, lapses: is_first.then(|| Instant::now() + FIRST_TURN) };
         (create(), self.end())
     }

@@ -104,7 +104,7 @@ impl Image {
         if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
             return Ok(known.clone());
         }
-        let view = View::new(&residence.engine.device.gpu, residence.resource(), origin, self.geometry)?;
+        let view = residence.engine.backend.gpu.view(residence.resource(), origin, self.geometry)?;
         views.push((key, view.clone()));
         Ok(view)
     }

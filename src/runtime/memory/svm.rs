@@ -51,10 +51,10 @@ pub struct Space {
 impl Arena {
     /// Memory is shared outright where it can be, whatever was `wanted`.
     fn new(engine: &Arc<Engine>, size: usize, wanted: Sharing, offered: Sharing) -> Result<Arc<Self>> {
-        engine.device.reserve(size)?;
-        let make = |sharing| engine.device.gpu.shared_buffer(size, sharing).map(|buffer| (buffer, sharing));
+        engine.backend.reserve(size)?;
+        let make = |sharing| engine.backend.gpu.shared_buffer(size, sharing).map(|buffer| (buffer, sharing));
         let made = make(offered).or_else(|why| if wanted < offered { make(wanted) } else { Err(why) });
-        let (SharedBuffer { buffer, view, pages }, sharing) = made.inspect_err(|_| engine.device.unreserve(size))?;
+        let (SharedBuffer { buffer, view, pages }, sharing) = made.inspect_err(|_| engine.backend.unreserve(size))?;
         let (storage, free) = (Storage::adopt(engine, buffer, view, size), RangeAllocator::new(0..size).into());
         Ok(Arc::new(Self { storage, _pages: pages, sharing, free }))
     }
@@ -79,7 +79,7 @@ impl Allocation {
     /// Whether kernels of this device find it at its address.
     pub fn is_within_reach(&self, engine: &Arc<Engine>) -> bool {
         Arc::ptr_eq(&self.storage().home().engine, engine)
-            || (self.arena.sharing == Sharing::Fine && engine.device.gpu.description.addresses_are_the_hosts)
+            || (self.arena.sharing == Sharing::Fine && engine.backend.gpu.description.addresses_are_the_hosts)
     }
 }
 

@@ -105,8 +105,8 @@ pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>)
     let Kernel { name, spirv, push_bytes, arguments, bindings, subgroups, .. } = kernel;
     let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
     let images: Vec<_> = arguments.iter().filter_map(image).collect();
-    let shader = Shader::new(gpu, name, spirv, *push_bytes, &images, bindings.len(), store)?;
-    Ok(shader.with_subgroups(gpu, subgroups.map(|it| it.size)))
+    let shader = gpu.shader(name, spirv, *push_bytes, &images, bindings.len(), store)?;
+    Ok(shader.with_subgroups(subgroups.map(|it| it.size)))
 }
 
 fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u8> {
@@ -123,8 +123,8 @@ fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u
 struct CachedPipelines(cache::Key);
 
 impl CachedPipelines {
-    fn key(&self, Variant { group_size, local_bytes, overhangs, twins }: Variant) -> cache::Key {
-        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, twins))
+    fn key(&self, Variant { group_size, local_bytes, overhangs, is_coarsened }: Variant) -> cache::Key {
+        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, is_coarsened))
     }
 }
 

@@ -144,7 +144,7 @@ impl Compilation {
             && kernel.spirv.len() as u64 / WORDS_PER_SECOND >= limit.as_secs()
             && !code.shader.has_descriptors()
             && let Err(why) =
-                self.adapter.rehearse(|gpu| code::shader(gpu, kernel, None), kernel.push_bytes, slot.variant)
+                self.adapter.dry_run(|gpu| code::shader(gpu, kernel, None), kernel.push_bytes, slot.variant)
         {
             tracing::warn!("kernel `{}` is compiled with no time limit: {why}", kernel.name.escape_debug());
         }
@@ -152,7 +152,7 @@ impl Compilation {
 
     /// The batch that the Vulkan driver may be waiting for instead of compiling.
     pub fn awaited_batch(&self) -> Option<u64> {
-        let gpu = &self.engine.device.gpu;
+        let gpu = &self.engine.backend.gpu;
         gpu.description.pipelines_wait_for_batches.then(|| gpu.queue().running_batch())?
     }
 

@@ -105,7 +105,7 @@ impl Task {
             (Job::Marker, ..) => return Ok(None),
             (Job::Device { work, .. }, _, None) => return Ok(Some(Action::Device(work))),
             (Job::Device { work, .. }, _, Some(engine)) => {
-                Arc::new(move || work.again().run_alone(&engine.device.gpu)?)
+                Arc::new(move || work.again().run_alone(&engine.backend.gpu)?)
             }
             (_, Some(routine), _) => routine,
             (_, None, _) => bail!(CL_INVALID_OPERATION, "the command can't be recorded"),
@@ -124,7 +124,7 @@ impl Queue {
         property_list: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let engine = context.engine(&device)?.clone();
-        engine.device.inform(&context);
+        engine.backend.inform(&context);
         let (handle, order, properties) = (Handle::default(), Order::default(), properties.into());
         Ok(Arc::new(Self { handle, context, device, property_list, properties, engine, order }))
     }
@@ -155,7 +155,7 @@ impl Queue {
     }
 
     pub fn ensure_alive(&self) -> Result<()> {
-        self.engine.device.gpu.ensure_alive()
+        self.engine.backend.gpu.ensure_alive()
     }
 
     /// Whether a command with this wait list would start at once, as things stand.

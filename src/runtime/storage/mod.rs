@@ -13,7 +13,7 @@ pub mod table;
 use super::engine::{Engine, notice_loss};
 use crate::error::Result;
 use crate::sys::memory::{HostBytes, Pages};
-use crate::vulkan::{Buffer, Geometry, Gpu, Image, Resource};
+use crate::vulkan::{Buffer, Geometry, Gpu, Resource};
 use open_maps::OpenMaps;
 use parking_lot::Mutex;
 use shape::{Layout, Shape};
@@ -100,7 +100,7 @@ impl Storage {
     }
 
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
-        let home = match self.import(&engine.device.gpu) {
+        let home = match self.import(&engine.backend.gpu) {
             Some(buffer) => {
                 Residence { resource: Resource::Buffer(buffer.into()), engine: engine.clone(), reserved: 0 }
             }
@@ -160,7 +160,7 @@ impl Storage {
             return Ok(bytes);
         }
         // The system limits pinned memory, and ordinary pages are only slower.
-        let pinned = self.pins_shadow.then(|| self.home().engine.device.gpu.pinned_buffer(self.size).ok()).flatten();
+        let pinned = self.pins_shadow.then(|| self.home().engine.backend.gpu.pinned_buffer(self.size).ok()).flatten();
         let shadow = pinned.map_or_else(|| Pages::new(self.size).map(Shadow::Pages), |it| Ok(Shadow::Pinned(it)))?;
         Ok(self.shadow.get_or_init(|| shadow).bytes())
     }
@@ -173,13 +173,13 @@ impl Storage {
 
 impl Residence {
     fn new(engine: &Arc<Engine>, &Storage { size, image, .. }: &Storage) -> Result<Self> {
-        engine.device.reserve(size)?;
-        engine.device.gpu.retire_uploads();
+        engine.backend.reserve(size)?;
+        engine.backend.gpu.retire_uploads();
         let resource = match image {
-            Some(geometry) => Image::new(&engine.device.gpu, geometry).map(Resource::Image),
-            None => engine.device.gpu.buffer(size).map(|buffer| Resource::Buffer(buffer.into())),
+            Some(geometry) => engine.backend.gpu.image(geometry).map(Resource::Image),
+            None => engine.backend.gpu.buffer(size).map(|buffer| Resource::Buffer(buffer.into())),
         };
-        let resource = resource.inspect_err(|_| engine.device.unreserve(size))?;
+        let resource = resource.inspect_err(|_| engine.backend.unreserve(size))?;
         Ok(Self { resource, engine: engine.clone(), reserved: size })
     }
 
@@ -203,24 +203,24 @@ impl Residence {
     }
 
     pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        self.incoherent().map(|buffer| buffer.fetch(sources(shape))).transpose()?;
-        staging::read(&self.engine.device.gpu, &self.resource, host, shape)
+        self.incoherent().map(|buffer| buffer.invalidate(sources(shape))).transpose()?;
+        staging::read(&self.engine.backend.gpu, &self.resource, host, shape)
             .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
     pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
         let targets = || shape.regions().map(|run| run.to..run.to + run.len);
-        self.incoherent().map(|buffer| buffer.fetch_ends(targets())).transpose()?;
-        staging::write(&self.engine.device.gpu, &self.resource, host, shape)
+        self.incoherent().map(|buffer| buffer.invalidate_ends(targets())).transpose()?;
+        staging::write(&self.engine.backend.gpu, &self.resource, host, shape)
             .inspect_err(|why| notice_loss(&self.engine, why))?;
-        self.incoherent().map_or(Ok(()), |buffer| buffer.publish(targets()))
+        self.incoherent().map_or(Ok(()), |buffer| buffer.flush(targets()))
     }
 
     fn initialise(&self, host: HostBytes, shape: Shape) -> Result<()> {
         if self.resource.host().is_some() {
             return self.write(host, shape);
         }
-        staging::initialise(&self.engine.device.gpu, &self.resource, host, shape)
+        staging::initialise(&self.engine.backend.gpu, &self.resource, host, shape)
             .inspect_err(|why| notice_loss(&self.engine, why))
     }
 
@@ -245,7 +245,7 @@ pub fn sources(shape: Shape) -> impl Iterator<Item = Range<usize>> {
 
 impl Drop for Residence {
     fn drop(&mut self) {
-        self.engine.device.gpu.cancel_upload(&self.resource);
-        self.engine.device.unreserve(self.reserved);
+        self.engine.backend.gpu.cancel_upload(&self.resource);
+        self.engine.backend.unreserve(self.reserved);
     }
 }

@@ -3,7 +3,7 @@
 
 mod shader;
 
-use super::{Adapter, Gpu, Shader, Variant, Window};
+use super::{Adapter, BufferBinding, Gpu, Shader, Variant};
 use crate::error::{Result, error};
 use shader::{INVOCATIONS, SLOTS, SLOTS_OF_TYPE, first_slot, iteration};
 use vulcl_interface::{FloatTraits, Target};
@@ -23,13 +23,14 @@ pub(super) fn run(adapter: &Adapter) -> Result<Findings> {
     let code = shader::assemble(&types).map_err(|why| error!(CL_OUT_OF_RESOURCES, "the probe is malformed: {why}"))?;
     // A device of its own, so that listing devices leaves no driver threads behind. Any device can do without addresses.
     let gpu = Gpu::new(&adapter.without_addresses())?;
-    let variant = Variant { group_size: [INVOCATIONS as u32, 1, 1], local_bytes: 16, overhangs: false, twins: false };
+    let variant =
+        Variant { group_size: [INVOCATIONS as u32, 1, 1], local_bytes: 16, overhangs: false, is_coarsened: false };
     let pipeline = Shader::new(&gpu, "probe", &code, 0, &[], 1, None)?.pipeline(variant)?;
     let given: Vec<u8> = (0..INVOCATIONS).flat_map(record).flat_map(u64::to_le_bytes).collect();
     let (batch, scratch) = gpu.run(|batch| {
         let scratch = batch.scratch(given.len())?;
         batch.bytes(scratch).write(&given);
-        batch.bind(&pipeline, &[], &[Window { address: batch.address(scratch), bytes: given.len() as _ }])?;
+        batch.bind(&pipeline, &[], &[BufferBinding { address: batch.address(scratch), bytes: given.len() as _ }])?;
         batch.dispatch(&pipeline, &[], [1; 3]);
         Ok(scratch)
     })?;

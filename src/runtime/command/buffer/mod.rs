@@ -92,7 +92,7 @@ impl CommandBuffer {
         let mut draft = self.draft.lock();
         self.ensure_open()?;
         let missing = draft.missing.values().filter(|it| it.slot.pipeline().is_none()).cloned().collect();
-        let plan = Plan::new(&self.queue.engine().device.gpu, &mut draft.entries, missing)?;
+        let plan = Plan::new(&self.queue.engine().backend.gpu, &mut draft.entries, missing)?;
         self.plan.get_or_init(|| Arc::new(plan));
         Ok(())
     }

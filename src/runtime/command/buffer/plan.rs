@@ -185,7 +185,7 @@ impl Run {
 
     fn new(gpu: &Gpu, start: usize, entries: &[Entry]) -> Result<Self> {
         let mut weight = 0;
-        let recording = Recording::new(gpu, |batch| {
+        let recording = gpu.recording(|batch| {
             for Entry { action, is_dependent } in entries {
                 let Action::Device(work) = action else { continue };
                 if *is_dependent {

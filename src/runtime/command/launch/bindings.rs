@@ -1,28 +1,29 @@
 //! What a launch binds on a device without addresses: a window for each of its kernel's [`Binding`]s.
 
 use crate::error::Result;
-use crate::vulkan::{Batch, Window};
+use crate::vulkan::{Batch, BufferBinding};
 use vulcl_interface::{Binding, Kernel};
 
 /// Empty for a kernel that has no bindings.
 #[derive(Clone)]
-pub struct Windows(Box<[Window]>);
+pub struct Windows(Box<[BufferBinding]>);
 
 impl Windows {
     pub fn new(kernel: &Kernel) -> Self {
-        Self(vec![Window::default(); kernel.bindings.len()].into())
+        Self(vec![BufferBinding::default(); kernel.bindings.len()].into())
     }
 
     /// Does nothing where the kernel doesn't use the binding.
     pub fn set(&mut self, kernel: &Kernel, binding: Binding, address: u64, bytes: usize) {
         if let Some(place) = kernel.bindings.iter().position(|&known| known == binding) {
-            self.0[place] = Window { address, bytes };
+            self.0[place] = BufferBinding { address, bytes };
         }
     }
 
     /// Vulkan wants a buffer even for a null argument, so what wasn't set gets scratch memory.
-    pub fn complete(&self, batch: &mut Batch) -> Result<Vec<Window>> {
-        let mut stand_in = || batch.scratch(1).map(|scratch| Window { address: batch.address(scratch), bytes: 1 });
+    pub fn complete(&self, batch: &mut Batch) -> Result<Vec<BufferBinding>> {
+        let mut stand_in =
+            || batch.scratch(1).map(|scratch| BufferBinding { address: batch.address(scratch), bytes: 1 });
         self.0.iter().map(|&window| if window.bytes == 0 { stand_in() } else { Ok(window) }).collect()
     }
 }

@@ -189,7 +189,7 @@ impl Launch {
             group_size: invocations(part.group),
             local_bytes,
             overhangs,
-            twins,
+            is_coarsened: twins,
         })
     }
 
@@ -258,7 +258,7 @@ impl Launch {
         for Visitor { memory, replica, .. } in visitors {
             memory.home().send(memory.whole(), replica)?;
         }
-        let outcome = Work::Launch(self).run_alone(&visitors[0].replica.engine.device.gpu)?;
+        let outcome = Work::Launch(self).run_alone(&visitors[0].replica.engine.backend.gpu)?;
         let mut changed = visitors.iter().filter(|visitor| visitor.may_change);
         changed.try_for_each(|Visitor { memory, replica, .. }| replica.send(memory.whole(), memory.home()))?;
         outcome
