@@ -9,9 +9,9 @@ pub struct Label {
     /// As in "read buffer".
     pub kind: &'static str,
     pub kernel: Option<Arc<str>>,
-    /// The number of its queue. 0 stands for none.
+    /// The number of its command queue, or 0 for none.
     pub queue: u64,
-    /// The application doesn't know of it, so what it fails shows its own error.
+    /// The application doesn't know of it, so the commands that it fails show its error code as their own.
     pub is_hidden: bool,
     /// It is given the event's status and times when that finishes.
     pub span: Span,

@@ -1,11 +1,11 @@
 //! The order that a command queue imposes, as edges for the graph. These edges carry no errors.
 
-use super::Event;
+use super::status::Event;
 use crate::sync::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// How a command stands to the others of its queue.
+/// How a command is ordered against the others of its queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     /// It depends on every earlier command.
@@ -19,7 +19,7 @@ impl Place {
     pub const FREE: Self = Self { follows_all: false, precedes_all: false };
 }
 
-/// One command queue's commands.
+/// The order of one command queue's commands.
 pub struct Order {
     /// Queues are numbered from 1, in the order of their creation.
     pub id: u64,
@@ -31,8 +31,9 @@ pub struct Order {
 #[derive(Default)]
 struct Tail {
     /// The last command that precedes all later ones.
-    fence: Option<Arc<Event>>,
-    loose: Vec<Arc<Event>>,
+    barrier: Option<Arc<Event>>,
+    /// The commands that no later one depends on yet.
+    unordered: Vec<Arc<Event>>,
 }
 
 impl Default for Order {
@@ -51,34 +52,34 @@ impl Order {
     /// Adds a command, and calls `follow` with each earlier one that it depends on.
     pub(super) fn append(&self, event: &Arc<Event>, place: Place, mut follow: impl FnMut(&Event)) {
         let mut tail = self.tail.lock();
-        if let Some(fence) = &tail.fence {
-            follow(fence);
+        if let Some(barrier) = &tail.barrier {
+            follow(barrier);
         }
         if place.follows_all {
-            tail.loose.drain(..).for_each(|earlier| follow(&earlier));
+            tail.unordered.drain(..).for_each(|earlier| follow(&earlier));
         }
         if place.precedes_all {
-            tail.fence = Some(event.clone());
+            tail.barrier = Some(event.clone());
             return;
         }
-        // Pruning only when full, and then leaving as much room again, costs a constant for each command.
-        if tail.loose.len() == tail.loose.capacity() {
-            tail.loose.retain(|earlier| earlier.node().is_some());
-            let left = tail.loose.len();
-            tail.loose.shrink_to(2 * left);
-            tail.loose.reserve(left);
+        // Pruning only a full list, and then leaving it half empty, takes amortised constant time.
+        if tail.unordered.len() == tail.unordered.capacity() {
+            tail.unordered.retain(|earlier| earlier.node().is_some());
+            let left = tail.unordered.len();
+            tail.unordered.shrink_to(2 * left);
+            tail.unordered.reserve(left);
         }
-        tail.loose.push(event.clone());
+        tail.unordered.push(event.clone());
     }
 
     /// The commands that nothing in the queue depends on yet, less those that have ended.
     pub(super) fn last_commands(&self) -> smallvec::SmallVec<[Arc<Event>; 1]> {
         let tail = self.tail.lock();
-        tail.loose.iter().chain(&tail.fence).filter(|event| event.node().is_some()).cloned().collect()
+        tail.unordered.iter().chain(&tail.barrier).filter(|event| event.node().is_some()).cloned().collect()
     }
 
     /// Whether the queue would let an ordinary command start at once. It may be out of date when it returns.
     pub fn is_clear(&self) -> bool {
-        self.tail.lock().fence.as_ref().is_none_or(|fence| fence.node().is_none())
+        self.tail.lock().barrier.as_ref().is_none_or(|barrier| barrier.node().is_none())
     }
 }

@@ -1,6 +1,6 @@
 //! What an event shows to the outside. Anyone may read it; only the graph writes it, under the scheduler's lock.
 
-use super::Label;
+use super::label::Label;
 use crate::sync::Condvar;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
@@ -15,6 +15,7 @@ pub struct Event {
     status: AtomicI32,
     node: AtomicUsize,
     pub(super) is_profiled: bool,
+    /// In the order of the fields of [`Times`].
     times: [AtomicU64; 4],
     /// Notified when the status becomes final.
     pub(super) finished: Condvar,
@@ -70,7 +71,7 @@ impl Event {
         })
     }
 
-    /// A trace has a command before anyone can see it finish, so a crash just after a wait loses nothing.
+    /// Traces the command before anyone can see it finish, so that a crash just after a wait loses nothing.
     fn record(&self, status: i32) {
         let span = &self.label.span;
         match self.times_at(status) {
@@ -83,7 +84,7 @@ impl Event {
 
     pub(super) fn set_status(&self, status: i32) {
         if status <= CL_COMPLETE && !self.label.span.is_disabled() {
-            // The graph is in mid-change, and must outlive a subscriber's panic.
+            // The graph is halfway through a change, so a subscriber's panic must not unwind through it.
             let _ = catch_unwind(AssertUnwindSafe(|| self.record(status)));
         }
         self.status.store(status, Release);
@@ -111,7 +112,7 @@ impl Event {
         self.times[3].load(Relaxed) > 0
     }
 
-    /// Calibration is inexact, so a run is moved to where it could have been: after `earliest`, and by now.
+    /// Stores a run's times. The device's clock is inexactly calibrated, so they are moved to between `earliest` and now.
     pub(super) fn note_run(&self, (started, ended): (u64, u64), earliest: u64) {
         let now = clock::now();
         let moved = started.max(earliest).max(self.times[1].load(Relaxed)).min(now);

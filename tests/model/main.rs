@@ -162,7 +162,7 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
         let held = rig.add(&Order::default(), kernel(|| ()), &[&never_set]);
         let waiter = beside(&rig, move |rig| rig.wait(&held));
         let breaker = beside(&rig, |rig| {
-            rig.lane.backend.with(|device| device.is_lost = true);
+            rig.queue.backend.with(|device| device.is_lost = true);
             rig.wait(&rig.add(&Order::default(), kernel(|| ()), &[]))
         });
         let jobs = [kernel_in_portions(2, || ()), kernel(|| ()), Job::Slow(Box::new(|| Ok(()))), kernel(|| ())];
@@ -178,7 +178,8 @@ fn a_loss_at_any_moment_wakes_every_waiter_and_calls_every_callback() {
 fn what_lists_a_refused_command_never_runs_and_the_queue_goes_on() {
     check(|rig| {
         let (order, (log, ran)) = (Order::default(), mpsc::channel());
-        let breaker = beside(&rig, |rig| [true, false].map(|refuses| rig.lane.backend.with(|it| it.refuses = refuses)));
+        let breaker =
+            beside(&rig, |rig| [true, false].map(|refuses| rig.queue.backend.with(|it| it.refuses = refuses)));
         let mut chain = vec![rig.add(&order, noting(&log, 0), &[])];
         for number in 1..4 {
             chain.push(rig.add(&order, noting(&log, number), &[&chain[number as usize - 1]]));

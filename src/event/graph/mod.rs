@@ -1,16 +1,18 @@
 //! The dependency graph: which commands may start, and what follows when one ends. It has no threads and no device.
 //!
 //! - A node *ends*, and leaves the graph, only after all its dependencies have. So no edge dangles.
-//! - A node *passes* when it is taken into a batch. Dependants that follow it onto the same lane need only that.
+//! - A node *passes* when it is taken into a batch. Its dependants on the same device queue may then *follow* it:
+//!   they are submitted before it has ended, behind a barrier.
 //! - Work that goes in portions passes with its last, and is ready again after each of the others.
 //! - A command that fails shows its error at once and loses its job, but stays as a marker, to keep its place.
 //! - A change of status and the queueing of its callbacks happen in one call.
 
-mod causes;
+mod blockers;
 
-pub(super) use causes::{Cause, Holdups};
+pub(super) use blockers::{Blockers, Cause};
 
-use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
+use super::command::{BATCH_WEIGHT, Command, HostStep, Job, Portion, Step};
+use super::status::Event;
 use crate::sys::clock;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
@@ -30,7 +32,7 @@ pub(super) struct Callback {
 
 pub(super) struct Graph<W> {
     nodes: Slab<Node<W>>,
-    /// By lane.
+    /// By device queue.
     pub ready: Vec<Ready>,
     /// Callbacks in the order in which they became due, each with its status.
     pub due: VecDeque<(Callback, i32)>,
@@ -40,17 +42,17 @@ pub(super) struct Graph<W> {
     unsettled: VecDeque<usize>,
     /// How many commands were ever added.
     pub serial: u64,
-    /// The watch thread's clock.
+    /// The clock of the thread that reports stalls.
     pub tick: u64,
 }
 
-/// A lane's nodes that nothing holds back, oldest first.
+/// A device queue's nodes that nothing holds back, oldest first.
 #[derive(Default)]
 pub(super) struct Ready {
     pub device: VecDeque<usize>,
     pub quick: VecDeque<usize>,
     pub slow: VecDeque<usize>,
-    /// The error of a lane that is lost.
+    /// The error of a device queue that is lost.
     pub lost: Option<i32>,
 }
 
@@ -60,7 +62,7 @@ enum Stage {
     Held,
     /// In a list of [`Ready`].
     Ready,
-    /// With the device, a thread or, for a user event, the application. Only that one can end it.
+    /// The device, a thread or, for a user event, the application has it, and nothing else can end it.
     Taken,
     /// Has nothing to do, and ends with its last dependency.
     Idle,
@@ -69,14 +71,15 @@ enum Stage {
 struct Node<W> {
     event: Arc<Event>,
     /// `None` for a user event.
-    lane: Option<usize>,
+    queue: Option<usize>,
+    /// The id of its command queue, or 0.
     order: u64,
     serial: u64,
     /// A marker, once the job is taken or discarded.
     job: Job<W>,
     stage: Stage,
-    /// Its dependants on the same lane may follow it once it has passed.
-    leads: bool,
+    /// Its dependants on the same device queue may follow it once it has passed.
+    can_be_followed: bool,
     has_passed: bool,
     /// Dependencies that keep it from starting.
     holding: u32,
@@ -107,13 +110,13 @@ impl<W> Default for Graph<W> {
 }
 
 impl<W> Graph<W> {
-    pub fn add_command(&mut self, event: &Arc<Event>, lane: usize, command: Command<W>) {
-        let id = self.insert(event, Some(lane), command.order.id, command.job);
+    pub fn add_command(&mut self, event: &Arc<Event>, queue: usize, command: Command<W>) {
+        let id = self.insert(event, Some(queue), command.order.id, command.job);
         command.order.append(event, command.place, |earlier| self.link(earlier, id, false));
         for listed in command.wait_list {
             self.link(listed, id, true);
         }
-        if let Some(code) = self.ready[lane].lost {
+        if let Some(code) = self.ready[queue].lost {
             self.fail(id, code);
         } else if let Some(failed) = command.wait_list.iter().find(|listed| listed.has_failed()) {
             self.fail(id, passed_on(failed, failed.status()));
@@ -122,21 +125,21 @@ impl<W> Graph<W> {
         self.settle();
     }
 
-    /// Adds a node that only [`Self::conclude`] ends: a user event, or work that a thread does for a lane.
-    pub fn add_external(&mut self, event: &Arc<Event>, lane: Option<usize>) {
-        let id = self.insert(event, lane, 0, Job::Marker);
+    /// Adds a node that only [`Self::conclude`] ends: a user event, or work that a thread does for a device queue.
+    pub fn add_external(&mut self, event: &Arc<Event>, queue: Option<usize>) {
+        let id = self.insert(event, queue, 0, Job::Marker);
         self.nodes[id].stage = Stage::Taken;
     }
 
-    fn insert(&mut self, event: &Arc<Event>, lane: Option<usize>, order: u64, job: Job<W>) -> usize {
+    fn insert(&mut self, event: &Arc<Event>, queue: Option<usize>, order: u64, job: Job<W>) -> usize {
         self.serial += 1;
         let id = self.nodes.insert(Node {
             event: event.clone(),
-            lane,
+            queue,
             order,
             serial: self.serial,
             stage: Stage::Held,
-            leads: matches!(job, Job::Marker | Job::Device { ends_on_host: false, .. }),
+            can_be_followed: matches!(job, Job::Marker | Job::Device { ends_on_host: false, .. }),
             job,
             has_passed: false,
             holding: 0,
@@ -152,7 +155,8 @@ impl<W> Graph<W> {
 
     fn link(&mut self, dependency: &Event, id: usize, carries_errors: bool) {
         let Some((from, to)) = dependency.node().and_then(|from| self.nodes.get2_mut(from, id)) else { return };
-        let follows = from.leads && from.lane == to.lane && matches!(to.job, Job::Marker | Job::Device { .. });
+        let follows =
+            from.can_be_followed && from.queue == to.queue && matches!(to.job, Job::Marker | Job::Device { .. });
         from.dependants.push(Edge { to: id as u32, carries_errors, follows });
         to.open += 1;
         to.holding += u32::from(!(follows && from.has_passed));
@@ -166,11 +170,11 @@ impl<W> Graph<W> {
         }
     }
 
-    /// Takes a batch's worth of the lane's device work. Commands that follow it become ready, and may join it.
-    pub fn take_batch(&mut self, lane: usize, portion: impl Fn(&mut W) -> Option<Portion>) -> Vec<Step<W>> {
+    /// Takes a batch's worth of the device queue's device work. Commands that follow it become ready, and may join it.
+    pub fn take_batch(&mut self, queue: usize, portion: impl Fn(&mut W) -> Option<Portion>) -> Vec<Step<W>> {
         let (mut steps, mut room) = (Vec::new(), BATCH_WEIGHT);
         while room > 0
-            && let Some(id) = self.ready[lane].device.pop_front()
+            && let Some(id) = self.ready[queue].device.pop_front()
         {
             if let Job::Device { mut work, weight, .. } = self.take(id) {
                 let (node, whole) = (&self.nodes[id], Portion { weight, is_timed: false, is_last: true });
@@ -197,7 +201,7 @@ impl<W> Graph<W> {
         Some(step)
     }
 
-    /// A node that failed while it was ready gives a marker, and goes on as one.
+    /// Takes a ready node's job. A node that has failed meanwhile gives a marker, and goes on as one.
     fn take(&mut self, id: usize) -> Job<W> {
         let node = &mut self.nodes[id];
         let job = std::mem::replace(&mut node.job, Job::Marker);
@@ -211,7 +215,7 @@ impl<W> Graph<W> {
         job
     }
 
-    /// Reports that the device has come to this node, which is true only once its dependencies have ended.
+    /// Marks the node as running, provided that its dependencies have ended.
     pub fn start(&mut self, id: usize) {
         if self.nodes[id].open == 0 {
             self.advance(id, CL_RUNNING);
@@ -235,11 +239,12 @@ impl<W> Graph<W> {
     }
 
     /// Makes a taken node ready again, behind the others, with the work that a portion has left.
-    pub fn resume(&mut self, id: usize, lane: usize, work: W) {
+    pub fn resume(&mut self, id: usize, queue: usize, work: W) {
         let node = &mut self.nodes[id];
         debug_assert_eq!(node.stage, Stage::Taken);
-        (node.job, node.stage) = (Job::Device { work, weight: BATCH_WEIGHT, ends_on_host: !node.leads }, Stage::Held);
-        if let Some(code) = self.ready[lane].lost {
+        (node.job, node.stage) =
+            (Job::Device { work, weight: BATCH_WEIGHT, ends_on_host: !node.can_be_followed }, Stage::Held);
+        if let Some(code) = self.ready[queue].lost {
             self.fail(id, code);
         }
         self.unsettled.push_back(id);
@@ -251,12 +256,12 @@ impl<W> Graph<W> {
         command.node().into_iter().for_each(|id| self.fail(id, code));
     }
 
-    /// Fails all of a lane's commands that aren't taken, and all that are added later.
-    pub fn lose(&mut self, lane: usize, code: i32) {
-        let ready = std::mem::replace(&mut self.ready[lane], Ready { lost: Some(code), ..Ready::default() });
-        let mut doomed = self.select(|node| node.lane == Some(lane) && node.stage != Stage::Taken);
-        doomed.sort_by_key(|&id| self.nodes[id].serial);
-        for id in doomed {
+    /// Fails all of a device queue's commands that aren't taken, and all that are added later.
+    pub fn lose(&mut self, queue: usize, code: i32) {
+        let ready = std::mem::replace(&mut self.ready[queue], Ready { lost: Some(code), ..Ready::default() });
+        let mut failing = self.select(|node| node.queue == Some(queue) && node.stage != Stage::Taken);
+        failing.sort_by_key(|&id| self.nodes[id].serial);
+        for id in failing {
             self.fail(id, code);
         }
         for id in [ready.device, ready.quick, ready.slow].into_iter().flatten() {
@@ -265,11 +270,11 @@ impl<W> Graph<W> {
         self.settle();
     }
 
-    pub fn lane_of(&self, event: &Event) -> Option<usize> {
-        self.nodes[event.node()?].lane
+    pub fn queue_of(&self, event: &Event) -> Option<usize> {
+        self.nodes[event.node()?].queue
     }
 
-    /// A queue's unfinished commands among the first `serial` that were added to the graph.
+    /// A command queue's unfinished commands among the first `serial` that were added to the graph.
     pub fn unfinished(&self, order: u64, serial: u64) -> Vec<Arc<Event>> {
         let found = self.select(|node| node.order == order && node.serial <= serial && !node.event.is_finished());
         found.into_iter().map(|id| self.nodes[id].event.clone()).collect()
@@ -304,8 +309,8 @@ impl<W> Graph<W> {
         while let Some(id) = self.unsettled.pop_front() {
             // A node can be listed twice, and have ended since. No node is added in between.
             let Some(node) = self.nodes.get_mut(id) else { continue };
-            if let (Stage::Held, 0, Some(lane)) = (node.stage, node.holding, node.lane) {
-                let ready = &mut self.ready[lane];
+            if let (Stage::Held, 0, Some(queue)) = (node.stage, node.holding, node.queue) {
+                let ready = &mut self.ready[queue];
                 node.stage = Stage::Ready;
                 match node.job {
                     Job::Device { .. } => ready.device.push_back(id),

@@ -124,7 +124,7 @@ impl Backend for Fake {
 #[derive(Clone)]
 pub struct Rig {
     pub scheduler: Arc<Scheduler<Fake>>,
-    pub lane: Arc<DeviceQueue<Fake>>,
+    pub queue: Arc<DeviceQueue<Fake>>,
 }
 
 impl Rig {
@@ -133,7 +133,7 @@ impl Rig {
     }
 
     pub fn on(scheduler: Arc<Scheduler<Fake>>, poll_times: PollTimes) -> Self {
-        Self { lane: scheduler.add_queue(Fake { poll_times, ..Fake::default() }).unwrap(), scheduler }
+        Self { queue: scheduler.add_queue(Fake { poll_times, ..Fake::default() }).unwrap(), scheduler }
     }
 
     /// Enqueues on a queue that is in order.
@@ -144,7 +144,7 @@ impl Rig {
     pub fn add_as(&self, kind: &'static str, order: &Order, job: Job<Work>, wait_list: &[&Arc<Event>]) -> Arc<Event> {
         let wait_list: Vec<_> = wait_list.iter().copied().cloned().collect();
         let command = Command { job, order, place: Place::IN_ORDER, wait_list: &wait_list, is_profiled: false };
-        self.scheduler.enqueue(&self.lane, command, Label::of(kind))
+        self.scheduler.enqueue(&self.queue, command, Label::of(kind))
     }
 
     pub fn user_event(&self) -> Arc<Event> {

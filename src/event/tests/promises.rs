@@ -15,17 +15,17 @@ fn nothing() -> Job<super::fake::Work> {
 #[test]
 fn an_idle_device_gets_work_at_once_and_a_busy_one_gets_it_in_batches() {
     let (rig, order) = (Rig::new(), Order::default());
-    rig.lane.backend.with(|device| device.is_paused = true);
+    rig.queue.backend.with(|device| device.is_paused = true);
     let first = rig.add(&order, nothing(), &[]);
     assert_eq!(first.status(), CL_RUNNING);
     let rest: Vec<_> = (0..1001).map(|_| rig.add(&order, nothing(), &[])).collect();
-    assert_eq!(rig.lane.backend.with(|device| device.batches.clone()), [1, 1]);
+    assert_eq!(rig.queue.backend.with(|device| device.batches.clone()), [1, 1]);
     assert_eq!((rest[0].status(), rest[1].status()), (CL_SUBMITTED, CL_QUEUED));
 
-    rig.lane.backend.with(|device| device.is_paused = false);
+    rig.queue.backend.with(|device| device.is_paused = false);
     eventually(|| rest[1000].status() == CL_COMPLETE);
     let full = BATCH_WEIGHT as usize;
-    assert_eq!(rig.lane.backend.with(|device| device.batches.clone()), [1, 1, full, full, full, 1000 - 3 * full]);
+    assert_eq!(rig.queue.backend.with(|device| device.batches.clone()), [1, 1, full, full, full, 1000 - 3 * full]);
 }
 
 #[test]
@@ -37,13 +37,13 @@ fn a_marker_between_kernels_costs_no_trip_through_the_host() {
     let last = rig.add(&order, nothing(), &[]);
     rig.scheduler.set_user_status(&gate, CL_COMPLETE);
     assert_eq!(rig.wait(&last), CL_COMPLETE);
-    assert_eq!(rig.lane.backend.with(|device| device.batches.clone()), [2]);
+    assert_eq!(rig.queue.backend.with(|device| device.batches.clone()), [2]);
 }
 
 #[test]
 fn a_backlog_on_one_queue_doesnt_starve_another() {
     let (rig, busy, other) = (Rig::new(), Order::default(), Order::default());
-    rig.lane.backend.with(|device| device.is_paused = true);
+    rig.queue.backend.with(|device| device.is_paused = true);
     let ran = Arc::new(AtomicUsize::new(0));
     for _ in 0..10_000 {
         let ran = ran.clone();
@@ -51,14 +51,14 @@ fn a_backlog_on_one_queue_doesnt_starve_another() {
     }
     let (report, ran_before) = mpsc::channel();
     rig.add(&other, kernel(move || report.send(ran.load(SeqCst)).unwrap()), &[]);
-    rig.lane.backend.with(|device| device.is_paused = false);
+    rig.queue.backend.with(|device| device.is_paused = false);
     assert!(ran_before.recv().unwrap() < 10);
 }
 
 #[test]
 fn work_in_portions_goes_one_at_a_time_and_lets_other_queues_in_between() {
     let (rig, busy, other) = (Rig::new(), Order::default(), Order::default());
-    rig.lane.backend.with(|device| device.is_paused = true);
+    rig.queue.backend.with(|device| device.is_paused = true);
     let (log, order) = mpsc::channel();
     let noting = |number| {
         let log = log.clone();
@@ -68,10 +68,10 @@ fn work_in_portions_goes_one_at_a_time_and_lets_other_queues_in_between() {
     let follower = rig.add(&busy, kernel(noting(2)), &[]);
     rig.add(&other, kernel(noting(3)), &[]);
     assert_eq!((long.status(), follower.status()), (CL_RUNNING, CL_QUEUED));
-    rig.lane.backend.with(|device| device.is_paused = false);
+    rig.queue.backend.with(|device| device.is_paused = false);
     assert_eq!(rig.wait(&follower), CL_COMPLETE);
     assert_eq!(order.try_iter().collect::<Vec<_>>(), [3, 1, 2]);
-    assert_eq!(rig.lane.backend.with(|device| device.batches.clone()), [1; 6]);
+    assert_eq!(rig.queue.backend.with(|device| device.batches.clone()), [1; 6]);
 }
 
 #[test]
@@ -104,12 +104,12 @@ fn a_refused_batch_fails_what_lists_it_and_the_queue_goes_on() {
     let refused = rig.add(&order, kernel(|| panic!("it ran")), &[&gate]);
     let listing = rig.add(&order, kernel(|| panic!("it ran")), &[&refused, &later_gate]);
     let following = rig.add(&order, nothing(), &[]);
-    rig.lane.backend.with(|device| device.refuses = true);
+    rig.queue.backend.with(|device| device.refuses = true);
     rig.scheduler.set_user_status(&gate, CL_COMPLETE);
     assert_eq!((rig.wait(&refused), rig.wait(&listing)), (CL_OUT_OF_RESOURCES, DEPENDENCY_FAILED));
-    assert_eq!(rig.lane.backend.with(|device| device.reports.clone()), ["refused"]);
+    assert_eq!(rig.queue.backend.with(|device| device.reports.clone()), ["refused"]);
 
-    rig.lane.backend.with(|device| device.refuses = false);
+    rig.queue.backend.with(|device| device.refuses = false);
     rig.scheduler.set_user_status(&later_gate, CL_COMPLETE);
     assert_eq!(rig.wait(&following), CL_COMPLETE);
 }
@@ -138,7 +138,7 @@ fn a_slow_host_step_delays_neither_its_enqueue_nor_the_device() {
 fn device_loss_fails_all_its_commands_and_none_of_another_devices() {
     let (rig, order, held_order) = (Rig::new(), Order::default(), Order::default());
     let other = Rig::on(rig.scheduler.clone(), PollTimes::default());
-    rig.lane.backend.with(|device| device.is_paused = true);
+    rig.queue.backend.with(|device| device.is_paused = true);
     let never_set = rig.user_event();
     let mut doomed: Vec<_> = (0..10).map(|_| rig.add(&order, nothing(), &[])).collect();
     doomed.push(rig.add(&order, Job::Quick(Box::new(|| panic!("it ran"))), &[]));
@@ -153,14 +153,14 @@ fn device_loss_fails_all_its_commands_and_none_of_another_devices() {
 
     std::thread::scope(|scope| {
         let waiter = scope.spawn(|| rig.wait(&doomed[5]));
-        rig.lane.backend.with(|device| device.is_lost = true);
+        rig.queue.backend.with(|device| device.is_lost = true);
         assert_eq!(waiter.join().unwrap(), CL_OUT_OF_RESOURCES);
     });
     rig.scheduler.finish(&held_order).unwrap();
     assert_eq!(statuses.iter().collect::<Vec<_>>(), [CL_OUT_OF_RESOURCES; 12]);
     assert_eq!(rig.add(&Order::default(), nothing(), &[]).status(), CL_OUT_OF_RESOURCES);
     assert_eq!(other.wait(&following), CL_COMPLETE);
-    eventually(|| rig.lane.backend.with(|device| device.reports == ["lost"]));
+    eventually(|| rig.queue.backend.with(|device| device.reports == ["lost"]));
     // Its threads have ended.
-    eventually(|| Arc::strong_count(&rig.lane) == 1);
+    eventually(|| Arc::strong_count(&rig.queue) == 1);
 }

@@ -1,4 +1,4 @@
-//! Random programs on two lanes, checked against a model of the promises.
+//! Random programs on two device queues, checked against a model of the promises.
 
 use super::fake::{Action, Rig, Work, eventually};
 use crate::event::{Command, Event, Job, Label, Order, Place, PollTimes};
@@ -95,7 +95,7 @@ impl Program {
         };
         let wait_list: Vec<_> = listed.iter().map(|&item| self.items[item].event.clone()).collect();
         let command = Command { job, order: &queue.order, place, wait_list: &wait_list, is_profiled: true };
-        let event = rig.scheduler.enqueue(&rig.lane, command, Label::of("command"));
+        let event = rig.scheduler.enqueue(&rig.queue, command, Label::of("command"));
 
         let fails = listed.iter().any(|&item| self.items[item].fails);
         let mut dependencies = listed;

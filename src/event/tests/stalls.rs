@@ -37,13 +37,13 @@ fn a_report_follows_a_long_chain_to_its_user_event_once_for_all_waiters() {
 #[test]
 fn a_report_names_another_queues_command_that_occupies_the_device() {
     let (rig, reports) = watched();
-    rig.lane.backend.with(|device| device.is_paused = true);
+    rig.queue.backend.with(|device| device.is_paused = true);
     rig.add_as("spinner", &Order::default(), kernel(|| ()), &[]);
     let behind = rig.add_as("victim", &Order::default(), kernel(|| ()), &[]);
     std::thread::scope(|scope| {
         scope.spawn(|| rig.wait(&behind));
         let report = reports.recv().unwrap();
-        rig.lane.backend.with(|device| device.is_paused = false);
+        rig.queue.backend.with(|device| device.is_paused = false);
         assert!(report.ends_with("for victim,\n  which hasn't ended\n  the device is running spinner"), "{report}");
     });
 }

@@ -3,12 +3,13 @@
 //! It counts time in its own ticks, so a process that was stopped or suspended gets no report on waking. It ticks
 //! only while there is something to watch, and copies the graph only at a tick at which some wait is due.
 
-use super::graph::{Cause, Holdups};
-use super::scheduler::State;
-use super::{Backend, Event, Scheduler};
+use super::Scheduler;
+use super::state::State;
+use super::watch::{RunningCallback, Wait};
+use crate::event::backend::Backend;
+use crate::event::graph::{Blockers, Cause};
+use crate::event::status::Event;
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
-use slab::Slab;
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,56 +24,29 @@ pub struct StallAlarm {
     pub report: Box<dyn Fn(&str) + Send + Sync>,
 }
 
-#[derive(Default)]
-pub(super) struct Watch {
-    waits: Slab<Wait>,
-    callbacks: Slab<RunningCallback>,
-    /// The causes that have been reported. A kernel that takes a minute at every launch is named once.
-    told: HashSet<String>,
-    is_asleep: bool,
-}
-
-struct Wait {
-    call: &'static str,
-    event: Arc<Event>,
-    /// The tick at which it will have stalled unless something has moved. `None` once that has happened.
-    deadline: Option<u64>,
-}
-
-impl Wait {
-    fn is_due(&self, now: u64) -> bool {
-        self.deadline.is_some_and(|deadline| deadline <= now)
-    }
-}
-
-struct RunningCallback {
-    /// The event and the status that it was called for.
-    subject: Option<(Arc<Event>, i32)>,
-    started: u64,
-    /// It isn't waiting in an OpenCL call, so later callbacks wait for it.
-    is_on_duty: bool,
-    is_told: bool,
-}
-
-impl<D: Backend> Scheduler<D> {
-    /// Gives a key for [`Watch::end_wait`].
-    pub(super) fn watch_wait(&self, state: &mut State<D>, call: &'static str, event: &Arc<Event>) -> usize {
+impl<B: Backend> Scheduler<B> {
+    /// Gives a key for `Watch::end_wait`.
+    pub(super) fn watch_wait(&self, state: &mut State<B>, call: &'static str, event: &Arc<Event>) -> usize {
         self.wake_watch(state);
         let deadline = Some(state.graph.tick + TICKS + 1);
         state.watch.waits.insert(Wait { call, event: event.clone(), deadline })
     }
 
-    /// Gives a key for [`Watch::end_callback`].
-    pub(super) fn watch_callback(&self, state: &mut State<D>, subject: Option<(Arc<Event>, i32)>) -> usize {
+    /// Gives a key for `Watch::end_callback`.
+    pub(super) fn watch_callback(&self, state: &mut State<B>, subject: Option<(Arc<Event>, i32)>) -> usize {
         self.wake_watch(state);
         let started = state.graph.tick;
-        state.watch.callbacks.insert(RunningCallback { subject, started, is_on_duty: true, is_told: false })
+        state.watch.callbacks.insert(RunningCallback { subject, started, is_active: true, is_reported: false })
     }
 
-    fn wake_watch(&self, state: &mut State<D>) {
+    fn wake_watch(&self, state: &mut State<B>) {
         if std::mem::take(&mut state.watch.is_asleep) {
             self.watch_wakes.notify_one();
         }
+    }
+
+    pub(super) fn blockers(&self) -> Blockers {
+        Blockers::find(|read| read(&self.state.lock().graph))
     }
 
     /// The watch thread.
@@ -92,71 +66,53 @@ impl<D: Backend> Scheduler<D> {
         let (due, seconds) = (self.state.lock().tick(), limit.as_secs_f64());
         let mut reports = Vec::new();
         if !due.is_empty() {
-            let holdups = self.holdups();
-            reports.extend(due.into_iter().filter_map(|key| self.state.lock().examine(key, &holdups, seconds)));
+            let blockers = self.blockers();
+            reports.extend(due.into_iter().filter_map(|key| self.state.lock().examine(key, &blockers, seconds)));
         }
         reports.extend(self.state.lock().examine_callbacks(seconds));
         reports
     }
 }
 
-impl Watch {
-    pub fn end_wait(&mut self, key: usize) {
-        self.waits.remove(key);
-    }
-
-    pub fn end_callback(&mut self, key: usize) {
-        self.callbacks.remove(key);
-    }
-
-    pub fn relieve_callback(&mut self) {
-        self.callbacks.iter_mut().for_each(|(_, callback)| callback.is_on_duty = false);
-    }
-
-    fn has_work(&self) -> bool {
-        self.waits.iter().any(|(_, wait)| wait.deadline.is_some())
-            || self.callbacks.iter().any(|(_, callback)| callback.is_on_duty && !callback.is_told)
-    }
-}
-
-impl<D: Backend> State<D> {
+impl<B: Backend> State<B> {
     /// Gives the keys of the waits that are due.
     fn tick(&mut self) -> Vec<usize> {
         self.graph.tick += 1;
         self.watch.waits.iter().filter(|(_, wait)| wait.is_due(self.graph.tick)).map(|(key, _)| key).collect()
     }
 
-    /// The host may be waiting for a later callback by its own means, which we can't see.
+    /// Reports a callback that holds up later ones. The host may be waiting for those by means that we can't see.
     fn examine_callbacks(&mut self, seconds: f64) -> Option<String> {
         let (now, has_followers) = (self.graph.tick, !self.graph.due.is_empty() && !self.is_paused);
-        let is_new_blocker = |it: &RunningCallback| it.is_on_duty && !it.is_told && it.started + TICKS < now;
+        let is_new_blocker = |it: &RunningCallback| it.is_active && !it.is_reported && it.started + TICKS < now;
         (has_followers && self.watch.callbacks.iter().any(|(_, callback)| is_new_blocker(callback)))
             .then(|| format!("callbacks have made no progress for {seconds} s:{}", self.stuck_callbacks()))
     }
 
-    fn examine(&mut self, key: usize, holdups: &Holdups, seconds: f64) -> Option<String> {
+    fn examine(&mut self, key: usize, blockers: &Blockers, seconds: f64) -> Option<String> {
         // The wait may have ended since the tick, and another may have its key.
         let now = self.graph.tick;
         let wait = self.watch.waits.get_mut(key).filter(|wait| wait.is_due(now))?;
         wait.deadline = None;
-        let holdup = holdups.of(self.graph.key_of(&wait.event)?)?;
-        let causes: Vec<_> = holdup.routes.iter().filter_map(|route| self.graph.cause(route)).collect();
-        let moved = if causes.len() < holdup.routes.len().max(1) { now } else { holdup.moved };
+        let blocker = blockers.of(self.graph.key_of(&wait.event)?)?;
+        let causes: Vec<_> = blocker.routes.iter().filter_map(|route| self.graph.cause(route)).collect();
+        let moved = if causes.len() < blocker.routes.len().max(1) { now } else { blocker.moved };
         if moved + TICKS >= now {
             wait.deadline = Some(moved + TICKS + 1);
             return None;
         }
         let (mut report, event) = (format!("{} has made no progress for {seconds} s:", wait.call), wait.event.clone());
         let mut is_news = false;
-        for cause @ Cause { root, lane, .. } in &causes {
-            let lane = lane.filter(|_| !root.label.is_hidden);
-            is_news |= self.watch.told.insert(lane.map_or_else(|| root.to_string(), |lane| self.running(lane, root)));
+        for cause @ Cause { root, queue, .. } in &causes {
+            let queue = queue.filter(|_| !root.label.is_hidden);
+            is_news |=
+                self.watch.reported.insert(queue.map_or_else(|| root.to_string(), |queue| self.running(queue, root)));
             report += &self.explain(&event, cause);
         }
         is_news.then(|| report + &self.stuck_callbacks())
     }
 
-    fn explain(&self, event: &Event, Cause { root, steps, next, lane, has_started }: &Cause) -> String {
+    fn explain(&self, event: &Event, Cause { root, steps, next, queue, has_started }: &Cause) -> String {
         let mut text = format!("\n  it waits for {event}");
         match steps {
             0 => {}
@@ -164,19 +120,19 @@ impl<D: Backend> State<D> {
             2 => text += &format!(",\n  which waits for {next},\n  which waits for {root}"),
             _ => text += &format!(",\n  which waits, through {} commands, for {root}", steps - 1),
         }
-        let Some(lane) = *lane else { return text + ",\n  which nobody has set" };
+        let Some(queue) = *queue else { return text + ",\n  which nobody has set" };
         text += if *has_started { ",\n  which hasn't ended" } else { ",\n  which hasn't had its turn" };
-        match self.lanes[lane].running_steps().next() {
-            Some(_) => format!("{text}\n  the device is running {}", self.running(lane, event)),
+        match self.queues[queue].running_steps().next() {
+            Some(_) => format!("{text}\n  the device is running {}", self.running(queue, event)),
             None => text,
         }
     }
 
-    /// The commands of the batch that the device is in, which can't be told apart before it ends. Where there is
-    /// none, a host step is running.
-    fn running(&self, lane: usize, host_step: &Event) -> String {
+    /// Names all the commands of the running batch, since they can't be told apart before it ends. Where there is
+    /// no such batch, it names the host step.
+    fn running(&self, queue: usize, host_step: &Event) -> String {
         let mut names: Vec<String> = Vec::new();
-        for name in self.lanes[lane].running_steps().map(|node| self.graph.event(node).label.to_string()) {
+        for name in self.queues[queue].running_steps().map(|node| self.graph.event(node).label.to_string()) {
             if !names.contains(&name) {
                 names.push(name);
             }
@@ -188,17 +144,17 @@ impl<D: Backend> State<D> {
         }
     }
 
-    /// A line for each callback that has run for over half the limit, since it may have begun after the wait.
+    /// A line for each callback that has run for long. Half the limit is enough, as it may have begun after the wait.
     fn stuck_callbacks(&mut self) -> String {
         let (now, followers) = (self.graph.tick, self.graph.due.len());
         let stuck = self.watch.callbacks.iter_mut().map(|(_, it)| it).filter(|it| it.started + TICKS / 2 < now);
         let line = |callback: &mut RunningCallback| {
-            callback.is_told = true;
+            callback.is_reported = true;
             let name = match &callback.subject {
                 Some((event, status)) => format!("the {} callback of {event}", status_name(*status)),
                 None => "a destructor callback or a context's error callback".into(),
             };
-            match (callback.is_on_duty, followers) {
+            match (callback.is_active, followers) {
                 (false, _) => format!("\n  {name} hasn't returned; it has blocked in an OpenCL call"),
                 (true, 0) => format!("\n  {name} hasn't returned"),
                 (true, _) => format!("\n  {name} hasn't returned, and later callbacks ({followers}) wait for it"),

@@ -4,7 +4,7 @@
 //! changes in between. Nodes that are added meanwhile are left out, and those that end may be.
 
 use super::{Graph, Stage};
-use crate::event::{Backend, Event, Scheduler};
+use crate::event::status::Event;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ const PART: usize = 1024;
 /// The most causes that are kept for a node.
 const NEAREST: usize = 4;
 
-/// Names a node, though its place in the graph is reused. A node's dependencies have lower keys.
+/// Identifies a node even after its place in the graph is reused. A node's dependencies have lower keys.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::event) struct Key {
     serial: u64,
@@ -21,14 +21,14 @@ pub(in crate::event) struct Key {
 }
 
 /// What holds up each node that was copied, in the order of their keys.
-pub(in crate::event) struct Holdups(Vec<(Key, Holdup)>);
+pub(in crate::event) struct Blockers(Vec<(Key, Blocker)>);
 
-pub(in crate::event) struct Holdup {
+pub(in crate::event) struct Blocker {
     /// The last tick at which the node, or anything that it depends on, moved.
     pub moved: u64,
     /// It depends on a user event, or is one.
     pub needs_application: bool,
-    /// The nearest first. There is none if its dependencies ended during the copying.
+    /// The routes to its causes, the shortest first. There is none if its dependencies ended during the copying.
     pub routes: SmallVec<[Route; 1]>,
 }
 
@@ -48,18 +48,19 @@ pub(in crate::event) struct Cause {
     pub steps: usize,
     pub next: Arc<Event>,
     /// `None` for a user event.
-    pub lane: Option<usize>,
+    pub queue: Option<usize>,
     pub has_started: bool,
 }
 
 #[derive(Default)]
 struct Part {
-    nodes: Vec<(Key, Holdup)>,
+    nodes: Vec<(Key, Blocker)>,
     /// From a dependency to its dependant.
     edges: Vec<(Key, Key)>,
 }
 
 /// How far the copying has come.
+#[derive(Default)]
 struct Cursor {
     id: usize,
     /// The first of that node's edges that hasn't been copied.
@@ -69,44 +70,39 @@ struct Cursor {
     newest: u64,
 }
 
-impl<D: Backend> Scheduler<D> {
-    /// Takes about linear time, and holds the lock only for moments.
-    pub(in crate::event) fn holdups(&self) -> Holdups {
-        let (mut cursor, mut whole, mut part) = (self.state.lock().graph.cursor(), Part::default(), Part::default());
+impl Blockers {
+    /// Takes about linear time. Each call of `with_graph` locks the graph for a moment, and runs a closure on it.
+    pub fn find<W>(with_graph: impl Fn(&mut dyn FnMut(&Graph<W>))) -> Self {
+        let (mut cursor, mut part, mut nodes, mut edges) = (Cursor::default(), Part::default(), Vec::new(), Vec::new());
+        with_graph(&mut |graph| (cursor.end, cursor.newest) = (graph.nodes.capacity(), graph.serial));
         while cursor.id < cursor.end {
-            self.state.lock().graph.copy_part(&mut cursor, &mut part);
-            whole.nodes.append(&mut part.nodes);
-            whole.edges.append(&mut part.edges);
+            with_graph(&mut |graph| graph.copy_part(&mut cursor, &mut part));
+            nodes.append(&mut part.nodes);
+            edges.append(&mut part.edges);
         }
-        Holdups::new(whole)
-    }
-}
-
-impl Holdups {
-    fn new(Part { mut nodes, mut edges }: Part) -> Self {
         nodes.sort_unstable_by_key(|&(key, _)| key);
-        // In this order a node has heard from all its dependencies before its dependants hear from it.
+        // In this order a node has inherited from all its dependencies before its dependants inherit from it.
         edges.sort_unstable();
-        let mut holdups = Self(nodes);
+        let mut blockers = Self(nodes);
         for (from, to) in edges {
-            if let Some((source, target)) = holdups.index_of(from).zip(holdups.index_of(to)) {
-                let (earlier, later) = holdups.0.split_at_mut(target);
+            if let Some((source, target)) = blockers.index_of(from).zip(blockers.index_of(to)) {
+                let (earlier, later) = blockers.0.split_at_mut(target);
                 later[0].1.inherit(from, &earlier[source].1);
             }
         }
-        holdups
+        blockers
     }
 
     fn index_of(&self, key: Key) -> Option<usize> {
         self.0.binary_search_by_key(&key, |&(key, _)| key).ok()
     }
 
-    pub fn of(&self, key: Key) -> Option<&Holdup> {
+    pub fn of(&self, key: Key) -> Option<&Blocker> {
         Some(&self.0[self.index_of(key)?].1)
     }
 }
 
-impl Holdup {
+impl Blocker {
     fn inherit(&mut self, next: Key, dependency: &Self) {
         self.moved = self.moved.max(dependency.moved);
         self.needs_application |= dependency.needs_application;
@@ -123,10 +119,6 @@ impl Holdup {
 }
 
 impl<W> Graph<W> {
-    fn cursor(&self) -> Cursor {
-        Cursor { id: 0, edge: 0, end: self.nodes.capacity(), newest: self.serial }
-    }
-
     fn copy_part(&self, cursor: &mut Cursor, part: &mut Part) {
         for _ in 0..PART {
             let Some(node) = self.nodes.get(cursor.id).filter(|node| node.serial <= cursor.newest) else {
@@ -141,7 +133,7 @@ impl<W> Graph<W> {
                 cursor.edge += 1;
             } else {
                 let routes = (node.open == 0).then_some(Route { steps: 0, root: key, next: key }).into_iter().collect();
-                part.nodes.push((key, Holdup { moved: node.moved, needs_application: node.lane.is_none(), routes }));
+                part.nodes.push((key, Blocker { moved: node.moved, needs_application: node.queue.is_none(), routes }));
                 (cursor.id, cursor.edge) = (cursor.id + 1, 0);
             }
         }
@@ -161,7 +153,7 @@ impl<W> Graph<W> {
         let node = |key: Key| self.nodes.get(key.id).filter(|node| node.serial == key.serial);
         let (root, next) = (node(route.root)?, node(route.next)?.event.clone());
         let has_started = root.stage == Stage::Taken;
-        Some(Cause { root: root.event.clone(), steps: route.steps, next, lane: root.lane, has_started })
+        Some(Cause { root: root.event.clone(), steps: route.steps, next, queue: root.queue, has_started })
     }
 
     pub fn event(&self, id: usize) -> &Event {

@@ -1,21 +1,16 @@
 //! Waiting for events. A waiter does the work that it waits for where it can, polls briefly, and then sleeps.
 
-use super::scheduler::MAX_FLIGHTS;
+use super::drive::MAX_IN_FLIGHT;
 use super::threads::poll_until;
-use super::{Backend, Event, Order, Scheduler, callbacks};
+use super::{Scheduler, callbacks};
 use crate::error::Result;
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, thread_local};
-use std::cell::Cell;
+use crate::event::backend::Backend;
+use crate::event::order::Order;
+use crate::event::status::Event;
+use crate::sync::Instant;
 use std::sync::Arc;
 
-thread_local!(static IS_POLLING: Cell<bool> = const { Cell::new(false) });
-
-pub(super) fn is_polling() -> bool {
-    IS_POLLING.get()
-}
-
-impl<D: Backend> Scheduler<D> {
+impl<B: Backend> Scheduler<B> {
     /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
     /// It fails only in a callback, when the process is out of threads.
     pub fn wait(self: &Arc<Self>, call: &'static str, events: &[Arc<Event>]) -> Result<()> {
@@ -27,13 +22,13 @@ impl<D: Backend> Scheduler<D> {
         unfinished.try_for_each(|event| self.wait_for(call, event, began))
     }
 
-    /// As [`Self::wait`], but the command has finished even after an error: it has failed, and will never run. So it
-    /// can't touch the memory of a caller that has moved on.
+    /// As [`Self::wait`], but if the wait fails, so does the command, without running. It therefore can't touch the
+    /// memory of a caller that has returned.
     pub fn wait_or_cancel(self: &Arc<Self>, call: &'static str, command: &Arc<Event>) -> Result<()> {
         while let Err(error) = self.wait(call, std::slice::from_ref(command)) {
             let mut state = self.state.lock();
             state.graph.cancel(command, error.code);
-            self.drive(state, MAX_FLIGHTS);
+            self.drive(state, MAX_IN_FLIGHT);
             if command.has_failed() {
                 return Err(error);
             }
@@ -59,32 +54,27 @@ impl<D: Backend> Scheduler<D> {
     fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) -> Result<()> {
         self.resume_if_exiting();
         let mut state = self.state.lock();
-        let lane = state.graph.lane_of(event).and_then(|lane| state.lanes[lane].lane.clone());
-        if let Some(lane) = lane {
-            let next = state.graph.ready[lane.index].slow.front().copied();
+        let queue = state.graph.queue_of(event).and_then(|queue| state.queues[queue].queue.clone());
+        if let Some(queue) = queue {
+            let next = state.graph.ready[queue.index].slow.front().copied();
             if let Some(node) = next.filter(|_| next == event.node() && !state.is_paused) {
-                state.graph.ready[lane.index].slow.pop_front();
+                state.graph.ready[queue.index].slow.pop_front();
                 let watched = self.watch_wait(&mut state, call, event);
-                self.run_host_step(&mut state, lane.index, node);
+                self.run_host_step(&mut state, queue.index, node);
                 state.watch.end_wait(watched);
             }
-            self.drive(state, MAX_FLIGHTS);
-            let poll_times = if callbacks::is_on_duty() { lane.poll_times.background } else { lane.poll_times.waiter };
-            let is_finished = || event.is_finished() || (self.poll(&lane) && event.is_finished());
-            IS_POLLING.set(true);
-            lane.pollers.fetch_add(1, Relaxed);
-            let has_finished = poll_until(began + poll_times, is_finished);
-            lane.pollers.fetch_sub(1, Relaxed);
-            IS_POLLING.set(false);
-            if has_finished {
+            self.drive(state, MAX_IN_FLIGHT);
+            let poll_time = if callbacks::is_active() { queue.poll_times.background } else { queue.poll_times.waiter };
+            let is_finished = || event.is_finished() || (self.poll(&queue) && event.is_finished());
+            if queue.as_poller(|| poll_until(began + poll_time, is_finished)) {
                 return Ok(());
             }
             state = self.state.lock();
         }
         let watched = self.watch_wait(&mut state, call, event);
-        let relief = self.relieve(&mut state, event, began);
-        event.finished.wait_while(&mut state, |_| relief.is_ok() && !event.is_finished());
+        let handover = self.hand_over_callbacks(&mut state, event, began);
+        event.finished.wait_while(&mut state, |_| handover.is_ok() && !event.is_finished());
         state.watch.end_wait(watched);
-        relief
+        handover
     }
 }

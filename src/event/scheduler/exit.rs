@@ -1,12 +1,13 @@
-//! Standing still while the process exits.
+//! Pauses the scheduler while the process exits.
 //!
-//! Exit handlers take apart the Vulkan driver and the application under our threads' feet. So nothing new starts
+//! Exit handlers take the Vulkan driver and the application apart while our threads still run. So nothing new starts
 //! once exit has begun. A later handler may still need its commands, and so the pause ends when the exiting thread
-//! waits for one, or when the process has outlived it.
+//! waits for one, or when the process is still there after a while.
 
-use super::scheduler::MAX_FLIGHTS;
+use super::Scheduler;
+use super::drive::MAX_IN_FLIGHT;
 use super::threads::spawn;
-use super::{Backend, Scheduler};
+use crate::event::backend::Backend;
 use crate::sync::{Instant, MutexGuard, sleep, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;
@@ -14,11 +15,12 @@ use std::time::Duration;
 
 /// A kernel that runs longer than this is left running.
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
+/// How long after that the work that is held back starts.
 const PAUSE: Duration = Duration::from_secs(1);
 
 thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
 
-impl<D: Backend> Scheduler<D> {
+impl<B: Backend> Scheduler<B> {
     /// Lets running work end, and holds back the rest for a while. Nothing is torn down.
     /// Tells whether all of it did end.
     pub fn pause_for_exit(self: &Arc<Self>) -> bool {
@@ -32,9 +34,9 @@ impl<D: Backend> Scheduler<D> {
         if spawn("vulcl-exit", move || scheduler.resume_later()).is_err() {
             let mut state = self.state.lock();
             state.lacks_exit_thread = true;
-            match state.lanes.iter().find_map(|lane| lane.lane.clone()) {
-                Some(lane) => {
-                    lane.has_chores.notify_one();
+            match state.queues.iter().find_map(|queue| queue.queue.clone()) {
+                Some(queue) => {
+                    queue.needs_worker.notify_one();
                 }
                 None => MutexGuard::unlocked(&mut state, || self.resume()),
             }
@@ -56,6 +58,6 @@ impl<D: Backend> Scheduler<D> {
     fn resume(&self) {
         let mut state = self.state.lock();
         state.is_paused = false;
-        self.drive(state, MAX_FLIGHTS);
+        self.drive(state, MAX_IN_FLIGHT);
     }
 }
