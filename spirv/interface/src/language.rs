@@ -1,6 +1,5 @@
 //! OpenCL C's optional features, and what the compiler must know of a device to give them.
 
-use crate::Target;
 use serde::{Deserialize, Serialize};
 
 /// A device with this has generic pointers, program-scope variables and all of C11's atomics. The fields add to that.
@@ -75,20 +74,5 @@ impl Dialect {
     /// clang enables every extension unless told.
     pub fn clang_flag(&self) -> String {
         self.enabled.iter().fold("-Xclang=-cl-ext=-all".into(), |flag: String, name| flag + ",+" + name)
-    }
-}
-
-impl Target {
-    pub fn subgroups(&self) -> Option<Subgroups> {
-        self.language?.subgroups
-    }
-
-    pub fn has_read_write_images(&self) -> bool {
-        self.images && self.language.is_some_and(|language| language.read_write_images)
-    }
-
-    /// Atomic sums, minima and maxima of doubles.
-    pub fn has_double_atomics(&self) -> bool {
-        self.language.is_some() && self.int64_atomics && self.doubles().is_some()
     }
 }

@@ -4,7 +4,7 @@
 //! stand in for.
 
 use crate::guard::Guards;
-use crate::{Dialect, Language, Miscompiles};
+use crate::{Dialect, Language, Miscompiles, Subgroups};
 use rspirv::spirv::{Capability, ExecutionMode};
 use serde::{Deserialize, Serialize};
 
@@ -111,5 +111,18 @@ impl Target {
             ..FloatTraits::default()
         };
         self.float64.or(self.software_float64.then_some(exact))
+    }
+
+    pub fn subgroups(&self) -> Option<Subgroups> {
+        self.language?.subgroups
+    }
+
+    pub fn has_read_write_images(&self) -> bool {
+        self.images && self.language.is_some_and(|language| language.read_write_images)
+    }
+
+    /// Atomic sums, minima and maxima of doubles.
+    pub fn has_double_atomics(&self) -> bool {
+        self.language.is_some() && self.int64_atomics && self.doubles().is_some()
     }
 }
