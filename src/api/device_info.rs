@@ -14,11 +14,11 @@ use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use opencl_sys::*;
 use std::ffi::c_void;
 
-/// Arguments past the push constants go to memory, so this is a promise and not a limit.
+/// Arguments that don't fit the push constants go to memory, so a kernel may in fact have more than this.
 const PARAMETER_BYTES: usize = 4096;
-/// Where buffers are bound: one for results, and six for what the driver may bind of its own.
+/// The bindings that `constant` arguments can't have: one for the kernel's results, and six for the driver's buffers.
 const RESERVED_BINDINGS: u32 = 7;
-/// A sampler is only a word among the arguments.
+/// A sampler is passed as an integer argument, so the device doesn't limit their number.
 const SAMPLERS: u32 = 32;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
 

@@ -116,7 +116,7 @@ fn described(image_type: cl_mem_object_type, size: [usize; 3], pitches: [usize; 
     }
 }
 
-/// OpenCL 1.1 has no descriptor to blame.
+/// OpenCL 1.1's calls take no descriptor, so they report a bad one as a bad size.
 fn as_size_error(error: Error) -> Error {
     if error.code == CL_INVALID_IMAGE_DESCRIPTOR { Error { code: CL_INVALID_IMAGE_SIZE, ..error } } else { error }
 }

@@ -75,7 +75,7 @@ entry!(
         count: *mut cl_uint,
     ) -> Result<()> {
         let program = Program::from_raw(program)?;
-        // The attachment keeps builds away, so that all the kernels come from the executable that named them.
+        // An attached program can't be built again, so all the kernels come from the executable that listed them.
         let _attachment = (!kernels.is_null()).then(|| program.attach()).transpose()?;
         let names = program.kernel_names()?;
         if kernels.is_null() {
@@ -248,7 +248,7 @@ entry!(
             }
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (limits.subgroup_size as usize).into(),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(code).into(),
-            // The registers are the Vulkan driver's to spill.
+            // Only the Vulkan driver knows how many registers it spills to private memory.
             CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target().subgroups().is_some() => 0u64.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(code.signature().private_bytes).into(),
             _ => return Err(unknown_query(name)),

@@ -85,7 +85,7 @@ entry!(
                 Some(&length) => unsafe { slice(string.cast(), length) },
             };
             crate::sys::headroom::ensure_for_copies(bytes.len(), 1)?;
-            // Programs often count the terminator.
+            // Applications often count the terminating zero in a source's length.
             Ok(bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)].to_vec())
         });
         Ok(Program::from_source(context, strings.collect::<Result<_>>()?).hand_out())

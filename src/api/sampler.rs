@@ -1,4 +1,4 @@
-//! Samplers. One is only three settings, which a kernel gets as a word.
+//! Samplers. A sampler is three settings, which a kernel gets packed into one integer.
 
 use super::ffi::entry::entry;
 use super::ffi::info::{Info, unknown_query};

@@ -18,7 +18,7 @@ const HEAP_RESERVE_BYTES: usize = 4 << 20;
 /// `malloc` serves this much from its heap.
 const HEAP_PIECE_BYTES: usize = 32 << 10;
 
-/// With this much room, a thread looks again only after [`LONG_INTERVAL`] calls.
+/// With this much room, a thread checks again only after [`LONG_INTERVAL`] calls.
 const AMPLE_BYTES: usize = 64 << 20;
 const LONG_INTERVAL: usize = 1024;
 const SHORT_INTERVAL: usize = 32;
@@ -35,7 +35,7 @@ pub fn ensure(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// As [`ensure`] for one mapping of our own. Looking takes longer than mapping, so only some small ones are checked.
+/// As [`ensure`] for one mapping of our own. Checking takes longer than mapping, so only some small ones are checked.
 pub fn ensure_for_mapping(bytes: usize) -> Result<()> {
     thread_local!(static UNCHECKED: Cell<usize> = const { Cell::new(0) });
     if UNCHECKED.get() == 0 || bytes > 64 * page_size() {
@@ -79,7 +79,7 @@ pub fn ensure_for_object(growth: fn() -> usize) -> Result<()> {
     })
 }
 
-/// For how many calls there is room.
+/// How many calls can be made before the next check.
 #[cold]
 fn interval(growth: usize) -> Result<usize> {
     match try_mapping(AMPLE_BYTES + growth, 1) {
@@ -88,7 +88,7 @@ fn interval(growth: usize) -> Result<usize> {
     }
 }
 
-/// The bytes that a table which doubles may ask for before the next look.
+/// The bytes that a table which doubles may ask for before the next check.
 pub fn growth(len: usize, item_bytes: usize) -> usize {
     let soon = (len + 2 * LONG_INTERVAL).next_power_of_two();
     if soon > len.next_power_of_two() || len.is_power_of_two() { soon * item_bytes } else { 0 }

@@ -1,6 +1,6 @@
-//! Spells records of the Chrome trace format. Each is on the path of a launch, so none goes through `fmt`.
+//! Formats records of the Chrome trace format. Each is on the path of a launch, so none goes through `fmt`.
 
-/// A thread's id, or a number above any for a queue.
+/// A row of the trace: a thread's id, or for a queue a number above any thread's id.
 pub type Track = u32;
 
 /// A moment on a track. An arrow from or to it joins the slice that is open then.
@@ -14,7 +14,7 @@ pub struct Point {
 /// Records that have yet to be stored, each after a comma.
 pub struct Records {
     pub bytes: Vec<u8>,
-    /// What stands between the phase of a record and its track.
+    /// The JSON with the process's id, which every record has between its phase and its track.
     process: String,
     arrows: u64,
 }

@@ -22,9 +22,9 @@ pub struct TraceFile {
     file: Option<Arc<LockedFile>>,
     /// The offset of the closing bracket.
     end: u64,
-    /// It holds the closing bracket.
+    /// The mapped chunk, which holds the closing bracket.
     chunk: Option<Chunk>,
-    /// Getting pages takes as long as spelling what goes on them, so a thread makes the next chunk meanwhile.
+    /// Getting a chunk's pages takes as long as filling them with records, so a thread makes the next chunk meanwhile.
     next: Option<JoinHandle<io::Result<Chunk>>>,
 }
 
@@ -80,7 +80,7 @@ impl TraceFile {
         if let Some(room) = room {
             room[records.len()..].copy_from_slice(CLOSING);
             room[1..records.len()].copy_from_slice(&records[1..]);
-            // Until this replaces the former bracket, readers stop there.
+            // This byte replaces the former closing bracket. It is written last, so readers never see half a record.
             std::hint::black_box(room)[0] = records[0];
             self.end += records.len() as u64;
             return Ok(());

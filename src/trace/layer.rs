@@ -17,7 +17,7 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-/// Above any thread's id.
+/// The tracks of queues start above any thread's id.
 const FIRST_QUEUE_TRACK: Track = 1 << 24;
 
 /// Each command that is waiting takes a row, and Perfetto needs minutes for the rows of a long chain.
@@ -28,7 +28,7 @@ pub struct TraceLayer(pub &'static Mutex<Recorder>);
 pub struct Recorder {
     file: TraceFile,
     records: Records,
-    /// Room that is used again for each command.
+    /// Scratch space, kept so that a command allocates nothing.
     arguments: Vec<u8>,
     summary: Summary,
     /// By queue: its tracks, each with the end of its last slice. It gains one where commands overlap.
@@ -46,7 +46,7 @@ type Anchor = Arc<Mutex<Point>>;
 
 /// What is kept with the span of a command or a user event.
 struct Pending {
-    /// The id of its stages, where it has any.
+    /// The id of the slices that show how long it waited, where it has any.
     number: Option<u64>,
     fields: Fields,
     made: Point,
@@ -173,17 +173,17 @@ impl Recorder {
 
     fn restart(&mut self) {
         let own = Self::new(self.file.for_child());
-        // The parent's has a thread that isn't here to be joined.
+        // Dropping the parent's recorder would join a thread that the child doesn't have.
         std::mem::forget(std::mem::replace(self, own));
     }
 
-    /// Gives the summary.
+    /// Ends the trace, and gives the summary to print.
     pub fn finish(&mut self) -> String {
         self.file.trim();
         format!("{}the trace is in {:?}", self.summary.report(clock::now()), self.file.path)
     }
 
-    /// Gives the id of the command's stages. That it is waiting is stored at once, to show in the trace of a hang.
+    /// Gives the id of the slices for the command's wait. They begin at once, so that the trace of a hang shows them.
     fn begin_command(&mut self, fields: &Fields, now: Point) -> Option<u64> {
         if fields.queue == 0 || self.staged == MOST_STAGED {
             return None;

@@ -14,7 +14,7 @@ use opencl_sys::*;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// An image that suits a queue, and a checked box in it.
+/// An image that the queue can use, and a region that has been checked to lie within it.
 struct Texels {
     memory: Arc<Memory>,
     layout: Layout,
@@ -53,7 +53,7 @@ impl Texels {
         unsafe { transfer(call, (command, direction), memory, blocking, host, Shape { extent, from, to }) }
     }
 
-    /// A buffer for a copy, and the place of the packed box in it.
+    /// The buffer on the other side of an image copy, and where the region's packed texels lie in it.
     fn packed_in(&self, queue: &Queue, buffer: cl_mem, offset: usize) -> Result<(Arc<Memory>, Layout)> {
         let buffer = queue.buffer(buffer)?;
         let is_own = self.memory.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));

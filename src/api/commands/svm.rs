@@ -26,7 +26,7 @@ use vulcl_interface::ArgumentKind;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
-/// It has no place for a code, so the cause of a failure is only logged.
+/// This call has no error code, so the cause of a failure is only logged.
 #[allow(non_snake_case)]
 pub unsafe extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Raw {
     let allocate = || {
@@ -120,7 +120,7 @@ enqueue_entry!(
                 ensure!(is_start, CL_INVALID_VALUE, "{address:#x} isn't a live allocation of the queue's context");
             }
             Job::Slow(Box::new(move || {
-                // One that was freed twice mustn't keep the others.
+                // A pointer that was freed twice is an error, but the other pointers are still freed.
                 addresses.into_iter().map(|address| svm::free(&queue.context, address)).fold(Ok(()), Result::and)
             }))
         };

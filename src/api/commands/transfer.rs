@@ -211,7 +211,7 @@ enqueue_entry!(
         let objects = unsafe { slice(objects, count as usize) };
         check_migration(objects.len(), flags)?;
         let objects = objects.iter().map(|&raw| call.queue.memory(raw)).collect::<Result<Vec<_>>>()?;
-        // Migration is a hint. It chooses the home of an object that has none yet.
+        // Migration is a hint. It only chooses the device for an object that no device holds yet.
         if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
             objects.iter().try_for_each(|memory| memory.settle(call.queue.engine()).map(drop))?;
         }

@@ -5,7 +5,7 @@ use crate::vulkan::MAX_WRITTEN_IMAGES;
 use opencl_sys::*;
 use vulcl_interface::{Target, il};
 
-/// A variable's bytes are all in the program's binary, so this is a promise and not a limit.
+/// Larger variables work too, but all their bytes go into the program's binary.
 const VARIABLE_BYTES: usize = 16 << 20;
 
 /// The features that programs may use, with those of the device's extensions.
