@@ -1,47 +1,41 @@
 //! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
 
-use super::Device;
-use super::engine::{self, Destructors, Engine};
-use super::memory::device_address::Addressed;
-use super::memory::svm;
+use super::device::Device;
+use super::engine::{Destructors, Engine, Listener};
+use super::storage::heap::Heap;
 use super::storage::holds::Holds;
+use super::storage::table::Space;
 use crate::error::{Result, error};
 use crate::handle::Handle;
 use crate::vulkan::Gpu;
 use std::sync::Arc;
 
 /// The application's callback for errors that no call returns.
-pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+pub type ErrorCallback = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
     pub handle: Handle,
-    /// Each is here once.
+    /// No device is listed twice.
     pub devices: Vec<Arc<Device>>,
-    pub svm: svm::Space,
-    pub addressed: Addressed,
-    pub holds: Holds,
+    pub heap: Heap,
+    pub(super) holds: Holds,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     /// As the application gave them.
     pub properties: Vec<isize>,
-    listener: Option<Listener>,
+    on_error: Option<ErrorCallback>,
     destructors: Destructors,
 }
 
 impl Context {
-    pub fn new(devices: Vec<Arc<Device>>, properties: Vec<isize>, listener: Option<Listener>) -> Result<Arc<Self>> {
-        let engines = devices.iter().map(|device| engine::of(&device.adapter.open()?)).collect::<Result<_>>()?;
-        Ok(Arc::new(Self {
-            handle: Handle::default(),
-            devices,
-            svm: Default::default(),
-            addressed: Default::default(),
-            holds: Default::default(),
-            engines,
-            properties,
-            listener,
-            destructors: Destructors::default(),
-        }))
+    pub fn new(
+        devices: Vec<Arc<Device>>,
+        properties: Vec<isize>,
+        on_error: Option<ErrorCallback>,
+    ) -> Result<Arc<Self>> {
+        let engines = devices.iter().map(|device| Engine::of(&device.adapter.open()?)).collect::<Result<_>>()?;
+        let (handle, holds, destructors) = Default::default();
+        Ok(Arc::new(Self { handle, devices, heap: Heap::new(), holds, engines, properties, on_error, destructors }))
     }
 
     pub fn index_of(&self, device: &Device) -> Result<usize> {
@@ -52,18 +46,16 @@ impl Context {
     /// Fails where the device is lost.
     pub fn engine(&self, device: &Device) -> Result<&Arc<Engine>> {
         let engine = &self.engines[self.index_of(device)?];
-        engine.backend.gpu.ensure_alive().map(|()| engine)
+        engine.gpu.ensure_alive().map(|()| engine)
     }
 
     pub fn gpu(&self, device: &Device) -> Result<&Arc<Gpu>> {
-        Ok(&self.engine(device)?.backend.gpu)
+        Ok(&self.engine(device)?.gpu)
     }
 
-    /// Tells the application of an error that no call returns.
-    pub fn report(&self, message: &str) {
-        if let Some(listener) = &self.listener {
-            listener(message);
-        }
+    /// Where the addresses of its buffers on a device are registered. They mean nothing to another context.
+    pub fn address_space(&self, engine: &Engine) -> Space {
+        Space::Device { context: std::ptr::from_ref(self).addr(), engine: std::ptr::from_ref(engine).addr() }
     }
 
     pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
@@ -71,8 +63,32 @@ impl Context {
     }
 }
 
+impl Listener for Context {
+    fn report(&self, message: &str) {
+        self.on_error.iter().for_each(|callback| callback(message));
+    }
+}
+
 impl Drop for Context {
     fn drop(&mut self) {
-        self.engines.iter().for_each(|engine| engine.backend.gpu.free_spares());
+        self.engines.iter().for_each(|engine| engine.gpu.free_spares());
+    }
+}
+
+/// Keeps all the memory whose address the application knew when this was made. See [`Holds`].
+pub struct Hold {
+    context: Arc<Context>,
+    time: u64,
+}
+
+impl Hold {
+    pub fn new(context: &Arc<Context>) -> Option<Self> {
+        context.holds.take().map(|time| Self { context: context.clone(), time })
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.context.holds.release(self.time);
     }
 }

@@ -1,10 +1,10 @@
 //! Event objects. One is made only where the application asks for it; the command itself lives in the event layer.
 
+use super::context::Context;
 use super::engine::scheduler;
-use super::queue::label;
-use super::{Context, Queue};
+use super::queue::Queue;
 use crate::error::{Result, ensure};
-use crate::event;
+use crate::event::{self, Label};
 use crate::handle::Handle;
 use crate::sys::float_mode::DefaultFloatMode;
 use opencl_sys::*;
@@ -42,7 +42,9 @@ impl Event {
 
     pub fn user(context: Arc<Context>) -> Arc<Self> {
         let source = Source::User { context, pending_callbacks: 0.into() };
-        let state = scheduler().user_event(label::user_label());
+        let span =
+            tracing::debug_span!(target: "vulcl::event", parent: None, "user event", status = tracing::field::Empty);
+        let state = scheduler().user_event(Label { span, ..Label::of("user event") });
         Arc::new(Self { handle: Handle::default(), state, command: CL_COMMAND_USER, source })
     }
 

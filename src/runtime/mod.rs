@@ -1,9 +1,13 @@
 //! OpenCL's objects and their rules, in safe Rust.
+//!
+//! Each module uses only those before it in this order: `device`, `platform`, `engine`, `storage`, `context`,
+//! `memory`, `program`, `queue`, `event`, `command`.
 
 pub mod command;
-pub mod context;
+mod context;
+mod device;
 pub mod engine;
-pub mod event;
+mod event;
 pub mod memory;
 pub mod platform;
 pub mod program;
@@ -12,9 +16,8 @@ pub mod storage;
 
 pub use command::buffer::CommandBuffer;
 pub use context::Context;
+pub use device::Device;
 pub use event::Event;
 pub use memory::Memory;
-pub use platform::Device;
-pub use program::Program;
-pub use program::kernel::Kernel;
+pub use program::{Program, kernel::Kernel};
 pub use queue::Queue;

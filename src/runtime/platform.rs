@@ -1,49 +1,13 @@
 //! The devices that the platform offers: the usable Vulkan devices, less those that `VULCL_DEVICE` doesn't pick.
 
+use super::device::Device;
 use crate::handle::Handle;
-use crate::settings::{self, DeviceType};
+use crate::settings;
 use crate::sys;
 use crate::sys::fork::Unforkable;
-use crate::vulkan::{self, Adapter, Description, Kind, LeftOut, Survey};
+use crate::vulkan::{self, Adapter, LeftOut, Survey};
 use std::sync::{Arc, Once, OnceLock};
 use vulcl_interface::{Dialect, Target};
-
-/// It lives as long as the process.
-pub struct Device {
-    pub handle: Handle,
-    pub adapter: &'static Adapter,
-    /// Its place among the usable devices, as `VULCL_DEVICE` counts them.
-    pub number: usize,
-    target: Target,
-}
-
-impl Device {
-    pub fn description(&self) -> &'static Description {
-        &self.adapter.description
-    }
-
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
-    pub fn reported_type(&self) -> DeviceType {
-        let own = if self.description().kind == Kind::Cpu { DeviceType::Cpu } else { DeviceType::Gpu };
-        settings::get().device_type.unwrap_or(own)
-    }
-
-    /// Whether a word of `VULCL_DEVICE` means this device.
-    fn answers_to(&self, word: &str) -> bool {
-        let in_name = || self.description().name.to_lowercase().contains(&word.to_lowercase());
-        // "3060" is a name, and "1" isn't meant to match "GTX 1080".
-        word.parse().ok().filter(|_| word.len() <= 2).map_or_else(in_name, |number: usize| number == self.number)
-    }
-}
-
-impl std::fmt::Display for Device {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "device {:?}", self.description().name)
-    }
-}
 
 pub struct Offer {
     pub devices: Vec<Arc<Device>>,
@@ -58,7 +22,7 @@ type DialectOf = fn(&Target) -> Dialect;
 pub fn offer(dialect: DialectOf) -> &'static Offer {
     static OFFER: OnceLock<Offer> = OnceLock::new();
     OFFER.get().unwrap_or_else(|| {
-        // A child would wait for ever for the thread that is in here.
+        // A child forked now would wait for ever for this thread to finish the survey.
         let _unforkable = Unforkable::new();
         match vulkan::survey() {
             survey if survey.is_provisional() => Box::leak(Box::new(Offer::of(survey, dialect))),

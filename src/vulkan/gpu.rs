@@ -3,7 +3,6 @@
 use super::batch::{Batch, CHUNK_BYTES, Pools, Region};
 use super::descriptors::Samplers;
 use super::device::LogicalDevice;
-use super::pinned::Pinned;
 use super::short_copy::ShortCopy;
 use super::uploads::Uploads;
 use super::view::SpentViews;
@@ -18,7 +17,6 @@ pub struct Gpu {
     pub description: Description,
     pub(super) device: Arc<LogicalDevice>,
     pub(super) samplers: Arc<Samplers>,
-    pub(super) pinned: Pinned,
     queues: Vec<Queue>,
     /// Declared after `queues`, which wait for their batches when they are dropped.
     pub(super) uploads: Uploads,
@@ -32,10 +30,9 @@ impl Gpu {
         let queues = (0..device.queue_count).map(|index| Queue::new(&device, index)).collect::<Result<_>>()?;
         let samplers = Arc::new(Samplers::new(&device)?);
         let pools = Arc::new(Pools::new(&device, adapter.description.shares_memory));
-        let (description, pinned) = (adapter.description.clone(), Pinned::default());
+        let description = adapter.description.clone();
         let spent_views = Arc::new(SpentViews::new(&device, description.pipelines_wait_for_batches));
-        let gpu =
-            Self { description, pinned, samplers, queues, uploads: Uploads::default(), spent_views, pools, device };
+        let gpu = Self { description, samplers, queues, uploads: Uploads::default(), spent_views, pools, device };
         // On shared memory the host does short reads and writes itself.
         if !gpu.description.shares_memory && !gpu.description.target.emulated.addresses {
             _ = gpu.pools.short_copy.set(ShortCopy::new(&gpu)?);
@@ -100,6 +97,11 @@ impl Gpu {
 
     pub(super) fn aligned_buffer(&self, size: usize, alignment: usize) -> Result<Buffer> {
         Buffer::new(&self.device, size, alignment, self.placement())
+    }
+
+    /// A buffer in the host's memory, which a discrete GPU copies to and from by itself, with no staging.
+    pub fn pinned_buffer(&self, size: usize) -> Result<Buffer> {
+        Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Host)
     }
 
     /// A buffer through which the host and a running kernel hear of each other, with undefined contents. A discrete

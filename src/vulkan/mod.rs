@@ -18,7 +18,6 @@ mod image;
 mod instance;
 mod language;
 mod mapped;
-mod pinned;
 mod pipeline;
 mod probe;
 mod profile;

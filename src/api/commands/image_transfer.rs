@@ -6,7 +6,7 @@ use super::transfer::{map, transfer};
 use crate::api::ffi::object::Raw;
 use crate::api::ffi::pointers::{put, triple};
 use crate::error::{Result, ensure, error};
-use crate::runtime::command::transfer::{Direction, copy};
+use crate::runtime::command::{copy, fill_image, transfer::Direction};
 use crate::runtime::memory::image;
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
 use crate::runtime::{Memory, Queue};
@@ -27,7 +27,7 @@ impl Texels {
     unsafe fn new(queue: &Queue, image: cl_mem, origin: *const usize, region: *const usize) -> Result<Self> {
         let memory = queue.memory(image)?;
         let image = memory.image()?;
-        image.ensure_suits(queue)?;
+        image.ensure_suits(&queue.device)?;
         // SAFETY: as the caller promises.
         let (layout, extent) = unsafe { image.locate(triple(origin, "origin")?, triple(region, "region")?) }?;
         Ok(Self { memory, layout, extent })
@@ -184,6 +184,6 @@ recordable_entry!(
             )
         };
         let colour = colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))?;
-        image::fill(queue, memory, (layout, extent), colour)
+        fill_image(queue, memory, (layout, extent), colour)
     }
 );

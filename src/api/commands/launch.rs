@@ -10,8 +10,8 @@ use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;
 use crate::runtime::program::code::Code;
 use crate::runtime::program::kernel::Value;
+use crate::runtime::queue::Subject;
 use crate::runtime::queue::Task;
-use crate::runtime::queue::label::Subject;
 use crate::runtime::{Kernel, Queue};
 use opencl_sys::*;
 use std::ptr::null;
@@ -47,8 +47,8 @@ unsafe fn launch(queue: &Queue, kernel: cl_kernel, dimensions: cl_uint, sizes: [
     // SAFETY: as the caller promises.
     let (code, range) = unsafe { plan(queue, &kernel, dimensions, sizes) }?;
     let range = if sizes[2].is_null() { range.regrouped(queue.device.description(), code.signature()) } else { range };
-    let task = Launch::task(queue, &kernel, code, range.with_twins(code.signature()))?;
-    Ok(task.about(Subject::Kernel(code.shader.name.clone(), range)))
+    let task = Launch::task(queue, &kernel, code, range.coarsened(code.signature()))?;
+    Ok(task.about(Subject::Kernel(code.shader.name.clone(), range.grid())))
 }
 
 recordable_entry!(

@@ -116,7 +116,7 @@ enqueue_entry!(
         } else {
             addresses.retain(|&address| address != 0);
             for &address in &addresses {
-                let is_start = matches!(svm::find(&queue.context, address), Some((_, 0)));
+                let is_start = matches!(queue.context.heap.find(address), Some((_, 0)));
                 ensure!(is_start, CL_INVALID_VALUE, "{address:#x} isn't a live allocation of the queue's context");
             }
             Job::Slow(Box::new(move || {
@@ -138,7 +138,7 @@ enqueue_entry!(
         call.queue.check_svm_copy(to, from, size)?;
         let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
             [Some((source, start)), Some((target, end))] => {
-                runtime::command::transfer::copy(&call.queue, source, target, Shape::linear(start, end, size))?
+                runtime::command::copy(&call.queue, source, target, Shape::linear(start, end, size))?
             }
             [Some((source, start)), None] => {
                 let way = (COMMAND, Direction::Read);
@@ -206,7 +206,7 @@ recordable_entry!(
     ) -> Result<Task> {
         let (memory, offset) = queue.svm(to)?;
         // SAFETY: the caller gives null or that many bytes.
-        runtime::command::transfer::fill(queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)
+        runtime::command::fill(queue, memory, offset, size, unsafe { pattern(unit, unit_size) }?)
     }
 );
 
@@ -215,6 +215,6 @@ record_entry!(
         queue.check_svm_copy(to, from, size)?;
         // Other pointers are allowed here only on devices that share all of the system's memory.
         let ((source, start), (target, end)) = (queue.svm(from)?, queue.svm(to)?);
-        runtime::command::transfer::copy(queue, source, target, Shape::linear(start, end, size))
+        runtime::command::copy(queue, source, target, Shape::linear(start, end, size))
     }
 );

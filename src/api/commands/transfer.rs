@@ -6,8 +6,8 @@ use crate::api::ffi::object::Raw;
 use crate::api::ffi::pointers::{slice, triple};
 use crate::error::{Result, ensure};
 use crate::runtime::Memory;
-use crate::runtime::command::mapping;
 use crate::runtime::command::transfer::{self, Direction, Transfer};
+use crate::runtime::command::{self, mapping};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
 use crate::sys::memory::HostBytes;
 use opencl_sys::*;
@@ -231,7 +231,7 @@ recordable_entry!(
         size: usize,
     ) -> Result<Task> {
         let (from, to) = (queue.buffer(from)?, queue.buffer(to)?);
-        transfer::copy(queue, from, to, Shape::linear(from_offset, to_offset, size))
+        command::copy(queue, from, to, Shape::linear(from_offset, to_offset, size))
     }
 
     #[command(CL_COMMAND_COPY_BUFFER_RECT, clCommandCopyBufferRectKHR)]
@@ -258,7 +258,7 @@ recordable_entry!(
             CL_INVALID_VALUE,
             "a copy within one buffer has different pitches on its two sides"
         );
-        transfer::copy(queue, from, to, shape)
+        command::copy(queue, from, to, shape)
     }
 
     #[command(CL_COMMAND_FILL_BUFFER, clCommandFillBufferKHR)]
@@ -272,6 +272,6 @@ recordable_entry!(
     ) -> Result<Task> {
         let buffer = queue.buffer(buffer)?;
         // SAFETY: the caller gives null or that many bytes.
-        transfer::fill(queue, buffer, offset, size, unsafe { pattern(unit, unit_size) }?)
+        command::fill(queue, buffer, offset, size, unsafe { pattern(unit, unit_size) }?)
     }
 );

@@ -5,39 +5,19 @@
 
 use super::transfer::{Direction, Transfer, holding};
 use crate::error::{Result, ensure, error};
+use crate::runtime::Memory;
 use crate::runtime::engine::Job;
-use crate::runtime::queue::Task;
-use crate::runtime::queue::label::Subject;
-use crate::runtime::storage::open_maps::{Key, Mapping, Name};
+use crate::runtime::queue::{Queue, Subject, Task};
+use crate::runtime::storage::Route;
+use crate::runtime::storage::open_maps::{Key, Name};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
-use crate::runtime::storage::{Storage, sources};
-use crate::runtime::{Memory, Queue};
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, cl_map_flags};
 use std::sync::Arc;
 
 /// The host flushes its caches for this many bytes within microseconds.
 const QUICK_CACHE_BYTES: usize = 64 << 10;
 
-/// How the bytes get between the device and the memory that maps point into.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
-    Direct,
-    /// They are the same bytes, but the host's caches aren't coherent.
-    Caches,
-    Mirror,
-}
-
-impl Route {
-    fn of(storage: &Storage) -> Self {
-        match storage.maps_directly() {
-            true if storage.home().incoherent().is_some() => Self::Caches,
-            true => Self::Direct,
-            false => Self::Mirror,
-        }
-    }
-}
-
-/// Also gives the pointer, and the key for [`withdraw`].
+/// Gives the task, the mapped pointer, and the key for [`withdraw`].
 pub fn map(
     queue: &Queue,
     memory: &Arc<Memory>,
@@ -50,18 +30,19 @@ pub fn map(
     let shape = Shape::in_place(memory.locate(layout, extent)?, extent);
     memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
     let engine = memory.settle(queue.engine())?.engine.clone();
-    let mirror = memory.lend_mirror().map_err(|why| error!(CL_MAP_FAILURE, "{why}"))?;
+    let mirror = memory.registered_mirror().map_err(|why| error!(CL_MAP_FAILURE, "{why}"))?;
     let pointer = mirror.part(shape.from.offset, extent[0]).start();
     let name = Name { owner: memory.map_owner(), pointer: pointer.addr() };
     let (key, mapping) = memory.storage().maps.lock().open(name, shape, flags != CL_MAP_READ);
 
-    // None is a marker, which a write from the mapped pointer could follow before the bytes are there.
-    let (job, copied) = match (Route::of(memory.storage()), memory.clone()) {
+    // No map is a marker: a later write from the mapped pointer could then be recorded before its bytes are ready.
+    let (job, copied) = match (memory.storage().route(), memory.clone()) {
         (Route::Direct, memory) => (holding(memory), 0),
-        // Even a map that discards must fetch, or stale neighbours would go back with it.
+        // Even a map that discards must fetch, or its flush would write back the stale rest of a cache line.
         (Route::Caches, memory) => {
-            let fetch =
-                move |parts: &[Shape]| memory.home().buffer().invalidate(parts.iter().copied().flat_map(sources));
+            let fetch = move |parts: &[Shape]| {
+                memory.home().buffer().invalidate(parts.iter().copied().flat_map(Shape::sources))
+            };
             (on_caches(shape, move || mapping.fetch(fetch)), 0)
         }
         (Route::Mirror, memory) if discards => {
@@ -72,7 +53,7 @@ pub fn map(
             };
             (Job::Quick(Box::new(step)), 0)
         }
-        (Route::Mirror, memory) => (Transfer::of_map(memory, Direction::Read, mapping).into_job(false), shape.bytes()),
+        (Route::Mirror, memory) => (Transfer::of_map(memory, Direction::Read, mapping).job(false), shape.bytes()),
     };
     Ok((Task::on(engine, job).about(Subject::Bytes(copied)), pointer, key))
 }
@@ -91,7 +72,7 @@ pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<T
     let may_mean_another = !mapping.is_live() && maps.latest(name).is_some();
     drop(maps);
 
-    let (engine, route, shape) = (memory.home().engine.clone(), Route::of(memory.storage()), mapping.shape);
+    let (engine, route, shape) = (memory.home().engine.clone(), memory.storage().route(), mapping.shape);
     let copied = if route == Route::Mirror && mapping.writes { shape.bytes() } else { 0 };
     let job = match route {
         Route::Direct => Job::Marker,
@@ -99,35 +80,18 @@ pub fn unmap(memory: Arc<Memory>, pointer: *mut u8, can_start: bool) -> Result<T
             let mapping = memory.storage().maps.lock().prefer_live(name, mapping);
             match route {
                 Route::Mirror => Transfer::of_map(memory, Direction::Write, mapping).run(),
-                _ => publish(memory.storage(), &mapping),
+                _ => memory.storage().flush(&mapping),
             }
         })),
         _ if !mapping.writes => Job::Marker,
-        Route::Caches => on_caches(shape, move || publish(memory.storage(), &mapping)),
-        Route::Mirror => Transfer::of_map(memory, Direction::Write, mapping).into_job(can_start),
+        Route::Caches => on_caches(shape, move || memory.storage().flush(&mapping)),
+        Route::Mirror => Transfer::of_map(memory, Direction::Write, mapping).job(can_start),
     };
     Ok(Task::on(engine, job).about(Subject::Bytes(copied)))
 }
 
 fn on_caches(shape: Shape, step: impl FnOnce() -> Result<()> + Send + 'static) -> Job {
     if shape.bytes() > QUICK_CACHE_BYTES { Job::Slow(Box::new(step)) } else { Job::Quick(Box::new(step)) }
-}
-
-fn publish(storage: &Storage, mapping: &Mapping) -> Result<()> {
-    mapping.write_back(|shape| storage.home().buffer().flush(sources(shape)))
-}
-
-/// Ends the maps that an object leaves open when it goes.
-pub fn forget_all_of(storage: &Storage, owner: usize) {
-    let mut maps = storage.maps.lock();
-    while let Some(open) = maps.close_any_of(owner) {
-        // What stayed in the host's caches could overwrite the memory's next owner at any time.
-        if Route::of(storage) == Route::Caches
-            && let Err(why) = publish(storage, &open)
-        {
-            tracing::warn!("an open map wasn't flushed: {why}");
-        }
-    }
 }
 
 pub fn count(memory: &Memory) -> usize {

@@ -1,26 +1,21 @@
-//! Reads, writes, copies and fills, each as the kind of job that suits its size and its buffer's memory.
+//! Transfers between the host and a memory object, each as the kind of job that suits its size and the object's memory.
 //!
-//! They run on the device that the buffer lives on, whichever queue they were given to.
+//! They run on the device that the object lives on, whichever queue they were given to.
 
-use crate::error::{Result, ensure};
-use crate::runtime::engine::Job;
-use crate::runtime::engine::work::Work;
-use crate::runtime::queue::Task;
-use crate::runtime::queue::label::Subject;
-use crate::runtime::storage::coverage::Coverage;
-use crate::runtime::storage::open_maps::Mapping;
-use crate::runtime::storage::shape::Shape;
-use crate::runtime::storage::staging;
-use crate::runtime::storage::table::{self, Lender};
-use crate::runtime::{Memory, Queue};
+use crate::error::Result;
+use crate::runtime::Memory;
+use crate::runtime::engine::{Job, Work};
+use crate::runtime::queue::{Queue, Subject, Task};
+use crate::runtime::storage::table::{self, Owner};
+use crate::runtime::storage::{coverage::Coverage, heap::Allocation, open_maps::Mapping, shape::Shape, staging};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
 
-/// A transfer up to this size is done at once by whoever finds it ready, or rides in a batch.
+/// A transfer up to this size is done at once by whoever finds it ready, or is recorded into a batch.
 const SMALL_BYTES: usize = 256 << 10;
-/// Keeps the transfers that ride in a batch to about one chunk of scratch memory.
-const BYTES_PER_WEIGHT: usize = 8 << 10;
+/// Keeps the transfers in one batch to about one chunk of scratch memory.
+const BYTES_PER_COST: usize = 8 << 10;
 /// The host fetches this much across the bus in less time than the device takes to send it.
 const PEEK_BYTES: usize = 32;
 
@@ -43,18 +38,18 @@ pub struct Transfer {
 enum Host {
     Application {
         bytes: HostBytes<'static>,
-        _lender: Option<Lender>,
+        _owner: Option<Arc<Owner>>,
     },
     /// The memory that the buffer's maps point into.
     Map {
         mapping: Arc<Mapping>,
-        /// What a read that rides in a batch must leave alone.
+        /// What a read in a batch must not overwrite.
         spared: Coverage,
     },
 }
 
 impl Transfer {
-    /// Between the application's memory and a buffer. `can_start` says that nothing is likely to hold it back.
+    /// A transfer between the application's memory and an object. `can_start` says that it probably waits for nothing.
     pub fn task(
         queue: &Queue,
         memory: Arc<Memory>,
@@ -68,35 +63,35 @@ impl Transfer {
         memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
         let engine = memory.settle(queue.engine())?.engine.clone();
         if is_in_place(&memory, direction, host, shape) {
-            // Not a marker, which a write from these bytes could follow onto the device before they are there.
+            // A marker wouldn't do: a later write could then be recorded, and take these bytes, before they are ready.
             return Ok(Task::on(engine, holding(memory)).about(Subject::Bytes(0)));
         }
-        let lender = table::find(host.start());
-        let is_svm = matches!(lender, Some(Lender::Svm(_)));
-        let host = Host::Application { bytes: host, _lender: lender };
+        let owner = table::host_owner(host.start().addr());
+        let is_svm = owner.as_deref().is_some_and(<Owner>::is::<Allocation>);
+        let host = Host::Application { bytes: host, _owner: owner };
         let transfer = Self { memory, direction, host, shape, scratch: None };
-        // A write that rides in a batch takes its bytes at once, and an earlier kernel may have yet to write these.
+        // A write in a batch takes its bytes when it is recorded, and an earlier kernel may have yet to write these.
         let job = match direction == Direction::Write && is_svm {
             true => Job::Slow(Box::new(move || transfer.run())),
-            false => transfer.into_job(can_start),
+            false => transfer.job(can_start),
         };
         Ok(Task::on(engine, job).about(Subject::Bytes(shape.bytes())))
     }
 
     /// The read of a map, or the write of its unmap.
-    pub fn of_map(memory: Arc<Memory>, direction: Direction, mapping: Arc<Mapping>) -> Self {
+    pub(super) fn of_map(memory: Arc<Memory>, direction: Direction, mapping: Arc<Mapping>) -> Self {
         let (shape, spared) = (mapping.shape, Coverage::default());
         Self { memory, direction, host: Host::Map { mapping, spared }, shape, scratch: None }
     }
 
-    pub fn into_job(self, can_start: bool) -> Job {
+    pub(super) fn job(self, can_start: bool) -> Job {
         let is_reachable = self.memory.home().resource().host().is_some();
         match self.shape.bytes() {
             0 => Job::Marker,
             bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
             // A write between two kernels would leave the device idle for a round trip, were the host to do it.
             _ if is_reachable && (can_start || self.is_read()) => Job::Quick(Box::new(move || self.run())),
-            _ => Work::Transfer(self).into_job(),
+            _ => self.into_job(),
         }
     }
 
@@ -121,24 +116,34 @@ impl Transfer {
         }
     }
 
-    pub fn is_read(&self) -> bool {
+    fn is_read(&self) -> bool {
         self.direction == Direction::Read
     }
 
-    pub fn weight(&self) -> usize {
-        self.shape.bytes() / BYTES_PER_WEIGHT
-    }
-
-    /// Where the host does this read itself, once the batch has run: the buffer's bytes.
-    pub fn peephole(&self) -> Option<HostBytes<'_>> {
+    /// The buffer's own bytes, if this read is so short that the host fetches them itself once the batch has run.
+    fn direct_source(&self) -> Option<HostBytes<'_>> {
         let Resource::Buffer(buffer) = self.memory.home().resource() else { return None };
         buffer.readback().filter(|_| self.is_read() && self.shape.bytes() <= PEEK_BYTES)
     }
+}
 
-    pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
+impl Work for Transfer {
+    fn cost(&self) -> usize {
+        self.shape.bytes() / BYTES_PER_COST
+    }
+
+    fn ends_on_host(&self) -> bool {
+        self.is_read()
+    }
+
+    fn has_commands(&self) -> bool {
+        self.direct_source().is_none()
+    }
+
+    fn record(&mut self, batch: &mut Batch) -> Result<()> {
         let (buffer, all) = (self.memory.home().resource(), 0..self.shape.bytes());
         match self.direction {
-            Direction::Read if self.peephole().is_some() => batch.allow_readback(),
+            Direction::Read if self.direct_source().is_some() => batch.allow_readback(),
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
             Direction::Write => {
                 let write = |shape| staging::record_write(batch, buffer, self.host()?, shape, all);
@@ -154,18 +159,19 @@ impl Transfer {
         Ok(())
     }
 
-    pub fn finish(&self, batch: &Batch) {
-        let (source, shape) = match (self.scratch, self.peephole()) {
+    fn finish(&mut self, batch: &Batch) -> Result<()> {
+        let (source, shape) = match (self.scratch, self.direct_source()) {
             (Some(scratch), _) => (batch.bytes(scratch), self.shape.scatter()),
             (None, Some(bytes)) => (bytes, self.shape),
-            (None, None) => return,
+            (None, None) => return Ok(()),
         };
-        let Ok(host) = self.host() else { return };
+        let Ok(host) = self.host() else { return Ok(()) };
         let copy = |region: Region| staging::copy(source, host, std::iter::once(region));
         match &self.host {
             Host::Application { .. } => shape.regions().for_each(copy),
             Host::Map { mapping, spared } => mapping.finish_fetch(spared, shape.regions(), copy),
         }
+        Ok(())
     }
 }
 
@@ -178,26 +184,7 @@ fn is_in_place(memory: &Memory, direction: Direction, host: HostBytes, Shape { f
     from.shifted(source.start().addr()) == to.shifted(target.start().addr())
 }
 
-pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> Result<Task> {
-    let extent = shape.extent;
-    let shape = Shape { from: from.locate(shape.from, extent)?, to: to.locate(shape.to, extent)?, extent };
-    if shape.bytes() == 0 {
-        return Ok(Task::new(Job::Marker));
-    }
-    let overlaps = std::ptr::eq(from.storage(), to.storage()) && shape.overlaps();
-    ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination of the copy overlap");
-    let engine = from.settle(queue.engine())?.engine.clone();
-    // Vulkan copies between a buffer and an image only from a whole texel on.
-    let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
-    let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
-    let task = match Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
-        true => Task::on(engine, Work::Copy { from, to, shape }.into_job()),
-        false => Task::routine(engine, move || from.home().send(shape, to.home())),
-    };
-    Ok(task.about(Subject::Bytes(shape.bytes())))
-}
-
-/// A job that moves nothing, but has objects last until its turn.
+/// A job that moves nothing, but keeps objects alive until it runs.
 pub fn holding(objects: impl Send + 'static) -> Job {
     Job::Quick(Box::new(move || {
         drop(objects);
@@ -211,26 +198,12 @@ pub fn migrate(objects: Vec<Arc<Memory>>, can_start: bool) -> Task {
 }
 
 pub fn between_hosts(from: HostBytes<'static>, to: HostBytes<'static>) -> Task {
-    let lenders = [from, to].map(|side| table::find(side.start()));
+    let owners = [from, to].map(|side| table::host_owner(side.start().addr()));
     let step = Box::new(move || {
-        let _held = lenders;
+        let _held = owners;
         to.copy_from(from);
         Ok(())
     });
     Task::new(if from.size() > SMALL_BYTES { Job::Slow(step) } else { Job::Quick(step) })
         .about(Subject::Bytes(from.size()))
-}
-
-pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {
-    let unit = pattern.len();
-    ensure!(
-        offset.is_multiple_of(unit) && len.is_multiple_of(unit),
-        CL_INVALID_VALUE,
-        "the offset {offset} and the size {len} must be multiples of the pattern's size {unit}"
-    );
-    let offset = memory.locate_range(offset, len)?.start;
-    let engine = memory.settle(queue.engine())?.engine.clone();
-    let job =
-        if len == 0 { Job::Marker } else { Work::Fill { memory, offset, len, pattern: pattern.into() }.into_job() };
-    Ok(Task::on(engine, job).about(Subject::Bytes(len)))
 }

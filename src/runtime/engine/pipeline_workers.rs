@@ -3,8 +3,8 @@
 //! Vulkan can't cancel a compilation, so a worker that passes the limit is abandoned: it no longer counts, and another
 //! takes its place. The timer counts its own ticks, so the time in which the process is stopped doesn't count.
 
+use super::turn::Turn;
 use crate::error::{Error, Result, error};
-use crate::runtime::program::compilation::Compilation;
 use crate::sys::late_faults::COMPILING_THREAD;
 use crate::sys::thread;
 use crate::{guest, settings};
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(100);
-/// There is a compilation for each core. One that has lasted this long may never end, and lets another start.
+/// One compilation runs for each core. One that has lasted this long may never end, so it gives up its core.
 const SLOW: Duration = Duration::from_millis(500);
 /// The most compilations beyond one for each core, since each may take gigabytes.
 const MOST_SLOW: usize = 16;
@@ -31,8 +31,19 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
 static WORKER_WAKES: Condvar = Condvar::new();
 static TIMER_WAKES: Condvar = Condvar::new();
 
+/// One attempt to compile a pipeline.
+pub trait Compilation: Send + Sync {
+    fn turn(&self) -> &Turn;
+    /// Compiles the pipeline. It may never return.
+    fn run(&self) -> Result<()>;
+    /// Takes the outcome of [`Self::run`], or the reason why it can't run.
+    fn conclude(&self, outcome: Result<()>);
+    /// Hears that [`Self::run`] has passed the time limit.
+    fn abandon(&self, why: Error);
+}
+
 struct Pool {
-    waiting: VecDeque<Compilation>,
+    waiting: VecDeque<Arc<dyn Compilation>>,
     running: Vec<Running>,
     workers: usize,
     /// Workers that are starting, or waiting for a compilation.
@@ -43,14 +54,14 @@ struct Pool {
 }
 
 struct Running {
-    compilation: Arc<Compilation>,
+    compilation: Arc<dyn Compilation>,
     /// The time that counts against the limit.
     spent: Duration,
-    /// What [`Compilation::awaited_batch`] gave at the last tick.
+    /// What [`Turn::awaited_batch`] gave at the last tick.
     awaited_batch: Option<u64>,
 }
 
-/// Starts the timer and one worker, which stay. So kernels can be launched once the process has run out of threads.
+/// Starts the timer and one worker, which never end, so that launches work after the process has run out of threads.
 pub fn start_threads() -> Result<()> {
     let mut pool = POOL.lock();
     if !pool.has_timer {
@@ -65,10 +76,10 @@ pub fn abandoned_threads() -> usize {
     POOL.lock().abandoned
 }
 
-pub fn add(compilation: Compilation) {
+pub fn add(compilation: Arc<dyn Compilation>) {
     let mut pool = POOL.lock();
     pool.waiting.push_back(compilation);
-    // Without a new thread it waits for a busy one, and the timer tries again.
+    // If no thread can start, the compilation waits for a busy worker, and the timer tries again.
     _ = pool.wake_worker();
     TIMER_WAKES.notify_one();
 }
@@ -100,17 +111,17 @@ impl Pool {
         Ok(())
     }
 
-    fn index_of(&self, compilation: &Arc<Compilation>) -> Option<usize> {
+    fn index_of(&self, compilation: &Arc<dyn Compilation>) -> Option<usize> {
         self.running.iter().position(|running| Arc::ptr_eq(&running.compilation, compilation))
     }
 
     /// Counts a tick against a compilation, unless it may have spent that waiting for its turn or for one long batch.
     /// Gives the error of one that has now passed the limit.
-    fn charge(&mut self, compilation: &Arc<Compilation>, awaited_batch: Option<u64>) -> Option<Error> {
+    fn charge(&mut self, compilation: &Arc<dyn Compilation>, awaited_batch: Option<u64>) -> Option<Error> {
         let (index, limit) = (self.index_of(compilation)?, settings::get().build_time_limit());
         let running = &mut self.running[index];
         let former = std::mem::replace(&mut running.awaited_batch, awaited_batch);
-        if (former != awaited_batch || awaited_batch.is_none()) && !compilation.turn.is_awaited() {
+        if (former != awaited_batch || awaited_batch.is_none()) && !compilation.turn().is_awaited() {
             running.spent += TICK;
         }
         (running.spent > limit).then(|| {
@@ -129,7 +140,7 @@ impl Pool {
 fn work() {
     let mut pool = POOL.lock();
     loop {
-        let Some(compilation) = pool.can_start().then(|| pool.waiting.pop_front()).flatten().map(Arc::new) else {
+        let Some(compilation) = pool.can_start().then(|| pool.waiting.pop_front()).flatten() else {
             if pool.idle > 1 {
                 (pool.workers, pool.idle) = (pool.workers - 1, pool.idle - 1);
                 return;
@@ -163,13 +174,13 @@ fn keep_time() {
         std::thread::sleep(TICK);
         let running: Vec<_> = POOL.lock().running.iter().map(|running| running.compilation.clone()).collect();
         for compilation in running {
-            compilation.turn.end_if_lapsed();
-            let awaited_batch = compilation.awaited_batch();
+            compilation.turn().end_if_lapsed();
+            let awaited_batch = compilation.turn().awaited_batch();
             let overdue = POOL.lock().charge(&compilation, awaited_batch);
             overdue.into_iter().for_each(|error| compilation.abandon(error));
         }
         let mut pool = POOL.lock();
-        // Where every worker is abandoned and no other can start, nothing would ever come to those that wait.
+        // Where every worker is abandoned and no other can start, the waiting compilations would never run.
         if let Err(error) = pool.wake_worker()
             && pool.abandoned == pool.workers
         {

@@ -1,7 +1,8 @@
-//! A compilation's turn on a device where pipelines and submissions must not overlap.
+//! A compilation's turn on a device whose driver can't create pipelines while work is submitted.
 //!
-//! Commands gather during a turn, so no enqueue waits for it. A compilation may never end, so its first turn lapses
-//! after a while. What it then makes is unfit to run, and is made again from its cache data in a second, short turn.
+//! Commands gather in the scheduler during a turn, so no enqueue waits for it. A compilation may never end, so its
+//! first turn lapses after a while. A pipeline that was finished outside a turn is unfit to run, and is made again
+//! from its cache data in a second, short turn.
 
 use super::{Engine, scheduler};
 use crate::vulkan::PipelineTurn;
@@ -12,8 +13,10 @@ use std::time::{Duration, Instant};
 /// How long a compilation may keep other work off the device. Most take less, and so need only one turn.
 const FIRST_TURN: Duration = Duration::from_millis(250);
 
-#[derive(Default)]
-pub struct Turn(Mutex<State>);
+pub struct Turn {
+    pub engine: Arc<Engine>,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 enum State {
@@ -33,42 +36,54 @@ struct Exclusion {
 }
 
 impl Turn {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        Self { engine, state: Mutex::default() }
+    }
+
     /// Runs `create` in a turn, where the device takes turns. Also tells whether what it made is fit to run.
-    pub fn run<T>(&self, engine: &Arc<Engine>, is_first: bool, create: impl FnOnce() -> T) -> (T, bool) {
-        if !engine.backend.gpu.takes_turns() {
+    pub fn run<T>(&self, is_first: bool, create: impl FnOnce() -> T) -> (T, bool) {
+        let engine = &self.engine;
+        if !engine.gpu.takes_turns() {
             return (create(), true);
         }
-        *self.0.lock() = State::Awaited;
+        *self.state.lock() = State::Awaited;
         // The scheduler comes first, since an enqueue that was submitting would wait for the device's turn.
-        scheduler().hold_submissions(engine);
-        let exclusion = Exclusion { engine: engine.clone(), device: engine.backend.gpu.pipeline_turn() };
-        *self.0.lock() = State::Held { _exclusion: exclusion, lapses: is_first.then(|| Instant::now() + FIRST_TURN) };
+        scheduler().hold_submissions(&engine.device_queue);
+        let exclusion = Exclusion { engine: engine.clone(), device: engine.gpu.pipeline_turn() };
+        *self.state.lock() =
+            State::Held { _exclusion: exclusion, lapses: is_first.then(|| Instant::now() + FIRST_TURN) };
         (create(), self.end())
     }
 
-    /// Tells whether it was still held.
+    /// Ends the turn, and tells whether it was still held.
     pub fn end(&self) -> bool {
-        let former = std::mem::take(&mut *self.0.lock());
+        let former = std::mem::take(&mut *self.state.lock());
         matches!(former, State::Held { .. })
     }
 
     pub fn end_if_lapsed(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if matches!(*state, State::Held { lapses: Some(time), .. } if time <= Instant::now()) {
             let former = std::mem::take(&mut *state);
             drop((state, former));
         }
     }
 
+    /// The batch that the Vulkan driver may be waiting for instead of compiling.
+    pub fn awaited_batch(&self) -> Option<u64> {
+        let gpu = &self.engine.gpu;
+        gpu.description.pipelines_wait_for_batches.then(|| gpu.queue().running_batch())?
+    }
+
     pub fn is_awaited(&self) -> bool {
-        matches!(*self.0.lock(), State::Awaited)
+        matches!(*self.state.lock(), State::Awaited)
     }
 }
 
 impl Drop for Exclusion {
     fn drop(&mut self) {
-        // Resuming submits at once.
+        // Resuming submits at once, so the device's turn must end first.
         self.device = None;
-        scheduler().resume_submissions(&self.engine);
+        scheduler().resume_submissions(&self.engine.device_queue);
     }
 }

@@ -1,17 +1,11 @@
-//! What makes a memory object an image, and the commands that only images have. The rest treat its texels as bytes.
+//! What makes a memory object an image: its geometry, and its views for kernels. Transfers treat its texels as bytes.
 
 use crate::error::{Result, bail, ensure, error};
-use crate::runtime::engine::work::Work;
-use crate::runtime::queue::Task;
-use crate::runtime::queue::label::Subject;
 use crate::runtime::storage::Residence;
-use crate::runtime::storage::shape::{Extent, Layout, Shape};
-use crate::runtime::{Context, Memory, Queue};
+use crate::runtime::storage::shape::{Extent, Layout};
+use crate::runtime::{Context, Device};
 use crate::vulkan::{Format, Geometry, ImageSupport, View};
-use opencl_sys::*;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
-use std::sync::Arc;
 use vulcl_interface::{IMAGE_WORDS, ImageKind};
 
 pub struct Image {
@@ -83,9 +77,9 @@ impl Image {
         Ok((Layout { offset, row_pitch, slice_pitch }, [region[0] * format.texel_bytes(), region[1], region[2]]))
     }
 
-    /// Checks that a queue's device can hold this image.
-    pub fn ensure_suits(&self, queue: &Queue) -> Result<()> {
-        let (device, Geometry { kind, format, size, .. }) = (&queue.device, self.geometry);
+    /// Checks that a device can hold this image.
+    pub fn ensure_suits(&self, device: &Device) -> Result<()> {
+        let Geometry { kind, format, size, .. } = self.geometry;
         let Some(support) = &device.description().images else { bail!(CL_INVALID_OPERATION, "{device} has no images") };
         ensure!(support.formats.contains(&format), CL_IMAGE_FORMAT_NOT_SUPPORTED, "{device} lacks the image's format");
         ensure!(fits(support, kind, size), CL_INVALID_IMAGE_SIZE, "the image is too large for {device}");
@@ -104,7 +98,7 @@ impl Image {
         if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
             return Ok(known.clone());
         }
-        let view = residence.engine.backend.gpu.view(residence.resource(), origin, self.geometry)?;
+        let view = residence.engine.gpu.view(residence.resource(), origin, self.geometry)?;
         views.push((key, view.clone()));
         Ok(view)
     }
@@ -140,36 +134,4 @@ pub fn pitched(kind: ImageKind, extent: Extent, [row, slice]: [usize; 2]) -> Res
     let has_slices = matches!(kind, ImageKind::PlaneArray | ImageKind::Volume);
     let slice_pitch = at_least("slice", if has_slices { slice } else { 0 }, row_pitch * extent[1])?;
     Ok(Layout { offset: 0, row_pitch, slice_pitch })
-}
-
-/// `colour` is four floats or four integers, by the image's channel type.
-pub fn fill(queue: &Queue, memory: Arc<Memory>, (place, extent): (Layout, Extent), colour: [u32; 4]) -> Result<Task> {
-    let texel = encode(memory.image()?.geometry.format, colour);
-    let shape = Shape { extent, from: Layout::packed(extent), to: memory.locate(place, extent)? };
-    let engine = memory.settle(queue.engine())?.engine.clone();
-    Ok(Task::on(engine, Work::FillTexels { memory, shape, texel }.into_job()).about(Subject::Bytes(shape.bytes())))
-}
-
-/// Converts as `write_image*` does: to nearest even, with saturation.
-fn encode(format: Format, mut colour: [u32; 4]) -> SmallVec<[u8; 16]> {
-    if format.order == CL_BGRA {
-        colour.swap(0, 2);
-    }
-    let bytes = format.texel_bytes() / format.channels();
-    let (most, most_signed) = (u32::MAX >> (32 - 8 * bytes), i32::MAX >> (32 - 8 * bytes));
-    let scaled =
-        |bits, least: f32, scale: f32| (f32::from_bits(bits).clamp(least, 1.0) * scale).round_ties_even() as i32;
-    let channel = |&bits: &u32| match format.channel {
-        CL_UNORM_INT8 | CL_UNORM_INT16 => scaled(bits, 0.0, most as f32) as u32,
-        CL_SNORM_INT8 | CL_SNORM_INT16 => scaled(bits, -2.0, most_signed as f32).max(!most_signed) as u32,
-        CL_SIGNED_INT8 | CL_SIGNED_INT16 => (bits as i32).clamp(!most_signed, most_signed) as u32,
-        CL_UNSIGNED_INT8 | CL_UNSIGNED_INT16 => bits.min(most),
-        CL_HALF_FLOAT => half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
-        _ => bits,
-    };
-    colour[..format.channels()]
-        .iter()
-        .map(channel)
-        .flat_map(|bits| bits.to_le_bytes().into_iter().take(bytes))
-        .collect()
 }

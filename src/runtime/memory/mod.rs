@@ -7,9 +7,10 @@ pub mod svm;
 
 use super::Context;
 use super::engine::{Destructors, Engine};
+use super::storage::heap::Allocation;
 use super::storage::holds::Since;
 use super::storage::shape::{Extent, Layout, Shape};
-use super::storage::table::{self, Lender, Loan};
+use super::storage::table::{self, Owner, Registration};
 use super::storage::{Residence, Storage};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
@@ -19,7 +20,6 @@ use image::Image;
 use opencl_sys::*;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
-use svm::Allocation;
 
 const DEVICE_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -31,13 +31,13 @@ pub struct Memory {
     pub handle: Handle,
     image: Option<Box<Image>>,
     /// Present once its own storage has been mapped.
-    loan: OnceLock<Loan>,
+    mapped: OnceLock<Registration>,
     /// Present once the application has asked for its device address, or for that of a sub-buffer.
-    pub exposed: OnceLock<Since>,
+    exposed: OnceLock<(Since, Vec<Registration>)>,
     backing: Backing,
     destructors: Destructors,
-    /// The owner of the memory that it uses, where the application has passed it some of ours.
-    lender: Option<Lender>,
+    /// Keeps the host pointer's memory, if that is the driver's own: a map of another object, or a pointer allocation.
+    host_owner: Option<Arc<Owner>>,
     pub parent: Option<Arc<Memory>>,
     context: Arc<Context>,
     /// Where its bytes start in the storage.
@@ -72,7 +72,7 @@ impl Memory {
         let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).max().unwrap_or(0);
         ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
         let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
-        let Some((allocation, offset)) = used.and_then(|host| svm::find(&context, host.start().addr())) else {
+        let Some((allocation, offset)) = used.and_then(|host| context.heap.find(host.start().addr())) else {
             return Self::with_storage(context, properties, flags, size, None, host);
         };
         let (start, room) = (allocation.origin + offset, allocation.size - offset);
@@ -89,6 +89,13 @@ impl Memory {
         Arc::new(Self::new(context, &[], CL_MEM_READ_WRITE, bytes, Backing::View(allocation)))
     }
 
+    /// The allocation or buffer of the context that a kernel's pointer leads into, on this engine's device.
+    pub fn at_address(context: &Arc<Context>, engine: &Engine, address: u64) -> Option<Arc<Self>> {
+        svm::view(context, address as usize)
+            .map(|(view, _)| view)
+            .or_else(|| table::owner(context.address_space(engine), address)?.downcast().ok())
+    }
+
     /// A buffer without a parent, of these bytes of its storage.
     fn new(
         context: Arc<Context>,
@@ -97,16 +104,16 @@ impl Memory {
         bytes: Range<usize>,
         backing: Backing,
     ) -> Self {
-        let (handle, image, loan, exposed, destructors, lender, parent) = Default::default();
+        let (handle, image, mapped, exposed, destructors, host_owner, parent) = Default::default();
         let (origin, size, properties) = (bytes.start, bytes.len(), properties.to_vec());
         Self {
             handle,
             image,
-            loan,
+            mapped,
             exposed,
             backing,
             destructors,
-            lender,
+            host_owner,
             parent,
             context,
             origin,
@@ -151,8 +158,8 @@ impl Memory {
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));
         memory.image = image;
-        let is_ours = |lender: &Lender| !matches!(lender, Lender::Mapped(other) if other.host().is_some());
-        memory.lender = memory.host().and_then(|host| table::find(host.start())).filter(is_ours);
+        let is_ours = |owner: &Arc<Owner>| owner.downcast_ref::<Self>().is_none_or(|other| other.host().is_none());
+        memory.host_owner = memory.host().and_then(|host| table::host_owner(host.start().addr())).filter(is_ours);
         Ok(Arc::new(memory))
     }
 
@@ -249,7 +256,7 @@ impl Memory {
         }
     }
 
-    /// Tells its maps from the others of its storage. All views of one allocation have the same maps.
+    /// Tells its maps apart from the others of its storage. All views of one allocation have the same maps.
     pub fn map_owner(&self) -> usize {
         match &self.backing {
             Backing::View(allocation) => Arc::as_ptr(allocation).addr(),
@@ -257,14 +264,14 @@ impl Memory {
         }
     }
 
-    /// The memory that the maps of a settled object point into. From now on it leads back to the object that owns it.
-    pub fn lend_mirror(self: &Arc<Self>) -> Result<HostBytes<'_>> {
+    /// The memory that the maps of a settled object point into. Its addresses are entered in the table.
+    pub fn registered_mirror(self: &Arc<Self>) -> Result<HostBytes<'_>> {
         if let Some(parent) = &self.parent {
-            return parent.lend_mirror();
+            return parent.registered_mirror();
         }
         let mirror = self.storage().mirror()?;
         if matches!(self.backing, Backing::Own(_)) {
-            self.loan.get_or_init(|| Loan::of_mapped(mirror, self));
+            self.mapped.get_or_init(|| self.storage().register(mirror, Arc::<Self>::downgrade(self)));
         }
         Ok(mirror)
     }
@@ -313,7 +320,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         if !matches!(self.backing, Backing::View(_)) {
-            crate::runtime::command::mapping::forget_all_of(self.storage(), self.map_owner());
+            self.storage().close_maps_of(self.map_owner());
         }
     }
 }

@@ -1,14 +1,12 @@
-//! An executable on a device. Its data is there from the build on; a kernel's shader from its first kernel object on.
+//! A built program on one device. Its data is uploaded by the build, and a kernel's shader by its first kernel object.
 
 use super::binary::Binary;
 use super::cache;
-use super::compilation::Variants;
+use super::costs::Costs;
+use super::variants::Variants;
 use crate::error::Result;
 use crate::runtime::Device;
-use crate::runtime::command::launch::printf::{self, Strings};
-use crate::runtime::command::launch::slices::Costs;
-use crate::runtime::command::launch::workspace::Workspaces;
-use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Variant};
+use crate::vulkan::{Adapter, Buffer, Gpu, PipelineStore, Shader, Variant};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel};
@@ -18,7 +16,7 @@ pub struct Module {
     gpu: Arc<Gpu>,
     executable: Arc<Executable>,
     data: Option<Arc<Buffer>>,
-    workspaces: Arc<Workspaces>,
+    workspace: Arc<Mutex<Option<Arc<Buffer>>>>,
     /// One for each kernel. They are kept so that a kernel object made anew for each launch compiles no pipeline.
     codes: Mutex<Vec<Option<Arc<Code>>>>,
 }
@@ -28,15 +26,16 @@ pub struct Code {
     pub shader: Shader,
     pub variants: Variants,
     pub gpu: Arc<Gpu>,
+    pub adapter: &'static Adapter,
     pub costs: Costs,
-    pub workspaces: Arc<Workspaces>,
+    workspace: Arc<Mutex<Option<Arc<Buffer>>>>,
     executable: Arc<Executable>,
     index: usize,
     data: Option<Arc<Buffer>>,
 }
 
 impl Module {
-    /// An object or a library has none.
+    /// Gives `None` for an object or a library, which has no executable.
     pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Binary) -> Result<Option<Arc<Self>>> {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
         let segment = &executable.data;
@@ -48,7 +47,7 @@ impl Module {
             gpu: gpu.clone(),
             executable: executable.clone(),
             data: (!segment.bytes.is_empty()).then(upload).transpose()?,
-            workspaces: Arc::default(),
+            workspace: Arc::default(),
             codes: Mutex::new(vec![None; executable.kernels.len()]),
         })))
     }
@@ -61,7 +60,7 @@ impl Module {
         self.executable.kernels.iter().map(|kernel| kernel.name.as_str())
     }
 
-    /// `None` where there is no such kernel.
+    /// Gives `None` if the program has no such kernel.
     pub fn code(&self, name: &str) -> Result<Option<Arc<Code>>> {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
@@ -74,8 +73,8 @@ impl Module {
             let shader = shader(&self.gpu, kernel, store)?;
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             let (variants, costs) = Default::default();
-            let workspaces = self.workspaces.clone();
-            *code = Some(Arc::new(Code { shader, variants, gpu, costs, workspaces, executable, index, data }));
+            let (adapter, workspace) = (self.device.adapter, self.workspace.clone());
+            *code = Some(Arc::new(Code { shader, variants, gpu, adapter, costs, workspace, executable, index, data }));
         }
         Ok(code.clone())
     }
@@ -91,13 +90,18 @@ impl Code {
         self.data.as_ref().map_or(0, |data| data.address())
     }
 
-    pub fn data_bytes(&self) -> usize {
-        self.executable.data.bytes.len()
+    /// The program's data segment, as the compiler made it.
+    pub fn data(&self) -> &[u8] {
+        &self.executable.data.bytes
     }
 
-    /// Prints a launch's printf buffer, from its header on.
-    pub fn print(&self, buffer: &[u8]) {
-        printf::print(buffer, Strings { address: self.data_address(), bytes: &self.executable.data.bytes });
+    /// A workspace of at least this size. A program's kernels share one, which is replaced when it is too small.
+    pub fn workspace(&self, bytes: usize) -> Result<Arc<Buffer>> {
+        let mut largest = self.workspace.lock();
+        match &*largest {
+            Some(buffer) if buffer.size() >= bytes => Ok(buffer.clone()),
+            _ => Ok(largest.insert(Arc::new(self.gpu.buffer(bytes)?)).clone()),
+        }
     }
 }
 

@@ -1,17 +1,19 @@
 //! Programs: what each device has of one, and the builds that change it.
 //!
 //! A build runs on the caller's thread with no lock held, so queries answer meanwhile. Its devices are marked in
-//! progress, which keeps other builds off them, and a program that has kernels is never built.
+//! progress, which keeps other builds off them, and a program that has kernel objects is never built again.
 //!
-//! A program from binaries is also built by its first use. So its builds and the calls that need its executables take
-//! turns, and each gets what it would get alone.
+//! A program from binaries is also built by its first use. Its builds and the calls that need its executables
+//! therefore take turns, so that each gives the result that it would give alone.
 
 pub mod binary;
 pub mod cache;
 pub mod code;
 pub mod compilation;
 pub mod compiler;
+pub mod costs;
 pub mod kernel;
+pub mod variants;
 
 use super::{Context, Device};
 use crate::error::{Error, Result, bail, ensure, error};

@@ -1,7 +1,6 @@
 //! The names of commands, and the span that each has from its enqueue until its event is released.
 
 use crate::event::{Event, Label};
-use crate::runtime::command::launch::range::NdRange;
 use opencl_sys::*;
 use std::sync::Arc;
 use tracing::field::Empty;
@@ -11,7 +10,7 @@ pub enum Subject {
     Nothing,
     /// The bytes that it copies or fills. A map that copies nothing has 0.
     Bytes(usize),
-    Kernel(Arc<str>, NdRange),
+    Kernel(Arc<str>, Grid),
     /// A command buffer, with the names of its first kernels.
     Replay {
         number: u64,
@@ -21,17 +20,17 @@ pub enum Subject {
 }
 
 pub fn label(kind: cl_command_type, subject: Subject, queue: u64, device: usize, wait_list: &[Arc<Event>]) -> Label {
-    let (kernel, range, bytes, replay) = match subject {
+    let (kernel, grid, bytes, replay) = match subject {
         Subject::Nothing => (None, None, None, None),
         Subject::Bytes(bytes) => (None, None, Some(bytes), None),
-        Subject::Kernel(name, range) => (Some(name), Some(range), None, None),
+        Subject::Kernel(name, grid) => (Some(name), Some(grid), None, None),
         Subject::Replay { number, commands, kernels } => (None, None, None, Some((number, commands, kernels))),
     };
     let kind = name(kind);
     // With the call as its parent, the call's span would stay open for as long as this one.
     let span = tracing::debug_span!(
         target: "vulcl::event", parent: None, "command",
-        kind, queue, device, kernel = kernel.as_deref(), shape = range.map(|range| display(Shape(range))), bytes,
+        kind, queue, device, kernel = kernel.as_deref(), shape = grid.map(display), bytes,
         command_buffer = replay.as_ref().map(|it| it.0), commands = replay.as_ref().map(|it| it.1),
         kernels = replay.as_ref().and_then(|it| it.2.as_deref()),
         status = Empty, queued = Empty, submitted = Empty, started = Empty, ended = Empty,
@@ -43,19 +42,18 @@ pub fn label(kind: cl_command_type, subject: Subject, queue: u64, device: usize,
     Label { kind, kernel, queue, is_hidden: false, span }
 }
 
-pub fn user_label() -> Label {
-    let span = tracing::debug_span!(target: "vulcl::event", parent: None, "user event", status = Empty);
-    Label { span, ..Label::of("user event") }
+/// A launch's sizes. It shows as "1024x768 / 16x16": the global size, then the group's.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub dimensions: u32,
+    pub global: [u64; 3],
+    pub group: [u32; 3],
 }
 
-/// Shows as "1024x768 / 16x16": the global size, then the group's.
-struct Shape(NdRange);
-
-impl std::fmt::Display for Shape {
+impl std::fmt::Display for Grid {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let NdRange { dimensions, global, group, .. } = self.0;
-        for (start, sizes) in [("", global), (" / ", group.map(u64::from))] {
-            for (axis, &size) in sizes[..dimensions as usize].iter().enumerate() {
+        for (start, sizes) in [("", self.global), (" / ", self.group.map(u64::from))] {
+            for (axis, &size) in sizes[..self.dimensions as usize].iter().enumerate() {
                 formatter.write_str(if axis == 0 { start } else { "x" })?;
                 formatter.write_str(itoa::Buffer::new().format(size))?;
             }

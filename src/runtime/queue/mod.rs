@@ -1,15 +1,16 @@
 //! Command queues. A queue is only an order among commands: the scheduler starts each as soon as it may.
 
-pub mod label;
+mod label;
+mod task;
 
-use super::command::buffer::plan::{Action, Routine};
-use super::engine::{Engine, Job, notice_loss, scheduler};
-use super::program::compilation::Missing;
+pub use label::{Grid, Subject};
+pub use task::{Action, Task};
+
+use super::engine::{Engine, Job, scheduler};
 use super::{Context, Device};
-use crate::error::{Result, bail, ensure};
-use crate::event::{self, Command, HostStep, Label, Order, Place};
+use crate::error::{Result, ensure};
+use crate::event::{self, Command, Label, Order, Place};
 use crate::handle::Handle;
-use label::Subject;
 use opencl_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -28,94 +29,6 @@ pub struct Queue {
     order: Order,
 }
 
-/// A checked command, ready to be enqueued or recorded.
-pub struct Task {
-    /// `None` stands for the queue's.
-    engine: Option<Arc<Engine>>,
-    job: Job,
-    /// What a job on the host does, where it can be done again.
-    routine: Option<Routine>,
-    /// In a queue that is out of order.
-    place: Place,
-    /// Present while pipelines or views that it needs are being made.
-    prelude: Option<Box<Prelude>>,
-    subject: Subject,
-}
-
-/// What comes before a command, outside its queue's order. The command fails if any of it does.
-#[derive(Default)]
-struct Prelude {
-    missing: Vec<Missing>,
-    compilations: Vec<Arc<event::Event>>,
-    /// Runs after the compilations. It has a name for stall reports.
-    step: Option<(&'static str, HostStep)>,
-}
-
-impl Task {
-    pub fn new(job: Job) -> Self {
-        Self { engine: None, job, routine: None, place: Place::FREE, prelude: None, subject: Subject::Nothing }
-    }
-
-    pub fn on(engine: Arc<Engine>, job: Job) -> Self {
-        Self { engine: Some(engine), ..Self::new(job) }
-    }
-
-    /// A slow step on the host, which a command buffer can have.
-    pub fn routine(engine: Arc<Engine>, step: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
-        let routine: Routine = Arc::new(step);
-        Self { routine: Some(routine.clone()), ..Self::on(engine, Job::Slow(Box::new(move || routine()))) }
-    }
-
-    /// Has these pipelines compiled for the queue's device, and the command wait for them.
-    pub fn needing(mut self, missing: Vec<Missing>, queue: &Queue) -> Result<Self> {
-        if !missing.is_empty() {
-            let compilations = missing.iter().filter_map(|it| it.request(queue).transpose()).collect::<Result<_>>()?;
-            self.prelude = Some(Box::new(Prelude { missing, compilations, step: None }));
-        }
-        Ok(self)
-    }
-
-    /// Has a slow step run first, once the pipelines of [`Self::needing`] are there.
-    pub fn after_step(mut self, name: &'static str, step: HostStep) -> Self {
-        self.prelude.get_or_insert_default().step = Some((name, step));
-        self
-    }
-
-    pub fn missing(&self) -> &[Missing] {
-        self.prelude.as_ref().map_or(&[], |prelude| &prelude.missing)
-    }
-
-    pub fn about(self, subject: Subject) -> Self {
-        Self { subject, ..self }
-    }
-
-    /// A marker or a barrier.
-    pub fn marker(place: Place) -> Self {
-        Self { place, ..Self::new(Job::Marker) }
-    }
-
-    pub fn follows_all(&self) -> bool {
-        self.place.follows_all
-    }
-
-    /// What a command buffer for this engine's device does for it, if anything.
-    pub fn into_action(self, own: &Arc<Engine>) -> Result<Option<Action>> {
-        let other = self.engine.filter(|engine| !Arc::ptr_eq(engine, own));
-        let routine = match (self.job, self.routine, other.clone()) {
-            (Job::Marker, ..) => return Ok(None),
-            (Job::Device { work, .. }, _, None) => return Ok(Some(Action::Device(work))),
-            (Job::Device { work, .. }, _, Some(engine)) => {
-                Arc::new(move || work.again().run_alone(&engine.backend.gpu)?)
-            }
-            (_, Some(routine), _) => routine,
-            (_, None, _) => bail!(CL_INVALID_OPERATION, "the command can't be recorded"),
-        };
-        // The replay belongs to its own device, which is the only one that the scheduler would find to be lost.
-        let notice = move |why: &_| other.iter().for_each(|engine| notice_loss(engine, why));
-        Ok(Some(Action::Host(Arc::new(move || routine().inspect_err(&notice)))))
-    }
-}
-
 impl Queue {
     pub fn new(
         context: Arc<Context>,
@@ -124,7 +37,7 @@ impl Queue {
         property_list: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let engine = context.engine(&device)?.clone();
-        engine.backend.inform(&context);
+        engine.device_queue.backend.add_listener(Arc::<Context>::downgrade(&context));
         let (handle, order, properties) = (Handle::default(), Order::default(), properties.into());
         Ok(Arc::new(Self { handle, context, device, property_list, properties, engine, order }))
     }
@@ -155,7 +68,7 @@ impl Queue {
     }
 
     pub fn ensure_alive(&self) -> Result<()> {
-        self.engine.backend.gpu.ensure_alive()
+        self.engine.gpu.ensure_alive()
     }
 
     /// Whether a command with this wait list would start at once, as things stand.
@@ -164,20 +77,20 @@ impl Queue {
     }
 
     pub fn enqueue(&self, kind: cl_command_type, task: Task, wait_list: &[Arc<event::Event>]) -> Arc<event::Event> {
-        let engine = task.engine.as_ref().unwrap_or(&self.engine);
+        let device_queue = &task.engine.as_ref().unwrap_or(&self.engine).device_queue;
         let label = label::label(kind, task.subject, self.order.id, self.device.number, wait_list);
         let extended = task.prelude.map(|prelude| {
             let Some((name, step)) = prelude.step else { return [wait_list, &prelude.compilations].concat() };
             let (job, order, compilations) = (Job::Slow(step), &Order::none(), &prelude.compilations);
             let command = Command { job, order, place: Place::FREE, wait_list: compilations, is_profiled: false };
             let label = Label { is_hidden: true, ..Label::of(name) };
-            [wait_list, &[scheduler().enqueue(engine, command, label)]].concat()
+            [wait_list, &[scheduler().enqueue(device_queue, command, label)]].concat()
         });
         let (wait_list, properties) = (extended.as_deref().unwrap_or(wait_list), self.properties());
         let place = if properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 { Place::IN_ORDER } else { task.place };
         let is_profiled = properties & CL_QUEUE_PROFILING_ENABLE != 0 || !label.span.is_disabled();
         let command = Command { job: task.job, order: &self.order, place, wait_list, is_profiled };
-        scheduler().enqueue(engine, command, label)
+        scheduler().enqueue(device_queue, command, label)
     }
 
     pub fn flush(&self) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Keeps what a launch may reach by pointers that it finds for itself: in memory, in a struct or in an integer.
 //!
 //! Such a pointer may lead to anything whose address the application knew when it made the launch. Listing all that
-//! would cost each launch as much as the context has. So a launch only notes the time, in a [`Hold`], and what the
+//! would cost each launch as much as the context has. So a launch only notes the time, in a *hold*, and what the
 //! application frees afterwards is kept for as long as a hold from its lifetime is left.
 
-use crate::runtime::Context;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +13,7 @@ pub struct Holds(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// It moves on whenever an address is given out or taken back.
+    /// A logical clock, which advances whenever an address is given out or taken back.
     now: u64,
     by_time: BTreeMap<u64, Holders>,
 }
@@ -31,13 +30,8 @@ struct Holders {
 #[derive(Clone, Copy)]
 pub struct Since(u64);
 
-pub struct Hold {
-    context: Arc<Context>,
-    time: u64,
-}
-
 impl Holds {
-    /// To be called before the application learns an object's address.
+    /// Must be called before the application learns an object's address.
     pub fn expose(&self) -> Since {
         let mut state = self.0.lock();
         state.now += 1;
@@ -53,29 +47,26 @@ impl Holds {
             holders.kept.push((since, object));
         }
     }
-}
 
-impl Hold {
-    /// `None` where the application knows no address yet.
-    pub fn new(context: &Arc<Context>) -> Option<Self> {
-        let mut state = context.holds.0.lock();
+    /// Takes a hold, and gives its time for [`Self::release`]. Gives `None` if the application knows no address yet.
+    pub fn take(&self) -> Option<u64> {
+        let mut state = self.0.lock();
         let time = Some(state.now).filter(|&now| now > 0)?;
         state.by_time.entry(time).or_default().count += 1;
-        Some(Self { context: context.clone(), time })
+        Some(time)
     }
-}
 
-impl Drop for Hold {
-    fn drop(&mut self) {
-        let mut state = self.context.holds.0.lock();
-        let holders = state.by_time.get_mut(&self.time).expect("each hold is counted");
+    /// Ends a hold. What only it kept passes to the latest earlier hold that can reach it, or else is dropped.
+    pub fn release(&self, time: u64) {
+        let mut state = self.0.lock();
+        let holders = state.by_time.get_mut(&time).expect("each hold is counted");
         holders.count -= 1;
         if holders.count > 0 {
             return;
         }
         let mut freed = std::mem::take(&mut holders.kept);
-        state.by_time.remove(&self.time);
-        if let Some((&time, earlier)) = state.by_time.range_mut(..self.time).next_back() {
+        state.by_time.remove(&time);
+        if let Some((&time, earlier)) = state.by_time.range_mut(..time).next_back() {
             earlier.kept.extend(freed.extract_if(.., |(since, _)| since.0 <= time));
         }
         // Nothing is to be destroyed under the lock.

@@ -1,24 +1,29 @@
-//! The bytes behind an image, or behind a buffer with its sub-buffers and images.
+//! The bytes behind memory objects and pointer allocations. Nothing here knows of contexts or commands.
 //!
-//! They live on one device, their *home*: in a context with several devices, the first that uses them. A kernel on
-//! another device works on a replica, which is filled before the launch and copied home after it.
+//! A [`Storage`] backs an image, or a buffer with its sub-buffers and images. It lives on one device, its *home*: in a
+//! context with several devices, the first that uses it. It is *settled* once it has one. A kernel on another device
+//! works on a replica, which is filled before the launch and copied home after it.
 
 pub mod coverage;
+pub mod heap;
 pub mod holds;
 pub mod open_maps;
+mod residence;
 pub mod shape;
 pub mod staging;
 pub mod table;
 
-use super::engine::{Engine, notice_loss};
+pub use residence::Residence;
+
+use super::engine::Engine;
 use crate::error::Result;
 use crate::sys::memory::{HostBytes, Pages};
-use crate::vulkan::{Buffer, Geometry, Gpu, Resource};
-use open_maps::OpenMaps;
+use crate::vulkan::{Buffer, Geometry, Gpu};
+use open_maps::{Mapping, OpenMaps};
 use parking_lot::Mutex;
 use shape::{Layout, Shape};
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use table::{Owner, Registration, Source};
 
 /// Kernels load vectors whole, and most devices need them aligned to this. `malloc` gives as much.
 const IMPORT_ALIGNMENT: usize = 16;
@@ -35,9 +40,20 @@ pub struct Storage {
     replicas: Mutex<Vec<Arc<Residence>>>,
     /// What maps point into, where neither the home nor the application has memory for that.
     shadow: OnceLock<Shadow>,
-    /// The application has asked for memory that suits transfers.
+    /// The application has asked for memory that suits transfers, with `CL_MEM_ALLOC_HOST_PTR`.
     pub pins_shadow: bool,
     pub maps: Mutex<OpenMaps>,
+}
+
+/// How bytes get between the device and the memory that maps point into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// They are the same bytes.
+    Direct,
+    /// They are the same bytes, but the host's caches aren't coherent.
+    Caches,
+    /// Maps point into a copy.
+    Mirror,
 }
 
 enum Shadow {
@@ -52,13 +68,6 @@ impl Shadow {
             Self::Pinned(buffer) => buffer.host().expect("pinned memory is mapped"),
         }
     }
-}
-
-/// A buffer or an image on one device.
-pub struct Residence {
-    resource: Resource,
-    pub engine: Arc<Engine>,
-    reserved: usize,
 }
 
 impl Storage {
@@ -82,7 +91,7 @@ impl Storage {
 
     /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
     pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
-        let home = Residence { resource: Resource::Buffer(buffer.into()), engine: engine.clone(), reserved: size };
+        let home = Residence::of_buffer(engine, buffer, size);
         let (image, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
         Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, maps }
     }
@@ -100,12 +109,10 @@ impl Storage {
     }
 
     fn settle_with(&self, engine: &Arc<Engine>, contents: Option<HostBytes>) -> Result<()> {
-        let home = match self.import(&engine.backend.gpu) {
-            Some(buffer) => {
-                Residence { resource: Resource::Buffer(buffer.into()), engine: engine.clone(), reserved: 0 }
-            }
+        let home = match self.import(&engine.gpu) {
+            Some(buffer) => Residence::of_buffer(engine, buffer, 0),
             None => {
-                let home = Residence::new(engine, self)?;
+                let home = Residence::new(engine, self.size, self.image)?;
                 if let Some(source) = self.host.or(contents) {
                     let bytes = self.whole().bytes();
                     tracing::debug_span!(target: "vulcl::memory", "initial contents", bytes)
@@ -138,7 +145,7 @@ impl Storage {
         Shape::in_place(Layout { offset: 0, row_pitch, slice_pitch }, [x * format.texel_bytes(), y, z])
     }
 
-    /// For commands, which settle their buffers when they are enqueued.
+    /// The storage must be settled. Commands settle what they use when they are enqueued.
     pub fn home(&self) -> &Residence {
         self.home.get().expect("the storage is settled")
     }
@@ -149,103 +156,60 @@ impl Storage {
         if let Some(replica) = replicas.iter().find(|replica| Arc::ptr_eq(&replica.engine, engine)) {
             return Ok(replica.clone());
         }
-        let replica = Arc::new(Residence::new(engine, self)?);
+        let replica = Arc::new(Residence::new(engine, self.size, self.image)?);
         replicas.push(replica.clone());
         Ok(replica)
     }
 
     /// The memory that the maps of settled storage point into.
     pub fn mirror(&self) -> Result<HostBytes<'_>> {
-        if let Some(bytes) = self.host.or(self.home().resource.host()).or(self.shadow.get().map(Shadow::bytes)) {
+        if let Some(bytes) = self.host.or(self.home().resource().host()).or(self.shadow.get().map(Shadow::bytes)) {
             return Ok(bytes);
         }
         // The system limits pinned memory, and ordinary pages are only slower.
-        let pinned = self.pins_shadow.then(|| self.home().engine.backend.gpu.pinned_buffer(self.size).ok()).flatten();
-        let shadow = pinned.map_or_else(|| Pages::new(self.size).map(Shadow::Pages), |it| Ok(Shadow::Pinned(it)))?;
+        let pinned = self.pins_shadow.then(|| self.home().engine.gpu.pinned_buffer(self.size).ok()).flatten();
+        let shadow =
+            pinned.map_or_else(|| Pages::new(self.size).map(Shadow::Pages), |it| Ok(Shadow::Pinned(it.into())))?;
         Ok(self.shadow.get_or_init(|| shadow).bytes())
     }
 
-    /// Whether maps of settled storage point at the very bytes that kernels use.
-    pub fn maps_directly(&self) -> bool {
-        self.home().resource.host().is_some_and(|own| self.host.is_none_or(|host| host.start() == own.start()))
-    }
-}
-
-impl Residence {
-    fn new(engine: &Arc<Engine>, &Storage { size, image, .. }: &Storage) -> Result<Self> {
-        engine.backend.reserve(size)?;
-        engine.backend.gpu.retire_uploads();
-        let resource = match image {
-            Some(geometry) => engine.backend.gpu.image(geometry).map(Resource::Image),
-            None => engine.backend.gpu.buffer(size).map(|buffer| Resource::Buffer(buffer.into())),
+    /// Enters the [`Self::mirror`] in the table of addresses.
+    pub fn register(&self, mirror: HostBytes, owner: Weak<Owner>) -> Registration {
+        let source = match self.shadow.get() {
+            Some(Shadow::Pinned(buffer)) => {
+                Source::Pinned(Arc::downgrade(&self.home().engine.gpu), Arc::downgrade(buffer))
+            }
+            _ if self.host.is_some() => Source::Application,
+            _ => Source::Driver,
         };
-        let resource = resource.inspect_err(|_| engine.backend.unreserve(size))?;
-        Ok(Self { resource, engine: engine.clone(), reserved: size })
+        Registration::on_host(mirror, owner, source)
     }
 
-    pub fn resource(&self) -> &Resource {
-        &self.resource
-    }
-
-    /// For commands that have checked that their object is a buffer.
-    pub fn buffer(&self) -> &Buffer {
-        let Resource::Buffer(buffer) = &self.resource else { panic!("the memory object is an image") };
-        buffer
-    }
-
-    /// The buffer, if the host has mapped it in memory that isn't coherent.
-    pub fn incoherent(&self) -> Option<&Buffer> {
-        if let Resource::Buffer(buffer) = &self.resource {
-            Some(&**buffer).filter(|it| !it.is_coherent())
-        } else {
-            None
+    /// The storage must be settled.
+    pub fn route(&self) -> Route {
+        match self.home().resource().host() {
+            Some(own) if self.host.is_some_and(|host| host.start() != own.start()) => Route::Mirror,
+            Some(_) if self.home().incoherent().is_some() => Route::Caches,
+            Some(_) => Route::Direct,
+            None => Route::Mirror,
         }
     }
 
-    pub fn read(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        self.incoherent().map(|buffer| buffer.invalidate(sources(shape))).transpose()?;
-        staging::read(&self.engine.backend.gpu, &self.resource, host, shape)
-            .inspect_err(|why| notice_loss(&self.engine, why))
+    /// Ends a map on [`Route::Caches`], and flushes what it may have written.
+    pub fn flush(&self, mapping: &Mapping) -> Result<()> {
+        mapping.write_back(|shape| self.home().buffer().flush(shape.sources()))
     }
 
-    pub fn write(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        let targets = || shape.regions().map(|run| run.to..run.to + run.len);
-        self.incoherent().map(|buffer| buffer.invalidate_ends(targets())).transpose()?;
-        staging::write(&self.engine.backend.gpu, &self.resource, host, shape)
-            .inspect_err(|why| notice_loss(&self.engine, why))?;
-        self.incoherent().map_or(Ok(()), |buffer| buffer.flush(targets()))
-    }
-
-    fn initialise(&self, host: HostBytes, shape: Shape) -> Result<()> {
-        if self.resource.host().is_some() {
-            return self.write(host, shape);
-        }
-        staging::initialise(&self.engine.backend.gpu, &self.resource, host, shape)
-            .inspect_err(|why| notice_loss(&self.engine, why))
-    }
-
-    /// Copies to another residence by way of the host.
-    pub fn send(&self, shape: Shape, to: &Residence) -> Result<()> {
-        match [self, to].map(|side| side.resource.host().filter(|_| side.incoherent().is_none())) {
-            [Some(source), _] => to.write(source, shape),
-            [None, Some(target)] => self.read(target, shape),
-            [None, None] => {
-                let between = Pages::new(shape.bytes())?;
-                self.read(between.bytes(), shape.gather())?;
-                to.write(between.bytes(), shape.scatter())
+    /// Ends the maps that an object leaves open when it is dropped.
+    pub fn close_maps_of(&self, owner: usize) {
+        let mut maps = self.maps.lock();
+        while let Some(open) = maps.close_any_of(owner) {
+            // What stayed in the host's caches could overwrite the memory's next owner at any time.
+            if self.route() == Route::Caches
+                && let Err(why) = self.flush(&open)
+            {
+                tracing::warn!("an open map wasn't flushed: {why}");
             }
         }
-    }
-}
-
-/// The runs of bytes that a shape is copied from.
-pub fn sources(shape: Shape) -> impl Iterator<Item = Range<usize>> {
-    shape.regions().map(|run| run.from..run.from + run.len)
-}
-
-impl Drop for Residence {
-    fn drop(&mut self) {
-        self.engine.backend.gpu.cancel_upload(&self.resource);
-        self.engine.backend.unreserve(self.reserved);
     }
 }

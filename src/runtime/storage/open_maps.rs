@@ -5,7 +5,6 @@
 
 use super::coverage::Coverage;
 use super::shape::Shape;
-use super::sources;
 use crate::vulkan::Region;
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
@@ -17,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 /// What an unmap names.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
-    /// The [`super::Memory::map_owner`] of the object that was mapped, which may be a sub-buffer.
+    /// Identifies the memory object that was mapped, which may be a sub-buffer.
     pub owner: usize,
     pub pointer: usize,
 }
@@ -101,7 +100,7 @@ impl Mapping {
     pub fn set_live(&self, is_live: bool) {
         let mut written = self.written.lock();
         if self.is_live.swap(is_live, SeqCst) != is_live && self.writes {
-            sources(self.shape).for_each(|run| if is_live { written.add(run) } else { written.remove(run) });
+            self.shape.sources().for_each(|run| if is_live { written.add(run) } else { written.remove(run) });
         }
     }
 
@@ -111,7 +110,7 @@ impl Mapping {
         let parts: SmallVec<[_; 1]> = match self.overlap(&written).next() {
             None => smallvec![self.shape],
             Some(_) => {
-                let gaps = sources(self.shape).flat_map(|run| written.gaps(run));
+                let gaps = self.shape.sources().flat_map(|run| written.gaps(run));
                 gaps.map(|gap| Shape::linear(gap.start, gap.start, gap.len())).collect()
             }
         };
@@ -145,7 +144,7 @@ impl Mapping {
     }
 
     fn overlap(&self, written: &Coverage) -> impl Iterator<Item = Range<usize>> {
-        sources(self.shape).take_while(|_| !written.is_empty()).flat_map(|run| written.covered(run))
+        self.shape.sources().take_while(|_| !written.is_empty()).flat_map(|run| written.covered(run))
     }
 }
 

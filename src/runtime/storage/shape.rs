@@ -95,6 +95,16 @@ impl Shape {
         self.regions_in(0..self.bytes())
     }
 
+    /// The runs of bytes that are read.
+    pub fn sources(self) -> impl Iterator<Item = Range<usize>> {
+        self.regions().map(|run| run.from..run.from + run.len)
+    }
+
+    /// The runs of bytes that are written.
+    pub fn targets(self) -> impl Iterator<Item = Range<usize>> {
+        self.regions().map(|run| run.to..run.to + run.len)
+    }
+
     /// The runs that make up some of the box's bytes, which are numbered row after row.
     pub fn regions_in(self, bytes: Range<usize>) -> impl Iterator<Item = Region> {
         let is_one_run = self.from.is_contiguous(self.extent) && self.to.is_contiguous(self.extent);

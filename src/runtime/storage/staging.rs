@@ -5,6 +5,7 @@
 //! neither, since the device reaches it.
 
 use super::shape::Shape;
+use super::table;
 use crate::error::{Result, error};
 use crate::sys::memory::HostBytes;
 use crate::sys::{headroom, thread};
@@ -68,9 +69,10 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
     })
 }
 
-/// Images are left out, since Vulkan copies them only from a whole texel on.
+/// The pinned buffer that the host's side of a move lies in. Moves of images don't use it,
+/// since Vulkan copies them only from a whole texel on.
 fn pinned_side(gpu: &Gpu, other: &Resource, host: HostBytes) -> Option<(Arc<Buffer>, usize)> {
-    matches!(other, Resource::Buffer(buffer) if buffer.host().is_none()).then(|| gpu.pinned_around(host))?
+    matches!(other, Resource::Buffer(buffer) if buffer.host().is_none()).then(|| table::pinned(gpu, host))?
 }
 
 fn copy_on_device(gpu: &Gpu, from: Side, to: Side, shape: Shape) -> Result<()> {

@@ -1,89 +1,114 @@
-//! The host addresses that the driver has given to the application, and the objects that they belong to.
+//! The one table from an address to the object that owns its memory, for every address that the application is given.
 //!
-//! The application may pass such an address wherever it passes a host pointer, in any context, and then free or
-//! release its owner. So whatever keeps a host pointer also holds its lender.
+//! Pointer allocations and maps are in the host's address space, and buffers with a device address in their device's.
+//! The application may pass a host address to any context and then free it, so the table is the whole process's, and
+//! whatever keeps a host pointer also holds its owner. Owners are of any type, and the table holds them weakly.
 
-use crate::runtime::Memory;
-use crate::runtime::memory::svm::Allocation;
 use crate::sys::memory::HostBytes;
+use crate::vulkan::{Buffer, Gpu};
 use parking_lot::RwLock;
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-/// By their first address. They don't overlap.
-static LOANS: RwLock<BTreeMap<usize, Entry>> = RwLock::new(BTreeMap::new());
+/// Ranges of the host's don't overlap. Those of a device may, where two buffers share memory.
+static TABLE: RwLock<BTreeMap<Key, Entry>> = RwLock::new(BTreeMap::new());
 
-pub enum Lender {
-    Svm(#[expect(dead_code, reason = "it is only held")] Arc<Allocation>),
-    /// An object that has been mapped, or whose sub-buffer or image has.
-    Mapped(Arc<Memory>),
+pub type Owner = dyn Any + Send + Sync;
+/// An address space, a range's first address, and a number that rises with each registration.
+type Key = (Space, u64, u64);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Space {
+    Host,
+    Device { context: usize, engine: usize },
 }
 
-enum WeakLender {
-    Svm(Weak<Allocation>),
-    Mapped(Weak<Memory>),
+/// Who allocated a range.
+pub enum Source {
+    /// It is the pointer of a `CL_MEM_USE_HOST_PTR` object.
+    Application,
+    Driver,
+    /// The driver, as a buffer that this device copies to and from without staging.
+    Pinned(Weak<Gpu>, Weak<Buffer>),
 }
 
 struct Entry {
-    end: usize,
-    lender: WeakLender,
+    end: u64,
+    owner: Weak<Owner>,
+    source: Source,
 }
 
-/// A lender's place in the table, which it must drop before its memory goes.
-pub struct Loan {
-    start: usize,
-    lender: usize,
+/// Keeps a range in the table. Its owner must drop it before the memory is freed.
+pub struct Registration(Key);
+
+impl Space {
+    fn up_to(self, address: u64) -> RangeInclusive<Key> {
+        (self, 0, 0)..=(self, address, u64::MAX)
+    }
 }
 
-impl Loan {
-    pub fn of_allocation(bytes: HostBytes, allocation: &Weak<Allocation>) -> Self {
-        Self::new(bytes, WeakLender::Svm(allocation.clone()), true)
+impl Registration {
+    fn new(space: Space, start: u64) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        Self((space, start, SERIAL.fetch_add(1, Relaxed)))
     }
 
-    pub fn of_mapped(bytes: HostBytes, memory: &Arc<Memory>) -> Self {
-        Self::new(bytes, WeakLender::Mapped(Arc::downgrade(memory)), memory.host().is_none())
-    }
-
-    /// Objects over the application's memory may overlap, and the first keeps its place. They give way to memory that
-    /// `is_ours`, which they can overlap only if the application has freed theirs.
-    fn new(bytes: HostBytes, lender: WeakLender, is_ours: bool) -> Self {
-        let (start, end) = (bytes.start().addr(), bytes.start().addr() + bytes.size());
-        let (loan, mut loans) = (Self { start, lender: lender.address() }, LOANS.write());
-        while let Some((&other, _)) = loans.range(..end).next_back().filter(|(_, other)| other.end > start) {
-            if !is_ours {
-                return loan;
+    /// Of objects that overlap in the application's memory, only the first is entered. The driver's own memory
+    /// displaces them, since it can overlap one only after the application has freed that.
+    pub fn on_host(bytes: HostBytes, owner: Weak<Owner>, source: Source) -> Self {
+        let start = bytes.start().addr() as u64;
+        let (end, registration, mut table) =
+            (start + bytes.size() as u64, Self::new(Space::Host, start), TABLE.write());
+        while let Some((&other, _)) = table.range(Space::Host.up_to(end - 1)).next_back().filter(|it| it.1.end > start)
+        {
+            if matches!(source, Source::Application) {
+                return registration;
             }
-            loans.remove(&other);
+            table.remove(&other);
         }
-        loans.insert(start, Entry { end, lender });
-        loan
+        table.insert(registration.0, Entry { end, owner, source });
+        registration
+    }
+
+    pub fn on_device(space: Space, start: u64, size: usize, owner: Weak<Owner>) -> Self {
+        let registration = Self::new(space, start);
+        TABLE.write().insert(registration.0, Entry { end: start + size as u64, owner, source: Source::Driver });
+        registration
     }
 }
 
-impl Drop for Loan {
+impl Drop for Registration {
     fn drop(&mut self) {
-        let mut loans = LOANS.write();
-        if loans.get(&self.start).is_some_and(|entry| entry.lender.address() == self.lender) {
-            loans.remove(&self.start);
-        }
+        TABLE.write().remove(&self.0);
     }
 }
 
-impl WeakLender {
-    fn address(&self) -> usize {
-        match self {
-            Self::Svm(allocation) => allocation.as_ptr().addr(),
-            Self::Mapped(memory) => memory.as_ptr().addr(),
-        }
-    }
+/// Gives the first answer of `read` for the ranges around an address, the nearest and latest first.
+fn find<T>(space: Space, address: u64, read: impl Fn(u64, &Entry) -> Option<T>) -> Option<T> {
+    let table = TABLE.read();
+    let mut around = table.range(space.up_to(address)).rev().take_while(|(_, entry)| address < entry.end);
+    around.find_map(|(&(_, start, _), entry)| read(address - start, entry))
 }
 
 /// The object whose memory an address lies in, if it is one of ours.
-pub fn find(pointer: *const u8) -> Option<Lender> {
-    let loans = LOANS.read();
-    let (_, entry) = loans.range(..=pointer.addr()).next_back().filter(|(_, entry)| pointer.addr() < entry.end)?;
-    match &entry.lender {
-        WeakLender::Svm(allocation) => allocation.upgrade().map(Lender::Svm),
-        WeakLender::Mapped(memory) => memory.upgrade().map(Lender::Mapped),
-    }
+pub fn owner(space: Space, address: u64) -> Option<Arc<Owner>> {
+    find(space, address, |_, entry| entry.owner.upgrade())
+}
+
+pub fn host_owner(address: usize) -> Option<Arc<Owner>> {
+    owner(Space::Host, address as u64)
+}
+
+/// The device's pinned buffer that holds all these bytes, and where they start in it.
+pub fn pinned(gpu: &Gpu, bytes: HostBytes) -> Option<(Arc<Buffer>, usize)> {
+    let found = find(Space::Host, bytes.start().addr() as u64, |offset, entry| match &entry.source {
+        Source::Pinned(device, buffer) if std::ptr::eq(device.as_ptr(), gpu) => {
+            Some((buffer.upgrade()?, offset as usize))
+        }
+        _ => None,
+    });
+    found.filter(|(buffer, offset)| offset + bytes.size() <= buffer.size())
 }

@@ -3,14 +3,13 @@
 //! Commands run in the order of their recording, which respects every sync point, since one can only name an earlier
 //! command. So all that sync points decide is where the device needs a barrier.
 
-pub mod plan;
-pub mod replay;
+mod plan;
+mod replay;
 
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
-use crate::runtime::Queue;
 use crate::runtime::program::compilation::Missing;
-use crate::runtime::queue::Task;
+use crate::runtime::queue::{Queue, Task};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use plan::{Entry, Plan};
@@ -92,7 +91,7 @@ impl CommandBuffer {
         let mut draft = self.draft.lock();
         self.ensure_open()?;
         let missing = draft.missing.values().filter(|it| it.slot.pipeline().is_none()).cloned().collect();
-        let plan = Plan::new(&self.queue.engine().backend.gpu, &mut draft.entries, missing)?;
+        let plan = Plan::new(&self.queue.engine().gpu, &mut draft.entries, missing)?;
         self.plan.get_or_init(|| Arc::new(plan));
         Ok(())
     }

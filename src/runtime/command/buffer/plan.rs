@@ -5,10 +5,12 @@
 
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::runtime::command::launch::{Launch, slices};
-use crate::runtime::engine::work::Work;
+use crate::runtime::command::launch::Launch;
+use crate::runtime::engine::{Work, watchdog};
 use crate::runtime::program::compilation::Missing;
+use crate::runtime::queue::Action;
 use crate::vulkan::{Gpu, Recording};
+use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -20,16 +22,6 @@ const PACED_RUN: usize = 64;
 const SLACK: u64 = 2;
 /// Traces and stall reports name this many of the kernels.
 const NAMED_KERNELS: usize = 3;
-
-/// What the host does for a command, as often as it is asked. It may wait for devices.
-pub type Routine = Arc<dyn Fn() -> Result<()> + Send + Sync>;
-
-#[expect(clippy::large_enum_variant, reason = "nearly all are work")]
-pub enum Action {
-    /// On the plan's device.
-    Device(Work),
-    Host(Routine),
-}
 
 pub struct Entry {
     pub action: Action,
@@ -67,8 +59,8 @@ pub struct Plan {
 }
 
 impl Entry {
-    pub fn work(&self) -> Option<&Work> {
-        if let Action::Device(work) = &self.action { Some(work) } else { None }
+    pub fn work(&self) -> Option<&dyn Work> {
+        if let Action::Device(work) = &self.action { Some(&**work) } else { None }
     }
 
     /// A launch that prints or is guarded needs memory of its own each time.
@@ -78,18 +70,18 @@ impl Entry {
 }
 
 fn launches(entries: &[Entry]) -> impl Iterator<Item = &Launch> {
-    entries.iter().filter_map(|entry| if let Work::Launch(launch) = entry.work()? { Some(launch) } else { None })
+    entries.iter().filter_map(|entry| (entry.work()? as &dyn Any).downcast_ref())
 }
 
 impl Plan {
     /// Takes the entries, unless it fails.
     pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>, missing: Vec<Missing>) -> Result<Self> {
         static PLANS: AtomicU64 = AtomicU64::new(1);
-        let budget = slices::budget(&gpu.description);
+        let budget = watchdog::budget(&gpu.description);
         let is_complete = missing.is_empty() && !launches(entries).any(Launch::lacks_views);
         let runs = if is_complete { Run::all(gpu, entries)?.into() } else { OnceLock::new() };
         let works = || entries.iter().filter_map(Entry::work);
-        let mut names = slices::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
+        let mut names = watchdog::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
         names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
         let has_routines = works().count() < entries.len();
         Ok(Self {
@@ -98,7 +90,7 @@ impl Plan {
             gpu: gpu.clone(),
             budget,
             has_routines,
-            is_indirect: has_routines || works().any(|work| matches!(work, Work::Launch(it) if it.is_indirect())),
+            is_indirect: has_routines || launches(entries).any(Launch::is_indirect),
             ends_on_host: works().any(Work::ends_on_host),
             number: PLANS.fetch_add(1, Relaxed),
             kernels: (!names.is_empty()).then(|| names.join(", ").into()),
@@ -126,7 +118,7 @@ impl Plan {
         runs.binary_search_by_key(&entry, |run| run.entries.start).ok().map(|index| &runs[index])
     }
 
-    pub fn works(&self, entries: Range<usize>) -> impl Iterator<Item = &Work> {
+    pub fn works(&self, entries: Range<usize>) -> impl Iterator<Item = &dyn Work> {
         self.entries[entries].iter().filter_map(Entry::work)
     }
 
@@ -138,14 +130,14 @@ impl Plan {
         let mut expected = run.expected.load(Relaxed);
         if expected == 0 {
             let mut works = self.works(run.entries.clone());
-            let add = |sum: u64, work: &Work| Some(sum.saturating_add(work.expected_time(budget)?));
+            let add = |sum: u64, work: &dyn Work| Some(sum.saturating_add(work.expected_time(budget)?));
             expected = works.try_fold(1, add).filter(|&sum| sum <= budget)?;
             run.expected.store(expected, Relaxed);
         }
         let share = expected as f64 / budget as f64;
         Some(Portion {
             weight: 1 + (share * f64::from(BATCH_WEIGHT)) as u32,
-            is_timed: share > slices::TIMED_SHARE,
+            is_timed: share > watchdog::TIMED_SHARE,
             is_last: true,
         })
     }
@@ -153,7 +145,7 @@ impl Plan {
     /// Learns from the nanoseconds that a run's recording has `taken` if it was timed, or else from those of its batch.
     pub fn note(&self, run: &Run, taken: Option<u64>, batch_ns: u64) {
         let Some(budget) = self.budget else { return };
-        if taken.map_or(batch_ns / slices::OVERRUN, |taken| taken / SLACK) > budget {
+        if taken.map_or(batch_ns / watchdog::OVERRUN, |taken| taken / SLACK) > budget {
             self.works(run.entries.clone()).for_each(Work::forget_time);
             run.expected.store(0, Relaxed);
         } else if let Some(taken) = taken {
@@ -166,7 +158,7 @@ impl Plan {
 
 impl Run {
     fn all(gpu: &Gpu, entries: &[Entry]) -> Result<Vec<Self>> {
-        let longest = slices::budget(&gpu.description).map_or(usize::MAX, |_| PACED_RUN);
+        let longest = watchdog::budget(&gpu.description).map_or(usize::MAX, |_| PACED_RUN);
         let (mut runs, mut start) = (Vec::new(), 0);
         let alike = entries.chunk_by(|one, next| one.can_be_kept() == next.can_be_kept());
         for some in alike.flat_map(|alike| alike.chunks(longest)) {

@@ -3,15 +3,12 @@
 //! A portion ends where its batch is full, with a launch that the host must look at, or with a slice. A command that
 //! fails ends the replay.
 
-use super::plan::{Action, Plan, Run};
+use super::plan::{Plan, Run};
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::runtime::Queue;
-use crate::runtime::engine::Job;
-use crate::runtime::engine::work::Work;
-use crate::runtime::queue::Task;
-use crate::runtime::queue::label::Subject;
-use crate::runtime::storage::holds::Hold;
+use crate::runtime::context::Hold;
+use crate::runtime::engine::{Job, Work};
+use crate::runtime::queue::{Action, Queue, Subject, Task};
 use crate::vulkan::Batch;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -31,7 +28,7 @@ pub struct Replay {
 struct Piece {
     entry: usize,
     /// A copy of the entry's work, to be recorded anew. `None` stands for the run that starts with the entry.
-    fresh: Option<Box<Work>>,
+    fresh: Option<Box<dyn Work>>,
     portion: Portion,
     /// Those of the batch that stand before and after it.
     timestamps: Option<(usize, usize)>,
@@ -47,7 +44,7 @@ impl Piece {
         let mut work = plan.entries.get(entry)?.work()?.again();
         let whole = Portion { weight: work.weight(), is_timed: false, is_last: true };
         let portion = work.portion().unwrap_or(whole);
-        Some((piece(Some(Box::new(work)), Portion { weight: portion.weight.max(whole.weight), ..portion }), entry + 1))
+        Some((piece(Some(work), Portion { weight: portion.weight.max(whole.weight), ..portion }), entry + 1))
     }
 
     fn run<'a>(&self, plan: &'a Plan) -> &'a Run {
@@ -67,7 +64,7 @@ impl Replay {
         let job = match (plan.entries.is_empty(), plan.has_routines) {
             (true, _) => Job::Marker,
             (false, true) => Job::Slow(Box::new(move || replay.run_on_host())),
-            (false, false) => Work::Replay(replay).into_job(),
+            (false, false) => replay.into_job(),
         };
         let (number, commands, kernels) = (plan.number, plan.entries.len(), plan.kernels.clone());
         let task = Task::new(job).about(Subject::Replay { number, commands, kernels });
@@ -86,27 +83,34 @@ impl Replay {
                 routine()?;
                 start += 1;
             } else {
-                let stretch =
+                let mut stretch =
                     Self { pieces: SmallVec::new(), next: start, started: None, plan: plan.clone(), _hold: None };
-                Work::Replay(stretch).run_alone(&plan.gpu)??;
+                stretch.run_alone(&plan.gpu)??;
                 start += plan.entries[start..].iter().take_while(|entry| entry.work().is_some()).count();
             }
         }
         Ok(())
     }
+}
 
-    pub fn ends_on_host(&self) -> bool {
+impl Work for Replay {
+    /// Each portion has its own weight instead.
+    fn cost(&self) -> usize {
+        0
+    }
+
+    fn ends_on_host(&self) -> bool {
         self.plan.ends_on_host
     }
 
-    /// Those of the portion.
-    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+    /// Names only the kernels of the current portion.
+    fn kernels(&self) -> SmallVec<[&str; 1]> {
         let works = self.plan.works(self.pieces.first().map_or(self.next, |piece| piece.entry)..self.next);
-        works.flat_map(Work::kernels)
+        works.flat_map(Work::kernels).collect()
     }
 
     /// Chooses the pieces that are recorded next. The last portion is the one before the end, or before a routine.
-    pub fn portion(&mut self) -> Portion {
+    fn portion(&mut self) -> Option<Portion> {
         if let Some(Piece { fresh: Some(work), portion, .. }) = self.pieces.first_mut() {
             *portion = work.portion().expect("the launch goes in slices");
         }
@@ -120,10 +124,10 @@ impl Replay {
         }
         let has_more = self.plan.entries.get(self.next).is_some_and(|entry| entry.work().is_some());
         let is_last = !has_more && self.pieces.last().is_none_or(|piece| piece.portion.is_last);
-        Portion { weight, is_timed: false, is_last }
+        Some(Portion { weight, is_timed: false, is_last })
     }
 
-    pub fn record(&mut self, batch: &mut Batch) -> Result<()> {
+    fn record(&mut self, batch: &mut Batch) -> Result<()> {
         for piece in &mut self.pieces {
             // A run has its own barriers.
             if piece.fresh.is_some() && self.plan.entries[piece.entry].is_dependent {
@@ -139,8 +143,7 @@ impl Replay {
         Ok(())
     }
 
-    /// See [`Work::note_time`].
-    pub fn note_time(&mut self, times: Option<(u64, u64)>, all: &[u64], batch_ns: u64) -> Option<(u64, u64)> {
+    fn note_time(&mut self, times: Option<(u64, u64)>, all: &[u64], batch_ns: u64) -> Option<(u64, u64)> {
         for piece in &mut self.pieces {
             let own = piece.timestamps.map(|(before, after)| (all[before], all[after]));
             match &mut piece.fresh {
@@ -154,7 +157,7 @@ impl Replay {
         times.map(|(from, to)| (*self.started.get_or_insert(from), to))
     }
 
-    pub fn finish(&mut self, batch: &Batch) -> Result<()> {
+    fn finish(&mut self, batch: &Batch) -> Result<()> {
         self.pieces.iter_mut().flat_map(|piece| &mut piece.fresh).try_for_each(|work| work.finish(batch))?;
         // Here and not with the next portion, which is chosen under the event layer's lock.
         self.pieces.retain(|piece| !piece.portion.is_last);

@@ -1,4 +1,4 @@
-//! What a launch binds on a device without addresses: a window for each of its kernel's [`Binding`]s.
+//! What a launch binds on a device without addresses: a range of a buffer for each of its kernel's [`Binding`]s.
 
 use crate::error::Result;
 use crate::vulkan::{Batch, BufferBinding};
@@ -6,9 +6,9 @@ use vulcl_interface::{Binding, Kernel};
 
 /// Empty for a kernel that has no bindings.
 #[derive(Clone)]
-pub struct Windows(Box<[BufferBinding]>);
+pub struct Bindings(Box<[BufferBinding]>);
 
-impl Windows {
+impl Bindings {
     pub fn new(kernel: &Kernel) -> Self {
         Self(vec![BufferBinding::default(); kernel.bindings.len()].into())
     }
@@ -24,6 +24,6 @@ impl Windows {
     pub fn complete(&self, batch: &mut Batch) -> Result<Vec<BufferBinding>> {
         let mut stand_in =
             || batch.scratch(1).map(|scratch| BufferBinding { address: batch.address(scratch), bytes: 1 });
-        self.0.iter().map(|&window| if window.bytes == 0 { stand_in() } else { Ok(window) }).collect()
+        self.0.iter().map(|&binding| if binding.bytes == 0 { stand_in() } else { Ok(binding) }).collect()
     }
 }

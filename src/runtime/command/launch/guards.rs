@@ -1,7 +1,7 @@
 //! The driver's side of a launch that has a time limit or checks: the records that it shares with the kernel, and the
 //! messages that it makes of them. `vulcl_interface::guard` lays the records out.
 
-use super::bindings::Windows;
+use super::bindings::Bindings;
 use super::time_limit::Watch;
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
@@ -22,7 +22,7 @@ impl Guard {
         gpu: &Gpu,
         batch: &mut Batch,
         kernel: &Kernel,
-        windows: &mut Windows,
+        bindings: &mut Bindings,
         earlier: Option<Self>,
     ) -> Result<Self> {
         let report = batch.scratch(REPORT_BYTES)?;
@@ -33,9 +33,9 @@ impl Guard {
         };
         let control = kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.address));
         let address = batch.constants(&control)?;
-        windows.set(kernel, Binding::Control, address, control.len());
-        windows.set(kernel, Binding::Report, batch.address(report), REPORT_BYTES);
-        watch.iter().for_each(|watch| windows.set(kernel, Binding::Signals, watch.address, SIGNALS_BYTES));
+        bindings.set(kernel, Binding::Control, address, control.len());
+        bindings.set(kernel, Binding::Report, batch.address(report), REPORT_BYTES);
+        watch.iter().for_each(|watch| bindings.set(kernel, Binding::Signals, watch.address, SIGNALS_BYTES));
         Ok(Self { control: address, report, watch })
     }
 

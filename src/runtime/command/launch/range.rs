@@ -1,6 +1,7 @@
 //! The index space of a launch: its checks, its group size, and the dispatches that cover it.
 
 use crate::error::{Result, ensure};
+use crate::runtime::queue::Grid;
 use crate::vulkan::Description;
 use std::ops::Range;
 use vulcl_interface::{Hidden, Kernel};
@@ -8,7 +9,7 @@ use vulcl_interface::{Hidden, Kernel};
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
 /// Half as many invocations as this still fill the largest GPUs.
-const FEWEST_TWINNED_ITEMS: u64 = 1 << 20;
+const FEWEST_COARSENED_ITEMS: u64 = 1 << 20;
 /// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
 const DISPATCH_LIMIT: u64 = 1 << 30;
 /// A range that needs more dispatches than this would take days, and its recording alone gigabytes.
@@ -24,7 +25,7 @@ pub struct NdRange {
     /// The last groups are whole too, and their invocations past the range do nothing.
     pub overhangs: bool,
     /// Each invocation does two work-items, so a group has half as many in the first dimension.
-    pub twins: bool,
+    pub is_coarsened: bool,
 }
 
 /// A box of groups that all have one size. A range has up to eight: whole or partial, in each dimension.
@@ -79,8 +80,14 @@ impl NdRange {
             CL_INVALID_WORK_GROUP_SIZE,
             "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
         );
-        let range =
-            Self { dimensions, offset, global, group: group.map(|size| size as u32), overhangs: false, twins: false };
+        let range = Self {
+            dimensions,
+            offset,
+            global,
+            group: group.map(|size| size as u32),
+            overhangs: false,
+            is_coarsened: false,
+        };
         let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
         ensure!(
             range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),
@@ -98,14 +105,14 @@ impl NdRange {
     }
 
     /// A large launch of a short kernel keeps the memory busy only with two work-items an invocation.
-    pub fn with_twins(self, kernel: &Kernel) -> Self {
+    pub fn coarsened(self, kernel: &Kernel) -> Self {
         let [width, height, depth] = self.group;
         let (group, span) = ([2 * width, height, depth], 2 * u64::from(width));
         let wastes_little = self.global[0].is_multiple_of(span) || self.global[0] >= 8 * span;
-        if !kernel.can_coarsen || self.items() < FEWEST_TWINNED_ITEMS || !wastes_little {
+        if !kernel.can_coarsen || self.items() < FEWEST_COARSENED_ITEMS || !wastes_little {
             return self;
         }
-        Self { group, overhangs: !self.is_divided_by(group), twins: true, ..self }
+        Self { group, overhangs: !self.is_divided_by(group), is_coarsened: true, ..self }
     }
 
     fn is_divided_by(&self, group: [u32; 3]) -> bool {
@@ -125,6 +132,10 @@ impl NdRange {
     /// The work-items along an axis from a group on, or the most that 32 bits hold.
     pub fn items_from(&self, group: [u64; 3], axis: usize) -> u32 {
         (self.global[axis] - group[axis] * u64::from(self.group[axis])).try_into().unwrap_or(u32::MAX)
+    }
+
+    pub fn grid(&self) -> Grid {
+        Grid { dimensions: self.dimensions, global: self.global, group: self.group }
     }
 
     pub fn items(&self) -> u64 {
@@ -262,7 +273,7 @@ mod tests {
             let most = [(); 3].map(|()| random.u32(1..4));
             let mut visits = vec![0; product(global) as usize];
             let range =
-                NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool(), twins: false };
+                NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool(), is_coarsened: false };
             let mut cuts = [0, random.u64(..=range.groups()), random.u64(..=range.groups()), range.groups()];
             cuts.sort_unstable();
             for (_, part) in cuts.windows(2).flat_map(|cut| range.boxes(Some(cut[0]..cut[1]))) {
@@ -304,7 +315,7 @@ mod tests {
         assert_eq!(choose_group(&intel, [8192, 8192, 1], true), [64, 2, 1]);
         let regrouped = |global| {
             let group = choose_group(&device, global, true).map(|size| size as u32);
-            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false, twins: false };
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false, is_coarsened: false };
             let NdRange { group, overhangs, .. } = range.in_powers_of_two(&device);
             (group, overhangs)
         };

@@ -1,59 +1,28 @@
-//! Keeps each submission short, on devices that the system resets when one runs for long.
+//! Cuts a launch into slices, so that each submission stays within the device's time budget.
 //!
 //! A launch that is long, or whose time isn't known yet, goes to the device in *slices* of whole groups, in order and
 //! one at a time. The time of each decides the size of the next. Times are remembered by kernel and by *class*, so a
-//! launch like an earlier short one goes whole and untimed, and fills its batch by the time that it should take.
+//! launch like an earlier short one goes whole and untimed, and counts in its batch by the time that it should take.
 
 use super::range::NdRange;
-use crate::error::Error;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::settings;
+use crate::runtime::engine::watchdog::{self, OVERRUN, TIMED_SHARE};
+use crate::runtime::program::costs::Costs;
 use crate::vulkan::Description;
-use parking_lot::Mutex;
-use std::collections::HashMap;
 use std::ops::Range;
 use vulcl_interface::{ArgumentKind, Kernel};
 
-/// Two frames of a desktop, and a twentieth of what i915 allows. The device idles for well under 1% between slices.
-const DEFAULT_SLICE_MS: u64 = 30;
 /// Even the smallest GPUs run about this many work-items at once, so a smaller slice would be no shorter.
 const LEAST_ITEMS: u64 = 2048;
 /// Groups may differ in their time, so a slice is at most this many times the one before.
 const GROWTH: u64 = 4;
 /// For the same reason, a launch of an unknown class is at least this many slices, where it has the groups.
 const FIRST_SLICES: u64 = 16;
-/// Timestamps cost microseconds, so only launches that take over this share of the budget have them.
-pub const TIMED_SHARE: f64 = 1.0 / 32.0;
-/// A batch holds under two budgets of work. One that takes this many shows that estimates have gone stale.
-pub const OVERRUN: u64 = 4;
-/// A kernel's classes beyond this many push out all the others.
-const KEPT_CLASSES: usize = 4096;
 /// The bytes of a struct argument that count towards its class.
 const CLASS_BYTES: usize = 256;
 
-/// The nanoseconds that a submission should take at most. `None` where it may take any time.
-pub fn budget(device: &Description) -> Option<u64> {
-    let milliseconds = settings::get().slice_ms.unwrap_or(if device.has_watchdog { DEFAULT_SLICE_MS } else { 0 });
-    (milliseconds > 0).then(|| milliseconds.saturating_mul(1_000_000))
-}
-
-/// A kernel's nanoseconds a group, by class.
-#[derive(Default)]
-pub struct Costs(Mutex<HashMap<u64, f64>>);
-
-impl Costs {
-    fn learn(&self, class: u64, cost: f64) {
-        let mut costs = self.0.lock();
-        if costs.len() >= KEPT_CLASSES {
-            costs.clear();
-        }
-        // One quick launch among slow ones proves little.
-        costs.entry(class).and_modify(|known| *known = cost.max(*known / 2.0)).or_insert(cost);
-    }
-}
-
 /// Launches of one class have the same group size, and about the same range and numbers for arguments. So a warm-up
-/// with ten laps says nothing about a million, while a step's number or a seed soon stops making a difference.
+/// with ten iterations says nothing about a million, while a step's number or a seed soon stops making a difference.
 fn class(kernel: &Kernel, block: &[u8], range: &NdRange) -> u64 {
     let order = |number: u64| u64::from((u64::BITS - number.leading_zeros()).div_ceil(2));
     let values = kernel.arguments.iter().filter_map(|argument| match argument.kind {
@@ -70,10 +39,11 @@ fn class(kernel: &Kernel, block: &[u8], range: &NdRange) -> u64 {
 }
 
 /// How far a launch has come. Sizes are in groups.
-pub struct Pace {
+pub struct Slices {
     budget: u64,
-    class: u64,
+    pub class: u64,
     groups: u64,
+    /// The bounds on the size of a slice.
     least: u64,
     most: u64,
     /// The size of the next slice.
@@ -86,10 +56,10 @@ pub struct Pace {
     started: Option<u64>,
 }
 
-impl Pace {
+impl Slices {
     /// `None` where launches always go whole.
     pub fn of(device: &Description, kernel: &Kernel, block: &[u8], range: &NdRange) -> Option<Box<Self>> {
-        let budget = budget(device)?;
+        let budget = watchdog::budget(device)?;
         // Some kernels launch a group for each compute unit, and have them wait for each other.
         let least = LEAST_ITEMS.div_ceil(range.group.into_iter().product::<u32>().into());
         let least = least.max(device.reported_compute_units().into());
@@ -109,18 +79,14 @@ impl Pace {
 
     /// The nanoseconds that the whole launch should take, where its class is known.
     pub fn expected(&self, costs: &Costs) -> Option<u64> {
-        costs.0.lock().get(&self.class).map(|cost| (cost * self.groups as f64) as u64)
-    }
-
-    pub fn forget(&self, costs: &Costs) {
-        costs.0.lock().remove(&self.class);
+        costs.get(self.class).map(|cost| (cost * self.groups as f64) as u64)
     }
 
     /// Chooses the next slice, when the launch is taken into a batch.
     pub fn advance(&mut self, costs: &Costs) -> Portion {
         let start = self.slice.end;
         let mut share = 1.0;
-        if let Some(&cost) = costs.0.lock().get(&self.class).filter(|_| start == 0) {
+        if let Some(cost) = costs.get(self.class).filter(|_| start == 0) {
             share = (cost * self.groups as f64 / self.budget as f64).min(1.0);
             self.most = (self.budget as f64 / cost) as u64;
             (self.size, self.is_timed) = (self.most.max(self.least), share > TIMED_SHARE);
@@ -131,7 +97,7 @@ impl Pace {
     }
 
     /// The groups to record, unless that is all of them.
-    pub fn slice(&self) -> Option<Range<u64>> {
+    pub fn current(&self) -> Option<Range<u64>> {
         Some(self.slice.clone()).filter(|slice| !slice.is_empty() && *slice != (0..self.groups))
     }
 
@@ -145,7 +111,7 @@ impl Pace {
     pub fn note(&mut self, costs: &Costs, times: Option<(u64, u64)>, batch_ns: u64) -> Option<(u64, u64)> {
         if !self.is_timed {
             if batch_ns / OVERRUN > self.budget {
-                self.forget(costs);
+                costs.forget(self.class);
             }
             return times;
         }
@@ -161,39 +127,6 @@ impl Pace {
     }
 }
 
-/// The first few different names.
-pub fn distinct<'a>(all: impl Iterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
-    let mut names = Vec::new();
-    for name in all {
-        if names.len() < most && !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    names
-}
-
-/// Adds the suspects and the remedy to the error of a device that was lost with these kernels in flight, oldest first.
-pub fn explain_loss<'a>(device: &Description, error: &Error, kernels: impl Iterator<Item = &'a str>) -> Error {
-    let names = distinct(kernels, 3);
-    if names.is_empty() {
-        return error.clone();
-    }
-    let remedy = match budget(device) {
-        Some(budget) => format!(
-            "launches are already cut between work-groups into slices of {} ms (VULCL_SLICE_MS), so give each \
-             work-item less to do in one launch",
-            budget / 1_000_000
-        ),
-        None => format!("set VULCL_SLICE_MS={DEFAULT_SLICE_MS} to cut launches into slices"),
-    };
-    let message = format!(
-        "{error}. It was running kernel `{}`. If the system reset the GPU because that took too long, {remedy}. \
-         An access out of bounds can do this too, and VULCL_CHECK=1 finds those",
-        names.join("` or `")
-    );
-    Error { code: error.code, message }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -202,15 +135,15 @@ mod tests {
 
     /// Runs a launch on a device where each group takes `cost(group)`. Gives each slice's portion and time.
     fn launch(costs: &Costs, groups: u64, cost: impl Fn(u64) -> u64) -> Vec<(Portion, u64)> {
-        let (mut pace, mut slices, mut next) = (Pace::new(BUDGET, 7, groups, 32), Vec::new(), 0);
+        let (mut state, mut slices, mut next) = (Slices::new(BUDGET, 7, groups, 32), Vec::new(), 0);
         while next < groups {
-            let portion = pace.advance(costs);
-            let slice = pace.slice().unwrap_or(0..groups);
+            let portion = state.advance(costs);
+            let slice = state.current().unwrap_or(0..groups);
             assert!(
                 slice.start == next && slice.end - next >= groups.min(32) && portion.is_last == (slice.end == groups)
             );
             let time = slice.clone().map(&cost).sum();
-            let times = pace.note(costs, portion.is_timed.then_some((next, next + time)), time);
+            let times = state.note(costs, portion.is_timed.then_some((next, next + time)), time);
             assert_eq!(times, portion.is_timed.then_some((0, next + time)));
             slices.push((portion, time));
             next = slice.end;

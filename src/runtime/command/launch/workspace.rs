@@ -5,16 +5,12 @@
 
 use super::range::{NdRange, Part};
 use crate::error::Result;
-use crate::vulkan::{Buffer, Gpu};
-use parking_lot::Mutex;
+use crate::runtime::program::code::Code;
+use crate::vulkan::Buffer;
 use std::sync::Arc;
 
 /// A workspace is larger only where one group needs more. Every Vulkan device can bind this much.
 const MOST_BYTES: u64 = 128 << 20;
-
-/// The largest that a program has needed on one device.
-#[derive(Default)]
-pub struct Workspaces(Mutex<Option<Arc<Buffer>>>);
 
 #[derive(Clone)]
 pub struct Workspace {
@@ -22,25 +18,18 @@ pub struct Workspace {
     item_bytes: u64,
 }
 
-impl Workspaces {
-    /// `None` for a kernel that needs none.
-    pub fn get(&self, gpu: &Gpu, item_bytes: u32, range: &NdRange) -> Result<Option<Workspace>> {
+impl Workspace {
+    /// Gives `None` for a kernel that needs none.
+    pub fn of(code: &Code, range: &NdRange) -> Result<Option<Self>> {
+        let item_bytes = u64::from(code.signature().workspace_bytes);
         if item_bytes == 0 {
             return Ok(None);
         }
-        let (item_bytes, group_bytes) = (item_bytes.into(), group_bytes(item_bytes.into(), range.group));
-        let all = (0..3).map(|axis| range.group_count(axis)).fold(group_bytes, u64::saturating_mul);
-        let bytes = all.min(MOST_BYTES).next_power_of_two().max(group_bytes) as usize;
-        let mut largest = self.0.lock();
-        let buffer = match &*largest {
-            Some(buffer) if buffer.size() >= bytes => buffer.clone(),
-            _ => largest.insert(Arc::new(gpu.buffer(bytes)?)).clone(),
-        };
-        Ok(Some(Workspace { buffer, item_bytes }))
+        let group_bytes = group_bytes(item_bytes, range.group);
+        let bytes = group_bytes.saturating_mul(range.groups()).min(MOST_BYTES).next_power_of_two().max(group_bytes);
+        Ok(Some(Self { buffer: code.workspace(bytes as usize)?, item_bytes }))
     }
-}
 
-impl Workspace {
     /// Lowers the limits on a dispatch's groups to what there is room for.
     pub fn limit(&self, part: &Part, most_groups: [u32; 3]) -> [u32; 3] {
         let mut room = self.buffer.size() as u64 / group_bytes(self.item_bytes, part.group);

@@ -17,9 +17,9 @@ pub const CAPACITY: u32 = 2_000_000;
 
 /// A program's data segment, where formats and `%s` arguments are.
 #[derive(Clone, Copy)]
-pub struct Strings<'a> {
-    pub address: u64,
-    pub bytes: &'a [u8],
+struct Strings<'a> {
+    address: u64,
+    bytes: &'a [u8],
 }
 
 impl<'a> Strings<'a> {
@@ -30,7 +30,7 @@ impl<'a> Strings<'a> {
 }
 
 /// Prints a launch's buffer, from its header on, to the host's standard output.
-pub fn print(buffer: &[u8], strings: Strings) {
+fn print(buffer: &[u8], strings: Strings) {
     let text = render(buffer, strings);
     if !text.is_empty() {
         stdio::write_to_stdout(&text);

@@ -1,6 +1,6 @@
 //! One launch's `printf` buffer, and the account of what didn't fit into it.
 
-use super::{CAPACITY, little_endian};
+use super::{CAPACITY, Strings, little_endian};
 use crate::error::Result;
 use crate::runtime::program::code::Code;
 use crate::runtime::{Context, engine};
@@ -43,7 +43,8 @@ impl Output {
         let word = |offset| little_endian(&buffer.part(offset as usize, 4).to_vec()) as u32;
         let (reserved, lost) = (word(RESERVED_OFFSET), word(LOST_OFFSET));
         (self.reserved, self.lost) = (self.reserved.saturating_add(reserved), self.lost.saturating_add(lost));
-        code.print(&buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec());
+        let written = buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec();
+        super::print(&written, Strings { address: code.data_address(), bytes: code.data() });
     }
 
     /// To be called after the last slice.

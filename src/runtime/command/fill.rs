@@ -1,0 +1,91 @@
+//! Fills of buffers and images. They run on the device that the object lives on.
+
+use crate::error::{Result, ensure};
+use crate::runtime::Memory;
+use crate::runtime::engine::{Job, Work};
+use crate::runtime::queue::{Queue, Subject, Task};
+use crate::runtime::storage::shape::{Extent, Layout, Shape};
+use crate::runtime::storage::staging;
+use crate::vulkan::{Batch, Format};
+use opencl_sys::*;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+#[derive(Clone)]
+struct Fill {
+    memory: Arc<Memory>,
+    /// Its destination is the bytes to fill, in the object's storage.
+    shape: Shape,
+    pattern: SmallVec<[u8; 16]>,
+}
+
+impl Fill {
+    fn task(self, queue: &Queue) -> Result<Task> {
+        let (engine, bytes) = (self.memory.settle(queue.engine())?.engine.clone(), self.shape.bytes());
+        Ok(Task::on(engine, if bytes == 0 { Job::Marker } else { self.into_job() }).about(Subject::Bytes(bytes)))
+    }
+}
+
+impl Work for Fill {
+    fn record(&mut self, batch: &mut Batch) -> Result<()> {
+        match self.memory.is_image() {
+            true => staging::record_fill(batch, self.memory.home().resource(), self.shape, &self.pattern),
+            false => batch.fill(self.memory.home().buffer(), self.shape.to.offset, self.shape.bytes(), &self.pattern),
+        }
+    }
+
+    fn cost(&self) -> usize {
+        self.shape.bytes() / super::BYTES_PER_COST
+    }
+
+    fn again(&self) -> Box<dyn Work> {
+        Box::new(self.clone())
+    }
+}
+
+pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, pattern: &[u8]) -> Result<Task> {
+    let unit = pattern.len();
+    ensure!(
+        offset.is_multiple_of(unit) && len.is_multiple_of(unit),
+        CL_INVALID_VALUE,
+        "the offset {offset} and the size {len} must be multiples of the pattern's size {unit}"
+    );
+    let offset = memory.locate_range(offset, len)?.start;
+    Fill { memory, shape: Shape::linear(0, offset, len), pattern: pattern.into() }.task(queue)
+}
+
+/// `colour` is four floats or four integers, by the image's channel type.
+pub fn fill_image(
+    queue: &Queue,
+    memory: Arc<Memory>,
+    (place, extent): (Layout, Extent),
+    colour: [u32; 4],
+) -> Result<Task> {
+    let pattern = encode(memory.image()?.geometry.format, colour);
+    let shape = Shape { extent, from: Layout::packed(extent), to: memory.locate(place, extent)? };
+    Fill { memory, shape, pattern }.task(queue)
+}
+
+/// Converts as `write_image*` does: to nearest even, with saturation.
+fn encode(format: Format, mut colour: [u32; 4]) -> SmallVec<[u8; 16]> {
+    if format.order == CL_BGRA {
+        colour.swap(0, 2);
+    }
+    let bytes = format.texel_bytes() / format.channels();
+    let (most, most_signed) = (u32::MAX >> (32 - 8 * bytes), i32::MAX >> (32 - 8 * bytes));
+    let scaled =
+        |bits, least: f32, scale: f32| (f32::from_bits(bits).clamp(least, 1.0) * scale).round_ties_even() as i32;
+    let channel = |&bits: &u32| match format.channel {
+        CL_UNORM_INT8 | CL_UNORM_INT16 => scaled(bits, 0.0, most as f32) as u32,
+        CL_SNORM_INT8 | CL_SNORM_INT16 => scaled(bits, -2.0, most_signed as f32).max(!most_signed) as u32,
+        CL_SIGNED_INT8 | CL_SIGNED_INT16 => (bits as i32).clamp(!most_signed, most_signed) as u32,
+        CL_UNSIGNED_INT8 | CL_UNSIGNED_INT16 => bits.min(most),
+        CL_HALF_FLOAT => half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
+        _ => bits,
+    };
+    colour[..format.channels()]
+        .iter()
+        .map(channel)
+        .flat_map(|bits| bits.to_le_bytes().into_iter().take(bytes))
+        .collect()
+}

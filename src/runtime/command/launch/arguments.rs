@@ -1,0 +1,114 @@
+//! A launch's own copy of its kernel's arguments, laid out in the block that `vulcl_interface::kernel` describes.
+//!
+//! It holds every memory object that it names, so the application may release them or set others at once.
+
+use super::bindings::Bindings;
+use super::guards;
+use super::replicas::Replicas;
+use crate::error::{Result, bail, ensure, error};
+use crate::runtime::program::kernel::{Kernel, Value, place_local_arguments};
+use crate::runtime::{Memory, Queue};
+use crate::vulkan::View;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+use vulcl_interface::{ArgumentKind, Binding, Hidden, ImageUse, Kernel as Signature};
+
+#[derive(Clone)]
+pub struct Arguments {
+    /// Most of its hidden arguments are filled in when the launch is recorded.
+    pub block: SmallVec<[u8; 96]>,
+    buffers: SmallVec<[Arc<Memory>; 6]>,
+    /// One for each image argument.
+    pub views: Vec<View>,
+    pub bindings: Bindings,
+    /// The local memory of a work-group: the kernel's variables, its local arguments, and what its checks take.
+    pub local_bytes: u32,
+    /// Whether an argument adds to that, so that it may differ between launches.
+    pub has_local_arguments: bool,
+    /// Whether the kernel may reach memory other than `buffers`.
+    pub is_indirect: bool,
+}
+
+impl Arguments {
+    pub fn take(queue: &Queue, kernel: &Kernel, signature: &Signature, replicas: &mut Replicas) -> Result<Self> {
+        let mut arguments = Self {
+            block: smallvec![0; signature.block_bytes as usize],
+            buffers: SmallVec::new(),
+            views: Vec::new(),
+            bindings: Bindings::new(signature),
+            local_bytes: 0,
+            has_local_arguments: false,
+            is_indirect: signature.finds_pointers,
+        };
+        let (needed, limit) =
+            (arguments.fill(queue, kernel, signature, replicas)?, queue.device.description().local_bytes);
+        ensure!(
+            needed <= limit.into(),
+            CL_OUT_OF_RESOURCES,
+            "kernel `{}` needs {needed} bytes of local memory, and the device has {limit}",
+            kernel.name()
+        );
+        arguments.has_local_arguments = needed != u64::from(signature.local_bytes);
+        arguments.local_bytes = guards::place_board(signature, &mut arguments.block, needed as u32, limit);
+        Ok(arguments)
+    }
+
+    /// Writes each argument into the block. Gives the bytes of local memory that the launch needs.
+    fn fill(&mut self, queue: &Queue, kernel: &Kernel, signature: &Signature, replicas: &mut Replicas) -> Result<u64> {
+        let values = kernel.values();
+        let mut pointers: SmallVec<[u64; 4]> = kernel.further_pointers().iter().flatten().copied().collect();
+        for (index, (argument, value)) in signature.arguments.iter().zip(values.iter()).enumerate() {
+            let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+            match value {
+                Value::Unset => bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index)),
+                Value::Null | Value::Local(_) => {}
+                Value::Bytes(bytes) => put(bytes),
+                Value::Pointer(address) => {
+                    put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                    pointers.push(*address);
+                }
+                Value::Buffer(memory) => {
+                    let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
+                    let memory = memory.upgrade().ok_or_else(released)?;
+                    let image = memory.is_image().then(|| memory.image()).transpose()?;
+                    image.map(|image| image.ensure_suits(&queue.device)).transpose()?;
+                    let writes = matches!(
+                        argument.kind,
+                        ArgumentKind::Global | ArgumentKind::Image(ImageUse { writes: true, .. })
+                    );
+                    let here = replicas.locate(queue, &memory, writes)?;
+                    if let Some(image) = image {
+                        put(image.words().map(u32::to_le_bytes).as_flattened());
+                        self.views.push(image.view(here, memory.origin)?);
+                    } else {
+                        let address = here.buffer().address() + memory.origin as u64;
+                        put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                        self.bindings.set(signature, Binding::Argument(index as u16), address, memory.size);
+                    }
+                    self.buffers.push(memory);
+                }
+            }
+        }
+        for &address in &pointers {
+            let target = replicas.locate_pointer(queue, address)?;
+            // A pointer may lie outside its allocation, as one to the end does.
+            self.is_indirect |= target.is_none() && address != 0;
+            self.buffers.extend(target);
+        }
+        for &(hidden, offset) in &signature.hidden {
+            let Hidden::ArgumentBytes(index) = hidden else { continue };
+            let bytes = match &values[usize::from(index)] {
+                Value::Local(size) => *size,
+                Value::Null => 0,
+                // Such pointers may lead anywhere, so checks can give no bounds.
+                _ if !pointers.is_empty() || self.buffers.iter().any(|it| it.allocation().is_some()) => usize::MAX,
+                Value::Buffer(memory) => memory.upgrade().map_or(0, |memory| memory.size),
+                _ => 0,
+            };
+            self.block[offset as usize..][..8].copy_from_slice(&(bytes as u64).to_le_bytes());
+        }
+        Ok(place_local_arguments(signature, &values, |argument, start| {
+            self.block[argument.offset as usize..][..4].copy_from_slice(&(start as u32).to_le_bytes());
+        }))
+    }
+}

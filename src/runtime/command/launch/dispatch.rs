@@ -1,0 +1,91 @@
+//! Records a launch, or its current slice, into a batch: first the hidden arguments, and then the dispatches.
+
+use super::Launch;
+use super::arguments::Arguments;
+use super::guards::Guard;
+use super::workspace::Workspace;
+use crate::error::Result;
+use crate::vulkan::Batch;
+use vulcl_interface::{Binding, Hidden, Kernel};
+
+impl Launch {
+    /// Gives the kernel the driver's buffers, and the hidden arguments that all its dispatches share.
+    pub(super) fn prepare(&mut self, batch: &mut Batch) -> Result<()> {
+        let (signature, range, is_guarded) = (self.code.signature(), &self.range, self.is_guarded());
+        let Arguments { block, bindings, .. } = &mut self.arguments;
+        bindings.set(signature, Binding::Data, self.code.data_address(), self.code.data().len());
+        let printed = self.output.as_mut().map(|output| output.record(batch)).transpose()?;
+        if let Some(buffer) = printed {
+            bindings.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
+        }
+        if let Some(Workspace { buffer, .. }) = &self.workspace {
+            bindings.set(signature, Binding::Workspace, buffer.address(), buffer.size());
+        }
+        if is_guarded {
+            let (gpu, earlier) = (&self.code.gpu, self.guard.take().map(|guard| *guard));
+            self.guard = Some(Box::new(Guard::record(gpu, batch, signature, bindings, earlier)?));
+        }
+        put_hidden(signature, block, |hidden| match hidden {
+            Hidden::Data => Some(self.code.data_address()),
+            Hidden::Printf => printed.map(|buffer| batch.address(buffer)),
+            Hidden::Workspace => self.workspace.as_ref().map(|workspace| workspace.buffer.address()),
+            Hidden::GlobalOffset(axis) => Some(range.offset[axis as usize]),
+            Hidden::GlobalSize(axis) => Some(range.global[axis as usize]),
+            Hidden::GroupCount(axis) => Some(range.group_count(axis.into())),
+            Hidden::EnqueuedGroupSize(axis) => Some(range.group[axis as usize].into()),
+            Hidden::Dimensions => Some(range.dimensions.into()),
+            Hidden::Control => self.guard.as_ref().map(|guard| guard.control),
+            Hidden::Spill
+            | Hidden::DispatchItems(_)
+            | Hidden::GlobalIdBase(_)
+            | Hidden::GroupIdBase(_)
+            | Hidden::RendezvousStart
+            | Hidden::ArgumentBytes(_) => None,
+        });
+        Ok(())
+    }
+
+    /// Binds the pipeline of each part of the range, and covers the part with dispatches that fit the device's limits.
+    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<()> {
+        let (signature, range, limit) = (self.code.signature(), &self.range, self.code.gpu.description.max_group_count);
+        let Arguments { block, bindings, views, .. } = &mut self.arguments;
+        let (pushed, spilled) = block.split_at_mut(signature.push_bytes as usize);
+        let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
+        spill.iter().for_each(|&address| bindings.set(signature, Binding::Spill, address, spilled.len()));
+        let buffers = bindings.complete(batch)?;
+        let slice = self.slices.as_ref().and_then(|slices| slices.current());
+        if let Some(groups) = &slice {
+            tracing::debug!(target: "vulcl::slice", "groups {groups:?} of kernel `{}`", signature.name);
+        }
+        for (index, part) in range.boxes(slice) {
+            let pipeline = self.pipelines[index].pipeline().expect("the launch has waited for its pipelines");
+            batch.bind(pipeline, views, &buffers)?;
+            let most_groups = self.workspace.as_ref().map_or(limit, |it| it.limit(&part, limit));
+            for (first, groups) in part.dispatches(most_groups) {
+                if self.workspace.is_some() {
+                    batch.barrier();
+                }
+                let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
+                put_hidden(signature, pushed, |hidden| match hidden {
+                    Hidden::Spill => spill,
+                    Hidden::GlobalIdBase(axis) => Some(first_id(axis.into())),
+                    Hidden::DispatchItems(axis) => Some(range.items_from(first, axis.into()).into()),
+                    Hidden::GroupIdBase(axis) => Some(first[axis as usize]),
+                    _ => None,
+                });
+                batch.dispatch(pipeline, pushed, groups);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes each hidden argument for which `value_of` has a value.
+fn put_hidden(signature: &Kernel, block: &mut [u8], value_of: impl Fn(Hidden) -> Option<u64>) {
+    for &(hidden, offset) in &signature.hidden {
+        if let Some(value) = value_of(hidden) {
+            let len = hidden.bytes() as usize;
+            block[offset as usize..][..len].copy_from_slice(&value.to_le_bytes()[..len]);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Chooses the variant of a kernel that a launch runs: the specialisation for its group size and its local memory.
+
+use super::arguments::Arguments;
+use super::range::{NdRange, Part};
+use crate::runtime::program::{code::Code, compilation::Missing, variants::Slot};
+use crate::vulkan::Variant;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// One for each of the range's parts. They are filled by the time that the launch is recorded.
+pub type Pipelines = SmallVec<[Arc<Slot>; 2]>;
+
+pub fn choose(code: &Code, range: &NdRange, arguments: &Arguments) -> Pipelines {
+    // Each amount of local memory is a pipeline to compile, so those that arguments decide are rounded up further.
+    let needed = arguments.local_bytes;
+    let step = if arguments.has_local_arguments { (needed.next_power_of_two() / 8).max(256) } else { 16 };
+    let local_bytes = needed.max(1).next_multiple_of(step).min(code.gpu.description.local_bytes);
+    let NdRange { overhangs, is_coarsened, .. } = *range;
+    let slot = |Part { group: [x, y, z], .. }| {
+        let group_size = [x >> u32::from(is_coarsened), y, z];
+        code.variants.slot(Variant { group_size, local_bytes, overhangs, is_coarsened })
+    };
+    range.parts().map(slot).collect()
+}
+
+/// The pipelines that have yet to be compiled.
+pub fn missing(code: &Arc<Code>, pipelines: &Pipelines) -> Vec<Missing> {
+    let empty = pipelines.iter().filter(|slot| slot.pipeline().is_none());
+    empty.map(|slot| Missing { code: code.clone(), slot: slot.clone() }).collect()
+}
