@@ -1,66 +1,30 @@
 //! The border with Vulkan: the only users of ash and gpu-allocator.
 //!
+//! Each part uses only those above it in this list.
+//! - [`adapter`]: what a physical device is and can do. It opens none.
+//! - [`device`]: the logical device and its allocator.
+//! - [`memory`] and [`pipeline`]: the objects that commands use.
+//! - [`commands`]: recording batches, and submitting them.
+//! - [`gpu`]: an open device, which ties those together for the runtime.
+//! - [`mod@survey`]: the list of the machine's usable devices.
+//!
 //! Objects free themselves, and each keeps its device alive. Whoever records a command keeps the buffers and
 //! pipelines that it names alive until the timeline has passed its batch.
 
 mod adapter;
-mod addresses;
-mod batch;
-mod buffer;
-mod coherence;
-mod copies;
-mod description;
-mod descriptors;
+mod commands;
 mod device;
-mod formats;
+mod error;
 mod gpu;
-mod image;
-mod instance;
-mod language;
-mod mapped;
+mod memory;
 mod pipeline;
-mod probe;
-mod profile;
-mod queue;
-mod quirks;
-mod quota;
-mod recording;
-mod rehearsal;
-mod reported;
-mod shared;
-mod short_copy;
-mod spares;
-mod statistics;
-mod timestamps;
-mod turns;
-mod uploads;
-mod view;
+mod survey;
 
-pub use adapter::{Adapter, LeftOut, Survey, survey};
-pub use addresses::BufferBinding;
-pub use batch::{Batch, CHUNK_BYTES, Region, Scratch};
-pub use buffer::{BUFFER_ALIGNMENT, Buffer, Placement};
-pub use copies::Side;
-pub use description::{Description, Kind};
-pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
+pub use adapter::{Adapter, BUFFER_ALIGNMENT, Description, Format, ImageSupport, Kind, LeftOut, Sharing};
+pub use adapter::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
+pub use commands::{Batch, CHUNK_BYTES, Recording, Scratch, Side};
+pub use device::{BufferBinding, PipelineTurn};
 pub use gpu::Gpu;
-pub use image::{Geometry, Image, Resource};
+pub use memory::{Buffer, Geometry, Region, Resource, SharedBuffer, View};
 pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
-pub use queue::Queue;
-pub use recording::Recording;
-pub use shared::{SharedBuffer, Sharing};
-pub use turns::PipelineTurn;
-pub use view::View;
-
-use crate::error::{Error, error};
-use ash::vk;
-
-/// The OpenCL error for a failed Vulkan call.
-fn failure(call: &str, result: vk::Result) -> Error {
-    match result {
-        vk::Result::ERROR_OUT_OF_HOST_MEMORY => error!(CL_OUT_OF_HOST_MEMORY, "{call} ran out of host memory"),
-        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => error!(CL_OUT_OF_RESOURCES, "{call} ran out of device memory"),
-        vk::Result::ERROR_DEVICE_LOST => error!(CL_OUT_OF_RESOURCES, "{call} found that the device is lost"),
-        _ => error!(CL_OUT_OF_RESOURCES, "{call} failed with {result:?}"),
-    }
-}
+pub use survey::{Survey, survey};

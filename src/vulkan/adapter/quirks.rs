@@ -1,0 +1,189 @@
+//! What we know of Vulkan drivers beyond what they report, each fact with its reason.
+
+use ash::vk::{self, DriverId};
+use vulcl_interface::{FloatTraits, Miscompiles};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Quirks {
+    /// The system resets the GPU when one submission keeps it for long. i915 allows 640 ms without pre-emption and 20 s
+    /// in all, and the other Linux drivers have limits too. NVIDIA pre-empts a kernel at any instruction, and
+    /// lavapipe's kernels are ordinary threads.
+    pub has_watchdog: bool,
+    /// Importing host pages succeeds without pinning them, and pages that can't be pinned lose the device later. i915
+    /// pins the pages of a `userptr` object at the first submission, and for writing.
+    pub pins_imports_late: bool,
+    /// The work-items that a group gets where the application leaves it to us.
+    ///
+    /// An Intel group runs on one subslice, which has 32 to 112 threads and 16 barriers. Mesa compiles a kernel 8, 16
+    /// or 32 lanes wide, as its registers allow, and 128 work-items are then 16, 8 or 4 threads: at least two groups
+    /// fit at each width, and at none do the barriers run out with half of the threads idle. With 256, a subslice of
+    /// 56 threads would hold a single group of the narrowest kernels.
+    pub group_items: u32,
+    /// Kernels do better on a queue that can't draw. On an H100 it saves 2 µs of a round trip. And once the graphics
+    /// queue has run any command buffer, even an empty one, the device's kernels that gather take a third longer.
+    pub prefers_compute_queue: bool,
+    /// A new pipeline may run before its code is in place, if one thread makes a pipeline while another submits to a
+    /// queue that can't draw. Vulkan allows the overlap, but on an H100 it gives wrong results and hangs.
+    pub pipelines_race_with_submissions: bool,
+    /// It is better not to ask for rounding to nearest, which NVIDIA does anyway. If asked, it keeps float denormals in
+    /// sums and products and still flushes them in comparisons and `Fma`, so one number can be both zero and not.
+    pub rounding_mode_harms: bool,
+    /// The most instructions that the driver is asked to unroll a loop into. NVIDIA's keeps even a few iterations of a
+    /// tile's inner product as a loop, and Mesa unrolls without being asked.
+    pub most_unrolled: u32,
+    /// A timeline passes only batches that have run. Mesa looks for a GPU reset only in a wait, and its timelines pass
+    /// the batches that the reset dropped.
+    pub counter_shows_loss: bool,
+    /// The host reads the device's own memory through the cache that all of the device's writes end in, and so needs no
+    /// barrier. On an H100 the host sees there even what a running kernel writes, and the barrier costs 2 µs.
+    pub maps_through_its_cache: bool,
+    /// The exit handlers that a device registers leave the driver unusable. A launch after NVIDIA's crashes.
+    pub shuts_down_at_exit: bool,
+    /// Making a pipeline, or making or destroying a view, waits for the running batch. lavapipe has one lock for all.
+    pub pipelines_wait_for_batches: bool,
+    /// Machine code is generated only in a pipeline's first dispatch. On lavapipe that is most of the compilation.
+    pub compiles_at_first_dispatch: bool,
+    /// A device that opens without all its threads hangs later. lavapipe doesn't report those that it couldn't start,
+    /// and the first timestamp waits for them.
+    pub hides_missing_threads: bool,
+    /// Each descriptor set takes one of the process's mappings. lavapipe makes one, and crashes where that fails.
+    pub maps_each_descriptor_set: bool,
+    /// A subgroup's lanes stay together without being asked. lavapipe runs them as one vector, with a mask.
+    pub runs_in_lockstep: bool,
+    /// A device address is simply where the host has the memory. lavapipe's kernels run in the host's process.
+    pub addresses_are_the_hosts: bool,
+}
+
+impl Quirks {
+    pub(super) fn of(driver: DriverId, kind: vk::PhysicalDeviceType) -> Self {
+        let is_intel = driver == DriverId::INTEL_OPEN_SOURCE_MESA;
+        let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
+        let is_lavapipe = driver == DriverId::MESA_LLVMPIPE;
+        Self {
+            has_watchdog: !is_nvidia && !is_lavapipe,
+            pins_imports_late: is_intel,
+            group_items: if is_intel { 128 } else { 256 },
+            prefers_compute_queue: is_nvidia,
+            pipelines_race_with_submissions: is_nvidia,
+            rounding_mode_harms: is_nvidia,
+            most_unrolled: if is_nvidia { 2048 } else { 0 },
+            counter_shows_loss: is_nvidia,
+            maps_through_its_cache: is_nvidia && kind == vk::PhysicalDeviceType::DISCRETE_GPU,
+            shuts_down_at_exit: is_nvidia,
+            pipelines_wait_for_batches: is_lavapipe,
+            compiles_at_first_dispatch: is_lavapipe,
+            hides_missing_threads: is_lavapipe,
+            maps_each_descriptor_set: is_lavapipe,
+            runs_in_lockstep: is_lavapipe,
+            addresses_are_the_hosts: is_lavapipe,
+        }
+    }
+}
+
+/// Which instructions we expect to be more exact than Vulkan requires, for `float` and for `double`. An expectation
+/// becomes a claim in a tested version, or once the probe has confirmed it: see [`is_untested_version`].
+pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures) -> (FloatTraits, FloatTraits) {
+    let unknown = FloatTraits::default();
+    match driver {
+        // Gen7, known by its lack of 64-bit integers. We have no evidence that its multiply-add rounds once.
+        DriverId::INTEL_OPEN_SOURCE_MESA if features.shader_int64 == vk::FALSE => (unknown, unknown),
+        // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
+        // which NVIDIA refines to the IEEE results for doubles, subnormal ones included.
+        // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
+        DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
+            let fused = FloatTraits { fused_fma: true, ..unknown };
+            let exact = driver == DriverId::NVIDIA_PROPRIETARY;
+            (
+                FloatTraits { close_exp2: true, ..fused },
+                FloatTraits { exact_division: exact, exact_sqrt: exact, keeps_denormals: exact, ..fused },
+            )
+        }
+        // `Fma` is split into a multiply and an add. Division and square root are the CPU's IEEE instructions.
+        // Mesa 25 runs compute shaders in the CPU's default mode, which keeps denormals. Mesa 26.2 flushes them.
+        DriverId::MESA_LLVMPIPE => {
+            let exact = FloatTraits { exact_division: true, exact_sqrt: true, keeps_denormals: true, ..unknown };
+            (exact, exact)
+        }
+        _ => (unknown, unknown),
+    }
+}
+
+/// As [`arithmetic`], for `half`.
+pub(super) fn half_arithmetic(driver: DriverId) -> FloatTraits {
+    FloatTraits {
+        // `Fma` becomes the hardware's fused instruction.
+        fused_fma: driver == DriverId::NVIDIA_PROPRIETARY,
+        // lavapipe computes on halves as floats, and the CPU's conversions keep denormals.
+        keeps_denormals: driver == DriverId::MESA_LLVMPIPE,
+        ..FloatTraits::default()
+    }
+}
+
+/// Whether [`arithmetic`] expects something of this driver that hasn't been checked in this version of it. The probe
+/// then checks it as the devices are listed.
+pub(super) fn is_untested_version(driver: DriverId, version: u32) -> bool {
+    let release = (vk::api_version_major(version), vk::api_version_minor(version));
+    match driver {
+        // It was checked by the probe and the built-ins' tests, on an H100. The top ten bits are the version.
+        DriverId::NVIDIA_PROPRIETARY => version >> 22 != 580,
+        // It was checked by reading the instructions that ANV and hasvk compile these operations to.
+        DriverId::INTEL_OPEN_SOURCE_MESA => release != (25, 0),
+        _ => driver == DriverId::MESA_LLVMPIPE,
+    }
+}
+
+/// What a driver's compiler gets wrong. NVIDIA's faults were seen in 580, and a workaround harms no other version.
+/// `tests/compiler/miscompiles` has a file for each.
+pub(super) fn miscompiles(driver: DriverId) -> Miscompiles {
+    let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
+    Miscompiles {
+        // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
+        wide_division: is_nvidia,
+        // The low word saturates where the bits of both words are counted.
+        float_to_long: is_nvidia,
+        // These four show in a kernel that also divides doubles or takes their root, among others.
+        // Its optimiser then makes operations that its back end gets wrong. `popcount` of a byte may be 32.
+        narrowed_integers: is_nvidia,
+        // `i % 2 * k` is `k` for every `i` but 0.
+        lowest_bits: is_nvidia,
+        // The result is 0, or whatever a register held.
+        byte_swaps: is_nvidia,
+        // The high word of `a > b ? a - b : 0` is garbage.
+        saturation: is_nvidia,
+        // `(float)(half)x` is `x`, in spite of `NoContraction`.
+        half_round_trips: is_nvidia,
+        // `fabs(x) >= 0` is true of a NaN, in spite of `SignedZeroInfNanPreserve`.
+        nan_comparisons: is_nvidia,
+        // It never returns from compiling an empty one that stands before a barrier.
+        endless_loops: is_nvidia,
+    }
+}
+
+/// The environment variable that keeps lavapipe from using AVX-512, where the CPU has that. With it, LLVM 15 crashes the
+/// host on some kernels, and LLVM 19 gives garbage for `cbrt`. lavapipe's vectors have 256 bits either way.
+pub(super) fn without_avx512() -> Option<&'static std::ffi::CStr> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        return Some(c"GALLIUM_OVERRIDE_CPU_CAPS=avx");
+    }
+    None
+}
+
+/// The most bytes of private arrays that a driver is given for a work-item.
+pub(super) fn most_private_bytes(driver: DriverId, device_name: &str) -> u32 {
+    match driver {
+        // It clears them with a store for each word, all in one block, which takes LLVM the square of their number.
+        DriverId::MESA_LLVMPIPE => 8 << 10,
+        // On Ivy Bridge and Bay Trail, Mesa makes each access a ladder of branches, with one for each element.
+        DriverId::INTEL_OPEN_SOURCE_MESA if ["(IVB", "(BYT"].iter().any(|it| device_name.contains(it)) => 512,
+        // A thread of up to 32 work-items has 2 MiB of scratch memory, which spilled registers need too.
+        DriverId::INTEL_OPEN_SOURCE_MESA => 32 << 10,
+        // A GPU sets as much aside for every work-item that it can hold: some 270,000 on an H100.
+        _ => 64 << 10,
+    }
+}
+
+/// Whether `vkMapMemory` has failed, though it reported success. lavapipe passes on what `mmap` returned, unchecked.
+pub fn is_failed_mapping(start: *mut std::ffi::c_void) -> bool {
+    crate::sys::memory::is_failed_mapping(start) || start.is_null()
+}

@@ -1,0 +1,21 @@
+//! Records commands into batches, and submits those to a device's queues.
+
+mod batch;
+mod command_buffer;
+mod copies;
+mod descriptors;
+mod pools;
+mod queue;
+mod quota;
+mod recording;
+mod scratch;
+mod timestamps;
+mod uploads;
+
+pub use batch::Batch;
+pub use copies::Side;
+pub use pools::Pools;
+pub use queue::{Queue, Queues, Running};
+pub use recording::Recording;
+pub use scratch::{CHUNK_BYTES, Scratch};
+pub use uploads::{Upload, Uploads};

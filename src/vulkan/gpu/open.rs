@@ -1,0 +1,59 @@
+//! Opens an adapter, and finds out what only an open one can tell.
+
+use super::Gpu;
+use crate::error::Result;
+use crate::sys::headroom;
+use crate::sys::memory::page_bytes;
+use crate::vulkan::adapter::{Adapter, Identity, Sharing};
+use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+type Slot = Mutex<Option<Arc<Gpu>>>;
+
+impl Adapter {
+    /// The open device that all contexts share. The first call makes it, and so does the first after a loss.
+    pub fn open(&self) -> Result<Arc<Gpu>> {
+        let slot = self.slot();
+        let mut opened = slot.lock();
+        match &*opened {
+            Some(gpu) if !gpu.is_lost() => Ok(gpu.clone()),
+            _ => Ok(opened.insert(Arc::new(Gpu::new(self)?)).clone()),
+        }
+    }
+
+    /// Each adapter has a lock of its own, so that opening one delays no other.
+    fn slot(&self) -> Arc<Slot> {
+        static SLOTS: Mutex<BTreeMap<Identity, Arc<Slot>>> = Mutex::new(BTreeMap::new());
+        SLOTS.lock().entry(self.identity).or_default().clone()
+    }
+
+    /// Its shared virtual memory, which is found by trying, at the first call that has the memory for it.
+    pub fn sharing(&self) -> Result<Sharing> {
+        match self.sharing.get() {
+            Some(&known) => Ok(known),
+            None => self.try_sharing().map(|found| *self.sharing.get_or_init(|| found)),
+        }
+    }
+
+    fn try_sharing(&self) -> Result<Sharing> {
+        if self.description.target.emulated.addresses {
+            return Ok(Sharing::None);
+        }
+        // Without a context it opens a device of its own, so that asking leaves no driver threads behind.
+        let opened = self.slot().lock().clone().filter(|gpu| !gpu.is_lost());
+        let gpu = opened.map_or_else(|| Gpu::new(self).map(Into::into), Ok)?;
+        for kind in [Sharing::Fine, Sharing::Coarse] {
+            match gpu.shared_buffer(page_bytes(), kind) {
+                Ok(_) => return Ok(kind),
+                Err(why) if [CL_OUT_OF_HOST_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE].contains(&why.code) => {
+                    return Err(why);
+                }
+                Err(why) => tracing::info!("no {kind:?} shared virtual memory: {why}"),
+            }
+            headroom::ensure(0)?;
+        }
+        Ok(Sharing::None)
+    }
+}

@@ -1,0 +1,248 @@
+//! Buffers with addresses, the device's or emulated: allocated, or made of imported host pages.
+//!
+//! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
+//! imports only whole pages.
+
+use super::types::{incoherent_types, types_with};
+use crate::error::{Result, error};
+use crate::exit;
+use crate::sys::memory::HostBytes;
+use crate::vulkan::device::LogicalDevice;
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use std::sync::Arc;
+
+/// Kernels may touch the whole word or vector around a buffer's last byte.
+const TAIL_ALIGNMENT: usize = 16;
+
+/// Device buffers up to this size are also mapped for reading. Some GPUs can map only 256 MiB of their memory.
+const READBACK_BYTES: usize = 4 << 10;
+
+const HOST_PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The device's own memory, which the host reaches only by copies.
+    Device,
+    /// Coherent memory that the host has mapped, cached where the device has such.
+    Host,
+    /// Like `Host`, but cached even where it then isn't coherent. The host must invalidate and flush its caches.
+    Cached,
+    /// The device's own memory where the host can map that coherently, and otherwise the host's.
+    Mapped,
+}
+
+impl Placement {
+    /// The memory that suits kernels.
+    pub(in crate::vulkan) fn for_kernels(device: &LogicalDevice) -> Self {
+        if device.description.shares_memory { Self::Cached } else { Self::Device }
+    }
+}
+
+pub struct Buffer {
+    pub(super) device: Arc<LogicalDevice>,
+    pub(in crate::vulkan) raw: vk::Buffer,
+    /// Where the bytes start in `raw`.
+    pub(super) offset: usize,
+    size: usize,
+    address: u64,
+    host: Option<HostBytes<'static>>,
+    readback: Option<HostBytes<'static>>,
+    memory: Memory,
+}
+
+enum Memory {
+    Unbound,
+    /// With the memory types that the buffer allows, where the memory may become a spare.
+    Allocated(Allocation, Option<u32>),
+    Imported(vk::DeviceMemory),
+}
+
+impl Buffer {
+    pub(in crate::vulkan) fn new(
+        device: &Arc<LogicalDevice>,
+        size: usize,
+        alignment: usize,
+        placement: Placement,
+    ) -> Result<Self> {
+        let no_room = |why: &dyn std::fmt::Display| {
+            error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
+        };
+        let padded = size.next_multiple_of(TAIL_ALIGNMENT) + alignment;
+        let (mut buffer, mut requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
+        let mut location = match placement {
+            Placement::Device => MemoryLocation::GpuOnly,
+            Placement::Host | Placement::Cached => MemoryLocation::GpuToCpu,
+            Placement::Mapped => MemoryLocation::CpuToGpu,
+        };
+        if placement == Placement::Cached
+            && let Some(types) = incoherent_types(&device.memory_types, requirements.memory_type_bits)
+        {
+            let atom = device.capabilities.atom_bytes;
+            (requirements.memory_type_bits, location) = (types, MemoryLocation::Unknown);
+            (requirements.size, requirements.alignment) =
+                (requirements.size.next_multiple_of(atom), requirements.alignment.max(atom));
+        }
+        let request = AllocationCreateDesc {
+            name: "",
+            requirements,
+            location,
+            linear: true,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        let (is_on_device, is_small) = (placement == Placement::Device, size <= READBACK_BYTES);
+        let spare_types = is_on_device.then_some(requirements.memory_type_bits);
+        let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
+        let spare = (is_on_device && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
+        let is_readable = visible.is_some();
+        let allocation =
+            visible.or(spare).map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
+        // SAFETY: the memory is only bound, within the allocation's range.
+        let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
+        buffer.memory = Memory::Allocated(allocation, spare_types);
+        let base = buffer.bind(memory, start, padded).map_err(|why| no_room(&why))?;
+        buffer.address = base.next_multiple_of(alignment as u64);
+        buffer.offset = (buffer.address - base) as usize;
+        buffer.size = size;
+        let bytes = mapped.map(|mapped| {
+            // SAFETY: the allocation stays mapped until the buffer is dropped, and no borrow outlasts that.
+            unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
+        });
+        buffer.host = bytes.filter(|_| !is_on_device);
+        buffer.readback = bytes.filter(|_| is_readable);
+        Ok(buffer)
+    }
+
+    pub(in crate::vulkan) fn import(device: &Arc<LogicalDevice>, host: HostBytes<'static>) -> Option<Self> {
+        let page = device.capabilities.import_alignment?;
+        if device.quirks.pins_imports_late && !host.can_be_pinned() {
+            return None;
+        }
+        let offset = host.start().addr() % page;
+        if device.capabilities.binding_alignment.is_some_and(|least| !offset.is_multiple_of(least.max(TAIL_ALIGNMENT)))
+        {
+            return None;
+        }
+        let (pages, padded) = (host.start().wrapping_sub(offset).cast(), (offset + host.size()).next_multiple_of(page));
+        let (mut buffer, requirements) = Self::unbound(device, padded, true).ok()?;
+
+        let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+        let query = device.host_import.fp().get_memory_host_pointer_properties_ext;
+        // SAFETY: the extension is enabled, and `pages` is aligned as it asks.
+        unsafe { query(device.raw.handle(), HOST_PAGES, pages, &mut properties) }.result().ok()?;
+        let allowed = properties.memory_type_bits & requirements.memory_type_bits;
+        let having = |flags| Some(types_with(&device.memory_types, flags) & allowed).filter(|&types| types != 0);
+        use vk::MemoryPropertyFlags as Is;
+        let types = having(Is::HOST_COHERENT | Is::HOST_CACHED).or_else(|| having(Is::HOST_COHERENT))?;
+        if requirements.size > padded as u64 {
+            return None;
+        }
+
+        let mut source = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HOST_PAGES).host_pointer(pages);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut info = vk::MemoryAllocateInfo::default()
+            .allocation_size(padded as u64)
+            .memory_type_index(types.trailing_zeros())
+            .push_next(&mut source);
+        if device.addresses.is_none() {
+            info = info.push_next(&mut flags);
+        }
+        // SAFETY: each of these pages holds a byte of `host`, so it stays mapped for as long as `host` is valid.
+        let memory = unsafe { device.raw.allocate_memory(&info, None) }.ok()?;
+        buffer.memory = Memory::Imported(memory);
+        buffer.address = buffer.bind(memory, 0, padded).ok()? + offset as u64;
+        (buffer.offset, buffer.size, buffer.host) = (offset, host.size(), Some(host));
+        Some(buffer)
+    }
+
+    fn unbound(device: &Arc<LogicalDevice>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
+        use vk::BufferUsageFlags as Usage;
+        device.ensure_intact()?;
+        let addressed = if device.addresses.is_none() { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
+        let usage = Usage::STORAGE_BUFFER | addressed | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        // Any buffer may become an image's.
+        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
+        let mut info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        if imported {
+            info = info.push_next(&mut external);
+        }
+        // SAFETY: `info` is complete, and its size isn't zero.
+        let raw = device.check("vkCreateBuffer", unsafe { device.raw.create_buffer(&info, None) })?;
+        let (host, readback, memory) = (None, None, Memory::Unbound);
+        let buffer = Self { device: device.clone(), raw, offset: 0, size, address: 0, host, readback, memory };
+        // SAFETY: the buffer was just made.
+        Ok((buffer, unsafe { device.raw.get_buffer_memory_requirements(raw) }))
+    }
+
+    /// Binds the memory, and gives the address of `raw`, which has this size.
+    fn bind(&self, memory: vk::DeviceMemory, offset: u64, size: usize) -> Result<u64> {
+        let device = &self.device;
+        // SAFETY: the buffer is unbound, and the memory meets its requirements.
+        device.check("vkBindBufferMemory", unsafe { device.raw.bind_buffer_memory(self.raw, memory, offset) })?;
+        if let Some(addresses) = &device.addresses {
+            return addresses.lock().assign(self.raw, size, offset);
+        }
+        // SAFETY: the buffer and its memory were made for device addresses.
+        Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })
+    }
+
+    /// Makes the host reach an imported buffer through this other mapping of the same pages.
+    pub(super) fn move_host_side(&mut self, view: HostBytes<'static>) {
+        self.host = Some(view);
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The memory, and where the bytes start in it, if the host has mapped them and they aren't coherent.
+    pub(super) fn incoherent_place(&self) -> Option<(vk::DeviceMemory, u64)> {
+        let Memory::Allocated(allocation, _) = &self.memory else { return None };
+        let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        // SAFETY: the memory is only flushed and invalidated, within the allocation's range.
+        (self.host.is_some() && !is_coherent)
+            .then(|| (unsafe { allocation.memory() }, allocation.offset() + self.offset as u64))
+    }
+
+    /// The bytes themselves, where the host can reach them. Only [`Placement::Cached`] ones may not be coherent.
+    pub fn host(&self) -> Option<HostBytes<'_>> {
+        self.host
+    }
+
+    /// A mapping for reading a small [`Placement::Device`] buffer across the bus. Each load takes a microsecond.
+    pub fn readback(&self) -> Option<HostBytes<'_>> {
+        self.readback
+    }
+}
+
+/// The device's own memory, of a kind that the host can map.
+fn visible_memory(device: &LogicalDevice, mut request: AllocationCreateDesc) -> Option<Allocation> {
+    use vk::MemoryPropertyFlags as Is;
+    let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT;
+    request.requirements.memory_type_bits &= types_with(&device.memory_types, wanted);
+    (request.requirements.memory_type_bits != 0).then(|| device.allocate(&request).ok())?
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.device.addresses.iter().for_each(|addresses| addresses.lock().release(self.address - self.offset as u64));
+        // SAFETY: work in flight holds the buffers that it uses, so the device is done with this one.
+        exit::destroy(|| unsafe { self.device.raw.destroy_buffer(self.raw, None) });
+        match std::mem::replace(&mut self.memory, Memory::Unbound) {
+            Memory::Unbound => {}
+            Memory::Allocated(allocation, None) => self.device.free(allocation),
+            Memory::Allocated(allocation, Some(types)) => {
+                let unwanted = self.device.spares.lock().keep(allocation, types);
+                unwanted.into_iter().for_each(|memory| self.device.free(memory));
+            }
+            // SAFETY: only the buffer was bound to this memory.
+            Memory::Imported(memory) => exit::destroy(|| unsafe { self.device.raw.free_memory(memory, None) }),
+        }
+    }
+}

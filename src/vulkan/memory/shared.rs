@@ -1,0 +1,66 @@
+//! Buffers that the host sees at their device address, for shared virtual memory.
+//!
+//! Vulkan chooses the device's address, so the host's side is mapped there afterwards. That works where the address is
+//! one that a process can map and hasn't yet, as NVIDIA's and Intel's are.
+
+use super::buffer::{Buffer, Placement};
+use crate::error::{Result, ensure, error};
+use crate::sys::headroom;
+use crate::sys::memory::{HostBytes, Pages, page_bytes};
+use crate::vulkan::adapter::Sharing;
+use crate::vulkan::device::LogicalDevice;
+use std::sync::Arc;
+
+/// How many buffers are tried for one whose address is free on the host.
+const ATTEMPTS: usize = 8;
+
+pub struct SharedBuffer {
+    pub buffer: Buffer,
+    /// What the host has at the buffer's address. It is valid while `pages` and the buffer both last.
+    pub view: HostBytes<'static>,
+    /// They must outlive the buffer.
+    pub pages: Vec<Pages>,
+}
+
+impl SharedBuffer {
+    pub(in crate::vulkan) fn new(device: &Arc<LogicalDevice>, size: usize, kind: Sharing) -> Result<Self> {
+        let size = size.next_multiple_of(page_bytes());
+        // Buffers whose addresses the host has in use are kept meanwhile, so that the next one gets another address.
+        let mut rejected = Vec::new();
+        while rejected.len() < ATTEMPTS {
+            let (mut buffer, mut pages) = match kind {
+                Sharing::Fine => Self::import_new_pages(device, size).map(|(buffer, pages)| (buffer, vec![pages]))?,
+                _ => (Buffer::new(device, size, page_bytes(), Placement::for_kernels(device))?, Vec::new()),
+            };
+            let address = buffer.address() as usize;
+            let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
+            if !is_mapped_there && !device.description.addresses_are_the_hosts {
+                if pages.is_empty() {
+                    headroom::ensure_for_mapping(size)?;
+                }
+                let placed = pages.first().map_or_else(|| Pages::at(address, size), |own| own.alias_at(address));
+                let Some(placed) = placed else {
+                    rejected.push((buffer, pages));
+                    continue;
+                };
+                pages.push(placed);
+            }
+            // SAFETY: either the last of `pages` is there, or the device's memory itself.
+            let view = unsafe { HostBytes::new(std::ptr::with_exposed_provenance_mut(address), size) };
+            if kind == Sharing::Fine {
+                buffer.move_host_side(view);
+            }
+            return Ok(Self { buffer, view, pages });
+        }
+        let address = rejected[0].0.address();
+        Err(error!(CL_OUT_OF_RESOURCES, "the host can't map memory at the device's addresses, such as {address:#x}"))
+    }
+
+    fn import_new_pages(device: &Arc<LogicalDevice>, size: usize) -> Result<(Buffer, Pages)> {
+        ensure!(device.description.shares_memory, CL_OUT_OF_RESOURCES, "the device has memory of its own");
+        let pages = if device.description.addresses_are_the_hosts { Pages::new(size) } else { Pages::aliasable(size) }?;
+        // SAFETY: the pages go wherever the buffer goes, and are dropped after it.
+        let buffer = Buffer::import(device, unsafe { HostBytes::new(pages.bytes().start(), size) });
+        Ok((buffer.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the device can't import {size} bytes"))?, pages))
+    }
+}

@@ -1,0 +1,11 @@
+//! Shaders, their layouts, and the pipelines that the Vulkan driver compiles from them.
+
+mod cache;
+mod layout;
+mod shader;
+mod short_copy;
+mod statistics;
+
+pub use layout::{Samplers, SetLayout};
+pub use shader::{Pipeline, PipelineStore, Shader, Variant};
+pub use short_copy::ShortCopy;
