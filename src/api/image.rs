@@ -97,7 +97,7 @@ unsafe fn create(
     }
     // SAFETY: as the caller promises. The image keeps the pointer only for `CL_MEM_USE_HOST_PTR`.
     let host = (!host.is_null()).then(|| unsafe { HostBytes::new(host.cast(), image.bytes()) });
-    Ok(Memory::of_image(context, properties, flags, image, host)?.hand_out())
+    Ok(Memory::with_storage(context, properties, flags, image.bytes(), Some(image), host)?.hand_out())
 }
 
 /// The descriptor that OpenCL 1.1's calls stand for.

@@ -10,7 +10,7 @@ use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::command::launch::range::most_group_items;
 use crate::runtime::memory::{device_address, svm};
-use crate::runtime::program::code::Code;
+use crate::runtime::program::Code;
 use crate::runtime::program::kernel::Value;
 use crate::runtime::{Device, Kernel, Memory, Program};
 use opencl_sys::*;

@@ -2,12 +2,10 @@
 
 use super::device::Device;
 use super::engine::{Destructors, Engine, Listener};
-use super::storage::heap::Heap;
-use super::storage::holds::Holds;
+use super::storage::Heap;
 use super::storage::table::Space;
 use crate::error::{Result, error};
 use crate::handle::Handle;
-use crate::vulkan::Gpu;
 use std::sync::Arc;
 
 /// The application's callback for errors that no call returns.
@@ -18,7 +16,6 @@ pub struct Context {
     /// No device is listed twice.
     pub devices: Vec<Arc<Device>>,
     pub heap: Heap,
-    pub(super) holds: Holds,
     /// One for each device.
     engines: Vec<Arc<Engine>>,
     /// As the application gave them.
@@ -34,8 +31,8 @@ impl Context {
         on_error: Option<ErrorCallback>,
     ) -> Result<Arc<Self>> {
         let engines = devices.iter().map(|device| Engine::of(&device.adapter.open()?)).collect::<Result<_>>()?;
-        let (handle, holds, destructors) = Default::default();
-        Ok(Arc::new(Self { handle, devices, heap: Heap::new(), holds, engines, properties, on_error, destructors }))
+        let (handle, destructors) = Default::default();
+        Ok(Arc::new(Self { handle, devices, heap: Heap::new(), engines, properties, on_error, destructors }))
     }
 
     pub fn index_of(&self, device: &Device) -> Result<usize> {
@@ -47,10 +44,6 @@ impl Context {
     pub fn engine(&self, device: &Device) -> Result<&Arc<Engine>> {
         let engine = &self.engines[self.index_of(device)?];
         engine.gpu.ensure_alive().map(|()| engine)
-    }
-
-    pub fn gpu(&self, device: &Device) -> Result<&Arc<Gpu>> {
-        Ok(&self.engine(device)?.gpu)
     }
 
     /// Where the addresses of its buffers on a device are registered. They mean nothing to another context.
@@ -75,7 +68,7 @@ impl Drop for Context {
     }
 }
 
-/// Keeps all the memory whose address the application knew when this was made. See [`Holds`].
+/// Keeps all the memory whose address the application knew when this was made. `storage::holds` explains how.
 pub struct Hold {
     context: Arc<Context>,
     time: u64,
@@ -83,12 +76,12 @@ pub struct Hold {
 
 impl Hold {
     pub fn new(context: &Arc<Context>) -> Option<Self> {
-        context.holds.take().map(|time| Self { context: context.clone(), time })
+        context.heap.holds.take().map(|time| Self { context: context.clone(), time })
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.context.holds.release(self.time);
+        self.context.heap.holds.release(self.time);
     }
 }

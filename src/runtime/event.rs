@@ -24,7 +24,7 @@ pub struct Event {
 enum Source {
     Queue {
         queue: Arc<Queue>,
-        /// A traced command has times whether or not its queue profiles.
+        /// Whether its queue profiled. A traced command has times in any case, but mustn't show them.
         shows_times: bool,
     },
     User {
@@ -48,7 +48,7 @@ impl Event {
         Arc::new(Self { handle: Handle::default(), state, command: CL_COMMAND_USER, source })
     }
 
-    /// Present for a complete command of a queue that profiles.
+    /// Only a complete command of a queue that profiles has times.
     pub fn times(&self) -> Option<event::Times> {
         self.state.times().filter(|_| matches!(self.source, Source::Queue { shows_times: true, .. }))
     }

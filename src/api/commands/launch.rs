@@ -8,7 +8,7 @@ use crate::api::ffi::pointers::{put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;
-use crate::runtime::program::code::Code;
+use crate::runtime::program::Code;
 use crate::runtime::program::kernel::Value;
 use crate::runtime::queue::Subject;
 use crate::runtime::queue::Task;

@@ -39,7 +39,7 @@ pub unsafe extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags
 #[allow(non_snake_case)]
 pub unsafe extern "C" fn clSVMFree(context: cl_context, pointer: *mut c_void) {
     if !pointer.is_null() {
-        let _ = call!(clSVMFree, || svm::free(&*Context::from_raw(context)?, pointer.addr()));
+        let _ = call!(clSVMFree, || Context::from_raw(context)?.heap.free(pointer.addr()));
     }
 }
 
@@ -121,7 +121,7 @@ enqueue_entry!(
             }
             Job::Slow(Box::new(move || {
                 // A pointer that was freed twice is an error, but the other pointers are still freed.
-                addresses.into_iter().map(|address| svm::free(&queue.context, address)).fold(Ok(()), Result::and)
+                addresses.into_iter().map(|address| queue.context.heap.free(address)).fold(Ok(()), Result::and)
             }))
         };
         call.submit(CL_COMMAND_SVM_FREE, Task::new(job))

@@ -38,7 +38,7 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
 impl Work for DeviceCopy {
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
         let shape = self.shape;
-        match (self.from.home().resource(), self.to.home().resource()) {
+        match (&self.from.home().resource, &self.to.home().resource) {
             (Resource::Image(from), Resource::Image(to)) => {
                 batch.copy_texels((from, shape.from.offset), (to, shape.to.offset), shape.extent);
             }

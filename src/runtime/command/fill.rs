@@ -29,7 +29,7 @@ impl Fill {
 impl Work for Fill {
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
         match self.memory.is_image() {
-            true => staging::record_fill(batch, self.memory.home().resource(), self.shape, &self.pattern),
+            true => staging::record_fill(batch, &self.memory.home().resource, self.shape, &self.pattern),
             false => batch.fill(self.memory.home().buffer(), self.shape.to.offset, self.shape.bytes(), &self.pattern),
         }
     }
@@ -54,7 +54,7 @@ pub fn fill(queue: &Queue, memory: Arc<Memory>, offset: usize, len: usize, patte
     Fill { memory, shape: Shape::linear(0, offset, len), pattern: pattern.into() }.task(queue)
 }
 
-/// `colour` is four floats or four integers, by the image's channel type.
+/// `colour` is four floats or four integers, depending on the image's channel type.
 pub fn fill_image(
     queue: &Queue,
     memory: Arc<Memory>,

@@ -6,8 +6,10 @@ use crate::error::Result;
 use crate::runtime::Memory;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
+use crate::runtime::storage::open_maps::Mapping;
+use crate::runtime::storage::shape::Shape;
 use crate::runtime::storage::table::{self, Owner};
-use crate::runtime::storage::{coverage::Coverage, heap::Allocation, open_maps::Mapping, shape::Shape, staging};
+use crate::runtime::storage::{Allocation, Coverage, staging};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
@@ -85,7 +87,7 @@ impl Transfer {
     }
 
     pub(super) fn job(self, can_start: bool) -> Job {
-        let is_reachable = self.memory.home().resource().host().is_some();
+        let is_reachable = self.memory.home().resource.host().is_some();
         match self.shape.bytes() {
             0 => Job::Marker,
             bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
@@ -122,7 +124,7 @@ impl Transfer {
 
     /// The buffer's own bytes, if this read is so short that the host fetches them itself once the batch has run.
     fn direct_source(&self) -> Option<HostBytes<'_>> {
-        let Resource::Buffer(buffer) = self.memory.home().resource() else { return None };
+        let Resource::Buffer(buffer) = &self.memory.home().resource else { return None };
         buffer.readback().filter(|_| self.is_read() && self.shape.bytes() <= PEEK_BYTES)
     }
 }
@@ -141,7 +143,7 @@ impl Work for Transfer {
     }
 
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
-        let (buffer, all) = (self.memory.home().resource(), 0..self.shape.bytes());
+        let (buffer, all) = (&self.memory.home().resource, 0..self.shape.bytes());
         match self.direction {
             Direction::Read if self.direct_source().is_some() => batch.allow_readback(),
             Direction::Read => self.scratch = Some(staging::record_read(batch, buffer, self.shape, all)?),
@@ -175,9 +177,9 @@ impl Work for Transfer {
     }
 }
 
-/// Whether both sides of a transfer are the same bytes, as when a program reads an imported buffer into its own pointer.
+/// Whether both sides of a transfer are the same bytes, as in a read of an imported buffer into its host pointer.
 fn is_in_place(memory: &Memory, direction: Direction, host: HostBytes, Shape { from, to, .. }: Shape) -> bool {
-    let Some(own) = memory.home().resource().host().filter(|_| memory.home().incoherent().is_none()) else {
+    let Some(own) = memory.home().resource.host().filter(|_| memory.home().incoherent().is_none()) else {
         return false;
     };
     let (source, target) = if direction == Direction::Read { (own, host) } else { (host, own) };

@@ -7,11 +7,12 @@ mod callbacks;
 mod capacity;
 mod executor;
 pub mod pipeline_workers;
-pub mod turn;
+mod turn;
 pub mod watchdog;
 mod work;
 
 pub use callbacks::{Destructors, Listener, announce, defer};
+pub use turn::Turn;
 pub use work::{InlineWork, Job, Work};
 
 use crate::error::{Error, Result};
@@ -44,7 +45,7 @@ pub fn scheduler() -> &'static Arc<Scheduler<Executor>> {
 
 /// The bytes that the graph may soon take to grow. A node is its job and a few hundred bytes more.
 pub fn growth() -> usize {
-    SCHEDULER.get().map_or(0, |scheduler| crate::sys::headroom::growth(scheduler.nodes(), size_of::<Job>() + 256))
+    SCHEDULER.get().map_or(0, |scheduler| sys::headroom::growth(scheduler.nodes(), size_of::<Job>() + 256))
 }
 
 impl Engine {

@@ -47,7 +47,7 @@ impl Turn {
             return (create(), true);
         }
         *self.state.lock() = State::Awaited;
-        // The scheduler comes first, since an enqueue that was submitting would wait for the device's turn.
+        // The scheduler is held first. Otherwise an enqueue that submits would block until the turn ends.
         scheduler().hold_submissions(&engine.device_queue);
         let exclusion = Exclusion { engine: engine.clone(), device: engine.gpu.pipeline_turn() };
         *self.state.lock() =

@@ -17,7 +17,7 @@ pub fn budget(device: &Description) -> Option<u64> {
     (milliseconds > 0).then(|| milliseconds.saturating_mul(1_000_000))
 }
 
-/// The first few different names.
+/// Gives the first names that differ, up to `most` of them.
 pub fn distinct<'a>(all: impl Iterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
     let mut names = Vec::new();
     for name in all {

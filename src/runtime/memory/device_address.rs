@@ -29,7 +29,7 @@ pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
     let registrations = starts.iter().map(|&(space, start)| {
         Registration::on_device(space, start + root.origin as u64, root.size, Arc::<Memory>::downgrade(root))
     });
-    root.exposed.get_or_init(|| (context.holds.expose(), registrations.collect()));
+    root.exposed.get_or_init(|| (context.heap.holds.expose(), registrations.collect()));
     Ok(starts.iter().map(|(_, start)| start + memory.origin as u64).collect())
 }
 
@@ -37,6 +37,10 @@ pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
 /// parent, by an address.
 pub fn retire(memory: &Arc<Memory>) {
     for buffer in std::iter::successors(Some(memory), |child| child.parent.as_ref()) {
-        buffer.exposed.get().into_iter().for_each(|(since, _)| buffer.context().holds.retire(buffer.clone(), *since));
+        buffer
+            .exposed
+            .get()
+            .into_iter()
+            .for_each(|(since, _)| buffer.context().heap.holds.retire(buffer.clone(), *since));
     }
 }

@@ -86,19 +86,19 @@ impl Image {
         Ok(())
     }
 
-    /// What a kernel learns of it from the argument block.
+    /// Its size and format, as a kernel finds them in the argument block.
     pub fn words(&self) -> [u32; IMAGE_WORDS as usize] {
         let (Geometry { format, .. }, [x, y, z]) = (self.geometry, self.geometry.size.map(|side| side as u32));
         [x, y, z, format.order | format.channel << 16]
     }
 
-    /// `origin` is where the image starts in the residence.
+    /// The view through which kernels use it. `origin` is where the image starts in the residence.
     pub fn view(&self, residence: &Residence, origin: usize) -> Result<View> {
         let (mut views, key) = (self.views.lock(), std::ptr::from_ref(residence).addr());
         if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
             return Ok(known.clone());
         }
-        let view = residence.engine.gpu.view(residence.resource(), origin, self.geometry)?;
+        let view = residence.engine.gpu.view(&residence.resource, origin, self.geometry)?;
         views.push((key, view.clone()));
         Ok(view)
     }

@@ -7,11 +7,9 @@ pub mod svm;
 
 use super::Context;
 use super::engine::{Destructors, Engine};
-use super::storage::heap::Allocation;
-use super::storage::holds::Since;
 use super::storage::shape::{Extent, Layout, Shape};
 use super::storage::table::{self, Owner, Registration};
-use super::storage::{Residence, Storage};
+use super::storage::{Allocation, Residence, Since, Storage};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::sys::memory::HostBytes;
@@ -48,14 +46,14 @@ pub struct Memory {
     pub properties: Vec<cl_mem_properties>,
 }
 
-/// Whose bytes an object has.
+/// Where an object's bytes are.
 #[expect(clippy::large_enum_variant, reason = "most objects have their own storage")]
 enum Backing {
     Own(Storage),
     Parent,
     /// A buffer that the application made of shared virtual memory.
     Svm(Arc<Allocation>),
-    /// An allocation of shared virtual memory, for the span of one command.
+    /// A whole allocation of shared virtual memory, which one command sees as a buffer.
     View(Arc<Allocation>),
 }
 
@@ -96,7 +94,7 @@ impl Memory {
             .or_else(|| table::owner(context.address_space(engine), address)?.downcast().ok())
     }
 
-    /// A buffer without a parent, of these bytes of its storage.
+    /// Makes a buffer of these bytes of its storage, with no parent.
     fn new(
         context: Arc<Context>,
         properties: &[cl_mem_properties],
@@ -123,23 +121,13 @@ impl Memory {
         }
     }
 
-    /// `host` is the application's pointer, with the image's size. The flags have been checked.
-    pub fn of_image(
-        context: Arc<Context>,
-        properties: &[cl_mem_properties],
-        flags: cl_mem_flags,
-        image: Image,
-        host: Option<HostBytes<'static>>,
-    ) -> Result<Arc<Self>> {
-        Self::with_storage(context, properties, flags, image.bytes(), Some(image.into()), host)
-    }
-
-    fn with_storage(
+    /// A buffer, or an image, that has storage of its own. The flags have been checked.
+    pub fn with_storage(
         context: Arc<Context>,
         properties: &[cl_mem_properties],
         flags: cl_mem_flags,
         size: usize,
-        image: Option<Box<Image>>,
+        image: Option<Image>,
         host: Option<HostBytes<'static>>,
     ) -> Result<Arc<Self>> {
         let (used, copied) = (flags & CL_MEM_USE_HOST_PTR != 0, flags & CL_MEM_COPY_HOST_PTR != 0);
@@ -157,7 +145,7 @@ impl Memory {
         storage.pins_shadow = flags & CL_MEM_ALLOC_HOST_PTR != 0 && image.is_none();
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));
-        memory.image = image;
+        memory.image = image.map(Box::new);
         let is_ours = |owner: &Arc<Owner>| owner.downcast_ref::<Self>().is_none_or(|other| other.host().is_none());
         memory.host_owner = memory.host().and_then(|host| table::host_owner(host.start().addr())).filter(is_ours);
         Ok(Arc::new(memory))

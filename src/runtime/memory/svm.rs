@@ -4,7 +4,7 @@
 
 use super::Memory;
 use crate::error::{Result, ensure, error};
-use crate::runtime::storage::heap::Arena;
+use crate::runtime::storage::Arena;
 use crate::runtime::{Context, Device};
 use crate::sys::memory::page_bytes;
 use crate::vulkan::Sharing;
@@ -38,11 +38,7 @@ pub fn allocate(context: &Context, flags: cl_svm_mem_flags, size: usize, alignme
         "the alignment {alignment} isn't a power of two up to a page"
     );
     let new_arena = |size| Arena::new(context.engine(device)?, size, wanted, offered);
-    context.heap.allocate(size, alignment, wanted, &context.holds, new_arena)
-}
-
-pub fn free(context: &Context, pointer: usize) -> Result<()> {
-    context.heap.free(pointer, &context.holds)
+    context.heap.allocate(size, alignment, wanted, new_arena)
 }
 
 /// The context's allocation that an address lies in, as a buffer for one command, and the offset into it.

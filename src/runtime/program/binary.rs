@@ -1,5 +1,6 @@
-//! Program binaries. Applications store them, so every later release must open format 1, as `docs/manual/programs.md` lays
-//! it out. Only the shortcut's contents may change, because a release ignores one that doesn't bear its own stamp.
+//! Program binaries. Applications store them, so every later release must open format 1, which
+//! `docs/manual/programs.md` lays out. Only the contents of the *shortcut*, the compiled executable, may change,
+//! because a release ignores a shortcut that doesn't bear its own stamp.
 
 use crate::error::{Result, ensure, error};
 use std::sync::Arc;
@@ -20,7 +21,7 @@ pub enum Kind {
 pub struct Binary {
     pub kind: Kind,
     pub object: Object,
-    /// The object as the compiler of this [`super::compiler::stamp`] translated it.
+    /// The executable that was compiled from the object, with the [`super::compiler::stamp`] of its compiler.
     pub shortcut: Option<(blake3::Hash, Arc<Executable>)>,
 }
 

@@ -36,10 +36,6 @@ pub fn key(parts: &impl serde::Serialize) -> Key {
     blake3::hash(&postcard::to_extend(parts, Vec::with_capacity(1024)).expect("a vector takes any bytes"))
 }
 
-pub fn is_on() -> bool {
-    CACHE.is_some()
-}
-
 pub fn folder() -> Option<&'static Path> {
     Some(&CACHE.as_ref()?.directory)
 }
@@ -71,7 +67,7 @@ impl Cache {
         // Knowing the length saves the system calls by which `read_to_end` would find it.
         let length = usize::try_from(file.metadata().ok()?.len()).ok()?.checked_sub(blake3::OUT_LEN)?;
         let (mut checksum, mut contents) = ([0; blake3::OUT_LEN], Vec::new());
-        // The entry is decoded into another copy.
+        // The caller decodes the entry, which takes as much memory again.
         crate::sys::headroom::ensure_for_copies(length, 2).ok()?;
         contents.try_reserve_exact(length).ok()?;
         contents.resize(length, 0);
@@ -86,7 +82,7 @@ impl Cache {
             return Err(io::Error::other("the entry is larger than VULCL_CACHE_MB"));
         }
         sys::file::create_private_directory(&self.directory)?;
-        // Counted first, so that what a killed writer leaves is counted too.
+        // The entry is counted before it is written, so that what a killed writer leaves is counted too.
         let mut ledger = OpenOptions::new().create(true).append(true).open(self.directory.join(LEDGER))?;
         ledger.write_all(&vec![0; blocks as usize])?;
         if ledger.metadata()?.len() > self.blocks {
@@ -100,7 +96,7 @@ impl Cache {
         Ok(())
     }
 
-    /// Gives the blocks that remain.
+    /// Removes the entries longest unused until the rest fit the limit, and gives the blocks that remain.
     fn trim_to(&self, limit: u64) -> io::Result<u64> {
         let mut entries: Vec<_> = fs::read_dir(&self.directory)?
             .filter_map(|entry| {

@@ -69,7 +69,7 @@ impl Module {
             let device = self.device.description();
             let key =
                 cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
-            let store = cache::is_on().then(|| Box::new(CachedPipelines(key)) as _);
+            let store = cache::folder().map(|_| Box::new(CachedPipelines(key)) as _);
             let shader = shader(&self.gpu, kernel, store)?;
             let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
             let (variants, costs) = Default::default();

@@ -8,7 +8,7 @@ use super::variants::{Slot, State};
 use crate::error::{Error, Result};
 use crate::event::{Event, Label};
 use crate::runtime::Context;
-use crate::runtime::engine::{self, Engine, pipeline_workers, scheduler, turn::Turn};
+use crate::runtime::engine::{self, Engine, Turn, pipeline_workers, scheduler};
 use crate::settings;
 use opencl_sys::CL_COMPLETE;
 use std::sync::{Arc, Weak};
@@ -33,7 +33,7 @@ struct Compilation {
 }
 
 impl Missing {
-    /// Starts the compilation unless it is under way, and gives its event. Gives `None` if the pipeline is there by now.
+    /// Starts the compilation unless it is under way, and gives its event. Gives `None` if the slot is filled.
     pub fn request(&self, context: &Arc<Context>, engine: &Arc<Engine>) -> Result<Option<Arc<Event>>> {
         let mut state = self.slot.state.lock();
         match &*state {

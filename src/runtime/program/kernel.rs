@@ -28,7 +28,7 @@ pub enum Value {
 pub struct Kernel {
     pub handle: Handle,
     attachment: Attachment,
-    /// For each device that the program was built for, of which there is at least one.
+    /// One for each device that the program was built for. There is at least one.
     codes: Vec<(Arc<Device>, Arc<Code>)>,
     values: Mutex<Vec<Value>>,
     further_pointers: Mutex<[Vec<u64>; 2]>,
@@ -64,7 +64,7 @@ impl Kernel {
     }
 
     pub fn program(&self) -> &Arc<Program> {
-        self.attachment.program()
+        &self.attachment.0
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -98,7 +98,7 @@ impl Kernel {
         })
     }
 
-    /// As in "argument 2 `out` of kernel `saxpy`".
+    /// Names an argument for a message, as in "argument 2 `out` of kernel `saxpy`".
     pub fn describe(&self, index: usize) -> String {
         format!("argument {index} `{}` of kernel `{}`", self.signature().arguments[index].name, self.name())
     }
@@ -108,7 +108,7 @@ impl Kernel {
         self.values.lock()
     }
 
-    /// What it reaches besides its arguments, by `clSetKernelExecInfo`: shared virtual memory, and buffers.
+    /// The pointers given to `clSetKernelExecInfo`: first those to shared virtual memory, and then device addresses.
     pub fn further_pointers(&self) -> MutexGuard<'_, [Vec<u64>; 2]> {
         self.further_pointers.lock()
     }

@@ -8,12 +8,17 @@
 
 pub mod binary;
 pub mod cache;
-pub mod code;
-pub mod compilation;
+mod code;
+mod compilation;
 pub mod compiler;
-pub mod costs;
+mod costs;
 pub mod kernel;
-pub mod variants;
+mod variants;
+
+pub use code::Code;
+pub use compilation::Missing;
+pub use costs::Costs;
+pub use variants::Slot;
 
 use super::{Context, Device};
 use crate::error::{Error, Result, bail, ensure, error};
@@ -78,13 +83,7 @@ impl Build {
 }
 
 /// A kernel's hold on its program, which can't be built again while one exists.
-pub struct Attachment(Arc<Program>);
-
-impl Attachment {
-    pub fn program(&self) -> &Arc<Program> {
-        &self.0
-    }
-}
+pub struct Attachment(pub Arc<Program>);
 
 impl Drop for Attachment {
     fn drop(&mut self) {
@@ -186,8 +185,8 @@ impl Program {
         Ok(state)
     }
 
-    /// The specification wants binaries built before their first use, but programs written for drivers that don't
-    /// leave that out. The caller has the program's turn.
+    /// The specification wants binaries built before their first use, but some drivers don't insist, and programs
+    /// written for them skip the build. The caller holds the lock of [`Origin::Binaries`].
     fn build_unasked(&self) -> Result<()> {
         let unbuilt_executable = |build: &Build| {
             build.binary.clone().filter(|it| build.status == CL_BUILD_NONE && it.kind == Kind::Executable)
@@ -199,7 +198,7 @@ impl Program {
         let mut builds = Vec::new();
         for (device, binary) in self.devices.iter().zip(binaries) {
             match self.conclude(Stage::Build, device, "".as_ref(), rebuild(&binary, device)) {
-                // A shortage passes, so the next use tries again. Any other failure leaves no module, and its log.
+                // A shortage may pass, so the next use retries. Any other failure leaves no module, and its log.
                 (_, Err(why)) if ![CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BINARY].contains(&why.code) => return Err(why),
                 // The application may have asked for the binary's size already, so the binary stays as it is.
                 (build, _) => builds.push(Build { binary: Some(binary), ..build }),
@@ -209,7 +208,8 @@ impl Program {
         Ok(())
     }
 
-    /// The outer error says that the build couldn't begin, and the inner that it failed. So too for the next two.
+    /// The outer error says that the build couldn't begin, and the inner that it failed.
+    /// [`Self::compile`] and [`Self::link`] do the same.
     pub fn build(&self, devices: &[Arc<Device>], options: &OsStr) -> Result<Result<()>> {
         let job = match &self.origin {
             Origin::Source(_) => Job::Build { source: self.file(SOURCE_NAME)? },
@@ -269,7 +269,7 @@ impl Program {
         index.ok_or_else(|| error!(CL_INVALID_DEVICE, "{device} isn't one of the program's devices"))
     }
 
-    /// `make` is given the device's binary where the program was created from one.
+    /// Runs a stage for each device. `make` is given the device's binary if the program was created from one.
     fn run(
         &self,
         stage: Stage,
@@ -297,8 +297,8 @@ impl Program {
         let (log, binary) = made;
         let mut build = Build { log, ..Build::new(CL_BUILD_ERROR, options, None) };
         let outcome = binary.map_err(|failure| error_of(failure, stage, &build.log)).and_then(|binary| {
-            build.module = (self.context.gpu(device))
-                .and_then(|gpu| Module::load(device, gpu, &binary))
+            build.module = (self.context.engine(device))
+                .and_then(|engine| Module::load(device, &engine.gpu, &binary))
                 .inspect_err(|why| build.log += &format!("error: {why}\n"))?;
             (build.status, build.binary) = (CL_BUILD_SUCCESS, Some(binary));
             Ok(())

@@ -1,4 +1,4 @@
-//! A kernel's variants, each with a slot for its pipeline. A launch chooses a variant, and a compilation fills its slot.
+//! A kernel's variants, each with a slot for its pipeline. A launch chooses one, and a compilation fills its slot.
 
 use crate::error::Error;
 use crate::event::Event;
@@ -40,7 +40,7 @@ impl Variants {
         slots[0].1.clone()
     }
 
-    /// Drops the least recently used variants. Only workers do this, since destroying a pipeline may wait for the device.
+    /// Drops the least recently used variants. Only workers call it, since that may wait for the device.
     pub(super) fn trim(&self) {
         let mut slots = self.0.lock();
         let surplus = KEPT_VARIANTS.min(slots.len())..;

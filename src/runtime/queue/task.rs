@@ -5,7 +5,7 @@ use super::label::Subject;
 use crate::error::{Result, bail};
 use crate::event::{self, HostStep, Place};
 use crate::runtime::engine::{Engine, InlineWork, Job};
-use crate::runtime::program::compilation::Missing;
+use crate::runtime::program::Missing;
 use std::sync::Arc;
 
 /// A step on the host that can be repeated. It may wait for devices.
@@ -23,7 +23,7 @@ pub struct Task {
     /// The engine that runs it. `None` stands for the queue's.
     pub(super) engine: Option<Arc<Engine>>,
     pub(super) job: Job,
-    /// What a job on the host does, where it can be done again.
+    /// The step of a job on the host, if a command buffer can repeat it.
     routine: Option<Routine>,
     /// Its place in an out-of-order queue.
     pub(super) place: Place,

@@ -1,4 +1,4 @@
-//! Ranges that may overlap, which come and go. Each operation costs only what lies within its own range.
+//! A changing set of byte ranges that may overlap. Each operation costs only what lies within its own range.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,12 +26,12 @@ impl Coverage {
         self.pieces(range).filter_map(|(piece, count)| (count == 0).then_some(piece))
     }
 
-    /// The other parts.
+    /// The parts of a range that something covers.
     pub fn covered(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         self.pieces(range).filter_map(|(piece, count)| (count > 0).then_some(piece))
     }
 
-    /// A range that isn't empty, divided where the count changes.
+    /// Divides a range, which must not be empty, wherever the count changes.
     fn pieces(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = (Range<usize>, usize)> {
         let changes = self.0.range(start + 1..end).map(|(&place, &count)| (place, count)).chain([(end, 0)]);
         changes.scan((start, self.count_before(start + 1)), |current, next| {

@@ -47,6 +47,8 @@ pub struct Heap {
     live: Mutex<Slab<(Arc<Allocation>, Since)>>,
     /// The arenas that small allocations share.
     arenas: Mutex<Vec<Arc<Arena>>>,
+    /// They also keep the context's buffers that have device addresses.
+    pub holds: Holds,
 }
 
 impl Arena {
@@ -97,7 +99,8 @@ impl Drop for Allocation {
 impl Heap {
     pub fn new() -> Self {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(1);
-        Self { id: NEXT_ID.fetch_add(1, SeqCst), live: Mutex::default(), arenas: Mutex::default() }
+        let (live, arenas, holds) = Default::default();
+        Self { id: NEXT_ID.fetch_add(1, SeqCst), live, arenas, holds }
     }
 
     /// Allocates in an arena that has at least the `wanted` sharing. `new_arena` makes one of a given size.
@@ -106,7 +109,6 @@ impl Heap {
         size: usize,
         alignment: usize,
         wanted: Sharing,
-        holds: &Holds,
         new_arena: impl Fn(usize) -> Result<Arc<Arena>>,
     ) -> Result<*mut u8> {
         let allocation = if size > SMALL_BYTES || alignment > BUFFER_ALIGNMENT {
@@ -121,19 +123,19 @@ impl Heap {
                 found => found,
             }
         };
-        let (allocation, since) = (allocation.expect("a new arena has room"), holds.expose());
+        let (allocation, since) = (allocation.expect("a new arena has room"), self.holds.expose());
         allocation.key.store(self.live.lock().insert((allocation.clone(), since)), SeqCst);
         allocation.heap.store(self.id, SeqCst);
         Ok(allocation.bytes().start())
     }
 
     /// Frees the allocation that starts at an address. Commands and buffers that hold it keep its memory meanwhile.
-    pub fn free(&self, address: usize, holds: &Holds) -> Result<()> {
+    pub fn free(&self, address: usize) -> Result<()> {
         let found = self.find(address).filter(|(it, offset)| *offset == 0 && it.heap.swap(0, SeqCst) != 0);
         let key = found.map(|(allocation, _)| allocation.key.load(SeqCst));
         let key = key.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} isn't a live allocation of the context"))?;
         let (freed, since) = self.live.lock().remove(key);
-        holds.retire(freed, since);
+        self.holds.retire(freed, since);
         // The newest arena stays, so that a program that allocates and frees in turn doesn't make one each time.
         let mut arenas = self.arenas.lock();
         let older = ..arenas.len().saturating_sub(1);

@@ -18,7 +18,7 @@ struct State {
     by_time: BTreeMap<u64, Holders>,
 }
 
-/// The holds of one time.
+/// The holds that were taken at one time.
 #[derive(Default)]
 struct Holders {
     count: usize,
@@ -69,7 +69,7 @@ impl Holds {
         if let Some((&time, earlier)) = state.by_time.range_mut(..time).next_back() {
             earlier.kept.extend(freed.extract_if(.., |(since, _)| since.0 <= time));
         }
-        // Nothing is to be destroyed under the lock.
+        // The lock goes first, since destroying an object may take it again.
         drop((state, freed));
     }
 }

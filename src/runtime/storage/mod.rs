@@ -4,15 +4,18 @@
 //! context with several devices, the first that uses it. It is *settled* once it has one. A kernel on another device
 //! works on a replica, which is filled before the launch and copied home after it.
 
-pub mod coverage;
-pub mod heap;
-pub mod holds;
+mod coverage;
+mod heap;
+mod holds;
 pub mod open_maps;
 mod residence;
 pub mod shape;
 pub mod staging;
 pub mod table;
 
+pub use coverage::Coverage;
+pub use heap::{Allocation, Arena, Heap};
+pub use holds::Since;
 pub use residence::Residence;
 
 use super::engine::Engine;
@@ -163,7 +166,7 @@ impl Storage {
 
     /// The memory that the maps of settled storage point into.
     pub fn mirror(&self) -> Result<HostBytes<'_>> {
-        if let Some(bytes) = self.host.or(self.home().resource().host()).or(self.shadow.get().map(Shadow::bytes)) {
+        if let Some(bytes) = self.host.or(self.home().resource.host()).or(self.shadow.get().map(Shadow::bytes)) {
             return Ok(bytes);
         }
         // The system limits pinned memory, and ordinary pages are only slower.
@@ -187,7 +190,7 @@ impl Storage {
 
     /// The storage must be settled.
     pub fn route(&self) -> Route {
-        match self.home().resource().host() {
+        match self.home().resource.host() {
             Some(own) if self.host.is_some_and(|host| host.start() != own.start()) => Route::Mirror,
             Some(_) if self.home().incoherent().is_some() => Route::Caches,
             Some(_) => Route::Direct,

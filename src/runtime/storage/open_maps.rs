@@ -13,7 +13,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-/// What an unmap names.
+/// What an unmap knows of its map.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
     /// Identifies the memory object that was mapped, which may be a sub-buffer.
@@ -27,16 +27,16 @@ pub type Key = (Name, u64);
 #[derive(Default)]
 pub struct OpenMaps {
     open: BTreeMap<Key, Arc<Mapping>>,
-    /// By owner.
+    /// The number of open maps of each owner.
     counts: BTreeMap<usize, usize>,
     serial: u64,
-    /// Made by the first map, since most storage has none.
+    /// It is made by the first map, since most storage has none.
     written: Option<Arc<Mutex<Coverage>>>,
 }
 
 /// One map. Its two commands hold it, and it stops being live when they are gone, whether or not they ran.
 pub struct Mapping {
-    /// In the storage.
+    /// The mapped bytes of the storage.
     pub shape: Shape,
     pub writes: bool,
     /// It changes only under the lock of `written`.
@@ -73,7 +73,8 @@ impl OpenMaps {
         (key.0.owner == owner).then(|| self.close(key))?
     }
 
-    /// A closed map that isn't live changes places with the latest of its name that is. Gives the one that is closed now.
+    /// Gives the map that an unmap should end: the one that it `closed` if that is live, or else the latest live one of
+    /// the same name, whose place the closed one then takes.
     pub fn prefer_live(&mut self, name: Name, mut closed: Arc<Mapping>) -> Arc<Mapping> {
         if !closed.is_live()
             && let Some((_, live)) = self.open.range_mut(named(name)).rfind(|(_, open)| open.is_live())
@@ -125,7 +126,7 @@ impl Mapping {
         outcome
     }
 
-    /// For a fetch that rides in a batch, when that is recorded: what it must spare, for [`Self::finish_fetch`].
+    /// Called when a fetch is recorded into a batch. Gives the bytes that [`Self::finish_fetch`] must not overwrite.
     pub fn start_fetch(&self) -> Coverage {
         let mut spared = Coverage::default();
         self.overlap(&self.written.lock()).for_each(|run| spared.add(run));

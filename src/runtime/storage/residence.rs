@@ -9,7 +9,7 @@ use crate::vulkan::{Buffer, Geometry, Resource};
 use std::sync::Arc;
 
 pub struct Residence {
-    resource: Resource,
+    pub resource: Resource,
     pub engine: Arc<Engine>,
     reserved: usize,
 }
@@ -29,10 +29,6 @@ impl Residence {
         };
         let resource = resource.inspect_err(|_| engine.capacity.unreserve(size))?;
         Ok(Self { resource, engine: engine.clone(), reserved: size })
-    }
-
-    pub fn resource(&self) -> &Resource {
-        &self.resource
     }
 
     /// The caller must have checked that the memory object is a buffer.

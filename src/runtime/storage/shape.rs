@@ -16,7 +16,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// For a box of one row.
+    /// The layout of a box that has one row.
     pub fn at(offset: usize) -> Self {
         Self { offset, row_pitch: 0, slice_pitch: 0 }
     }
@@ -118,7 +118,7 @@ impl Shape {
         })
     }
 
-    /// Whether a byte is on both sides, were they in one memory.
+    /// Whether the source and the destination share a byte, if they are in the same memory.
     pub fn overlaps(self) -> bool {
         let (mut sources, mut targets) = (self.regions().peekable(), self.regions().peekable());
         while let (Some(source), Some(target)) = (sources.peek(), targets.peek()) {

@@ -36,7 +36,7 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
     })
 }
 
-/// As [`write`] for a new resource that the host can't reach. It waits for no other work, so the bytes may arrive later.
+/// Fills a new resource that the host can't reach. It waits for no other work, so the bytes may arrive later.
 pub fn initialise(gpu: &Gpu, resource: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     in_parallel(shape.bytes(), |share| {
         let mut upload = gpu.upload(resource, shape.bytes());
@@ -63,7 +63,7 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
         let mut next = started.next().transpose()?;
         while let Some((running, (scratch, chunk))) = next {
             next = started.next().transpose()?;
-            finish_read(&running.wait()?, scratch, host, shape, chunk);
+            copy(running.wait()?.bytes(scratch), host, out_of_scratch(shape, chunk));
         }
         Ok(())
     })
@@ -113,10 +113,6 @@ pub fn record_fill(batch: &mut Batch, image: &Resource, shape: Shape, texel: &[u
     batch.bytes(scratch).write(&texel.repeat(len / texel.len()));
     chunks(0..shape.bytes()).for_each(|chunk| batch.upload(scratch, image, out_of_scratch(shape, chunk)));
     Ok(())
-}
-
-fn finish_read(batch: &Batch, scratch: Scratch, host: HostBytes, shape: Shape, bytes: Range<usize>) {
-    copy(batch.bytes(scratch), host, out_of_scratch(shape, bytes));
 }
 
 fn into_scratch(shape: Shape, bytes: Range<usize>) -> impl Iterator<Item = Region> {

@@ -8,7 +8,7 @@ mod replay;
 
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
-use crate::runtime::program::compilation::Missing;
+use crate::runtime::program::Missing;
 use crate::runtime::queue::{Queue, Task};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 pub struct CommandBuffer {
     pub handle: Handle,
-    /// Set under the draft's lock.
+    /// It is set only under the draft's lock.
     plan: OnceLock<Arc<Plan>>,
     draft: Mutex<Draft>,
     pub queue: Arc<Queue>,
@@ -29,13 +29,13 @@ pub struct CommandBuffer {
 
 #[derive(Default)]
 struct Draft {
-    /// The commands that do something.
+    /// The commands, except markers and barriers.
     entries: Vec<Entry>,
     /// The pipelines that weren't there when their launches were recorded, by the address of their slot.
     missing: BTreeMap<usize, Missing>,
     /// The last sync point. They are numbered from 1.
     count: cl_sync_point_khr,
-    /// Sync points up to this one have a barrier after them, or will have before the next entry.
+    /// Sync points up to this one have a barrier after them, or get one before the next entry if `owes_barrier`.
     fenced: cl_sync_point_khr,
     owes_barrier: bool,
 }
@@ -96,7 +96,7 @@ impl CommandBuffer {
         Ok(())
     }
 
-    /// One replay, for a queue that may stand in for the command buffer's own.
+    /// Makes one replay. The queue may be another than the command buffer's own, on the same device.
     pub fn task(&self, queue: &Queue) -> Result<Task> {
         let plan = self.plan.get().ok_or_else(|| error!(CL_INVALID_OPERATION, "the command buffer isn't finalized"))?;
         queue.ensure_context(&self.queue.context, "command buffer")?;

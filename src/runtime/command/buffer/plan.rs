@@ -1,4 +1,4 @@
-//! A finalized command buffer: its commands, and Vulkan's recordings of the *runs* of them that need nothing anew.
+//! A finalized command buffer: its commands, and a reusable Vulkan recording of each *run* of consecutive ones.
 //!
 //! Where submissions must stay short, runs are short too, and a run's recording is used only while the run is known
 //! to be quick. Until then its commands go one by one, as if they were enqueued, and so get measured.
@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::engine::{Work, watchdog};
-use crate::runtime::program::compilation::Missing;
+use crate::runtime::program::Missing;
 use crate::runtime::queue::Action;
 use crate::vulkan::{Gpu, Recording};
 use std::any::Any;
@@ -17,8 +17,8 @@ use std::sync::{Arc, OnceLock};
 
 /// Where submissions must stay short, a run has at most this many commands. If they are too slow for a submission,
 /// recording them anew costs little beside them.
-const PACED_RUN: usize = 64;
-/// A run that takes this many budgets is no longer quick. With less, one near the limit would be measured again and again.
+const LONGEST_BUDGETED_RUN: usize = 64;
+/// A run that takes this many budgets is no longer quick. With 1, a run near the limit would keep being measured.
 const SLACK: u64 = 2;
 /// Traces and stall reports name this many of the kernels.
 const NAMED_KERNELS: usize = 3;
@@ -32,14 +32,14 @@ pub struct Entry {
 pub struct Run {
     pub entries: Range<usize>,
     pub recording: Recording,
-    /// Its share of a batch, where submissions may take any time.
+    /// Its share of a batch, on a device without a time budget.
     weight: u32,
-    /// Elsewhere, the nanoseconds that it should take. 0 while it isn't known to be quick.
+    /// On a device with one, the nanoseconds that it should take, or 0 while it isn't known to be quick.
     expected: AtomicU64,
 }
 
 pub struct Plan {
-    /// In order. Declared before `entries`, which hold what they name.
+    /// They are in order. They are dropped before `entries`, which hold the resources that the recordings use.
     runs: OnceLock<Vec<Run>>,
     pub entries: Vec<Entry>,
     /// The pipelines that it lacked when it was made. With any, the runs are left for the first replay to record.
@@ -48,13 +48,13 @@ pub struct Plan {
     budget: Option<u64>,
     /// Some entry is an [`Action::Host`].
     pub has_routines: bool,
-    /// Some entry's work does.
+    /// Some entry's work ends on the host.
     pub ends_on_host: bool,
     /// Some entry may reach memory that it wasn't given.
     pub is_indirect: bool,
     /// Plans are numbered from 1, in the order of their making.
     pub number: u64,
-    /// As in "step, blur".
+    /// The names of its first kernels, as in "step, blur".
     pub kernels: Option<Arc<str>>,
 }
 
@@ -63,7 +63,7 @@ impl Entry {
         if let Action::Device(work) = &self.action { Some(&**work) } else { None }
     }
 
-    /// A launch that prints or is guarded needs memory of its own each time.
+    /// Whether it can be part of a run. A launch that prints or is guarded needs new memory each time.
     fn can_be_kept(&self) -> bool {
         self.work().is_some_and(|work| !work.ends_on_host())
     }
@@ -142,7 +142,7 @@ impl Plan {
         })
     }
 
-    /// Learns from the nanoseconds that a run's recording has `taken` if it was timed, or else from those of its batch.
+    /// Learns how long a run took: from the nanoseconds `taken` if it was timed, or else from those of its batch.
     pub fn note(&self, run: &Run, taken: Option<u64>, batch_ns: u64) {
         let Some(budget) = self.budget else { return };
         if taken.map_or(batch_ns / watchdog::OVERRUN, |taken| taken / SLACK) > budget {
@@ -158,7 +158,7 @@ impl Plan {
 
 impl Run {
     fn all(gpu: &Gpu, entries: &[Entry]) -> Result<Vec<Self>> {
-        let longest = watchdog::budget(&gpu.description).map_or(usize::MAX, |_| PACED_RUN);
+        let longest = watchdog::budget(&gpu.description).map_or(usize::MAX, |_| LONGEST_BUDGETED_RUN);
         let (mut runs, mut start) = (Vec::new(), 0);
         let alike = entries.chunk_by(|one, next| one.can_be_kept() == next.can_be_kept());
         for some in alike.flat_map(|alike| alike.chunks(longest)) {

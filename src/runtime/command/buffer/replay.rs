@@ -14,28 +14,29 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 pub struct Replay {
-    /// Those of the portion that is being recorded or run. Between portions, at most a launch with slices to go.
+    /// The pieces of the current portion. Between portions, only a launch that has more slices is left here.
     pieces: SmallVec<[Piece; 1]>,
     /// The first entry that no portion has had.
     next: usize,
     /// When the first portion started, where the replay is profiled.
     started: Option<u64>,
     plan: Arc<Plan>,
-    /// The launches' own holds leave out what was made after they were recorded.
+    /// The launches' own holds don't keep memory that was allocated after they were recorded.
     _hold: Option<Hold>,
 }
 
+/// A recorded run, or a single command.
 struct Piece {
     entry: usize,
     /// A copy of the entry's work, to be recorded anew. `None` stands for the run that starts with the entry.
     fresh: Option<Box<dyn Work>>,
     portion: Portion,
-    /// Those of the batch that stand before and after it.
+    /// The indices of the batch's timestamps before and after it.
     timestamps: Option<(usize, usize)>,
 }
 
 impl Piece {
-    /// `None` for a routine. Also gives the entry that comes after it.
+    /// Gives the piece that starts with an entry, and the entry after it. Gives `None` for a step on the host.
     fn at(plan: &Plan, entry: usize) -> Option<(Self, usize)> {
         let piece = |fresh, portion| Self { entry, fresh, portion, timestamps: None };
         if let Some((run, portion)) = plan.run_at(entry).and_then(|run| Some((run, plan.portion(run)?))) {
@@ -51,7 +52,7 @@ impl Piece {
         plan.run_at(self.entry).expect("a piece without work is a run")
     }
 
-    /// Nothing of the replay may follow it onto the device.
+    /// Whether the rest of the replay must wait until this has run.
     fn ends_portion(&self) -> bool {
         !self.portion.is_last || self.fresh.as_ref().is_some_and(|work| work.ends_on_host())
     }
@@ -159,7 +160,7 @@ impl Work for Replay {
 
     fn finish(&mut self, batch: &Batch) -> Result<()> {
         self.pieces.iter_mut().flat_map(|piece| &mut piece.fresh).try_for_each(|work| work.finish(batch))?;
-        // Here and not with the next portion, which is chosen under the event layer's lock.
+        // They are dropped here, because the next portion is chosen under the event layer's lock.
         self.pieces.retain(|piece| !piece.portion.is_last);
         Ok(())
     }

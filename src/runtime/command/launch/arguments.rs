@@ -6,8 +6,8 @@ use super::bindings::Bindings;
 use super::guards;
 use super::replicas::Replicas;
 use crate::error::{Result, bail, ensure, error};
-use crate::runtime::program::kernel::{Kernel, Value, place_local_arguments};
-use crate::runtime::{Memory, Queue};
+use crate::runtime::program::kernel::{Value, place_local_arguments};
+use crate::runtime::{Kernel, Memory, Queue};
 use crate::vulkan::View;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -40,8 +40,8 @@ impl Arguments {
             has_local_arguments: false,
             is_indirect: signature.finds_pointers,
         };
-        let (needed, limit) =
-            (arguments.fill(queue, kernel, signature, replicas)?, queue.device.description().local_bytes);
+        let needed = arguments.fill(queue, kernel, signature, replicas)?;
+        let limit = queue.device.description().local_bytes;
         ensure!(
             needed <= limit.into(),
             CL_OUT_OF_RESOURCES,
@@ -49,7 +49,7 @@ impl Arguments {
             kernel.name()
         );
         arguments.has_local_arguments = needed != u64::from(signature.local_bytes);
-        arguments.local_bytes = guards::place_board(signature, &mut arguments.block, needed as u32, limit);
+        arguments.local_bytes = guards::place_rendezvous(signature, &mut arguments.block, needed as u32, limit);
         Ok(arguments)
     }
 
@@ -91,7 +91,7 @@ impl Arguments {
         }
         for &address in &pointers {
             let target = replicas.locate_pointer(queue, address)?;
-            // A pointer may lie outside its allocation, as one to the end does.
+            // A valid pointer may lie outside its allocation, such as one past its end, so an unknown one keeps all.
             self.is_indirect |= target.is_none() && address != 0;
             self.buffers.extend(target);
         }

@@ -17,7 +17,7 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// `earlier` is that of the launch's previous slice, whose time counts too.
+    /// Sets up the records for one slice. `earlier` is the previous slice's guard, whose time counts against the limit.
     pub fn record(
         gpu: &Gpu,
         batch: &mut Batch,
@@ -39,8 +39,8 @@ impl Guard {
         Ok(Self { control: address, report, watch })
     }
 
-    /// Tells the user what went wrong in a launch that has run, whose argument block this was. One that
-    /// `goes_on` with another slice is stopped here if it is overdue, since a short slice may never poll.
+    /// Tells the user what went wrong in a slice that has run, and fails it if anything did. An overdue launch that
+    /// `goes_on` with another slice is stopped here, since a short slice may never poll the flag.
     pub fn verdict(&self, batch: &Batch, kernel: &Kernel, block: &[u8], goes_on: bool) -> Result<()> {
         let Report { was_stopped, mut faults } = Report::read(&batch.bytes(self.report).to_vec());
         faults.sort_by_key(|fault| kernel.legend.sites.get(fault.site).map(|site| &site.location));
@@ -63,8 +63,9 @@ impl Guard {
     }
 }
 
-/// Finds a place for the board of a kernel that has one, past the local memory that is `used`. Gives the new total.
-pub fn place_board(kernel: &Kernel, block: &mut [u8], used: u32, limit: u32) -> u32 {
+/// Places the rendezvous, by which a checked kernel compares its barriers, after the `used` local memory if it fits.
+/// Gives the new total.
+pub fn place_rendezvous(kernel: &Kernel, block: &mut [u8], used: u32, limit: u32) -> u32 {
     let start = used.max(1).next_multiple_of(RENDEZVOUS_BYTES);
     let Some(offset) = kernel.hidden_offset(Hidden::RendezvousStart).filter(|_| start + RENDEZVOUS_BYTES <= limit)
     else {

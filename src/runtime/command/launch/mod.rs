@@ -17,9 +17,10 @@ mod workspace;
 
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
+use crate::runtime::Kernel;
 use crate::runtime::context::Hold;
 use crate::runtime::engine::{Job, Work};
-use crate::runtime::program::{code::Code, kernel::Kernel};
+use crate::runtime::program::Code;
 use crate::runtime::queue::{Queue, Task};
 use crate::vulkan::{Batch, View};
 use arguments::Arguments;

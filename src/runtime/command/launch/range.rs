@@ -8,7 +8,7 @@ use vulcl_interface::{Hidden, Kernel};
 
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
-/// Half as many invocations as this still fill the largest GPUs.
+/// Coarsening halves the invocations, and half of this still fills the largest GPUs.
 const FEWEST_COARSENED_ITEMS: u64 = 1 << 20;
 /// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
 const DISPATCH_LIMIT: u64 = 1 << 30;
@@ -22,7 +22,7 @@ pub struct NdRange {
     pub offset: [u64; 3],
     pub global: [u64; 3],
     pub group: [u32; 3],
-    /// The last groups are whole too, and their invocations past the range do nothing.
+    /// The last groups are padded to the full size, and their invocations past the range do nothing.
     pub overhangs: bool,
     /// Each invocation does two work-items, so a group has half as many in the first dimension.
     pub is_coarsened: bool,
@@ -97,14 +97,14 @@ impl NdRange {
         Ok(range)
     }
 
-    /// For a launch that names no group size. A kernel that can't tell how it is grouped needs no divisor of the
-    /// range, which may be as small as 1, and would make each new range another pipeline to compile.
+    /// Improves the group size of a launch that named none. A kernel that can't tell how it is grouped needs no size
+    /// that divides the range. Such a size may be as small as 1, and each new one is another pipeline to compile.
     pub fn regrouped(self, device: &Description, kernel: &Kernel) -> Self {
         let ignores_groups = kernel.hidden_offset(Hidden::DispatchItems(0)).is_some();
         if ignores_groups { self.in_powers_of_two(device) } else { self }
     }
 
-    /// A large launch of a short kernel keeps the memory busy only with two work-items an invocation.
+    /// Gives each invocation two work-items where that pays: a short kernel can't saturate the memory with one.
     pub fn coarsened(self, kernel: &Kernel) -> Self {
         let [width, height, depth] = self.group;
         let (group, span) = ([2 * width, height, depth], 2 * u64::from(width));
@@ -182,7 +182,8 @@ impl NdRange {
 }
 
 impl Part {
-    /// At most five: the rest of a row and of a plane, whole planes, and the start of a plane and of a row.
+    /// Covers a range of its groups with at most five boxes: the rest of a row and of a plane, whole planes, and the
+    /// start of a plane and of a row.
     fn boxes(self, mut groups: Range<u64>) -> impl Iterator<Item = Self> {
         let strides = [1, self.count[0], self.count[0] * self.count[1]];
         std::iter::from_fn(move || {
@@ -227,7 +228,7 @@ impl Part {
     }
 }
 
-/// A device may have room for only so many sub-groups in a group.
+/// The kernel's largest group, which the device's limit on sub-groups in a group may lower.
 pub fn most_group_items(device: &Description, kernel: &Kernel) -> u32 {
     let in_subgroups = kernel.subgroups.zip(device.target.subgroups()).map(|(own, all)| own.size * all.per_group);
     in_subgroups.unwrap_or(u32::MAX).min(device.max_group_items)

@@ -7,7 +7,7 @@
 use super::range::NdRange;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::engine::watchdog::{self, OVERRUN, TIMED_SHARE};
-use crate::runtime::program::costs::Costs;
+use crate::runtime::program::Costs;
 use crate::vulkan::Description;
 use std::ops::Range;
 use vulcl_interface::{ArgumentKind, Kernel};
@@ -16,7 +16,7 @@ use vulcl_interface::{ArgumentKind, Kernel};
 const LEAST_ITEMS: u64 = 2048;
 /// Groups may differ in their time, so a slice is at most this many times the one before.
 const GROWTH: u64 = 4;
-/// For the same reason, a launch of an unknown class is at least this many slices, where it has the groups.
+/// For the same reason, a launch of an unknown class is cut into at least this many slices, if it has the groups.
 const FIRST_SLICES: u64 = 16;
 /// The bytes of a struct argument that count towards its class.
 const CLASS_BYTES: usize = 256;
@@ -57,7 +57,7 @@ pub struct Slices {
 }
 
 impl Slices {
-    /// `None` where launches always go whole.
+    /// Gives `None` on a device without a time budget, where launches always go whole.
     pub fn of(device: &Description, kernel: &Kernel, block: &[u8], range: &NdRange) -> Option<Box<Self>> {
         let budget = watchdog::budget(device)?;
         // Some kernels launch a group for each compute unit, and have them wait for each other.
@@ -72,7 +72,7 @@ impl Slices {
         Self { budget, class, groups, least, most, size: least, slice, is_timed: true, spent, started }
     }
 
-    /// For another launch of the same kernel with the same arguments.
+    /// Starts afresh, for another launch of the same kernel with the same arguments.
     pub fn again(&self) -> Box<Self> {
         Box::new(Self::new(self.budget, self.class, self.groups, self.least))
     }

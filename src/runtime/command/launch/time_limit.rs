@@ -1,7 +1,7 @@
 //! `VULCL_KERNEL_TIMEOUT_MS`: a thread that sees kernels start, and tells those that run too long to stop.
 //!
 //! The kernel itself says when it starts, so neither the wait for the device nor a Vulkan driver's late compilation
-//! counts. The thread only asks. Whether the kernel did stop is in its report.
+//! counts. The thread only sets a flag that the kernel polls, and the kernel's report says whether it stopped.
 
 use crate::error::{Result, error};
 use crate::guest;
@@ -11,7 +11,7 @@ use slab::Slab;
 use std::time::{Duration, Instant};
 use vulcl_interface::guard::{CANCEL_OFFSET, SIGNALS_BYTES, STARTED_OFFSET};
 
-/// The thread looks this many times within a limit, as far as the two bounds allow.
+/// The thread checks this many times within a limit, as far as the two bounds on its sleep allow.
 const LOOKS: u32 = 16;
 const SHORTEST_SLEEP: Duration = Duration::from_millis(1);
 const LONGEST_SLEEP: Duration = Duration::from_millis(50);

@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::range::{NdRange, Part};
-use crate::runtime::program::{code::Code, compilation::Missing, variants::Slot};
+use crate::runtime::program::{Code, Missing, Slot};
 use crate::vulkan::Variant;
 use smallvec::SmallVec;
 use std::sync::Arc;

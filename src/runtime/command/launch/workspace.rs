@@ -5,7 +5,7 @@
 
 use super::range::{NdRange, Part};
 use crate::error::Result;
-use crate::runtime::program::code::Code;
+use crate::runtime::program::Code;
 use crate::vulkan::Buffer;
 use std::sync::Arc;
 

@@ -12,7 +12,7 @@ use vulcl_interface::{Failure, FileVersion, Log, Reply, Request, Tool, read_fram
 
 const IDLE_TIME: Duration = Duration::from_secs(5);
 
-/// At least a few, so that one build which runs to its time limit doesn't hold up the others.
+/// There are at least four, so that one build which runs to its time limit doesn't hold up the others.
 static MOST_BUSY: LazyLock<usize> = LazyLock::new(|| thread::cores().max(4));
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), busy: 0, has_sweeper: false });
 static TURN_ENDED: Condvar = Condvar::new();
@@ -27,12 +27,12 @@ struct Pool {
 struct Idle {
     process: Child,
     origin: Origin,
-    /// Those of its last job.
+    /// The programs and libraries that its last job used.
     tools: Vec<Tool>,
     until: Instant,
 }
 
-/// A process stands in for a new one only while this is the same.
+/// What a process was started from. It is reused only while a new one would get the same.
 #[derive(PartialEq)]
 struct Origin {
     compiler: FileVersion,
@@ -73,7 +73,7 @@ pub fn ask(compiler: &Installation, request: &Request, limit: Duration) -> Reply
             }
         };
         match process.exchange(limit, |socket| write_frame(&mut *socket, request).and_then(|()| read_frame(socket))) {
-            // Ending the process gives back some of what is short.
+            // The process isn't kept, since ending it frees some of the resource that ran out.
             Ok(reply @ Reply { outcome: Err(Failure::Shortage), .. }) => return reply,
             Ok(reply) => {
                 keep_warm(process, origin, reply.tools.clone());
@@ -96,7 +96,7 @@ fn start(compiler: &Installation) -> std::io::Result<Child> {
     Child::start(compiler.path)
 }
 
-/// Ends those that it finds out of date, such as one that still has the LLVM from before an upgrade.
+/// Takes an idle process, and ends any that it finds out of date, such as one with the LLVM from before an upgrade.
 fn take_idle(origin: &Origin) -> Option<Child> {
     let mut latest_first = std::iter::from_fn(|| POOL.lock().idle.pop());
     Some(latest_first.find(|idle| idle.origin == *origin && idle.tools.iter().all(Tool::is_unchanged))?.process)

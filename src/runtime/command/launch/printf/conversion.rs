@@ -4,7 +4,8 @@ use crate::sys::stdio::{self, Number};
 
 const FLAGS: &[u8] = b"-+ #0";
 
-/// Longest first. `ll`, `t` and `z` aren't OpenCL 3.0's, but programs write them and mean 64 bits.
+/// The length modifiers and their bits, longest first.
+/// `ll`, `t` and `z` aren't OpenCL 3.0's, but programs write them and mean 64 bits.
 const LENGTHS: [(&[u8], u32); 7] =
     [(b"hh", 8), (b"hl", 32), (b"ll", 64), (b"h", 16), (b"l", 64), (b"t", 64), (b"z", 64)];
 
@@ -57,7 +58,7 @@ fn take_while<'a>(text: &mut &'a [u8], wanted: impl Fn(&u8) -> bool) -> &'a [u8]
     taken
 }
 
-/// No digits are 0, and too many are `None`.
+/// Gives 0 if there are no digits, and `None` if the number is too large.
 fn take_number(text: &mut &[u8]) -> Option<u16> {
     let digits = take_while(text, u8::is_ascii_digit);
     digits.iter().try_fold(0u16, |number, digit| number.checked_mul(10)?.checked_add(u16::from(digit - b'0')))

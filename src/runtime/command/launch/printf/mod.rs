@@ -70,7 +70,7 @@ fn render_call(text: &mut Vec<u8>, mut format: &[u8], mut arguments: &[u8], stri
     }
 }
 
-/// Writes nothing where it gives `None`.
+/// Prints one conversion. If it is malformed or lacks its argument, this writes nothing and gives `None`.
 fn convert(text: &mut Vec<u8>, conversion: &Conversion, arguments: &mut &[u8], strings: Strings) -> Option<()> {
     if conversion.letter == '%' {
         text.push(b'%');
@@ -110,7 +110,7 @@ fn convert_lane(text: &mut Vec<u8>, conversion: &Conversion, lane: &[u8], string
     }
 }
 
-/// Of at most 8 bytes.
+/// Reads a number of at most 8 bytes.
 fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
 }

@@ -2,7 +2,7 @@
 
 use super::{CAPACITY, Strings, little_endian};
 use crate::error::Result;
-use crate::runtime::program::code::Code;
+use crate::runtime::program::Code;
 use crate::runtime::{Context, engine};
 use crate::vulkan::{Batch, Scratch};
 use std::sync::Weak;
@@ -10,9 +10,9 @@ use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, LOST_OFFSET, MOST_L
 
 pub struct Output {
     context: Weak<Context>,
-    /// That of the slice which was recorded last.
+    /// The buffer of the slice that was recorded last.
     buffer: Option<Scratch>,
-    /// The bytes that the slices so far have asked for, and their calls that got none.
+    /// The bytes that the slices so far have asked for, and the number of their calls that found no room.
     reserved: u32,
     lost: u32,
 }
@@ -22,7 +22,7 @@ impl Output {
         Box::new(Self { context, buffer: None, reserved: 0, lost: 0 })
     }
 
-    /// For another run of the same launch.
+    /// Starts afresh, for another run of the same launch.
     pub fn again(&self) -> Box<Self> {
         Self::new(self.context.clone())
     }
@@ -47,7 +47,7 @@ impl Output {
         super::print(&written, Strings { address: code.data_address(), bytes: code.data() });
     }
 
-    /// To be called after the last slice.
+    /// Tells the user if any output was lost. It must be called after the last slice.
     pub fn report_loss(&self, code: &Code) {
         if self.lost > 0 {
             let (name, bound) = (code.shader.name.escape_debug(), if self.lost < MOST_LOST { "" } else { "at least " });
