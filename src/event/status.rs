@@ -112,7 +112,7 @@ impl Event {
         self.times[3].load(Relaxed) > 0
     }
 
-    /// Stores a run's times. The device's clock is inexactly calibrated, so they are moved to between `earliest` and now.
+    /// Stores a run's times. Calibration is inexact, so they are moved to lie between `earliest` and now.
     pub(super) fn note_run(&self, (started, ended): (u64, u64), earliest: u64) {
         let now = clock::now();
         let moved = started.max(earliest).max(self.times[1].load(Relaxed)).min(now);

@@ -59,7 +59,7 @@ fn probed(mut adapter: Adapter) -> std::result::Result<Adapter, LeftOut> {
             return Ok(adapter);
         }
         Ok(_) => format!(
-            "its driver ({}) silently leaves loops after 65,535 laps, which gives wrong results; \
+            "its driver ({}) silently leaves loops after 65,535 iterations, which gives wrong results; \
              lavapipe from Mesa 25 or later runs them in full",
             adapter.description.driver
         ),
@@ -74,7 +74,7 @@ fn run_probe(adapter: &Adapter) -> Result<probe::Findings> {
     // addresses, but every one can do without them.
     let gpu = Gpu::new(&adapter.without_addresses())?;
     let pipeline = gpu.shader("probe", &code, 0, &[], 1, None)?.pipeline(Variant::row(probe::INVOCATIONS as u32))?;
-    let (batch, scratch) = gpu.run(|batch| {
+    let (batch, scratch) = gpu.commands.run(|batch| {
         let scratch = batch.scratch(input.len())?;
         batch.bytes(scratch).write(&input);
         batch.bind(&pipeline, &[], &[BufferBinding { address: batch.address(scratch), bytes: input.len() }])?;

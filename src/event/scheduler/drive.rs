@@ -9,8 +9,7 @@ use super::queue::{DeviceQueue, InFlightBatch};
 use super::state::{Guard, State};
 use super::threads::{poll_until, without_panic};
 use crate::error::Error;
-use crate::event::backend::Backend;
-use crate::event::command::Step;
+use crate::event::{Backend, Step};
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{Instant, MutexGuard};
 use crate::sys::clock;
@@ -131,7 +130,7 @@ impl<B: Backend> Scheduler<B> {
         let outcome = finished.inspect_err(|error| self.report(queue, error)).map_err(|error| error.code);
         let goes_on = |step: &mut Step<B::Work>| !step.is_last && step.failure.is_none() && outcome.is_ok();
         let unfinished: Vec<_> = steps.extract_if(.., goes_on).collect();
-        // The work is dropped first, so that memory which only it held is free by the time that anyone sees it complete.
+        // The work is dropped first, so that memory which only it held is free before anyone sees it complete.
         let ran: smallvec::SmallVec<[_; 4]> =
             steps.into_iter().map(|step| (step.node, step.failure.map_or(Ok(step.times), Err))).collect();
 

@@ -7,7 +7,7 @@
 use super::Scheduler;
 use super::drive::MAX_IN_FLIGHT;
 use super::threads::spawn;
-use crate::event::backend::Backend;
+use crate::event::Backend;
 use crate::sync::{Instant, MutexGuard, sleep, thread_local};
 use std::cell::Cell;
 use std::sync::Arc;

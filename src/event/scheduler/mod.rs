@@ -18,11 +18,8 @@ mod workers;
 pub use queue::DeviceQueue;
 pub use stall::StallAlarm;
 
-use super::backend::Backend;
-use super::command::Command;
 use super::graph::Ready;
-use super::label::Label;
-use super::status::Event;
+use super::{Backend, Command, Event, Label};
 use crate::error::Result;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::{Condvar, Mutex, MutexGuard, sleep};

@@ -1,7 +1,6 @@
 //! A device queue: where a device's batches go, and those that are in flight there.
 
-use crate::event::backend::{Backend, PollTimes};
-use crate::event::command::Step;
+use crate::event::{Backend, PollTimes, Step};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Condvar, thread_local};
 use std::cell::Cell;

@@ -6,9 +6,8 @@
 use super::Scheduler;
 use super::state::State;
 use super::watch::{RunningCallback, Wait};
-use crate::event::backend::Backend;
 use crate::event::graph::{Blockers, Cause};
-use crate::event::status::Event;
+use crate::event::{Backend, Event};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
 use std::sync::Arc;
 use std::time::Duration;

@@ -2,7 +2,7 @@
 
 use super::queue::{self, DeviceQueue, QueueState};
 use super::watch::Watch;
-use crate::event::backend::Backend;
+use crate::event::Backend;
 use crate::event::graph::Graph;
 use crate::sync::MutexGuard;
 use crate::sync::atomic::Ordering::Relaxed;

@@ -4,9 +4,7 @@ use super::drive::MAX_IN_FLIGHT;
 use super::threads::poll_until;
 use super::{Scheduler, callbacks};
 use crate::error::Result;
-use crate::event::backend::Backend;
-use crate::event::order::Order;
-use crate::event::status::Event;
+use crate::event::{Backend, Event, Order};
 use crate::sync::Instant;
 use std::sync::Arc;
 

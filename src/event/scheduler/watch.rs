@@ -1,6 +1,6 @@
 //! The waits and callbacks that are under way, for the thread that reports stalls.
 
-use crate::event::status::Event;
+use crate::event::Event;
 use slab::Slab;
 use std::collections::HashSet;
 use std::sync::Arc;

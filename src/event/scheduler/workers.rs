@@ -4,7 +4,7 @@ use super::Scheduler;
 use super::drive::MAX_IN_FLIGHT;
 use super::queue::DeviceQueue;
 use super::threads::poll_until;
-use crate::event::backend::Backend;
+use crate::event::Backend;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{Instant, MutexGuard};
 

@@ -52,7 +52,7 @@ impl event::Backend for Executor {
 
     fn submit(&self, steps: &mut [Step<InlineWork>]) -> Result<(u64, Submitted)> {
         let _span = tracing::trace_span!(target: "vulcl::event", "submit", commands = steps.len()).entered();
-        let (mut batch, mut timestamps) = (self.gpu.batch()?, Vec::new());
+        let (mut batch, mut timestamps) = (self.gpu.commands.batch()?, Vec::new());
         for step in steps {
             if step.is_dependent && step.work.has_commands() {
                 batch.barrier();
@@ -64,15 +64,15 @@ impl event::Backend for Executor {
             }
         }
         let began = self.last_end.as_ref().map_or(0, |_| clock::now());
-        Ok((self.gpu.submit(&mut batch)?, Submitted { batch, timestamps, began }))
+        Ok((self.gpu.commands.submit(&mut batch)?, Submitted { batch, timestamps, began }))
     }
 
     fn has_reached(&self, value: u64) -> Result<bool> {
-        self.gpu.queue().has_reached(value)
+        self.gpu.commands.queue().has_reached(value)
     }
 
     fn wait(&self, value: u64) -> Result<()> {
-        self.gpu.queue().wait(value)
+        self.gpu.commands.queue().wait(value)
     }
 
     fn finish(&self, Submitted { batch, timestamps, began }: Submitted, steps: &mut [Step<InlineWork>]) -> Result<()> {

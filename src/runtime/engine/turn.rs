@@ -43,7 +43,7 @@ impl Turn {
     /// Runs `create` in a turn, where the device takes turns. Also tells whether what it made is fit to run.
     pub fn run<T>(&self, is_first: bool, create: impl FnOnce() -> T) -> (T, bool) {
         let engine = &self.engine;
-        if !engine.gpu.takes_turns() {
+        if !engine.gpu.description.quirks.pipelines_race_with_submissions {
             return (create(), true);
         }
         *self.state.lock() = State::Awaited;
@@ -72,7 +72,7 @@ impl Turn {
     /// The batch that the Vulkan driver may be waiting for instead of compiling.
     pub fn awaited_batch(&self) -> Option<u64> {
         let gpu = &self.engine.gpu;
-        gpu.description.pipelines_wait_for_batches.then(|| gpu.queue().running_batch())?
+        gpu.description.quirks.pipelines_wait_for_batches.then(|| gpu.commands.queue().running_batch())?
     }
 
     pub fn is_awaited(&self) -> bool {

@@ -13,7 +13,8 @@ pub const OVERRUN: u64 = 4;
 
 /// The nanoseconds that a submission should take at most. `None` where it may take any time.
 pub fn budget(device: &Description) -> Option<u64> {
-    let milliseconds = settings::get().slice_ms.unwrap_or(if device.has_watchdog { DEFAULT_SLICE_MS } else { 0 });
+    let milliseconds =
+        settings::get().slice_ms.unwrap_or(if device.quirks.has_watchdog { DEFAULT_SLICE_MS } else { 0 });
     (milliseconds > 0).then(|| milliseconds.saturating_mul(1_000_000))
 }
 

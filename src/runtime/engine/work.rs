@@ -85,7 +85,7 @@ pub trait Work: Any + Send + Sync {
     fn run_alone(&mut self, gpu: &Gpu) -> Result<Result<()>> {
         loop {
             let (is_last, began) = (self.portion().is_none_or(|portion| portion.is_last), clock::now());
-            let (batch, ()) = gpu.run(|batch| self.record(batch)).map_err(|why| match gpu.is_lost() {
+            let (batch, ()) = gpu.commands.run(|batch| self.record(batch)).map_err(|why| match gpu.is_lost() {
                 true => watchdog::explain_loss(&gpu.description, &why, self.kernels().into_iter()),
                 false => why,
             })?;

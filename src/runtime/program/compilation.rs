@@ -110,7 +110,7 @@ impl Compilation {
     fn dry_run(&self) {
         let Missing { code, slot } = &self.missing;
         let (kernel, limit) = (code.signature(), settings::get().build_time_limit());
-        if code.adapter.compiles_at_first_dispatch()
+        if code.adapter.description.quirks.compiles_at_first_dispatch
             && kernel.spirv.len() as u64 / WORDS_PER_SECOND >= limit.as_secs()
             && !code.shader.has_descriptors()
             && let Err(why) =

@@ -22,7 +22,7 @@ impl Residence {
 
     pub(super) fn new(engine: &Arc<Engine>, size: usize, image: Option<Geometry>) -> Result<Self> {
         engine.capacity.reserve(size)?;
-        engine.gpu.retire_uploads();
+        engine.gpu.commands.retire_uploads();
         let resource = match image {
             Some(geometry) => engine.gpu.image(geometry).map(Resource::Image),
             None => engine.gpu.buffer(size).map(|buffer| Resource::Buffer(buffer.into())),
@@ -79,7 +79,7 @@ impl Residence {
 
 impl Drop for Residence {
     fn drop(&mut self) {
-        self.engine.gpu.cancel_upload(&self.resource);
+        self.engine.gpu.commands.cancel_upload(&self.resource);
         self.engine.capacity.unreserve(self.reserved);
     }
 }

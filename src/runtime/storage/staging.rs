@@ -29,7 +29,7 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
         }
         let mut previous = None;
         for chunk in chunks(share) {
-            let (running, ()) = gpu.start(|batch| record_write(batch, buffer, host, shape, chunk))?;
+            let (running, ()) = gpu.commands.start(|batch| record_write(batch, buffer, host, shape, chunk))?;
             previous.replace(running).map(|running| running.wait()).transpose()?;
         }
         previous.map(|running| running.wait()).transpose().map(drop)
@@ -39,7 +39,7 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
 /// Fills a new resource that the host can't reach. It waits for no other work, so the bytes may arrive later.
 pub fn initialise(gpu: &Gpu, resource: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     in_parallel(shape.bytes(), |share| {
-        let mut upload = gpu.upload(resource, shape.bytes());
+        let mut upload = gpu.commands.upload(resource, shape.bytes());
         for chunk in chunks(share) {
             let fill = |bytes: HostBytes| copy(host, bytes, into_scratch(shape, chunk.clone()));
             upload.put(chunk.len(), fill, out_of_scratch(shape, chunk.clone()))?;
@@ -59,7 +59,7 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
             return Ok(());
         }
         let mut started = chunks(share)
-            .map(|chunk| gpu.start(|batch| Ok((record_read(batch, buffer, shape, chunk.clone())?, chunk))));
+            .map(|chunk| gpu.commands.start(|batch| Ok((record_read(batch, buffer, shape, chunk.clone())?, chunk))));
         let mut next = started.next().transpose()?;
         while let Some((running, (scratch, chunk))) = next {
             next = started.next().transpose()?;
@@ -82,7 +82,7 @@ fn copy_on_device(gpu: &Gpu, from: Side, to: Side, shape: Shape) -> Result<()> {
         batch.writes_to_host = true;
         Ok(())
     };
-    gpu.run(record).map(drop)
+    gpu.commands.run(record).map(drop)
 }
 
 /// Takes some of the shape's bytes from the host now, for the batch to put in the buffer.

@@ -8,6 +8,7 @@ use ash::{ext, khr, vk};
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     pub queue_family: u32,
+    /// How many queues we use. A second lets large transfers run beside kernels.
     pub queue_count: u32,
     pub timestamp_bits: u32,
     pub timestamp_period_ns: f64,
@@ -16,6 +17,7 @@ pub struct Capabilities {
     pub import_alignment: Option<usize>,
     /// The unit in which the host's caches are flushed.
     pub atom_bytes: u64,
+    pub memory_types: Vec<vk::MemoryType>,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
     /// The alignment of the start of a buffer's descriptor, where addresses are emulated.
@@ -46,12 +48,13 @@ impl Capabilities {
         let import_alignment = properties.import.min_imported_host_pointer_alignment as usize;
         Ok(Self {
             queue_family,
-            queue_count: family.queue_count,
+            queue_count: family.queue_count.min(2),
             timestamp_bits: family.timestamp_valid_bits,
             timestamp_period_ns: limits.timestamp_period.into(),
             calibrated_timestamps: extensions.has(ext::calibrated_timestamps::NAME) && calibrates(instance, physical),
             import_alignment: Some(import_alignment).filter(|&bytes| bytes > 0),
             atom_bytes: limits.non_coherent_atom_size,
+            memory_types: reported.memory.memory_types_as_slice().to_vec(),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,
             binding_alignment,

@@ -3,6 +3,7 @@
 use super::features::target;
 use super::formats::ImageSupport;
 use super::limits::{MOST_BINDINGS, memory_limits};
+use super::quirks::Quirks;
 use super::reported::{Reported, text};
 use crate::settings::{self, MemoryMode};
 use crate::sys::thread;
@@ -59,15 +60,10 @@ pub struct Description {
     pub max_bindings: Option<u32>,
     /// Buffers are in memory that the host reads and writes directly.
     pub shares_memory: bool,
-    /// Making a pipeline may wait for the device.
-    pub pipelines_wait_for_batches: bool,
-    /// Its kernels reach all of the host's memory, at the host's addresses.
-    pub addresses_are_the_hosts: bool,
-    /// The system resets the device when one submission keeps it for long.
-    pub has_watchdog: bool,
     pub timer_resolution_ns: u64,
     pub images: Option<ImageSupport>,
     pub target: Target,
+    pub quirks: Quirks,
 }
 
 impl Description {
@@ -126,12 +122,10 @@ impl Description {
                 Some(mode) => mode == MemoryMode::Shared,
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
-            pipelines_wait_for_batches: quirks.pipelines_wait_for_batches,
-            addresses_are_the_hosts: quirks.addresses_are_the_hosts,
-            has_watchdog: quirks.has_watchdog,
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
             target: Target { images: images.is_some(), filters_images, ..target(reported) },
             images,
+            quirks: *quirks,
         }
     }
 }

@@ -57,7 +57,7 @@ pub(super) fn target(reported: &Reported) -> Target {
         on(v12.shader_rounding_mode_rte_float64),
         v12.shader_denorm_preserve_float64,
     );
-    // Some hardware truncates halves unless it is asked not to, and halves overflow too easily to do without infinities.
+    // Some hardware truncates halves unless it is asked not to. And halves overflow easily, so they need infinities.
     let has_float16 = on(has.v12.shader_float16)
         && on(v12.shader_rounding_mode_rte_float16)
         && float16.can_preserve_specials

@@ -19,7 +19,7 @@ pub use description::{Description, Kind, Sharing};
 pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 pub use instance::{Identity, Instance, NO_DEVICE, PhysicalDevice};
 pub use limits::{BUFFER_ALIGNMENT, MOST_BINDINGS};
-pub use quirks::{Quirks, is_failed_mapping};
+pub use quirks::is_failed_mapping;
 
 use crate::settings;
 use ash::vk;
@@ -32,7 +32,6 @@ pub struct Adapter {
     pub description: Description,
     pub(super) identity: Identity,
     pub(super) capabilities: Capabilities,
-    pub(super) quirks: Quirks,
     /// What its target says of its arithmetic holds only once the probe has confirmed it.
     pub(super) needs_probe: bool,
     /// Known once the device has been opened to try it.
@@ -67,7 +66,7 @@ impl Adapter {
         let description = Description::of(name, &instance.raw, physical, &reported);
         let is_untested = quirks::is_untested_version(reported.properties.v12.driver_id, core.driver_version);
         let needs_probe = description.kind == Kind::Cpu || is_untested;
-        Ok(Self { description, identity, capabilities, quirks: reported.quirks, needs_probe, sharing: OnceLock::new() })
+        Ok(Self { description, identity, capabilities, needs_probe, sharing: OnceLock::new() })
     }
 
     /// The same device, to be opened with buffers that are bound by descriptors.
@@ -75,9 +74,5 @@ impl Adapter {
         let mut adapter = self.clone();
         (adapter.description.max_bindings, adapter.description.target.emulated.addresses) = (Some(1), true);
         adapter
-    }
-
-    pub fn compiles_at_first_dispatch(&self) -> bool {
-        self.quirks.compiles_at_first_dispatch
     }
 }

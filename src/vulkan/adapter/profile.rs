@@ -84,12 +84,6 @@ fn cut_atomics(has: &mut Features, profile: Profile) {
         shader_image_float32_atomic_add);
     only_if!(false, has.float_atomics =>
         shader_shared_float32_atomic_add, shader_shared_float64_atomics, shader_shared_float64_atomic_add);
-    only_if!(profile == Xe2, has.float_atomics2 =>
-        shader_buffer_float16_atomics, shader_buffer_float16_atomic_min_max, shader_shared_float16_atomics,
-        shader_shared_float16_atomic_min_max);
-    only_if!(false, has.float_atomics2 =>
-        shader_buffer_float16_atomic_add, shader_shared_float16_atomic_add, shader_buffer_float64_atomic_min_max,
-        shader_shared_float64_atomic_min_max, shader_image_float32_atomic_min_max);
 }
 
 /// hasvk has no descriptor indexing.
@@ -160,9 +154,6 @@ fn cut_arithmetic(device: &mut Reported, profile: Profile) {
     only_if!(profile >= Gen8, v12 => shader_denorm_preserve_float32);
     only_if!(profile >= Gen9, v12 => shader_denorm_preserve_float16);
     only_if!(false, v12 => shader_denorm_flush_to_zero_float16);
-    if profile < Gen12 {
-        device.properties.dot_product = Default::default();
-    }
     // An instruction counts as exact only if Intel's is too, so that kernels take the paths that they would there.
     let intel = quirks::arithmetic(vk::DriverId::INTEL_OPEN_SOURCE_MESA, &device.features.core);
     for (own, intel) in [(&mut device.arithmetic.0, intel.0), (&mut device.arithmetic.1, intel.1)] {

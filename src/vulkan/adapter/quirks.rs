@@ -159,8 +159,8 @@ pub(super) fn miscompiles(driver: DriverId) -> Miscompiles {
     }
 }
 
-/// The environment variable that keeps lavapipe from using AVX-512, where the CPU has that. With it, LLVM 15 crashes the
-/// host on some kernels, and LLVM 19 gives garbage for `cbrt`. lavapipe's vectors have 256 bits either way.
+/// The environment variable that keeps lavapipe from using AVX-512, where the CPU has that. With it, LLVM 15 crashes
+/// the host on some kernels, and LLVM 19 gives garbage for `cbrt`. lavapipe's vectors have 256 bits either way.
 pub(super) fn without_avx512() -> Option<&'static std::ffi::CStr> {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512f") {

@@ -28,8 +28,6 @@ pub(super) struct Features {
     pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
     pub layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
-    pub float_atomics2: vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT<'static>,
-    pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     pub reconvergence: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
 }
@@ -41,7 +39,6 @@ pub(super) struct Properties {
     pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     pub sizes: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
-    pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     pub nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     pub amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
@@ -96,8 +93,6 @@ impl Features {
             extensions,
             khr::workgroup_memory_explicit_layout::NAME => all.layout,
             ext::shader_atomic_float::NAME => all.float_atomics,
-            ext::shader_atomic_float2::NAME => all.float_atomics2,
-            khr::shader_integer_dot_product::NAME => all.dot_product,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
             khr::shader_subgroup_uniform_control_flow::NAME => all.reconvergence,
         );
@@ -117,7 +112,6 @@ impl Properties {
             extensions,
             khr::maintenance4::NAME => all.sizes,
             ext::external_memory_host::NAME => all.import,
-            khr::shader_integer_dot_product::NAME => all.dot_product,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
             nv::shader_sm_builtins::NAME => all.nvidia,
             amd::shader_core_properties2::NAME => all.amd,

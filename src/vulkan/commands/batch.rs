@@ -45,10 +45,6 @@ const COMPUTE: vk::PipelineStageFlags = vk::PipelineStageFlags::COMPUTE_SHADER;
 pub(super) const TRANSFER: vk::PipelineStageFlags = vk::PipelineStageFlags::TRANSFER;
 
 impl Batch {
-    pub(in crate::vulkan) fn new(pools: &Arc<Pools>) -> Result<Self> {
-        Self::begin(pools, Level::PRIMARY)
-    }
-
     pub(super) fn begin(pools: &Arc<Pools>, level: Level) -> Result<Self> {
         pools.device.ensure_intact()?;
         let mut commands = pools.command_buffer(level)?;
@@ -111,7 +107,7 @@ impl Batch {
 
     /// Lets the host read through [`Buffer::readback`] what this batch and earlier ones wrote, once it has run.
     pub fn allow_readback(&mut self) {
-        self.writes_to_host |= !self.pools.device.quirks.maps_through_its_cache;
+        self.writes_to_host |= !self.pools.device.description.quirks.maps_through_its_cache;
     }
 
     /// Later commands start after all earlier ones have run, and see what those wrote.

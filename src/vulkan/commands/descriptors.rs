@@ -80,7 +80,7 @@ impl Sets {
         bindings: &[BufferBinding],
     ) -> Result<vk::DescriptorSet> {
         let (pool, layouts) = (self.pool_for((views.len() + bindings.len()) as u32)?, [layout.raw]);
-        if self.device.quirks.maps_each_descriptor_set {
+        if self.device.description.quirks.maps_each_descriptor_set {
             // The Vulkan driver wouldn't survive a failure, so check first that a mapping is to be had.
             drop(Pages::new(MOST_SET_BYTES)?);
             self.mapped += 1;

@@ -9,13 +9,12 @@ mod queue;
 mod quota;
 mod recording;
 mod scratch;
+mod submitter;
 mod timestamps;
-mod uploads;
 
 pub use batch::Batch;
 pub use copies::Side;
 pub use pools::Pools;
-pub use queue::{Queue, Queues, Running};
 pub use recording::Recording;
 pub use scratch::{CHUNK_BYTES, Scratch};
-pub use uploads::{Upload, Uploads};
+pub use submitter::Submitter;

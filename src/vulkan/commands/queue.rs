@@ -1,4 +1,4 @@
-//! A device's Vulkan queues, each with its timeline semaphore. Each submission signals the next value, from 1.
+//! A Vulkan queue with its timeline semaphore. Each submission signals the next value, from 1.
 
 use super::batch::Batch;
 use crate::error::Result;
@@ -7,26 +7,6 @@ use crate::vulkan::device::LogicalDevice;
 use ash::vk;
 use parking_lot::Mutex;
 use std::sync::Arc;
-
-/// One or two.
-#[derive(Clone)]
-pub struct Queues(Arc<[Queue]>);
-
-impl Queues {
-    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self> {
-        (0..device.queue_count).map(|index| Queue::new(device, index)).collect::<Result<_>>().map(Self)
-    }
-
-    /// The queue for the event graph's batches.
-    pub fn main(&self) -> &Queue {
-        &self.0[0]
-    }
-
-    /// The queue for all other batches. It is the same one where the device has no second.
-    pub fn transfer(&self) -> &Queue {
-        &self.0[self.0.len() - 1]
-    }
-}
 
 pub struct Queue {
     device: Arc<LogicalDevice>,
@@ -37,10 +17,10 @@ pub struct Queue {
 
 /// The end of a batch, which a batch of any queue can wait for.
 #[derive(Clone, Copy)]
-pub struct Point(vk::Semaphore, u64);
+pub(super) struct Point(vk::Semaphore, u64);
 
 impl Queue {
-    fn new(device: &Arc<LogicalDevice>, index: u32) -> Result<Self> {
+    pub(super) fn new(device: &Arc<LogicalDevice>, index: u32) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: the device was made with this queue and with timeline semaphores.
@@ -55,16 +35,11 @@ impl Queue {
     }
 
     /// Gives the value that the timeline reaches once the batch has run. The caller keeps the batch until then.
-    pub(in crate::vulkan) fn submit(&self, batch: &mut Batch, after: Option<Point>) -> Result<u64> {
+    pub(super) fn submit(&self, batch: &mut Batch, after: Option<Point>) -> Result<u64> {
         self.device.ensure_alive()?;
         let value = self.send(&[batch.end()?], after)?;
         batch.pools().recycle();
         Ok(value)
-    }
-
-    /// As [`Self::submit`], but the result keeps the batch.
-    pub(in crate::vulkan) fn start(&self, mut batch: Batch, after: Option<Point>) -> Result<Running<'_>> {
-        Ok(Running { guard: Submission { queue: self, value: self.submit(&mut batch, after)? }, batch })
     }
 
     pub(super) fn point(&self, value: u64) -> Point {
@@ -90,7 +65,8 @@ impl Queue {
 
     /// Whether the batch with this value has run. An error means that the device is lost.
     pub fn has_reached(&self, value: u64) -> Result<bool> {
-        Ok(self.counter()? >= value && (self.device.quirks.counter_shows_loss || self.wait_for(value, 0)?))
+        Ok(self.counter()? >= value
+            && (self.device.description.quirks.counter_shows_loss || self.wait_for(value, 0)?))
     }
 
     /// The value of the batch that the device is running, if any.
@@ -149,32 +125,5 @@ impl Drop for Queue {
             let _ = self.device.raw.queue_wait_idle(self.submitted.get_mut().0);
             self.device.raw.destroy_semaphore(self.timeline, None);
         });
-    }
-}
-
-/// A submitted batch. Dropping it waits for the device, so an early return frees nothing that is in use.
-pub struct Running<'a> {
-    // Declared before `batch`, so that it waits first.
-    guard: Submission<'a>,
-    batch: Batch,
-}
-
-struct Submission<'a> {
-    queue: &'a Queue,
-    value: u64,
-}
-
-impl Running<'_> {
-    pub fn wait(self) -> Result<Batch> {
-        self.guard.queue.wait(self.guard.value)?;
-        std::mem::forget(self.guard);
-        Ok(self.batch)
-    }
-}
-
-impl Drop for Submission<'_> {
-    fn drop(&mut self) {
-        // An error means that the device is lost, and so uses nothing any more.
-        let _ = self.queue.wait(self.value);
     }
 }

@@ -1,6 +1,6 @@
 //! Makes the `VkDevice`.
 //!
-//! It has exactly the features that its [`Target`] names, so that the validation layer catches a shader that uses any
+//! It has exactly the features that its target names, so that the validation layer catches a shader that uses any
 //! other.
 
 use crate::error::{Result, error};
@@ -12,7 +12,7 @@ use crate::{exit, guest};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
 use std::sync::Arc;
-use vulcl_interface::{Language, Target};
+use vulcl_interface::Language;
 
 pub struct RawDevice {
     raw: ash::Device,
@@ -34,18 +34,18 @@ impl Drop for RawDevice {
     }
 }
 
-/// Makes a device, and makes sure that the threads which the Vulkan driver starts for it exist and are well named.
+/// Runs `create` so that the threads which the Vulkan driver starts have the right name, and fails if any is missing.
 pub(super) fn with_threads(adapter: &Adapter, create: impl FnOnce() -> Result<RawDevice> + Send) -> Result<RawDevice> {
     let no_thread = |why| error!(CL_OUT_OF_HOST_MEMORY, "the device's threads didn't all start: {why}");
     let create = || {
         let device = create()?;
-        if adapter.quirks.hides_missing_threads {
+        if adapter.description.quirks.hides_missing_threads {
             // If the Vulkan driver couldn't start a thread, this one fails too.
             _ = guest::spawn("vulcl-spare", || ()).map_err(no_thread)?.join();
         }
         Ok(device)
     };
-    if !adapter.quirks.compiles_at_first_dispatch {
+    if !adapter.description.quirks.compiles_at_first_dispatch {
         return create();
     }
     // This driver compiles on its own threads, which inherit the name by which an exit knows a compiling thread.
@@ -55,22 +55,8 @@ pub(super) fn with_threads(adapter: &Adapter, create: impl FnOnce() -> Result<Ra
     })
 }
 
-pub(super) fn create(
-    adapter: &Adapter,
-    physical: &PhysicalDevice,
-    queue_count: u32,
-    has_statistics: bool,
-) -> Result<RawDevice> {
+pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistics: bool) -> Result<RawDevice> {
     let (capabilities, target) = (&adapter.capabilities, &adapter.description.target);
-    let optional = [
-        (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME),
-        (capabilities.import_alignment.is_some(), ext::external_memory_host::NAME),
-        (capabilities.calibrated_timestamps, ext::calibrated_timestamps::NAME),
-        (has_statistics, khr::pipeline_executable_properties::NAME),
-    ];
-    let mut language = LanguageFeatures::of(target);
-    let optional = optional.into_iter().chain(language.extensions());
-    let extensions: Vec<_> = optional.filter(|(present, _)| *present).map(|(_, name)| name.as_ptr()).collect();
     let has_narrow_access = !target.emulated.narrow_access;
     let core = vk::PhysicalDeviceFeatures::default()
         .shader_int64(!target.emulated.int64)
@@ -96,65 +82,36 @@ pub(super) fn create(
         .workgroup_memory_explicit_layout16_bit_access(true);
     let mut statistics =
         vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
-    let priorities = vec![0.5; queue_count as usize];
-    let queues = [vk::DeviceQueueCreateInfo::default()
-        .queue_family_index(capabilities.queue_family)
-        .queue_priorities(&priorities)];
-    let mut info = vk::DeviceCreateInfo::default()
-        .queue_create_infos(&queues)
-        .enabled_extension_names(&extensions)
-        .enabled_features(&core)
-        .push_next(&mut v11)
-        .push_next(&mut v12);
-    if target.explicit_local_layout {
-        info = info.push_next(&mut layout);
+    let Language { subgroups, atomic_add32, atomic_add64, .. } = target.language.unwrap_or_default();
+    let mut sizes = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
+        .compute_full_subgroups(true)
+        .subgroup_size_control(subgroups.is_some_and(|it| it.smallest != it.largest));
+    let mut reconvergence = vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR::default()
+        .shader_subgroup_uniform_control_flow(true);
+    let mut atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
+        .shader_buffer_float32_atomic_add(atomic_add32)
+        .shader_buffer_float64_atomic_add(atomic_add64);
+    let can_diverge = subgroups.is_some_and(|it| !it.in_lockstep);
+    // Each extension, with whether it is wanted, and its features if it has any.
+    let optional: [(bool, &CStr, Option<&mut dyn vk::ExtendsDeviceCreateInfo>); 7] = [
+        (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME, Some(&mut layout)),
+        (capabilities.import_alignment.is_some(), ext::external_memory_host::NAME, None),
+        (capabilities.calibrated_timestamps, ext::calibrated_timestamps::NAME, None),
+        (has_statistics, khr::pipeline_executable_properties::NAME, Some(&mut statistics)),
+        (subgroups.is_some(), ext::subgroup_size_control::NAME, Some(&mut sizes)),
+        (can_diverge, khr::shader_subgroup_uniform_control_flow::NAME, Some(&mut reconvergence)),
+        (atomic_add32 || atomic_add64, ext::shader_atomic_float::NAME, Some(&mut atomics)),
+    ];
+    let mut info = vk::DeviceCreateInfo::default().enabled_features(&core).push_next(&mut v11).push_next(&mut v12);
+    let mut extensions = Vec::new();
+    for (_, name, features) in optional.into_iter().filter(|&(is_wanted, ..)| is_wanted) {
+        extensions.push(name.as_ptr());
+        info = features.into_iter().fold(info, vk::DeviceCreateInfo::push_next);
     }
-    info = language.add_to(info);
-    if has_statistics {
-        info = info.push_next(&mut statistics);
-    }
+    let (family, priorities) = (capabilities.queue_family, vec![0.5; capabilities.queue_count as usize]);
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
+    let info = info.queue_create_infos(&queues).enabled_extension_names(&extensions);
     // SAFETY: the device reported every feature and extension that `info` asks for.
     let device = unsafe { physical.instance.raw.create_device(physical.raw, &info, None) };
     Ok(RawDevice { raw: device.map_err(|code| failure("vkCreateDevice", code))?, _instance: physical.instance.clone() })
-}
-
-/// The feature structs of the extensions that a target's [`Language`] needs.
-struct LanguageFeatures {
-    subgroup_sizes: Option<vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>>,
-    reconvergence: Option<vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>>,
-    float_atomics: Option<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>>,
-}
-
-impl LanguageFeatures {
-    fn of(target: &Target) -> Self {
-        let Language { subgroups, atomic_add32, atomic_add64, .. } = target.language.unwrap_or_default();
-        Self {
-            subgroup_sizes: subgroups.map(|it| {
-                let features = vk::PhysicalDeviceSubgroupSizeControlFeatures::default().compute_full_subgroups(true);
-                features.subgroup_size_control(it.smallest != it.largest)
-            }),
-            reconvergence: subgroups.filter(|it| !it.in_lockstep).map(|_| {
-                let features = vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR::default();
-                features.shader_subgroup_uniform_control_flow(true)
-            }),
-            float_atomics: (atomic_add32 || atomic_add64).then(|| {
-                let features = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default();
-                features.shader_buffer_float32_atomic_add(atomic_add32).shader_buffer_float64_atomic_add(atomic_add64)
-            }),
-        }
-    }
-
-    fn extensions(&self) -> [(bool, &'static CStr); 3] {
-        [
-            (self.subgroup_sizes.is_some(), ext::subgroup_size_control::NAME),
-            (self.reconvergence.is_some(), khr::shader_subgroup_uniform_control_flow::NAME),
-            (self.float_atomics.is_some(), ext::shader_atomic_float::NAME),
-        ]
-    }
-
-    fn add_to<'a>(&'a mut self, info: vk::DeviceCreateInfo<'a>) -> vk::DeviceCreateInfo<'a> {
-        let info = self.subgroup_sizes.iter_mut().fold(info, |info, features| info.push_next(features));
-        let info = self.reconvergence.iter_mut().fold(info, |info, features| info.push_next(features));
-        self.float_atomics.iter_mut().fold(info, |info, features| info.push_next(features))
-    }
 }

@@ -13,7 +13,7 @@ pub use turns::PipelineTurn;
 
 use crate::error::{Result, ensure, error};
 use crate::exit;
-use crate::vulkan::adapter::{Adapter, Capabilities, Description, Quirks};
+use crate::vulkan::adapter::{Adapter, Capabilities, Description};
 use crate::vulkan::error::failure;
 use addresses::Addresses;
 use ash::prelude::VkResult;
@@ -33,15 +33,12 @@ pub struct LogicalDevice {
     pub raw: RawDevice,
     pub description: Description,
     pub capabilities: Capabilities,
-    pub quirks: Quirks,
     /// Present where addresses are emulated.
     pub addresses: Option<Mutex<Addresses>>,
-    pub queue_count: u32,
     pub host_import: ext::external_memory_host::Device,
     pub calibration: ext::calibrated_timestamps::Device,
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
-    pub memory_types: Vec<vk::MemoryType>,
     turns: Turns,
     lost: AtomicBool,
 }
@@ -59,8 +56,6 @@ const LARGEST_BLOCK: u64 = 128 << 20;
 
 impl LogicalDevice {
     pub fn new(adapter: &Adapter) -> Result<Self> {
-        // A second queue lets large transfers run beside kernels.
-        let queue_count = adapter.capabilities.queue_count.min(2);
         // Statistics cost the driver time, so they are on only where pipelines' spans are being recorded.
         let has_statistics = adapter.capabilities.pipeline_statistics
             && tracing::span_enabled!(target: "vulcl::build", tracing::Level::DEBUG);
@@ -68,7 +63,7 @@ impl LogicalDevice {
         let instance = &physical.instance.raw;
         crate::sys::headroom::ensure(adapter.description.opening_bytes())?;
         exit::before_device();
-        let raw = create::with_threads(adapter, || create::create(adapter, &physical, queue_count, has_statistics))?;
+        let raw = create::with_threads(adapter, || create::create(adapter, &physical, has_statistics))?;
         let emulates_addresses = adapter.description.target.emulated.addresses;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.clone(),
@@ -81,20 +76,15 @@ impl LogicalDevice {
                 .with_max_host_memblock_size(LARGEST_BLOCK),
         })
         .map_err(|why| error!(CL_OUT_OF_RESOURCES, "the memory allocator didn't start: {why}"))?;
-        // SAFETY: the instance gave us the physical device.
-        let memory = unsafe { instance.get_physical_device_memory_properties(physical.raw) };
         Ok(Self {
             allocator: Mutex::new(ManuallyDrop::new(allocator)),
             spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
             description: adapter.description.clone(),
             capabilities: adapter.capabilities.clone(),
-            quirks: adapter.quirks,
             addresses: emulates_addresses.then(|| Mutex::new(Addresses::new())),
-            queue_count,
             host_import: ext::external_memory_host::Device::new(instance, &raw),
             calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
-            memory_types: memory.memory_types_as_slice().to_vec(),
             turns: Turns::default(),
             lost: AtomicBool::new(false),
             raw,
@@ -138,7 +128,7 @@ impl LogicalDevice {
 
     /// Fails once the driver's exit handlers have taken it apart, when using it would crash.
     pub fn ensure_intact(&self) -> Result<()> {
-        let is_gone = self.quirks.shuts_down_at_exit && exit::handlers_have_run();
+        let is_gone = self.description.quirks.shuts_down_at_exit && exit::handlers_have_run();
         ensure!(!is_gone, CL_OUT_OF_RESOURCES, "the process is exiting, and the Vulkan driver has shut down");
         Ok(())
     }

@@ -20,7 +20,7 @@ pub struct PipelineTurn(Arc<LogicalDevice>);
 impl LogicalDevice {
     /// To be held while a queue is given work, and taken before the queue's lock.
     pub fn submission_turn(&self) -> Option<MutexGuard<'_, bool>> {
-        self.quirks.pipelines_race_with_submissions.then(|| {
+        self.description.quirks.pipelines_race_with_submissions.then(|| {
             let mut is_taken = self.turns.is_taken.lock();
             self.turns.has_ended.wait_while(&mut is_taken, |is_taken| *is_taken);
             is_taken
@@ -29,7 +29,7 @@ impl LogicalDevice {
 
     /// Whether a submission would have to wait now.
     pub fn is_in_pipeline_turn(&self) -> bool {
-        self.quirks.pipelines_race_with_submissions && *self.turns.is_taken.lock()
+        self.description.quirks.pipelines_race_with_submissions && *self.turns.is_taken.lock()
     }
 
     pub fn pipeline_turn(self: &Arc<Self>) -> Option<PipelineTurn> {

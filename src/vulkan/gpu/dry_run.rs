@@ -1,4 +1,4 @@
-//! Compiles a pipeline to the end on a device of its own, where a Vulkan driver does most of that in the first dispatch.
+//! Compiles a pipeline on a device of its own, for a Vulkan driver that does most of that in the first dispatch.
 //!
 //! On the shared device nothing could end that dispatch or get past it. The dry run shows that it does end, and
 //! leaves the machine code in the Vulkan driver's own cache, if that is on.
@@ -24,6 +24,6 @@ impl Adapter {
             batch.dispatch(&pipeline, &vec![0; push_bytes as usize], [0; 3]);
             Ok(())
         };
-        exit::guarded(|| gpu.run(dispatch_no_groups)).map(drop)
+        exit::guarded(|| gpu.commands.run(dispatch_no_groups)).map(drop)
     }
 }

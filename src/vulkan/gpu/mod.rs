@@ -1,6 +1,4 @@
-//! An open device: where the runtime gets buffers, images, shaders and batches, and submits them.
-//!
-//! Every submission goes through it, so that each batch waits for the uploads that came before.
+//! An open device: where the runtime gets buffers, images, shaders and batches.
 
 mod dry_run;
 mod open;
@@ -8,7 +6,7 @@ mod open;
 use crate::error::Result;
 use crate::sys::memory::HostBytes;
 use crate::vulkan::adapter::{Adapter, BUFFER_ALIGNMENT, Description, Sharing};
-use crate::vulkan::commands::{Batch, CHUNK_BYTES, Pools, Queue, Queues, Recording, Running, Upload, Uploads};
+use crate::vulkan::commands::{Batch, CHUNK_BYTES, Pools, Recording, Submitter};
 use crate::vulkan::device::{LogicalDevice, PipelineTurn};
 use crate::vulkan::memory::{Buffer, Geometry, Image, Placement, Region, Resource, SharedBuffer, SpentViews, View};
 use crate::vulkan::pipeline::{PipelineStore, Samplers, Shader, ShortCopy};
@@ -19,21 +17,19 @@ pub struct Gpu {
     pub description: Description,
     device: Arc<LogicalDevice>,
     samplers: Arc<Samplers>,
-    queues: Queues,
-    uploads: Uploads,
+    pub commands: Submitter,
     spent_views: Arc<SpentViews>,
-    pools: Arc<Pools>,
 }
 
 impl Gpu {
     pub(super) fn new(adapter: &Adapter) -> Result<Self> {
         let (device, description) = (Arc::new(LogicalDevice::new(adapter)?), adapter.description.clone());
-        let (queues, samplers) = (Queues::new(&device)?, Arc::new(Samplers::new(&device)?));
+        let samplers = Arc::new(Samplers::new(&device)?);
         // On shared memory the host does short reads and writes itself.
         let has_short_copy = !description.shares_memory && !description.target.emulated.addresses;
-        let pools = Arc::new(Pools::new(&device, has_short_copy.then(|| ShortCopy::new(&samplers)).transpose()?));
-        let (uploads, spent_views) = (Uploads::new(&queues, &pools), Arc::new(SpentViews::new(&device)));
-        Ok(Self { description, device, samplers, queues, uploads, spent_views, pools })
+        let pools = Pools::new(&device, has_short_copy.then(|| ShortCopy::new(&samplers)).transpose()?);
+        let (commands, spent_views) = (Submitter::new(pools)?, Arc::new(SpentViews::new(&device)));
+        Ok(Self { description, device, samplers, commands, spent_views })
     }
 
     pub fn is_lost(&self) -> bool {
@@ -47,36 +43,8 @@ impl Gpu {
 
     /// Gives back the memory that is kept for buffers to come.
     pub fn free_spares(&self) {
-        self.retire_uploads();
+        self.commands.retire_uploads();
         self.device.free_spares();
-    }
-
-    /// The queue for the event graph's batches.
-    pub fn queue(&self) -> &Queue {
-        self.queues.main()
-    }
-
-    /// Starts one of the event graph's batches, which the caller keeps until the timeline has reached the value given.
-    pub fn submit(&self, batch: &mut Batch) -> Result<u64> {
-        self.queue().submit(batch, self.uploads.flush()?)
-    }
-
-    /// An empty batch, ready to record into.
-    pub fn batch(&self) -> Result<Batch> {
-        Batch::new(&self.pools)
-    }
-
-    /// Records a batch, runs it and waits for it, perhaps behind any other work. Only slow host steps do this.
-    pub fn run<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Batch, T)> {
-        let (running, recorded) = self.start(record)?;
-        Ok((running.wait()?, recorded))
-    }
-
-    /// Records a batch and submits it, beside the event graph's work where the device has a second queue.
-    pub fn start<T>(&self, record: impl FnOnce(&mut Batch) -> Result<T>) -> Result<(Running<'_>, T)> {
-        let mut batch = self.batch()?;
-        let recorded = record(&mut batch)?;
-        Ok((self.queues.transfer().start(batch, self.uploads.flush()?)?, recorded))
     }
 
     /// A buffer in the memory that suits kernels, with undefined contents. It may not be coherent.
@@ -111,7 +79,7 @@ impl Gpu {
             return Ok(buffer);
         }
         let target = Resource::Buffer(buffer.clone());
-        let mut upload = self.upload(&target, size);
+        let mut upload = self.commands.upload(&target, size);
         for (index, part) in contents.chunks(CHUNK_BYTES).enumerate() {
             let region = Region { from: 0, to: index * CHUNK_BYTES, len: part.len() };
             upload.put(part.len(), |bytes| bytes.write(part), std::iter::once(region))?;
@@ -129,25 +97,10 @@ impl Gpu {
         SharedBuffer::new(&self.device, size, kind)
     }
 
-    /// Starts to fill a resource that nothing has used, and that is to get this many bytes in all.
-    pub fn upload<'a>(&'a self, target: &'a Resource, bytes: usize) -> Upload<'a> {
-        self.uploads.begin(target, bytes)
-    }
-
-    /// Drops the deferred contents of a resource that nothing will use any more.
-    pub fn cancel_upload(&self, target: &Resource) {
-        self.uploads.cancel(target);
-    }
-
-    /// Frees what finished uploads held.
-    pub fn retire_uploads(&self) {
-        self.uploads.retire();
-    }
-
     /// An image with undefined contents. The geometry must be within the device's limits.
     pub fn image(&self, geometry: Geometry) -> Result<Arc<Image>> {
         let image = Arc::new(Image::new(&self.device, geometry)?);
-        self.upload(&Resource::Image(image.clone()), 0).lay_out().map(|()| image)
+        self.commands.upload(&Resource::Image(image.clone()), 0).lay_out().map(|()| image)
     }
 
     /// It never waits. For an image, the offset is 0 and the geometry is the image's own.
@@ -170,15 +123,10 @@ impl Gpu {
 
     /// The caller keeps what the commands name for as long as the recording.
     pub fn recording(&self, record: impl FnOnce(&mut Batch) -> Result<()>) -> Result<Recording> {
-        Recording::new(&self.pools, record)
+        Recording::new(&self.commands.pools, record)
     }
 
-    /// Whether a pipeline is safe to run only if it was made within a [`PipelineTurn`].
-    pub fn takes_turns(&self) -> bool {
-        self.device.quirks.pipelines_race_with_submissions
-    }
-
-    /// Waits for the turn, where the device [takes turns](Self::takes_turns).
+    /// Waits for the turn, on a device whose pipelines race with submissions.
     pub fn pipeline_turn(&self) -> Option<PipelineTurn> {
         self.device.pipeline_turn()
     }

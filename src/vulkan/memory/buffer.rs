@@ -77,7 +77,7 @@ impl Buffer {
             Placement::Mapped => MemoryLocation::CpuToGpu,
         };
         if placement == Placement::Cached
-            && let Some(types) = incoherent_types(&device.memory_types, requirements.memory_type_bits)
+            && let Some(types) = incoherent_types(&device.capabilities.memory_types, requirements.memory_type_bits)
         {
             let atom = device.capabilities.atom_bytes;
             (requirements.memory_type_bits, location) = (types, MemoryLocation::Unknown);
@@ -116,7 +116,7 @@ impl Buffer {
 
     pub(in crate::vulkan) fn import(device: &Arc<LogicalDevice>, host: HostBytes<'static>) -> Option<Self> {
         let page = device.capabilities.import_alignment?;
-        if device.quirks.pins_imports_late && !host.can_be_pinned() {
+        if device.description.quirks.pins_imports_late && !host.can_be_pinned() {
             return None;
         }
         let offset = host.start().addr() % page;
@@ -132,7 +132,8 @@ impl Buffer {
         // SAFETY: the extension is enabled, and `pages` is aligned as it asks.
         unsafe { query(device.raw.handle(), HOST_PAGES, pages, &mut properties) }.result().ok()?;
         let allowed = properties.memory_type_bits & requirements.memory_type_bits;
-        let having = |flags| Some(types_with(&device.memory_types, flags) & allowed).filter(|&types| types != 0);
+        let having =
+            |flags| Some(types_with(&device.capabilities.memory_types, flags) & allowed).filter(|&types| types != 0);
         use vk::MemoryPropertyFlags as Is;
         let types = having(Is::HOST_COHERENT | Is::HOST_CACHED).or_else(|| having(Is::HOST_COHERENT))?;
         if requirements.size > padded as u64 {
@@ -225,7 +226,7 @@ impl Buffer {
 fn visible_memory(device: &LogicalDevice, mut request: AllocationCreateDesc) -> Option<Allocation> {
     use vk::MemoryPropertyFlags as Is;
     let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT;
-    request.requirements.memory_type_bits &= types_with(&device.memory_types, wanted);
+    request.requirements.memory_type_bits &= types_with(&device.capabilities.memory_types, wanted);
     (request.requirements.memory_type_bits != 0).then(|| device.allocate(&request).ok())?
 }
 

@@ -1,8 +1,8 @@
 //! Keeps the host's caches right for buffers in memory that is cached but not coherent.
 //!
-//! GPUs that don't share the processor's last-level cache, such as those of Intel Atoms, have coherent memory only uncached,
-//! and the host reads that many times slower. Vulkan flushes whole *atoms*, so a range's first and last atoms may also hold
-//! bytes of its neighbours. On coherent memory all of this does nothing.
+//! GPUs that don't share the processor's last-level cache, such as Intel Atom's, have coherent memory only uncached,
+//! and the host reads that many times slower. Vulkan flushes whole *atoms*, so a range's first and last atoms may also
+//! hold bytes of its neighbours. On coherent memory all of this does nothing.
 
 use super::buffer::Buffer;
 use crate::error::Result;

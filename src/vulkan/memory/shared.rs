@@ -34,7 +34,7 @@ impl SharedBuffer {
             };
             let address = buffer.address() as usize;
             let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
-            if !is_mapped_there && !device.description.addresses_are_the_hosts {
+            if !is_mapped_there && !device.description.quirks.addresses_are_the_hosts {
                 if pages.is_empty() {
                     headroom::ensure_for_mapping(size)?;
                 }
@@ -58,7 +58,8 @@ impl SharedBuffer {
 
     fn import_new_pages(device: &Arc<LogicalDevice>, size: usize) -> Result<(Buffer, Pages)> {
         ensure!(device.description.shares_memory, CL_OUT_OF_RESOURCES, "the device has memory of its own");
-        let pages = if device.description.addresses_are_the_hosts { Pages::new(size) } else { Pages::aliasable(size) }?;
+        let pages =
+            if device.description.quirks.addresses_are_the_hosts { Pages::new(size) } else { Pages::aliasable(size) }?;
         // SAFETY: the pages go wherever the buffer goes, and are dropped after it.
         let buffer = Buffer::import(device, unsafe { HostBytes::new(pages.bytes().start(), size) });
         Ok((buffer.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the device can't import {size} bytes"))?, pages))

@@ -36,6 +36,7 @@ pub enum RawView {
 /// A device's views that have yet to be destroyed. Vulkan lets them outlast their images and buffers.
 pub struct SpentViews {
     device: Arc<LogicalDevice>,
+    waits_for_batches: bool,
     views: Mutex<Vec<RawView>>,
 }
 
@@ -54,7 +55,7 @@ impl View {
         }
         let (spent, resource) = (spent.clone(), resource.clone());
         let view = Self(Arc::new(Inner { spent, resource, offset, geometry, raw: OnceLock::new() }));
-        if !view.0.spent.device.quirks.pipelines_wait_for_batches {
+        if !view.0.spent.waits_for_batches {
             view.make()?;
         }
         Ok(view)
@@ -84,7 +85,7 @@ impl Inner {
     fn create(&self) -> Result<RawView> {
         let (device, Geometry { kind, format, size, .. }) = (&self.spent.device, self.geometry);
         device.ensure_intact()?;
-        if self.spent.device.quirks.pipelines_wait_for_batches {
+        if self.spent.waits_for_batches {
             // Such a driver compiles code for the view.
             headroom::ensure(0)?;
         }
@@ -119,11 +120,12 @@ impl Drop for Inner {
 
 impl SpentViews {
     pub fn new(device: &Arc<LogicalDevice>) -> Self {
-        Self { device: device.clone(), views: Mutex::default() }
+        let waits_for_batches = device.description.quirks.pipelines_wait_for_batches;
+        Self { device: device.clone(), waits_for_batches, views: Mutex::default() }
     }
 
     fn add(&self, view: RawView) {
-        if self.device.quirks.pipelines_wait_for_batches { self.views.lock().push(view) } else { self.destroy(view) }
+        if self.waits_for_batches { self.views.lock().push(view) } else { self.destroy(view) }
     }
 
     fn destroy_all(&self) {
