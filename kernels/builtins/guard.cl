@@ -1,4 +1,4 @@
-// What runs in a kernel that has a time limit or checks. Only the compiler calls these, from `spirv/src/guard`.
+// What runs in a kernel that has a time limit or checks. Only the compiler calls these, from the pass `add_guards`.
 // `spirv/interface/src/guard.rs` lays out the records for the driver's side.
 #include "intrinsics.h"
 
@@ -32,30 +32,30 @@ typedef struct {
 
 // A work-item's own state. It ends up in registers.
 typedef struct {
-    // As one variable, and not as three phis at every access, which Vulkan drivers are slow to compile.
+    // Volatile, so that it stays one variable. Three phis at every access would be slow for Vulkan drivers to compile.
     volatile Fault fault;
     int fuel;
     uint is_stopped;
-    uint news;
+    uint status;
 } Item;
 _Static_assert(sizeof(Item) == 32, "the compiler makes room for it");
 
-// A group's state, where its barriers have become one meeting.
+// A group's shared state, in a kernel whose barriers have been joined into one rendezvous.
 typedef struct {
     uint leader_place;
-    uint news; // bit 0 says to leave; the rest counts work-items that were somewhere other than the leader
-} Board;
+    uint status; // bit 0 says to leave; the rest counts work-items that were somewhere other than the leader
+} Rendezvous;
 
-// Where the launch has put the board, in bytes. At 0 it lies over the kernel's own memory, for want of room.
-PURE uint __vulcl_board_start(void);
-PURE local Board *__vulcl_local_pointer(uint start);
+// The offset of the `Rendezvous` in local memory. If the kernel leaves no room this is 0, and its bytes are borrowed.
+PURE uint __vulcl_rendezvous_start(void);
+PURE local Rendezvous *__vulcl_local_pointer(uint start);
 
 // An object that a pointer of unknown origin may point into.
 typedef struct {
     ulong start, size, referent;
 } Extent;
 
-// The compiler must know which record a pointer leads to, where each is a buffer with a descriptor of its own.
+// Without device addresses each record has a descriptor of its own, so the compiler must know which a pointer leads to.
 PURE global Control *__vulcl_control(void);
 PURE global Report *__vulcl_report(ulong address);
 PURE volatile global Signals *__vulcl_signals(ulong address);
@@ -75,17 +75,17 @@ static void announce_start(void) {
 }
 
 void __vulcl_guard_begin(private Item *item) {
-    item->is_stopped = item->news = 0;
+    item->is_stopped = item->status = 0;
     item->fault.site = 0;
     item->fault.subject = 0;
     item->fault.offset = 0;
 }
 
 void __vulcl_guard_begin_polls(private Item *item, bool has_time_limit) {
-    // The groups that start after a stop give up in their first lap.
+    // The groups that start after a stop give up in their first iteration.
     item->fuel = state() & STOPPED ? 0 : FUEL;
     if (!has_time_limit) return;
-    // This picks a few work-items without asking how they are grouped, which would tie the launch's hands.
+    // This picks a few work-items without asking how they are grouped, so the launch stays free to choose the groups.
     uint sum = __vulcl_dispatch_global_id(0) + __vulcl_dispatch_global_id(1) + __vulcl_dispatch_global_id(2);
     if (sum % 1024 == 0) announce_start();
     // A vast range of short loops would never poll otherwise.
@@ -94,7 +94,7 @@ void __vulcl_guard_begin_polls(private Item *item, bool has_time_limit) {
 
 bool __vulcl_guard_poll_is_due(private Item *item, int cost) { return (item->fuel -= cost) < 0; }
 
-// After a fault a loop may wait for ever for what was suppressed, so a fault stops long loops too.
+// A loop may be waiting for a store that a fault suppressed, so a fault stops long loops too.
 bool __vulcl_guard_must_stop(private Item *item, bool has_time_limit) {
     item->fuel = FUEL;
     // Groups may start in any order.
@@ -128,12 +128,12 @@ void __vulcl_guard_note(private Item *item, uint site, uint subject, ulong offse
     item->fault.offset = old_site ? old_offset : offset;
 }
 
-// The limit is the same in every lap of a loop, which leaves one comparison. The largest size stands for no bounds.
+// The limit is loop-invariant, which leaves one comparison for each access. A size of ULONG_MAX means no bounds.
 bool __vulcl_guard_fits(ulong offset, ulong bytes, ulong size) {
     return (offset < (bytes > size ? 0 : size - bytes + 1)) | ((bytes == 0) | (size == ULONG_MAX));
 }
 
-void __vulcl_guard_testify(private Item *item, uint site, uint referent, ulong offset, ulong size, ulong bytes) {
+void __vulcl_guard_check_witness(private Item *item, uint site, uint referent, ulong offset, ulong size, ulong bytes) {
     if (!__vulcl_guard_fits(offset, bytes, size)) __vulcl_guard_note(item, site, referent, offset);
 }
 
@@ -152,45 +152,45 @@ bool __vulcl_guard_search(private Item *item, uint site, private const Extent *e
     return false;
 }
 
-void __vulcl_guard_begin_meetings(void) {
-    if (__vulcl_board_start() != 0 && is_leader()) __vulcl_local_pointer(__vulcl_board_start())->news = 0;
+void __vulcl_guard_begin_rendezvous(void) {
+    if (__vulcl_rendezvous_start() != 0 && is_leader()) __vulcl_local_pointer(__vulcl_rendezvous_start())->status = 0;
 }
 
 // Every work-item of a group comes here, from a barrier or from the end; `place` is the site of either. All get the
 // same answer: whether to leave the kernel. Each word is written on one side of a barrier and read on the other.
-bool __vulcl_guard_meet(private Item *item, uint place, uint end, uint flags, bool has_checks) {
+bool __vulcl_guard_rendezvous(private Item *item, uint place, uint end, uint flags, bool has_checks) {
     const uint nowhere = UINT_MAX;
-    // Another work-item may be spinning, in wait for what this one was kept from writing.
+    // Another work-item may be spinning until this one makes a store that was suppressed.
     if (item->fault.site) set_bits(&control()->state, FAULTED);
 
-    local Board *board = __vulcl_local_pointer(__vulcl_board_start());
-    bool is_borrowed = __vulcl_board_start() == 0;
-    Board covered = {0};
+    local Rendezvous *group = __vulcl_local_pointer(__vulcl_rendezvous_start());
+    bool is_borrowed = __vulcl_rendezvous_start() == 0;
+    Rendezvous covered = {0};
     if (is_borrowed) {
         __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
-        if (is_leader()) covered = *board, board->news = item->news;
+        if (is_leader()) covered = *group, group->status = item->status;
     }
-    if (is_leader()) board->leader_place = item->is_stopped ? nowhere : place;
+    if (is_leader()) group->leader_place = item->is_stopped ? nowhere : place;
     __vulcl_barrier(flags);
 
-    uint leader_place = board->leader_place;
+    uint leader_place = group->leader_place;
     bool is_apart = !item->is_stopped && leader_place != nowhere && leader_place != place;
     if (has_checks && is_apart) __vulcl_guard_note(item, place, leader_place, 0);
     if (item->is_stopped || (has_checks && is_apart)) {
-        atomic_or(&board->news, 1);
+        atomic_or(&group->status, 1);
     } else if (is_apart) {
-        // Most devices let a program get away with this, so a time limit alone does too.
-        atomic_add(&board->news, 2);
+        // Most devices tolerate a divergent barrier, so a kernel with only a time limit goes on too.
+        atomic_add(&group->status, 2);
     }
     __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint news = board->news;
+    uint status = group->status;
     if (is_borrowed) {
         __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
-        if (is_leader()) *board = covered;
+        if (is_leader()) *group = covered;
         __vulcl_barrier(CLK_LOCAL_MEM_FENCE);
     }
-    bool all_have_ended = place == end && news == item->news;
-    item->news = news;
-    return news & 1 || all_have_ended;
+    bool all_have_ended = place == end && status == item->status;
+    item->status = status;
+    return status & 1 || all_have_ended;
 }

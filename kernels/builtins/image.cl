@@ -2,7 +2,7 @@
 //
 // Vulkan's samplers take unnormalised coordinates only for plain 2D images, and choose the nearest texel with a few
 // bits of precision. So the specification's addressing is done here, and the hardware fetches and converts texels.
-// It also filters 2D and 3D images, where it is a GPU's.
+// On a GPU it also filters 2D and 3D images.
 //
 // Coordinates and sizes have three lanes, in Vulkan's order: the layer of an array is the lane after its axes.
 #include "types.h"
@@ -21,7 +21,7 @@ enum { WRAP_EDGE, WRAP_BORDER, WRAP_REPEAT, WRAP_MIRROR };
     PURE int4 __vulcl_image_fetch_signed(read_only Image, int3);        \
     PURE uint4 __vulcl_image_fetch_unsigned(read_only Image, int3);     \
     PURE float4 __vulcl_image_filter(read_only Image, float3, uint wrap);
-// What these give may change between calls.
+// These aren't pure, since the kernel may write the image between two calls.
 #define DECLARE_LOADS(Image)                                            \
     OVERLOAD float4 __vulcl_image_load(read_write Image, int3);         \
     OVERLOAD int4 __vulcl_image_load_signed(read_write Image, int3);    \
@@ -150,7 +150,7 @@ static float3 OVERLOAD widened(float4 at) { return at.xyz; }
         __vulcl_image_write_unsigned(image, widened(at), saturated(texel, TYPE(image)));                \
     }
 
-// What every image has.
+// The functions that every kind of image has.
 #define WITHOUT_SAMPLER(Image, n)                                                                       \
     DECLARE_READS(Image) QUERIES(read_only Image) READS(read_only Image, n, __vulcl_image_fetch)        \
     WRITES(write_only Image, n)                                                                         \

@@ -18,7 +18,7 @@ PART double raised(double x) {
     return signed_by(sign_of(x), magnitude(field_of(x) ? moved : __builtin_fabs(moved) - 0x1p-958));
 }
 
-// The reverse, for a number that loses no bits.
+// Divides by 2^64 again. The result must be exact.
 PART double lowered(double x) {
     ulong subnormal = as_ulong(__builtin_fabs(x) + 0x1p-958) - as_ulong(0x1p-958);
     return signed_by(sign_of(x), field_of(x) > 64 ? magnitude(x) - join(64 << 20, 0) : subnormal);

@@ -12,7 +12,7 @@ OVERLOAD void work_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
     if (beyond_group) __vulcl_fence(flags);
 }
 
-// A group is all the scope that these need, but programs also use them to pass data between groups.
+// OpenCL asks only that these order memory within a group, but programs also use them to pass data between groups.
 OVERLOAD void mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }
 OVERLOAD void read_mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }
 OVERLOAD void write_mem_fence(cl_mem_fence_flags flags) { __vulcl_fence(flags); }

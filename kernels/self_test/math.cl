@@ -9,12 +9,12 @@ kernel void functions(global const REAL *in, global REAL *out)
         out[k * n + i] = results[k];
 }
 
-// Sixteen operations a lap, in eight independent chains.
-kernel void multiply_add(global REAL *out, uint laps)
+// Sixteen operations an iteration, in eight independent chains.
+kernel void multiply_add(global REAL *out, uint iterations)
 {
     REAL seed = get_global_id(0), factor = out[0];
     REAL x[8] = {seed, seed + 1, seed + 2, seed + 3, seed + 4, seed + 5, seed + 6, seed + 7};
-    for (uint lap = 0; lap < laps; lap++)
+    for (uint iteration = 0; iteration < iterations; iteration++)
 #pragma unroll
         for (uint k = 0; k < 8; k++)
             x[k] = x[k] * factor + seed;

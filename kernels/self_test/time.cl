@@ -7,7 +7,7 @@ kernel void copy(global uint4 *to, global const uint4 *from)
 kernel void spin(global uint *counters, global uint *sink)
 {
     uint hash = get_global_id(0);
-    for (uint lap = 0; lap < 10000; lap++)
+    for (uint iteration = 0; iteration < 10000; iteration++)
         hash = hash * 1664525 + (hash >> 13);
     if (hash == 1) *sink = hash;
     atomic_inc(&counters[get_global_id(0) % 1024]);

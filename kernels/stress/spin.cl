@@ -3,7 +3,7 @@ kernel void spin(global uint *a, uint k)
 {
     size_t i = get_global_id(0);
     uint x = a[i];
-    for (uint lap = 0; lap <= k % 1024; lap++)
-        x = x * 1664525 + lap;
+    for (uint iteration = 0; iteration <= k % 1024; iteration++)
+        x = x * 1664525 + iteration;
     a[i] = x;
 }

@@ -1,7 +1,7 @@
 //! Why a program couldn't be translated.
 
 use crate::llvm::Value;
-use vulcl_interface::Log;
+use vulcl_interface::{Failure, Log};
 
 #[derive(Debug)]
 pub struct Error {
@@ -42,3 +42,14 @@ macro_rules! error {
 }
 
 pub(crate) use error;
+
+/// The log's line for a build that passed its limit of memory.
+pub fn out_of_memory(limit: u64) -> String {
+    format!("error: the build needs more than its limit of {} MiB of memory (VULCL_BUILD_MEMORY_MB)\n", limit >> 20)
+}
+
+/// Adds the reason for a failure to the log.
+pub fn fail(log: &mut Log, why: impl std::fmt::Display, failure: Failure) -> Failure {
+    *log += &format!("error: {why}\n");
+    failure
+}

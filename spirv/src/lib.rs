@@ -1,57 +1,68 @@
 //! The vulcl compiler: OpenCL C, or OpenCL's SPIR-V, to Vulkan SPIR-V.
 //!
-//! `frontend` or `il` gives LLVM IR, `library` links built-ins into it, `calls` and `optimize` leave one function a
-//! kernel, `guard` adds what the settings ask for, `structure` nests its control flow, and `emit` lowers it. Nothing here is meant to
-//! run in an application's process.
+//! `front` gives LLVM IR, `passes` transforms it, and `emit` lowers it. Those three don't know of each other. They
+//! share `analysis`, which finds facts about the IR, and `llvm`, the safe wrapper. Nothing here is meant to run in an
+//! application's process.
 
-mod calls;
-mod check;
-mod constructors;
-mod data;
-mod doubles;
+mod analysis;
 mod emit;
 mod error;
 mod front;
-mod generic;
-mod guard;
-mod library;
 mod llvm;
-mod optimize;
-mod overlap;
+mod passes;
 mod phases;
-mod signature;
-mod structure;
-mod symbol;
-mod unspecified;
 
+pub use error::out_of_memory;
+
+use error::fail;
 use front::clang::{LineTables, Source, toolchain};
-use front::il;
-use llvm::{Context, Linkage, Module};
+use front::{il, link, read_translation, record_options};
+use llvm::{Context, Module};
+use passes::Build;
 use phases::Phases;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{DataSegment, Executable, Failure, Job, Log, Object, Output, Reply, Request, Target, Tool};
+use vulcl_interface::{Executable, Failure, Job, Log, Object, Output, Reply, Request, Tool};
+
+/// What [`Job::PrintIr`] calls the front end.
+const FRONT_END: &str = "front";
+
+/// The steps after which [`Job::PrintIr`] can print, in order: the front end, and then each pass.
+pub fn steps() -> impl Iterator<Item = &'static str> {
+    [FRONT_END].into_iter().chain(passes::names())
+}
 
 pub fn compile(request: &Request) -> Reply {
-    let (mut log, mut tools) = (Log::default(), Vec::from_iter(toolchain::llvm()));
-    let outcome = run(request, &mut log, &mut tools);
-    Reply { log, outcome, tools }
+    let (mut log, mut tools, mut ir) = (Log::default(), Vec::from_iter(toolchain::llvm()), String::new());
+    let (job, printed) = match &request.job {
+        Job::PrintIr { job, after } => (&**job, &after[..]),
+        job => (job, &[][..]),
+    };
+    let observe = |step: &str, module: &Module| {
+        if printed.iter().any(|name| name == step) {
+            ir += &format!("; The IR after {step}\n{module}\n");
+        }
+    };
+    let outcome = run(request, job, &mut log, &mut tools, observe);
+    Reply { log, outcome, tools, ir }
 }
 
-/// The log's line for a build that passed [`Request::memory_limit`].
-pub fn out_of_memory(limit: u64) -> String {
-    format!("error: the build needs more than its limit of {} MiB of memory (VULCL_BUILD_MEMORY_MB)\n", limit >> 20)
-}
-
-fn run(request: &Request, log: &mut Log, tools: &mut Vec<Tool>) -> Result<Output, Failure> {
-    let stage = match request.job {
-        Job::Build { .. } | Job::BuildIl(_) => Stage::Build,
+fn run(
+    request: &Request,
+    job: &Job,
+    log: &mut Log,
+    tools: &mut Vec<Tool>,
+    mut observe: impl FnMut(&str, &Module),
+) -> Result<Output, Failure> {
+    let stage = match job {
         Job::Compile { .. } | Job::CompileIl(_) => Stage::Compile,
         Job::Link { .. } => Stage::Link,
+        _ => Stage::Build,
     };
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
     let (context, mut phases) = (Context::new(request.target.address_bytes()), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
-    let mut module = match &request.job {
+    let mut module = match job {
+        Job::PrintIr { .. } => return Err(fail(log, "a job that prints IR can't hold another", Failure::Program)),
         Job::Link { objects } => link(&context, objects, &request.target, log)?,
         Job::BuildIl(_) | Job::CompileIl(_) if request.target.language.is_none() => {
             return Err(fail(log, "the device takes no SPIR-V", Failure::Program));
@@ -60,7 +71,7 @@ fn run(request: &Request, log: &mut Log, tools: &mut Vec<Tool>) -> Result<Output
             .inspect(|module| record_options(module, &options))
             .map_err(|why| fail(log, why.message, Failure::Program))?,
         Job::Build { source: file } | Job::Compile { source: file, .. } => {
-            let headers = if let Job::Compile { headers, .. } = &request.job { &headers[..] } else { &[] };
+            let headers = if let Job::Compile { headers, .. } = job { &headers[..] } else { &[] };
             let source = source.insert(Source { request, options: &options, file, headers });
             let line_tables = if request.target.guards.checks { LineTables::With } else { LineTables::Without };
             let translation = source.translate(line_tables, log)?;
@@ -76,91 +87,33 @@ fn run(request: &Request, log: &mut Log, tools: &mut Vec<Tool>) -> Result<Output
     if !request.target.guards.checks {
         module.strip_line_tables();
     }
+    observe(FRONT_END, &module);
     let wants_executable = stage != Stage::Compile && !options.creates_library();
-    let mut notes = String::new();
-    let executable = wants_executable
-        .then(|| lower(module, &request.target, &mut phases, &mut notes))
-        .transpose()
-        .map_err(|error| {
+    let mut build = Build::new(&request.target);
+    let executable =
+        wants_executable.then(|| lower(module, &mut build, &mut phases, observe)).transpose().map_err(|error| {
             *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_log());
             Failure::Program
         })?;
     if !options.has("-w") {
-        *log += &notes;
+        *log += &build.notes;
     }
     Ok(Output { object, executable, dependencies, repeatable, phases: phases.ended })
 }
 
-fn fail(log: &mut Log, why: impl std::fmt::Display, failure: Failure) -> Failure {
-    *log += &format!("error: {why}\n");
-    failure
-}
-
-fn record_options(module: &Module, options: &Options) {
-    if options.has("-cl-fp32-correctly-rounded-divide-sqrt") {
-        module.set_mark(library::CORRECT_ROUNDING);
-    }
-}
-
-fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options) -> Result<Module<'c>, String> {
-    let module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
-    record_options(&module, options);
-    // Objects that share a header each hold its inline functions.
-    let exported = module.functions().filter(|it| !it.is_declaration() && it.linkage() == Linkage::LLVMExternalLinkage);
-    exported.filter(|it| it.has_attribute("inlinehint")).for_each(|it| it.set_linkage(Linkage::LLVMWeakODRLinkage));
-    Ok(module)
-}
-
-fn link<'c>(context: &'c Context, objects: &[Object], target: &Target, log: &mut Log) -> Result<Module<'c>, Failure> {
-    let mut linked: Option<Module> = None;
-    for Object(bitcode) in objects {
-        let module = context.parse(bitcode).and_then(|module| module.verify().map(|()| module));
-        let module =
-            module.map_err(|why| fail(log, format!("an object can't be read: {why}"), Failure::InvalidObject))?;
-        let [own, wanted] = [module.layout().address_bytes(), target.address_bytes()].map(|bytes| 8 * bytes);
-        if own != wanted {
-            let why = format!("the binary is for {own}-bit addresses, and the device has {wanted}: build from source");
-            return Err(fail(log, why, Failure::InvalidObject));
-        }
-        match &mut linked {
-            Some(linked) => linked.link(module).map_err(|why| fail(log, why, Failure::Program))?,
-            None => linked = Some(module),
-        }
-    }
-    linked.ok_or_else(|| fail(log, "there is nothing to link", Failure::InvalidObject))
-}
-
-fn lower(mut module: Module, target: &Target, phases: &mut Phases, notes: &mut String) -> error::Result<Executable> {
-    let variable_bytes = data::variable_bytes(&module);
-    optimize::keep_only_kernels(&mut module)?;
-    check::no_recursion(&module)?;
-    doubles::narrow(&module, target);
-    library::link(&mut module, target)?;
-    unspecified::define(&module);
-    phases.end("built-ins");
-    let mut legends = guard::prepare(&mut module, target.guards)?;
-    calls::inline(&mut module, optimize::SIMPLIFY, target)?;
-    generic::resolve(&mut module)?;
-    constructors::evaluate(&mut module)?;
-    if target.software_float64 {
-        doubles::do_in_software(&mut module, target, notes)?;
-    } else if target.flushes_doubles() {
-        doubles::keep_subnormals(&mut module, target)?;
-    }
-    calls::gather(&mut module)?;
-    optimize::simplify(&mut module)?;
-    calls::connect(&mut module, target)?;
-    phases.end("optimisation");
-    check::all_defined(&module)?;
-    guard::add(&mut module, target, &mut legends)?;
-    if target.guards == Default::default() {
-        overlap::loads(&mut module)?;
-    }
-    let data = data::Data::lay_out(&module)?;
-    let emit = |kernel| emit::kernel(kernel, module.layout(), &data, target, legends.take(&kernel.name()));
-    let kernels = module.kernels().map(emit).collect::<Result<_, _>>()?;
+fn lower(
+    mut module: Module,
+    build: &mut Build,
+    phases: &mut Phases,
+    observe: impl FnMut(&str, &Module),
+) -> error::Result<Executable> {
+    // The passes drop the variables that no kernel uses, and those count too.
+    let variable_bytes = analysis::signature::variable_bytes(&module);
+    passes::run(&mut module, build, phases, observe)?;
+    let mut executable = emit::executable(&module, build.target, |kernel| build.legends.take(kernel))?;
+    executable.data.variable_bytes = variable_bytes;
     phases.end("SPIR-V");
-    Ok(Executable { kernels, data: DataSegment { variable_bytes, ..data.segment } })
+    Ok(executable)
 }
 
 /// Fails again, with line tables. A build that succeeds doesn't pay for them.
@@ -168,5 +121,7 @@ fn locate(source: &Source) -> Option<Log> {
     let translation = source.translate(LineTables::With, &mut Log::default()).ok()?;
     let context = Context::new(source.request.target.address_bytes());
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &source.request.target, &mut Phases::start(), &mut String::new()).err().map(|error| error.to_log())
+    lower(module, &mut Build::new(&source.request.target), &mut Phases::start(), |_, _| {})
+        .err()
+        .map(|error| error.to_log())
 }

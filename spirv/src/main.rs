@@ -11,12 +11,16 @@ use vulcl_interface::{Failure, Reply, Request, read_frame, write_frame};
 /// LLVM recurses as deep as a program nests. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
-/// How often a running job's memory and its driver are looked at.
+/// How often to check a running job's memory, and whether the driver is still there.
 const WATCH_PERIOD: Duration = Duration::from_millis(25);
 
 fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq(["--version"]) {
         println!("vulcl-compile {} with LLVM {}", env!("CARGO_PKG_VERSION"), env!("VULCL_BUILD_LLVM"));
+        return ExitCode::SUCCESS;
+    }
+    if std::env::args_os().skip(1).eq(["--list-passes"]) {
+        vulcl_spirv::steps().for_each(|name| println!("{name}"));
         return ExitCode::SUCCESS;
     }
     if std::env::args_os().len() > 1 || io::stdin().is_terminal() {
@@ -67,9 +71,9 @@ fn has_hung_up(driver: &UnixStream) -> bool {
     unsafe { libc::poll(&mut watched, 1, 0) > 0 }
 }
 
-/// Memory of our own: the pages of LLVM's library don't count.
+/// The process's anonymous memory, so the pages of LLVM's library don't count.
 fn resident_bytes() -> Option<u64> {
-    // It starts with the executable's name, which may have any encoding.
+    // The file starts with the executable's name, which may have any encoding.
     let status = String::from_utf8_lossy(&std::fs::read("/proc/self/status").ok()?).into_owned();
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?;
     Some(kibibytes.parse::<u64>().ok()? << 10)
@@ -77,7 +81,7 @@ fn resident_bytes() -> Option<u64> {
 
 /// Ends this process, and with it any clang in the process group that it leads.
 fn abandon_job() -> ! {
-    // SAFETY: neither call touches memory. `_exit` runs no destructors under the job's feet.
+    // SAFETY: neither call touches memory. `_exit` runs no destructors that the job's thread could race with.
     unsafe {
         libc::killpg(libc::getpid(), libc::SIGKILL);
         libc::_exit(1)

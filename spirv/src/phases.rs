@@ -12,9 +12,12 @@ impl Phases {
         Self { ended: Vec::new(), since: Instant::now() }
     }
 
-    /// Names the time since the last phase ended.
+    /// Names the time since the last phase ended. Neighbouring phases of one name count as one.
     pub fn end(&mut self, name: &str) {
         let began = std::mem::replace(&mut self.since, Instant::now());
-        self.ended.push((name.into(), self.since - began));
+        match self.ended.last_mut() {
+            Some((last, time)) if last == name => *time += self.since - began,
+            _ => self.ended.push((name.into(), self.since - began)),
+        }
     }
 }

@@ -2,18 +2,18 @@
 // fences that its order calls for.
 //
 // Vulkan has no sequential consistency. So here such an operation always writes, even a load, and both acquires and
-// releases. Each then synchronises with the next on its object, which leaves no cycle for them to be seen in.
+// releases. Each then synchronises with the next on its object, so no two work-items can see them in different orders.
 #pragma once
 #include "types.h"
 
 // Orders this work-item's accesses as its group sees them.
-OVERLOAD void __vulcl_near_fence(cl_mem_fence_flags flags);
+OVERLOAD void __vulcl_group_fence(cl_mem_fence_flags flags);
 
 #define SEQ_CST ((memory_order)__ATOMIC_SEQ_CST)
 
 static inline void fence(cl_mem_fence_flags flags, memory_scope scope) {
     if (scope == memory_scope_device || scope == __OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES) __vulcl_fence(flags);
-    else __vulcl_near_fence(flags);
+    else __vulcl_group_fence(flags);
 }
 
 static inline void fence_before(memory_order order, memory_scope scope) {
@@ -33,7 +33,8 @@ static inline void fence_after(memory_order order, memory_scope scope) {
 // Runs a statement between the fences for the `order` and `scope` at hand.
 #define ORDERED(space, statement) fence_before(order, SCOPE_##space); statement; fence_after(order, SCOPE_##space)
 
-// The forms of `name_explicit` that leave out its scope, and its order too. The last two are in brackets.
+// The forms of `name_explicit` that leave out its scope, and its order too. The macro's last two arguments are lists in
+// parentheses.
 #define SPREAD(...) __VA_ARGS__
 #define SHORTER_FORMS(R, name, parameters, arguments)                               \
     OVERLOAD R name##_explicit(SPREAD parameters, memory_order order) {             \

@@ -2,15 +2,15 @@
 #pragma once
 #include "types.h"
 
-// As C's cast does it.
+// A conversion that is C's cast.
 #define CAST_VECTOR_(n, D, S) PURE D##n convert_##D##n(S##n x) { return __builtin_convertvector(x, D##n); }
 #define CAST(D, S) PURE D convert_##D(S x) { return (D)x; } FOR_VECTOR_WIDTHS(CAST_VECTOR_, D, S)
 
-// As the conversion that ends in `other` does it.
+// A conversion that is the same as the one whose name ends in `other`.
 #define SAME_AS_(n, D, S, suffix, other) PURE D##n convert_##D##n##suffix(S##n x) { return convert_##D##n##other(x); }
 #define SAME_AS(...) FOR_WIDTHS(SAME_AS_, __VA_ARGS__)
 
-// By an expression in the scalar `x`.
+// A conversion that is given as an expression in the scalar `x`.
 #define BY_LANE_(n, D, S, suffix)                            \
     PURE D##n convert_##D##n##suffix(S##n x) {               \
         D##n r = 0;                                          \

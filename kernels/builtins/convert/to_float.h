@@ -1,4 +1,4 @@
-// Conversions to the floating-point type `D`. The device's own round to nearest even.
+// Conversions to the floating-point type `D`. The device's own conversions round to nearest even.
 #pragma once
 #include "forms.h"
 #include "integer/zeros.h"

@@ -1,7 +1,8 @@
 // Reductions and scans over the active lanes of a sub-group: `reduce_OP`, `scan_inclusive_OP`, `scan_exclusive_OP`,
 // and `clustered_OP` over each aligned run of lanes. `apply_OP` is the operation itself.
 //
-// Up to 32 bits they are Vulkan's own. Wider types, which it may lack, and clusters take a shuffle for each doubling.
+// Types of up to 32 bits use Vulkan's operations. Wider types, which Vulkan may lack, and clusters take log2(n)
+// shuffles.
 #pragma once
 #include "lanes.h"
 

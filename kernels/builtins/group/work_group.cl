@@ -8,7 +8,8 @@ PURE local ulong *__vulcl_group_scratch(void);
 
 #define SLOTS(T) ((local T *)__vulcl_group_scratch())
 
-// `of_first` combines the parts of so many sub-groups, in one order, so that all work-items get the same rounding.
+// `of_first` combines the partial results of the first sub-groups in a fixed order, so that all work-items get the same
+// rounding.
 #define OPERATION(T, op, identity, ...)                                                       \
     static OVERLOAD T of_first_##op(T part, bool is_writer, uint count) {                     \
         if (is_writer) SLOTS(T)[__vulcl_subgroup_id()] = part;                                \

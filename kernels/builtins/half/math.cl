@@ -50,7 +50,7 @@ PURE half fma(half a, half b, half c) {
     return as_float(error < 0 || error > 0 ? (bits + inward) | 1 : bits);
 }
 
-// Numbers in order, with both zeros at 0.
+// Maps halves to integers of the same order, with both zeros at 0.
 static int rank(half x) { return as_short(x) < 0 ? -(as_short(x) & SHRT_MAX) : as_short(x); }
 
 PURE half nextafter(half x, half y) {

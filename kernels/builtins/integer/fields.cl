@@ -1,7 +1,7 @@
 // cl_khr_extended_bit_ops. A field may be empty, and may be the whole value.
 #include "types.h"
 
-// The widths of the forms with an operand that is a vector, and two that aren't.
+// The vector forms, in which the offset and the count stay scalars.
 #define INSERT(n, T)                                                                        \
     PURE T##n bitfield_insert(T##n base, T##n field, uint offset, uint count) {             \
         EACH_LANE(n) base[lane] = bitfield_insert(base[lane], field[lane], offset, count);  \

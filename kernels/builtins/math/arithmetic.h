@@ -3,7 +3,7 @@
 #pragma once
 #include "real.h"
 
-// Rounds once or twice. In software, twice costs less.
+// a b + c, rounded once or twice. For doubles in software, twice costs less.
 static inline real multiply_add(real a, real b, real c) {
     return HAS_FUSED_FMA && !IN_SOFTWARE ? __vulcl_hardware_fma(a, b, c) : a * b + c;
 }

@@ -17,7 +17,7 @@ static real divide_exactly(real x, real y) {
 
 #if SINGLE
 
-// Stands for a division of doubles that come from floats, and whose quotient goes to one.
+// The compiler calls this for a division of doubles whose operands come from floats, and whose result becomes a float.
 PURE float __vulcl_nearest_quotient(float x, float y) {
     return HAS_EXACT_DIVISION ? __vulcl_hardware_divide(x, y) : divide_exactly(x, y);
 }

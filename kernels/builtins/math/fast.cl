@@ -10,7 +10,7 @@
 #define FAST2(name, Y, result) \
     PURE float __vulcl_fast_##name(float x, Y y) { return result; } SHORT2(__vulcl_fast_##name, Y)
 
-// The hardware needn't see a subnormal for what it is, nor for zero.
+// The hardware may treat a subnormal operand neither as itself nor as zero.
 static float any_log2(float x) { return native_log2(needs_lifting(x) ? x * 0x1p24f : x) - (needs_lifting(x) ? 24 : 0); }
 
 static float signed_power(float x, float y, bool odd) {

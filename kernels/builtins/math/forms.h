@@ -7,7 +7,7 @@
 #define SHORT2(name, B) LANEWISE2(real, name, real, B)
 
 // For long ones, vectors of 8 and 16 run a loop, which keeps the code small for the Vulkan driver's compiler. So do all
-// vectors in software.
+// vectors of doubles in software.
 #define LONG_LANES(width, ...) \
     if (width > 4 || IN_SOFTWARE) { _Pragma("nounroll") for (int lane = 0; lane < width; lane++) __VA_ARGS__; } \
     else { EACH_LANE(width) __VA_ARGS__; }

@@ -28,7 +28,7 @@ PURE int ilogb(real x) {
 PURE real logb(real x) { return has_significand(x) ? exponent(x) : x == 0 ? -INFINITY : magnitude(x); }
 PURE real nan(word code) { return from_bits(INFINITY_BITS | IMPLICIT_BIT / 2 | (code & FRACTION_MASK)); }
 
-// Numbers in order as unsigned integers, with both zeros at SIGN_BIT.
+// Maps numbers to unsigned integers of the same order, with both zeros at SIGN_BIT.
 static word rank(real x) { return has_sign_bit(x) ? -to_bits(x) : to_bits(x) + SIGN_BIT; }
 
 PURE real nextafter(real x, real y) {

@@ -57,7 +57,7 @@ static inline real rounded_to_even(real x) {
 // Whether `x` is an integer, and odd.
 static inline bool is_odd(real x) { return is_integer(x) && !is_integer(0.5f * x) && magnitude(x) >= 1; }
 
-// Whether a function may take `x` for zero. Those that would pay for subnormals do so where they can.
+// Whether a function may take `x` for zero. Functions for which subnormals cost extra do so where the device allows.
 static inline bool counts_as_zero(real x) { return KEEPS_SUBNORMALS ? x == 0 : magnitude(x) < SMALLEST_NORMAL; }
 
 // Whether `x` must be scaled up before its bits are read or the hardware divides by it or takes its root.

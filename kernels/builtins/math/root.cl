@@ -22,7 +22,7 @@ static real sqrt_exactly(real x) {
 }
 
 #if SINGLE
-// Stands for the root of a double that comes from a float and goes to one.
+// The compiler calls this for the root of a double that comes from a float, where the result becomes a float.
 PURE float __vulcl_nearest_root(float x) { return HAS_EXACT_SQRT ? __vulcl_hardware_sqrt(x) : sqrt_exactly(x); }
 #endif
 

@@ -32,7 +32,7 @@ ROUTINE ulong __vulcl_soft_to_64(double x) {
 
 ROUTINE double __vulcl_soft_from_float(float x) {
     uint bits = as_uint(x) & INT_MAX, infinity = as_uint(INFINITY);
-    // A subnormal's first bit moves to the exponent's last.
+    // Normalises a subnormal: its leading bit moves to the lowest bit of the exponent field.
     int shift = MAX(zeros_of_word(bits) - 8, 0);
     int rebias = bits == 0 ? 0 : bits >= infinity ? SPECIAL_FIELD - 0xff : BIAS - 127 - shift;
     uint moved = bits << shift, top = (as_uint(x) & 1u << 31) | (bits > infinity ? NAN_WORD : 0);

@@ -5,7 +5,7 @@ ROUTINE double __vulcl_soft_negate(double x) { return as_double(as_ulong(x) ^ SI
 ROUTINE double __vulcl_soft_fabs(double x) { return as_double(magnitude(x)); }
 ROUTINE double __vulcl_soft_copysign(double x, double y) { return signed_by(sign_of(y), magnitude(x)); }
 
-// Numbers in order as signed integers, with both zeros at 0.
+// Maps doubles to signed integers of the same order, with both zeros at 0.
 PART long rank(double x) { return sign_of(x) ? -magnitude(x) : magnitude(x); }
 
 // The outcomes of a comparison. LLVM's predicates are sets of these.

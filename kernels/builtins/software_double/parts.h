@@ -10,7 +10,7 @@
 #define ROUTINE __attribute__((const))
 // Inlined when the library is built, and not once more for each operation of a program.
 #define PART static inline __attribute__((always_inline))
-// The only conditions that stay branches: the build script has the others made into selects.
+// Marks the only conditions that stay branches. The build script has LLVM turn the others into selects.
 #define RARELY(condition) __builtin_expect(condition, false)
 #define MIN __builtin_elementwise_min
 #define MAX __builtin_elementwise_max
@@ -24,7 +24,7 @@
 #define INFINITY_WORD 0x7ff00000u
 #define NAN_WORD 0x7ff80000u
 
-// `||` would hand RARELY to each side.
+// Written directly inside RARELY, `||` would pass the hint on to each of its sides.
 PART bool either(bool a, bool b) { return a || b; }
 
 PART int zeros_of(ulong bits) { return llvm_ctlz64(bits, false); }
@@ -66,14 +66,14 @@ PART parts any_parts(double x) {
     return (parts){digits << shift, field == SPECIAL_FIELD ? special : finite};
 }
 
-// For a count from 0 on.
+// The count must not be negative.
 PART ulong shift_down(ulong digits, int count) {
     count = MIN(count, 63);
     ulong kept = digits >> count;
     return kept | (ulong)(kept << count != digits);
 }
 
-// Rounds to nearest even, for an exponent from 1 on. The leading digit, and a carry, add to the exponent's field; a
+// Rounds to nearest even, for an exponent of at least 1. The leading digit, and a carry, add to the exponent's field; a
 // subnormal has neither.
 PART ulong packed(ulong digits, int exponent) {
     return join((uint)(exponent - 1) << 20, 0) + ((digits + (0x1ff + ((uint)digits >> 10 & 1))) >> 10);

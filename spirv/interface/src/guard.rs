@@ -18,6 +18,12 @@ pub struct Guards {
     pub checks: bool,
 }
 
+impl Guards {
+    pub fn any(self) -> bool {
+        self.time_limit || self.checks
+    }
+}
+
 /// The local memory in which a group's work-items compare their places, and its alignment.
 pub const RENDEZVOUS_BYTES: u32 = 8;
 

@@ -23,11 +23,12 @@ pub const SPEC_OVERHANGS: u32 = 4;
 /// Specialisation constant: the work-items of a group. A kernel with [`Kernel::subgroups`] has them in one row.
 pub const SPEC_GROUP_ITEMS: u32 = 6;
 
-/// Where addresses are emulated, those of buffers. The ones below are for null, and for local and private memory.
+/// The addresses that buffers get where addresses are emulated. The lower ones are for null, and for local and private
+/// memory.
 pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
 
-/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::can_coarsen`] does two work-items. A group
-/// then covers twice its width in the first dimension.
+/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::can_coarsen`] does two work-items. A
+/// group then covers twice its width in the first dimension.
 pub const SPEC_COARSENED: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,14 +68,14 @@ pub struct Kernel {
     pub local_bytes: u32,
     /// Private memory that isn't in plain values.
     pub private_bytes: u32,
-    /// What each work-item of a dispatch has of it in [`Hidden::Workspace`].
+    /// The part of that private memory which is in [`Hidden::Workspace`], for each work-item of a dispatch.
     pub workspace_bytes: u32,
     pub required_group_size: Option<[u32; 3]>,
     /// Its pipelines need sub-groups of this size, and full ones where the group size allows.
     pub subgroups: Option<SubgroupUse>,
     /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
     pub uniform_groups: bool,
-    /// It heeds [`SPEC_COARSENED`].
+    /// It has a second body that does two work-items an invocation, which [`SPEC_COARSENED`] selects.
     pub can_coarsen: bool,
     /// It may use a pointer that isn't derived from a pointer argument: one from memory, a struct or an integer.
     pub finds_pointers: bool,
@@ -160,7 +161,8 @@ pub enum Hidden {
     Dimensions,
     /// The address of the launch's [`crate::guard`] control record.
     Control,
-    /// The offset of [`crate::guard::RENDEZVOUS_BYTES`] of local memory past the kernel's own, or 0 where there is no room.
+    /// The offset of [`crate::guard::RENDEZVOUS_BYTES`] of local memory past the kernel's own, or 0 where there is no
+    /// room.
     RendezvousStart,
     /// The size of the buffer or local memory that is the argument of this index; 0 for null.
     ArgumentBytes(u16),

@@ -17,7 +17,7 @@ pub const RESERVED_OFFSET: u64 = 0;
 pub const CAPACITY_OFFSET: u64 = 4;
 pub const LOST_OFFSET: u64 = 8;
 pub const HEADER_BYTES: u64 = 12;
-/// The count of lost calls stands still from about here, so it can't wrap around.
+/// The count of lost calls stops growing at about this number, so it can't wrap around.
 pub const MOST_LOST: u32 = 1 << 31;
 
 /// An argument as it was passed: a scalar `char` arrives as an `int`, and a `float` as a `double` on devices that

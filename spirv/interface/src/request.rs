@@ -32,6 +32,8 @@ pub enum Job {
     /// `clLinkProgram`: gives one merged object and, without `-create-library`, an executable. Linking a single
     /// object rebuilds a stored binary for another release or device.
     Link { objects: Vec<Object> },
+    /// Another job, with [`Reply::ir`] for the passes of these names. `vulcl-compile --list-passes` lists them.
+    PrintIr { job: Box<Job>, after: Vec<String> },
 }
 
 /// Source text as the application gave it, in any encoding that clang reads.
@@ -64,11 +66,13 @@ pub struct Reply {
     pub outcome: Result<Output, Failure>,
     /// The LLVM that the compiler has loaded, and the files of the clang that made the output.
     pub tools: Vec<Tool>,
+    /// The text that [`Job::PrintIr`] asks for, as far as the job got.
+    pub ir: String,
 }
 
 impl Reply {
     pub fn failed(failure: Failure, log: impl Into<Log>) -> Self {
-        Self { log: log.into(), outcome: Err(failure), tools: Vec::new() }
+        Self { log: log.into(), outcome: Err(failure), tools: Vec::new(), ir: String::new() }
     }
 }
 
@@ -107,7 +111,7 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// For a job that a system call has failed.
+    /// The failure of a job in which a system call failed.
     pub fn of(why: &std::io::Error) -> Self {
         match why.raw_os_error() {
             Some(libc::EAGAIN | libc::EMFILE | libc::ENFILE | libc::ENOBUFS | libc::ENOMEM | libc::ENOSPC) => {
@@ -117,8 +121,8 @@ impl Failure {
         }
     }
 
-    /// For a job whose process has died with these last words. The dynamic linker has no other way to tell of a
-    /// shortage, and gives the number of an error that it has no words for.
+    /// The failure of a job whose process died with this output. The dynamic linker reports a shortage only as text,
+    /// and prints an error's number where it has no message for it.
     pub fn of_crash(output: &[u8]) -> Self {
         let signs = ["failed to map segment", "cannot map", "annot allocate", "Error 23", "Error 24", "Too many open"];
         let reason = output.split_once_str("error while loading shared libraries").map(|(_, reason)| reason);

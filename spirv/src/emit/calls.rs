@@ -1,83 +1,85 @@
-//! The calls that are left after inlining: LLVM's intrinsics, those of `kernels/builtins/intrinsics.h`, and printf.
+//! Lowers the calls that are left after inlining, all of which are of intrinsics.
 
 use super::builder::{Builder, Prim, Val, mask};
-use super::{Emitter, memory, usage};
+use super::{Emitter, memory};
+use crate::analysis::effects;
+use crate::analysis::intrinsics::{FloatOp, HardwareOp, IntegerOp, Intrinsic, Llvm, Sum};
 use crate::error::{Result, error};
-use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value};
-use crate::symbol;
+use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value, symbol};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, Scope};
-
-/// Intrinsics that only inform LLVM.
-const HINTS: &[&str] =
-    &["assume", "experimental.noalias.scope.decl", "lifetime.end", "lifetime.start", "prefetch", "sideeffect"];
 
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn call(&mut self, call: Value<'m>) -> Result<Vec<Val>> {
         let callee =
             call.callee().ok_or_else(|| error!("inline assembly and indirect calls aren't part of OpenCL C"))?;
-        let symbol = callee.name();
-        let result = match (symbol::llvm_intrinsic(&symbol), symbol::intrinsic(&symbol)) {
-            _ if !callee.is_declaration() => None,
-            (Some(name), _) => self.llvm_intrinsic(name, call)?,
-            (_, Some(name)) => self.own_intrinsic(name, symbol::split(&symbol).1, call)?,
-            _ if symbol == symbol::SAMPLER_LITERAL => {
-                let prim = self.lane_scalar(call.ty())?.prim();
-                Some(self.lanewise(call, |spirv, [bits]| spirv.resize(bits, prim))?)
-            }
-            _ if symbol == "printf" => Some(vec![self.printf(call)?]),
-            _ => None,
+        let result = match Intrinsic::of(call) {
+            Some(intrinsic) => self.intrinsic(intrinsic, call)?,
+            None => None,
         };
-        let name = symbol::source_name(&symbol);
-        result.ok_or_else(|| error!("this call of '{name}' isn't part of OpenCL C, or doesn't match the definition"))
+        result.ok_or_else(|| {
+            let symbol = callee.name();
+            let name = symbol::source_name(&symbol);
+            error!("this call of '{name}' isn't part of OpenCL C, or doesn't match the definition")
+        })
     }
 
-    fn own_intrinsic(&mut self, name: &str, parameters: &str, call: Value<'m>) -> Result<Option<Vec<Val>>> {
-        if let Some(operation) = name.strip_prefix("image_") {
-            return self.image_intrinsic(operation, call).map(Some);
-        }
-        if let Some(operation) = name.strip_prefix("subgroup_") {
-            return self.subgroup_intrinsic(operation, parameters, call);
-        }
-        let lanes = match name {
-            "space_of" => self.lanewise(call, |spirv, [pointer]| memory::generic::space_number(spirv, pointer))?,
-            "sampler_bits" => self.lanewise(call, |spirv, [sampler]| spirv.resize(sampler, Prim::U32))?,
-            "control" | "report" | "signals" => vec![self.guard_record(call)?],
-            "local_pointer" => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
-            "barrier" | "fence" | "near_fence" => {
-                let global = usage::fences_global(call.operand(0));
-                match name {
-                    "barrier" => self.barrier(Scope::Workgroup, global),
-                    "fence" => self.fence(global),
+    /// `None` for one that has no lowering, because it isn't part of OpenCL C or a pass should have replaced it.
+    fn intrinsic(&mut self, intrinsic: Intrinsic, call: Value<'m>) -> Result<Option<Vec<Val>>> {
+        use Intrinsic::*;
+        Ok(Some(match intrinsic {
+            Llvm(intrinsic) => return self.llvm_intrinsic(intrinsic, call),
+            Hardware(op) => return self.hardware_operation(op, call).transpose(),
+            Launch(query) => return Ok(self.launch.query(&mut self.spirv, query, call).map(|value| vec![value])),
+            Image { op, is_signed } => self.image_operation(op, is_signed, call)?,
+            Subgroup(op) => self.subgroup_operation(op, call)?,
+            Scan(scan, combiner, number) => vec![self.subgroup_scan(scan, combiner, number, call)?],
+            Printf => vec![self.printf(call)?],
+            Record(_) => vec![self.guard_record(call)?],
+            SpaceOf => self.lanewise(call, |spirv, [pointer]| memory::generic::space_number(spirv, pointer))?,
+            LocalPointer => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
+            SamplerLiteral | SamplerBits => {
+                let prim = self.lane_scalar(call.ty())?.prim();
+                self.lanewise(call, |spirv, [bits]| spirv.resize(bits, prim))?
+            }
+            MulHigh { is_signed } => {
+                let op = if is_signed { Op::SMulExtended } else { Op::UMulExtended };
+                self.lanewise(call, |spirv, [a, b]| spirv.extended_product(op, a, b)[1])?
+            }
+            Barrier | Fence | GroupFence => {
+                let global = effects::fences_global(call.operand(0));
+                match intrinsic {
+                    Barrier => self.barrier(Scope::Workgroup, global),
+                    Fence => self.fence(global),
                     _ => self.fence_within(Scope::Workgroup, global),
                 }
                 Vec::new()
             }
-            "hardware_fma" => self.fma(call)?,
-            "hardware_sqrt" => self.glsl::<1>(Glsl::Sqrt, call)?,
-            "hardware_rsqrt" => self.glsl::<1>(Glsl::InverseSqrt, call)?,
-            "hardware_sin" => self.glsl::<1>(Glsl::Sin, call)?,
-            "hardware_cos" => self.glsl::<1>(Glsl::Cos, call)?,
-            "hardware_exp2" => self.glsl::<1>(Glsl::Exp2, call)?,
-            "hardware_log2" => self.glsl::<1>(Glsl::Log2, call)?,
-            "hardware_min" => self.glsl::<2>(Glsl::NMin, call)?,
-            "hardware_max" => self.glsl::<2>(Glsl::NMax, call)?,
-            "hardware_mul_hi" => {
-                let op = if parameters == "ii" { Op::SMulExtended } else { Op::UMulExtended };
-                self.lanewise(call, |spirv, [a, b]| spirv.extended_product(op, a, b)[1])?
-            }
-            _ => return Ok(self.launch.query(&mut self.spirv, name, call).map(|value| vec![value])),
-        };
-        Ok(Some(lanes))
+            Fact(_) | GroupScratch | Witness | Marker(_) => return Ok(None),
+        }))
     }
 
-    fn llvm_intrinsic(&mut self, name: &str, call: Value<'m>) -> Result<Option<Vec<Val>>> {
-        match name {
-            _ if HINTS.contains(&name) => return Ok(Some(Vec::new())),
-            "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
-                return self.copy_or_fill(name, call).map(|()| Some(Vec::new()));
-            }
-            "expect" | "expect.with.probability" => return self.value(call.operand(0)).map(Some),
-            _ if call.arguments().is_empty() => return Ok(None),
+    fn hardware_operation(&mut self, op: HardwareOp, call: Value<'m>) -> Option<Result<Vec<Val>>> {
+        Some(match op {
+            HardwareOp::Fma => self.fma(call),
+            HardwareOp::Sqrt => self.glsl::<1>(Glsl::Sqrt, call),
+            HardwareOp::InverseSqrt => self.glsl::<1>(Glsl::InverseSqrt, call),
+            HardwareOp::Sin => self.glsl::<1>(Glsl::Sin, call),
+            HardwareOp::Cos => self.glsl::<1>(Glsl::Cos, call),
+            HardwareOp::Exp2 => self.glsl::<1>(Glsl::Exp2, call),
+            HardwareOp::Log2 => self.glsl::<1>(Glsl::Log2, call),
+            HardwareOp::Min => self.glsl::<2>(Glsl::NMin, call),
+            HardwareOp::Max => self.glsl::<2>(Glsl::NMax, call),
+            HardwareOp::Divide => return None,
+        })
+    }
+
+    fn llvm_intrinsic(&mut self, intrinsic: Llvm, call: Value<'m>) -> Result<Option<Vec<Val>>> {
+        use {FloatOp::*, IntegerOp::*, Llvm::*};
+        match intrinsic {
+            Hint => return Ok(Some(Vec::new())),
+            Copy { .. } | Fill => return self.copy_or_fill(intrinsic, call).map(|()| Some(Vec::new())),
+            Expect => return self.value(call.operand(0)).map(Some),
+            Unsupported => return Ok(None),
             _ => {}
         }
         let bits = self.lane_scalar(call.operand(0).ty())?.bits();
@@ -90,59 +92,54 @@ impl<'m> Emitter<'_, 'm> {
                 spirv.select(first, a, b)
             })
         };
-        let lanes = match name {
-            "fmuladd" => self.fma(call),
-            "fabs" => self.glsl::<1>(Glsl::FAbs, call),
-            "floor" => self.glsl::<1>(Glsl::Floor, call),
-            "ceil" => self.glsl::<1>(Glsl::Ceil, call),
-            "trunc" => self.glsl::<1>(Glsl::Trunc, call),
-            "rint" | "nearbyint" | "roundeven" => self.glsl::<1>(Glsl::RoundEven, call),
-            "copysign" => self.lanewise(call, |spirv, operands| copy_sign(spirv, bits, operands)),
-            "is.fpclass" => {
+        let lanes = match intrinsic {
+            Float(MulAdd) => self.fma(call),
+            Float(FloatOp::Abs) => self.glsl::<1>(Glsl::FAbs, call),
+            Float(Floor) => self.glsl::<1>(Glsl::Floor, call),
+            Float(Ceil) => self.glsl::<1>(Glsl::Ceil, call),
+            Float(Trunc) => self.glsl::<1>(Glsl::Trunc, call),
+            Float(Rint | NearbyInt | RoundEven) => self.glsl::<1>(Glsl::RoundEven, call),
+            Float(CopySign) => self.lanewise(call, |spirv, operands| copy_sign(spirv, bits, operands)),
+            IsFloatClass => {
                 let classes = call.operand(1).bits().expect("the classes are a constant");
                 self.lanewise(call, |spirv, [value]| is_in_classes(spirv, value, classes))
             }
-            "smin" => extreme(self, LLVMIntSLT, Glsl::SMin),
-            "smax" => extreme(self, LLVMIntSGT, Glsl::SMax),
-            "umin" => extreme(self, LLVMIntULT, Glsl::UMin),
-            "umax" => extreme(self, LLVMIntUGT, Glsl::UMax),
-            "abs" => self.lanewise(call, |spirv, [value]| {
+            Integer(SignedMin) => extreme(self, LLVMIntSLT, Glsl::SMin),
+            Integer(SignedMax) => extreme(self, LLVMIntSGT, Glsl::SMax),
+            Integer(UnsignedMin) => extreme(self, LLVMIntULT, Glsl::UMin),
+            Integer(UnsignedMax) => extreme(self, LLVMIntUGT, Glsl::UMax),
+            Integer(IntegerOp::Abs) => self.lanewise(call, |spirv, [value]| {
                 let signed = spirv.sign_extend(value, bits, Prim::holding(bits));
                 let magnitude = spirv.glsl(Glsl::SAbs, &[signed]);
                 spirv.resize(magnitude, value.prim)
             }),
-            "ctpop" => self.lanewise(call, |spirv, [value]| spirv.count_ones(value)),
-            "ctlz" => self.lanewise(call, |spirv, [value]| spirv.leading_zeros(value, bits)),
-            "cttz" => self.lanewise(call, |spirv, [value]| spirv.trailing_zeros(value, bits)),
-            "bitreverse" => self.lanewise(call, |spirv, [value]| spirv.reverse_bits(value, bits)),
-            "bswap" => self.lanewise(call, |spirv, [value]| spirv.reverse_bytes(value, bits)),
-            "fshl" => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMShl, bits, operands)),
-            "fshr" => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMLShr, bits, operands)),
-            _ => return self.checked_sum(name, bits, call),
+            Integer(CountOnes) => self.lanewise(call, |spirv, [value]| spirv.count_ones(value)),
+            Integer(LeadingZeros) => self.lanewise(call, |spirv, [value]| spirv.leading_zeros(value, bits)),
+            Integer(TrailingZeros) => self.lanewise(call, |spirv, [value]| spirv.trailing_zeros(value, bits)),
+            Integer(ReverseBits) => self.lanewise(call, |spirv, [value]| spirv.reverse_bits(value, bits)),
+            Integer(ReverseBytes) => self.lanewise(call, |spirv, [value]| spirv.reverse_bytes(value, bits)),
+            Integer(FunnelLeft) => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMShl, bits, operands)),
+            Integer(FunnelRight) => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMLShr, bits, operands)),
+            Saturating(sum) | WithOverflow(sum) => self.checked_sum(sum, intrinsic == Saturating(sum), bits, call),
+            _ => return Ok(None),
         };
         lanes.map(Some)
     }
 
     /// Addition and subtraction that saturate, or that report an overflow.
-    fn checked_sum(&mut self, name: &str, bits: u32, call: Value<'m>) -> Result<Option<Vec<Val>>> {
-        let Some((operation, handling)) = name.split_once('.') else { return Ok(None) };
-        let (is_signed, opcode) = match operation {
-            "uadd" => (false, LLVMAdd),
-            "usub" => (false, LLVMSub),
-            "sadd" => (true, LLVMAdd),
-            "ssub" => (true, LLVMSub),
-            _ => return Ok(None),
-        };
+    fn checked_sum(&mut self, sum: Sum, saturates: bool, bits: u32, call: Value<'m>) -> Result<Vec<Val>> {
+        let is_signed = matches!(sum, Sum::SignedAdd | Sum::SignedSub);
+        let opcode = if matches!(sum, Sum::SignedAdd | Sum::UnsignedAdd) { LLVMAdd } else { LLVMSub };
         let mut overflows = Vec::new();
         let sums = self.lanewise(call, |spirv, operands| {
             let (sum, overflowed, limit) = sum_with_overflow(spirv, is_signed, opcode, bits, operands);
-            if handling == "sat" {
+            if saturates {
                 return spirv.select(overflowed, limit, sum);
             }
             overflows.push(overflowed);
             sum
         })?;
-        Ok(Some([sums, overflows].concat()))
+        Ok([sums, overflows].concat())
     }
 
     fn glsl<const N: usize>(&mut self, op: Glsl, call: Value<'m>) -> Result<Vec<Val>> {

@@ -1,9 +1,9 @@
 //! Conversions between types.
 
 use super::Emitter;
+use super::builder::scalars::Scalar;
 use super::builder::{Builder, Prim, Val};
 use super::memory::generic;
-use super::scalars::Scalar;
 use crate::error::Result;
 use crate::llvm::{Opcode, Opcode::*, TypeKind, Value};
 use rspirv::spirv::Op;
@@ -23,8 +23,8 @@ impl<'m> Emitter<'_, 'm> {
 }
 
 fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Scalar) -> Val {
-    // Drivers are best trusted with conversions of floats. A float holds every half, and every integer up to a half's
-    // overflow, so going by way of one rounds no more.
+    // Halves are converted by way of `float`, whose conversions drivers get right most often. A float holds every half,
+    // and every integer up to a half's overflow, so going by way of one rounds no more.
     match (from, to) {
         (Scalar::Half, Scalar::Integer(_) | Scalar::Double) => {
             let float = convert(spirv, LLVMFPExt, value, from, Scalar::Float);
@@ -70,9 +70,9 @@ fn convert(spirv: &mut Builder, opcode: Opcode, value: Val, from: Scalar, to: Sc
     if resized.prim == Prim::Bool { resized } else { spirv.low_bits(resized, to.bits()) }
 }
 
-/// A conversion that rounds. Unless told, Mesa takes one there and back for nothing.
+/// A conversion that rounds. Without `NoContraction`, Mesa removes a conversion that is followed by its inverse.
 fn as_written(spirv: &mut Builder, op: Op, to: Prim, value: Val) -> Val {
     let converted = spirv.unary(op, to, value);
-    // That of a pair is no one instruction.
+    // A conversion of an emulated 64-bit integer is several instructions, so there is none to decorate.
     if spirv.is_paired(to) || spirv.is_paired(value.prim) { converted } else { spirv.as_written(converted) }
 }

@@ -1,14 +1,14 @@
 //! Emits a kernel's [`Structure`], and carries values across it.
 //!
-//! A phi is a variable that its edges set. A value that is used outside the construct where it is made travels in
-//! a variable too. Vulkan drivers put both back into registers.
+//! A phi is a variable that its edges set. A value that is used outside the construct where it is made goes through a
+//! variable too. Vulkan drivers put both back into registers.
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, Variable};
+use super::structure::{Statement, Structure, breaks};
+use crate::analysis::{cost, graph::Node};
 use crate::error::{Result, error};
 use crate::llvm::{Block, Opcode, Value, ValueKind};
-use crate::overlap;
-use crate::structure::{Node, Statement, Structure};
 use rspirv::spirv::{LoopControl, Op};
 use std::collections::{HashMap, HashSet};
 
@@ -18,8 +18,8 @@ pub struct Flow<'m> {
     structure: Structure,
     current: Node,
     selector: Variable,
-    /// The instructions that have a use which doesn't see them.
-    travellers: HashSet<Value<'m>>,
+    /// The instructions that are used where they are out of scope.
+    escaping: HashSet<Value<'m>>,
     carried: HashMap<Value<'m>, Vec<Variable>>,
     variables: HashMap<Value<'m>, Vec<Variable>>,
     /// For each edge, its phis and their values.
@@ -35,11 +35,11 @@ impl<'m> Flow<'m> {
         }
         let mut structure = Structure::new(&kernel.successor_lists()).expect("fix-irreducible has run");
 
-        let (mut travellers, mut assignments) = (HashSet::new(), HashMap::<_, HashMap<_, _>>::new());
+        let (mut escaping, mut assignments) = (HashSet::new(), HashMap::<_, HashMap<_, _>>::new());
         let mut note_use = |value: Value<'m>, user: Node| {
             let is_instruction = matches!(value.kind(), ValueKind::Instruction(_));
             if is_instruction && structure.is_reachable(user) && !structure.sees(user, nodes[&value.block()]) {
-                travellers.insert(value);
+                escaping.insert(value);
             }
         };
         for (node, instruction) in kernel.instructions().map(|it| (nodes[&it.block()], it)) {
@@ -54,7 +54,7 @@ impl<'m> Flow<'m> {
         }
         let (body, selector) = (std::mem::take(&mut structure.body), spirv.variable(Prim::U32));
         let (carried, variables) = Default::default();
-        Ok((Self { blocks, nodes, structure, current: 0, selector, travellers, carried, variables, assignments }, body))
+        Ok((Self { blocks, nodes, structure, current: 0, selector, escaping, carried, variables, assignments }, body))
     }
 
     /// Whether a value's results are in scope here.
@@ -64,20 +64,20 @@ impl<'m> Flow<'m> {
     }
 }
 
-/// For the loop that a block starts.
+/// Whether to ask the Vulkan driver to unroll the loop that a block starts.
 fn unrolling(block: Block, most_unrolled: u32) -> LoopControl {
     if !block.successors().contains(&block) || block.has_loop_hint("llvm.loop.unroll") {
         return LoopControl::NONE;
     }
-    let laps = || {
+    let iterations = || {
         let test = block.terminator().condition().filter(|test| test.is(Opcode::LLVMICmp))?;
         let next = Some(test.operand(0)).filter(|next| next.is(Opcode::LLVMAdd))?;
         let counter = block.phis().find(|&phi| phi == next.operand(0) && phi.value_from(block) == next)?;
         let start = counter.incoming().into_iter().find_map(|(_, value)| value.bits())?;
         test.operand(1).bits()?.checked_sub(start)?.checked_div(next.operand(1).bits()?)
     };
-    let lap: u64 = block.instructions().map(overlap::cost).sum();
-    let is_short = laps().is_some_and(|laps| laps.saturating_mul(lap) <= most_unrolled.into());
+    let iteration: u64 = block.instructions().map(cost::size).sum();
+    let is_short = iterations().is_some_and(|iterations| iterations.saturating_mul(iteration) <= most_unrolled.into());
     if is_short { LoopControl::UNROLL } else { LoopControl::NONE }
 }
 
@@ -136,7 +136,7 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     /// A loop that ends in its test keeps the test on its back edge. Given a break instead, NVIDIA's compiler peels a
-    /// lap off and copies registers in all the others.
+    /// iteration off and copies registers in all the others.
     fn repeat(&mut self, body: &[Statement]) -> Result<()> {
         use Statement::{Branch, Break, Edge, Select};
         let control = match body {
@@ -144,17 +144,19 @@ impl<'m> Emitter<'_, 'm> {
             _ => LoopControl::NONE,
         };
         self.spirv.begin_loop(control);
-        self.spirv.open_if_endless(body);
-        if let [lap @ .., Branch(node, [yes, no])] = body
-            && let goes_on = matches!(no.last(), Some(Break))
-            && let [again @ Edge { .. }, Select(_)] = if goes_on { &yes[..] } else { no }
-            && let [out @ Edge { .. }, select @ Select(_), Break] = if goes_on { &no[..] } else { yes }
+        if !breaks(body) {
+            self.spirv.open_endless_loop();
+        }
+        if let [iteration @ .., Branch(node, [yes, no])] = body
+            && let continues = matches!(no.last(), Some(Break))
+            && let [again @ Edge { .. }, Select(_)] = if continues { &yes[..] } else { no }
+            && let [out @ Edge { .. }, select @ Select(_), Break] = if continues { &no[..] } else { yes }
         {
-            self.statements(lap)?;
+            self.statements(iteration)?;
             let condition = self.condition(*node)?;
-            // What the way not taken assigns is assigned again before it is read.
+            // Both edges' assignments run. Those of the edge that isn't taken are overwritten before they are read.
             [again, out, select].into_iter().try_for_each(|statement| self.statement(statement))?;
-            self.spirv.end_loop_on(condition, goes_on);
+            self.spirv.end_loop_on(condition, continues);
         } else {
             self.statements(body)?;
             self.spirv.end();
@@ -183,7 +185,7 @@ impl<'m> Emitter<'_, 'm> {
             };
             self.values.insert(instruction, values);
         }
-        if self.flow.travellers.contains(&instruction) {
+        if self.flow.escaping.contains(&instruction) {
             let values = self.value(instruction)?;
             let variables: Vec<_> = values.iter().map(|value| self.spirv.variable(value.prim)).collect();
             variables.iter().zip(values).for_each(|(&variable, value)| self.spirv.set(variable, value));
@@ -197,7 +199,7 @@ impl<'m> Emitter<'_, 'm> {
         self.flow.carried[&instruction].iter().map(|&variable| self.spirv.get(variable)).collect()
     }
 
-    /// Those that hold a phi, or a private object that needs no address.
+    /// The variables that hold a phi, or a private object that needs no address.
     pub(super) fn variables(&mut self, owner: Value<'m>) -> Result<Vec<Variable>> {
         if !self.flow.variables.contains_key(&owner) {
             let ty = if owner.is(Opcode::LLVMPHI) { owner.ty() } else { owner.allocated_type() };

@@ -4,6 +4,7 @@
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, id_of};
+use crate::analysis::intrinsics::ImageOp;
 use crate::error::{Result, error};
 use crate::llvm::{TypeKind, Value};
 use rspirv::dr::Operand;
@@ -57,16 +58,14 @@ impl<'m> Images<'m> {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    /// `operation` is what follows `__vulcl_image_`.
-    pub(super) fn image_intrinsic(&mut self, operation: &str, call: Value<'m>) -> Result<Vec<Val>> {
+    pub(super) fn image_operation(&mut self, operation: ImageOp, is_signed: bool, call: Value<'m>) -> Result<Vec<Val>> {
         let image = self.images.arguments.get(&call.operand(0)).cloned();
         let image = image.ok_or_else(|| error!("an image must be a kernel's argument, not one chosen at run time"))?;
-        if operation == "words" {
+        if operation == ImageOp::Words {
             return Ok(image.words);
         }
-        let (operation, sign) = operation.split_once('_').unwrap_or((operation, ""));
-        let lanes = if operation == "write" { call.operand(2) } else { call }.ty().lane();
-        let texel = Texel::new(&mut self.spirv, lanes.kind() == TypeKind::Float, sign == "signed");
+        let lanes = if operation == ImageOp::Write { call.operand(2) } else { call }.ty().lane();
+        let texel = Texel::new(&mut self.spirv, lanes.kind() == TypeKind::Float, is_signed);
         let (view, ty) = (image.usage.kind.view(), image_type(&mut self.spirv, image.usage, &texel));
         let loaded = self.images.load(&mut self.spirv, image.binding, ty);
         let axes = match view {
@@ -77,10 +76,10 @@ impl<'m> Emitter<'_, 'm> {
         let place = self.value(call.operand(1))?;
         let place = id_of(self.spirv.gather(&place[..axes]));
         let level = |zero: Val| vec![ImageOperands::LOD.into(), zero.into()];
-        // Fences order only such accesses.
+        // Fences order only the accesses that are marked as non-private.
         let shared = image.usage.reads.then_some(ImageOperands::NON_PRIVATE_TEXEL.into());
         let result = match operation {
-            "load" => {
+            ImageOp::Load => {
                 self.spirv.require(Capability::StorageImageReadWithoutFormat);
                 self.spirv.result(
                     Op::ImageRead,
@@ -88,7 +87,7 @@ impl<'m> Emitter<'_, 'm> {
                     [id_of(loaded), place].into_iter().chain(shared).collect(),
                 )
             }
-            "write" => {
+            ImageOp::Write => {
                 let lanes = self.value(call.operand(2))?;
                 let value = texel.pack(&mut self.spirv, &lanes);
                 self.spirv.require(Capability::StorageImageWriteWithoutFormat);
@@ -96,7 +95,7 @@ impl<'m> Emitter<'_, 'm> {
                     .effect(Op::ImageWrite, [id_of(loaded), place, id_of(value)].into_iter().chain(shared).collect());
                 return Ok(Vec::new());
             }
-            "filter" => {
+            ImageOp::Filter => {
                 let wrap = call.operand(2).bits().expect("the library names a constant address mode");
                 let sampler = self.spirv.declare(Op::TypeSampler, None, vec![]);
                 let sampler = self.images.load(&mut self.spirv, wrap as u32, sampler);

@@ -1,8 +1,9 @@
-//! The scalars of any value: constants here, and each kind of instruction by the module that knows it.
+//! Gives the scalars of any value. It lowers constants and the instructions that only move scalars, and hands each
+//! other instruction to the module for its kind.
 
 use super::Emitter;
 use super::builder::Val;
-use crate::data;
+use crate::analysis::pointers;
 use crate::error::{Result, error};
 use crate::llvm::{Opcode::*, TypeKind, Value, ValueKind};
 use rspirv::spirv::Op;
@@ -24,7 +25,7 @@ impl<'m> Emitter<'_, 'm> {
                     .ok_or_else(|| error!("an image can't be stored, or chosen at run time"))
             }
             ValueKind::Expression(_) => self.compute(value),
-            ValueKind::Variable if data::is_in_segment(value) => {
+            ValueKind::Variable if pointers::is_in_segment(value) => {
                 Ok(vec![self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Data), self.data.offset(value))])
             }
             ValueKind::Zero => {

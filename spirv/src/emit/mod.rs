@@ -1,39 +1,35 @@
-//! Lowers one optimised kernel to a Vulkan SPIR-V module.
+//! Lowers each kernel to a Vulkan SPIR-V module of its own.
 //!
-//! `control` walks the kernel's structure and hands each instruction to `instruction`, which works on the flat scalars
-//! of `scalars`. Every access to memory goes through `memory`.
+//! A kernel must be one function that calls only intrinsics, with reducible control flow and two-way branches.
+//! `structure` nests that control flow, `control` walks the result, and `instruction` hands each instruction to the
+//! module for its kind. Those work on flat lists of scalars, reach memory only through `memory`, and write through
+//! `builder`.
 
+mod arguments;
 mod arithmetic;
-mod bit_counts;
 mod builder;
 mod calls;
 mod casts;
 mod control;
-mod division;
+mod data;
 mod images;
 mod instruction;
 mod launch;
 mod memory;
-mod operations;
-mod pairs;
 mod printf;
-mod scalars;
+mod structure;
 mod subgroup;
-mod usage;
-mod workarounds;
 
-pub use usage::{Usage, atomic_access};
-
-use crate::data::Data;
+use crate::analysis::{signature, usage::Usage};
 use crate::error::{Result, error};
-use crate::llvm::{Layout, Type, Value};
-use crate::signature;
+use crate::llvm::{Layout, Module, Type, Value};
+use builder::scalars::{self, Scalar};
 use builder::{Builder, Val};
+use data::Data;
 use rspirv::spirv::{Capability, ExecutionMode};
-use scalars::Scalar;
 use std::collections::HashMap;
 use vulcl_interface::guard::Legend;
-use vulcl_interface::{ENTRY_POINT, Hidden, Kernel, Target};
+use vulcl_interface::{ENTRY_POINT, Executable, Hidden, Kernel, Target};
 
 struct Emitter<'a, 'm> {
     spirv: Builder,
@@ -48,7 +44,14 @@ struct Emitter<'a, 'm> {
     values: HashMap<Value<'m>, Vec<Val>>,
 }
 
-pub fn kernel<'m>(
+/// `legend` gives the guards' legend of the kernel of each name.
+pub fn executable(module: &Module, target: &Target, mut legend: impl FnMut(&str) -> Legend) -> Result<Executable> {
+    let data = Data::lay_out(module)?;
+    let emit = |function| kernel(function, module.layout(), &data, target, legend(&Value::name(function)));
+    Ok(Executable { kernels: module.kernels().map(emit).collect::<Result<_>>()?, data: data.segment })
+}
+
+fn kernel<'m>(
     function: Value<'m>,
     layout: Layout<'m>,
     data: &Data<'m>,
@@ -73,7 +76,7 @@ pub fn kernel<'m>(
         let item = launch.number_in_dispatch(&mut spirv);
         memory.enter_workspace(&mut spirv, item);
     }
-    let block = launch::Block::lay_out(&usage.hidden, &mut arguments, target)?;
+    let block = arguments::Block::lay_out(&usage.hidden, &mut arguments, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;
     let mut emitter = Emitter {
         spirv,

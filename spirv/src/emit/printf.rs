@@ -1,9 +1,9 @@
 //! A call of printf appends one record to the launch's buffer, as [`vulcl_interface::printf`] lays it out.
 
 use super::Emitter;
+use super::builder::scalars::Piece;
 use super::builder::{Prim, Val};
 use super::memory::{Access, Atomic};
-use super::scalars::Piece;
 use crate::error::{Result, error};
 use crate::llvm::{AtomicOp, Value};
 use rspirv::spirv::Op;
@@ -20,7 +20,7 @@ impl<'m> Emitter<'_, 'm> {
             (self.spirv.variable(Prim::U32), self.spirv.word(u32::MAX), self.spirv.word(0));
         self.spirv.set(result, failure);
 
-        // Once the buffer is full the count stands still, so it can't wrap around.
+        // Once the buffer is full the count stops growing, so it can't wrap around.
         let [used, room] = [&reserved, &capacity].map(|word| self.atomic(word, Prim::U32, Atomic::Load));
         let is_open = self.spirv.compare(Op::ULessThanEqual, used, room);
         self.spirv.begin_if(is_open);

@@ -5,15 +5,15 @@
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, id_of};
-use super::usage::{self, Usage};
+use crate::analysis::intrinsics::{Combiner, Number, Scan, SubgroupOp};
+use crate::analysis::{effects, signature, usage::Usage};
 use crate::error::{Result, error};
 use crate::llvm::Value;
-use crate::signature;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, GroupOperation, Op, Scope, StorageClass};
 use vulcl_interface::{SubgroupUse, Target};
 
-/// What a kernel knows of its place, read once at its start.
+/// A work-item's sub-group and lane, which are read once at the kernel's start.
 #[derive(Clone, Copy)]
 pub struct Lanes {
     size: u32,
@@ -27,7 +27,7 @@ pub fn plan(kernel: Value, usage: &Usage, target: &Target) -> Result<Option<Subg
     let sizes: Vec<_> = target.subgroups().into_iter().flat_map(|it| it.sizes()).collect();
     match (required, target.subgroups()) {
         (Some(size), _) if sizes.contains(&size) => Ok(Some(SubgroupUse { size, is_required: true })),
-        // It can't tell which size it has.
+        // A kernel that uses no sub-groups can't tell their size, so its request needn't be met.
         _ if !usage.sees_subgroups => Ok(None),
         (_, None) => Err(error!("kernel '{name}' needs sub-groups, which the device lacks")),
         (Some(size), _) => Err(error!("kernel '{name}' requires sub-groups of {size}, and the device has {sizes:?}")),
@@ -64,29 +64,23 @@ impl Lanes {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    /// `operation` is what follows `__vulcl_subgroup_`.
-    pub(super) fn subgroup_intrinsic(
-        &mut self,
-        operation: &str,
-        parameters: &str,
-        call: Value<'m>,
-    ) -> Result<Option<Vec<Val>>> {
+    pub(super) fn subgroup_operation(&mut self, operation: SubgroupOp, call: Value<'m>) -> Result<Vec<Val>> {
         let lanes = self.launch.lanes.expect("the kernel's usage names sub-groups");
         let scope = Operand::IdScope(self.spirv.word(Scope::Subgroup as u32).id);
         let result = match operation {
-            "size" => self.spirv.word(lanes.size),
-            "id" => lanes.subgroup,
-            "lane" => lanes.lane,
-            "barrier" => {
-                let global = usage::fences_global(call.operand(0));
+            SubgroupOp::Size => self.spirv.word(lanes.size),
+            SubgroupOp::Id => lanes.subgroup,
+            SubgroupOp::Lane => lanes.lane,
+            SubgroupOp::Barrier => {
+                let global = effects::fences_global(call.operand(0));
                 // lavapipe would count it as a barrier of the whole group.
                 match self.target.subgroups().is_some_and(|it| it.in_lockstep) {
                     true => self.fence_within(Scope::Subgroup, global),
                     false => self.barrier(Scope::Subgroup, global),
                 }
-                return Ok(Some(Vec::new()));
+                return Ok(Vec::new());
             }
-            "ballot" => {
+            SubgroupOp::Ballot => {
                 self.spirv.require(Capability::GroupNonUniformBallot);
                 let (predicate, ty) = (self.single(call.operand(0))?, self.spirv.vector(Prim::U32, 4));
                 let ballot = self.spirv.result(Op::GroupNonUniformBallot, ty, vec![scope, predicate.into()]);
@@ -94,46 +88,39 @@ impl<'m> Emitter<'_, 'm> {
                 let high = if lanes.size > 32 { self.spirv.member(ballot, Prim::U32, 1) } else { self.spirv.word(0) };
                 self.spirv.join_words(low, high)
             }
-            "shuffle" => {
+            SubgroupOp::Shuffle => {
                 self.spirv.require(Capability::GroupNonUniformShuffle);
                 let (value, lane) = (self.single(call.operand(0))?, self.single(call.operand(1))?);
                 self.spirv.scalar(Op::GroupNonUniformShuffle, Prim::U32, vec![scope, value.into(), lane.into()])
             }
-            _ => {
-                let Some((form, op)) = arithmetic(operation, parameters) else { return Ok(None) };
-                self.spirv.require(Capability::GroupNonUniformArithmetic);
-                let value = self.single(call.operand(0))?;
-                self.spirv.scalar(op, value.prim, vec![scope, form.into(), value.into()])
-            }
         };
-        Ok(Some(vec![result]))
+        Ok(vec![result])
     }
-}
 
-/// `parameter` is `i`, `j` or `f`, as a symbol spells `int`, `uint` and `float`.
-fn arithmetic(operation: &str, parameter: &str) -> Option<(GroupOperation, Op)> {
-    let (form, operation) = operation.split_once('_')?;
-    let form = match form {
-        "reduce" => GroupOperation::Reduce,
-        "inclusive" => GroupOperation::InclusiveScan,
-        "exclusive" => GroupOperation::ExclusiveScan,
-        _ => return None,
-    };
-    let op = match (operation, parameter) {
-        ("add", "f") => Op::GroupNonUniformFAdd,
-        ("mul", "f") => Op::GroupNonUniformFMul,
-        ("min", "f") => Op::GroupNonUniformFMin,
-        ("max", "f") => Op::GroupNonUniformFMax,
-        ("min", "i") => Op::GroupNonUniformSMin,
-        ("max", "i") => Op::GroupNonUniformSMax,
-        ("min", _) => Op::GroupNonUniformUMin,
-        ("max", _) => Op::GroupNonUniformUMax,
-        ("add", _) => Op::GroupNonUniformIAdd,
-        ("mul", _) => Op::GroupNonUniformIMul,
-        ("and", _) => Op::GroupNonUniformBitwiseAnd,
-        ("or", _) => Op::GroupNonUniformBitwiseOr,
-        ("xor", _) => Op::GroupNonUniformBitwiseXor,
-        _ => return None,
-    };
-    Some((form, op))
+    pub(super) fn subgroup_scan(&mut self, scan: Scan, combiner: Combiner, ty: Number, call: Value<'m>) -> Result<Val> {
+        let form = match scan {
+            Scan::Reduce => GroupOperation::Reduce,
+            Scan::Inclusive => GroupOperation::InclusiveScan,
+            Scan::Exclusive => GroupOperation::ExclusiveScan,
+        };
+        let op = match (combiner, ty) {
+            (Combiner::Add, Number::Float) => Op::GroupNonUniformFAdd,
+            (Combiner::Mul, Number::Float) => Op::GroupNonUniformFMul,
+            (Combiner::Min, Number::Float) => Op::GroupNonUniformFMin,
+            (Combiner::Max, Number::Float) => Op::GroupNonUniformFMax,
+            (Combiner::Min, Number::Signed) => Op::GroupNonUniformSMin,
+            (Combiner::Max, Number::Signed) => Op::GroupNonUniformSMax,
+            (Combiner::Min, _) => Op::GroupNonUniformUMin,
+            (Combiner::Max, _) => Op::GroupNonUniformUMax,
+            (Combiner::Add, _) => Op::GroupNonUniformIAdd,
+            (Combiner::Mul, _) => Op::GroupNonUniformIMul,
+            (Combiner::And, _) => Op::GroupNonUniformBitwiseAnd,
+            (Combiner::Or, _) => Op::GroupNonUniformBitwiseOr,
+            (Combiner::Xor, _) => Op::GroupNonUniformBitwiseXor,
+        };
+        self.spirv.require(Capability::GroupNonUniformArithmetic);
+        let scope = Operand::IdScope(self.spirv.word(Scope::Subgroup as u32).id);
+        let value = self.single(call.operand(0))?;
+        Ok(self.spirv.scalar(op, value.prim, vec![scope, form.into(), value.into()]))
+    }
 }

@@ -1,14 +1,18 @@
-//! The few edits that the compiler makes to LLVM IR. None frees anything.
+//! Changes the operands, attributes and flags of existing values.
 
 use super::value::attribute_kind;
-use super::{Linkage, Module, Opcode, Type, TypeKind, Value, ValueKind};
+use super::{Block, Linkage, Opcode::*, Value, ValueKind};
 use llvm_sys::core::*;
-use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
-use std::ffi::CString;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMFastMathNoInfs, LLVMFastMathNoNaNs};
 
-pub(super) const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
-const CONVENTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
+/// What a function may do to memory, as LLVM's `memory` attribute encodes it.
+#[derive(Clone, Copy)]
+pub enum Effects {
+    /// An unused call is dropped.
+    None = 0,
+    /// A call stays where it is, but loads and stores may move across it.
+    Unseen = 0b1100,
+}
 
 impl<'m> Value<'m> {
     pub fn set_linkage(self, linkage: Linkage) {
@@ -17,11 +21,11 @@ impl<'m> Value<'m> {
         unsafe { LLVMSetLinkage(self.raw, linkage) }
     }
 
-    /// To a function or a call.
+    /// Adds an attribute to a function or a call.
     pub fn add_attribute(self, name: &str) {
         let add = match self.kind() {
             ValueKind::Function => LLVMAddAttributeAtIndex,
-            ValueKind::Instruction(Opcode::LLVMCall) => LLVMAddCallSiteAttribute,
+            ValueKind::Instruction(LLVMCall) => LLVMAddCallSiteAttribute,
             _ => panic!("`{self}` has no attributes"),
         };
         // SAFETY: the call is the one for this kind of value, and the attribute is made in its context.
@@ -31,11 +35,11 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Of a function or a call.
+    /// Removes an attribute from a function or a call.
     pub fn remove_attribute(self, name: &str) {
         let remove = match self.kind() {
             ValueKind::Function => LLVMRemoveEnumAttributeAtIndex,
-            ValueKind::Instruction(Opcode::LLVMCall) => LLVMRemoveCallSiteEnumAttribute,
+            ValueKind::Instruction(LLVMCall) => LLVMRemoveCallSiteEnumAttribute,
             _ => panic!("`{self}` has no attributes"),
         };
         // SAFETY: the call is the one for this kind of value.
@@ -49,103 +53,80 @@ impl<'m> Value<'m> {
         // SAFETY: the types agree, and no constant, which would be freed, can use an instruction.
         unsafe { LLVMReplaceAllUsesWith(self.raw, replacement.raw) }
     }
-}
 
-impl<'m> Type<'m> {
-    pub fn integer(self, value: u64) -> Value<'m> {
-        assert!(matches!(self.kind(), TypeKind::Integer(_)));
-        // SAFETY: the type is an integer.
-        Value::new(unsafe { LLVMConstInt(self.raw, value, 0) })
+    pub fn set_operand(self, index: usize, operand: Self) {
+        assert!(matches!(self.kind(), ValueKind::Instruction(_)) && self.operand(index).ty() == operand.ty());
+        // SAFETY: the instruction has such an operand, of the same type.
+        unsafe { LLVMSetOperand(self.raw, index as u32, operand.raw) }
     }
-}
 
-/// Adds instructions in front of a given one, or at a block's end.
-pub struct Inserter<'m> {
-    pub(super) raw: LLVMBuilderRef,
-    pub(super) module: &'m Module<'m>,
-}
+    pub fn add_incoming(self, from: Block<'m>, value: Self) {
+        assert!(self.is(LLVMPHI) && self.ty() == value.ty());
+        // SAFETY: the value is a phi of this type, and each list has one entry.
+        unsafe { LLVMAddIncoming(self.raw, [value.raw].as_mut_ptr(), [from.raw].as_mut_ptr(), 1) }
+    }
 
-impl<'c> Module<'c> {
-    pub fn before<'m>(&'m self, instruction: Value<'m>) -> Inserter<'m> {
-        assert!(matches!(instruction.kind(), ValueKind::Instruction(_)));
-        // SAFETY: the instruction is live, and the inserter frees the builder.
+    /// Changes one target of a branch. Phis are left as they are.
+    pub fn set_successor(self, index: usize, to: Block<'m>) {
+        assert!(self.is(LLVMBr) && index < self.block().successors().len());
+        // SAFETY: the value is a branch with such a successor.
+        unsafe { LLVMSetSuccessor(self.raw, index as u32, to.raw) }
+    }
+
+    pub fn add_case(self, case: u32, to: Block<'m>) {
+        assert!(self.is(LLVMSwitch));
+        // SAFETY: the value is a switch, and the case is a constant of the type that it tests.
+        unsafe { LLVMAddCase(self.raw, self.operand(0).ty().integer(case.into()).raw, to.raw) }
+    }
+
+    pub fn made_volatile(self) -> Self {
+        assert!(self.is(LLVMLoad) || self.is(LLVMStore));
+        // SAFETY: the value is a load or a store.
+        unsafe { LLVMSetVolatile(self.raw, 1) };
+        self
+    }
+
+    /// Says whether the passes may read a variable's initialiser in place of the variable. Gives what held before.
+    pub fn replace_constancy(self, is_constant: bool) -> bool {
+        assert_eq!(self.kind(), ValueKind::Variable);
+        // SAFETY: the value is a variable.
         unsafe {
-            let raw = LLVMCreateBuilderInContext(LLVMGetModuleContext(self.raw));
-            LLVMPositionBuilderBefore(raw, instruction.raw);
-            Inserter { raw, module: self }
+            let former = LLVMIsGlobalConstant(self.raw) != 0;
+            LLVMSetGlobalConstant(self.raw, is_constant.into());
+            former
         }
     }
 
-    /// Makes a call go to the function of this name, which has the same type.
-    pub fn redirect(&self, call: Value, name: &str) {
-        assert!(call.is(Opcode::LLVMCall));
-        // SAFETY: the value is a call, whose last operand is its callee.
+    /// Tells LLVM that a function always returns, and what it does to memory.
+    pub fn set_effects(self, effects: Effects) {
+        assert_eq!(self.kind(), ValueKind::Function);
+        ["nounwind", "willreturn"].into_iter().for_each(|name| self.add_attribute(name));
+        // SAFETY: the value is a function, and the attribute is made in its context.
         unsafe {
-            let function = self.declare(name, LLVMGetCalledFunctionType(call.raw));
-            LLVMSetOperand(call.raw, LLVMGetNumOperands(call.raw) as u32 - 1, function);
+            let context = LLVMGetTypeContext(self.ty().raw);
+            let attribute = LLVMCreateEnumAttribute(context, attribute_kind("memory"), effects as u64);
+            LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
         }
     }
 
-    /// # Safety
-    /// `signature` is a function type of this module's context.
-    unsafe fn declare(&self, name: &str, signature: LLVMTypeRef) -> LLVMValueRef {
-        let name = CString::new(name).expect("a symbol is plain text");
-        // SAFETY: the module is live, and the caller vouches for the type.
+    /// Removes the promise of an instruction or a function that no NaN or infinity goes in or comes out.
+    pub fn allow_nans_and_infinities(self) {
+        let (remove, values): (unsafe extern "C" fn(_, _, _), _) = match self.kind() {
+            ValueKind::Function => (LLVMRemoveEnumAttributeAtIndex, self.parameters().len()),
+            ValueKind::Instruction(LLVMCall) => (LLVMRemoveCallSiteEnumAttribute, self.arguments().len()),
+            _ => return self.clear_fast_math(LLVMFastMathNoNaNs | LLVMFastMathNoInfs),
+        };
+        // SAFETY: the call is the one for this kind of value. Index 0 is the result, and the parameters follow.
+        (0..=values as u32).for_each(|index| unsafe { remove(self.raw, index, attribute_kind("nofpclass")) });
+        self.clear_fast_math(LLVMFastMathNoNaNs | LLVMFastMathNoInfs);
+    }
+
+    fn clear_fast_math(self, flags: llvm_sys::LLVMFastMathFlags) {
+        // SAFETY: only an instruction that can have the flags is asked for them.
         unsafe {
-            let mut function = LLVMGetNamedFunction(self.raw, name.as_ptr());
-            if function.is_null() {
-                function = LLVMAddFunction(self.raw, name.as_ptr(), signature);
-                LLVMSetFunctionCallConv(function, CONVENTION);
+            if matches!(self.kind(), ValueKind::Instruction(_)) && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
+                LLVMSetFastMathFlags(self.raw, LLVMGetFastMathFlags(self.raw) & !flags);
             }
-            function
         }
-    }
-}
-
-impl<'m> Inserter<'m> {
-    pub fn call(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
-        let mut types: Vec<_> = arguments.iter().map(|argument| argument.ty().raw).collect();
-        let mut values: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
-        let count = values.len() as u32;
-        // SAFETY: the call's type is made from its own arguments, and the arrays have `count` elements.
-        unsafe {
-            let signature = LLVMFunctionType(result.raw, types.as_mut_ptr(), count, 0);
-            let function = self.module.declare(name, signature);
-            let call = LLVMBuildCall2(self.raw, signature, function, values.as_mut_ptr(), count, UNNAMED);
-            LLVMSetInstructionCallConv(call, CONVENTION);
-            Value::new(call)
-        }
-    }
-
-    /// Calls a scalar function on each lane of arguments that all have one type, vector or not.
-    pub fn call_lanewise(&self, name: &str, arguments: &[Value<'m>]) -> Value<'m> {
-        let ty = arguments[0].ty();
-        assert!(arguments.iter().all(|argument| argument.ty() == ty));
-        let TypeKind::Vector(lane_type, lanes) = ty.kind() else { return self.call(name, ty, arguments) };
-        // SAFETY: the arguments and the result are vectors of one type, and each index is in range.
-        unsafe {
-            let mut result = LLVMGetPoison(ty.raw);
-            for lane in 0..lanes {
-                let index = LLVMConstInt(LLVMInt32TypeInContext(LLVMGetTypeContext(ty.raw)), lane, 0);
-                let extract =
-                    |vector: &Value| Value::new(LLVMBuildExtractElement(self.raw, vector.raw, index, UNNAMED));
-                let scalar = self.call(name, lane_type, &arguments.iter().map(extract).collect::<Vec<_>>());
-                result = LLVMBuildInsertElement(self.raw, result, scalar.raw, index, UNNAMED);
-            }
-            Value::new(result)
-        }
-    }
-
-    pub fn divide(&self, dividend: Value<'m>, divisor: Value<'m>) -> Value<'m> {
-        assert!(dividend.ty() == divisor.ty() && matches!(dividend.ty().kind(), TypeKind::Float | TypeKind::Double));
-        // SAFETY: the operands are floating-point numbers of one type.
-        Value::new(unsafe { LLVMBuildFDiv(self.raw, dividend.raw, divisor.raw, UNNAMED) })
-    }
-}
-
-impl Drop for Inserter<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the builder is ours.
-        unsafe { LLVMDisposeBuilder(self.raw) }
     }
 }

@@ -3,9 +3,6 @@
 //! `infer-address-spaces` learns which space is the generic one only from LLVM's SPIR-V target, which Debian's LLVM 19
 //! lacks. There the passes get no target, and generic pointers keep their tags.
 
-use super::Module;
-use llvm_sys::core::LLVMSetTarget;
-use llvm_sys::target::{LLVMDisposeTargetData, LLVMSetModuleDataLayout};
 use llvm_sys::target_machine::*;
 use std::ffi::CStr;
 use std::ptr::null_mut;
@@ -13,7 +10,7 @@ use std::ptr::null_mut;
 pub struct Machine {
     /// Null where LLVM lacks the target.
     pub raw: LLVMTargetMachineRef,
-    triple: &'static CStr,
+    pub triple: &'static CStr,
 }
 
 impl Machine {
@@ -31,19 +28,6 @@ impl Machine {
             let raw = LLVMCreateTargetMachineWithOptions(target, triple.as_ptr(), options);
             LLVMDisposeTargetMachineOptions(options);
             Self { raw, triple }
-        }
-    }
-
-    pub fn adopt(&self, module: &mut Module) {
-        if self.raw.is_null() {
-            return;
-        }
-        // SAFETY: no handle into the module is live, and the module copies the layout.
-        unsafe {
-            let layout = LLVMCreateTargetDataLayout(self.raw);
-            LLVMSetModuleDataLayout(module.raw, layout);
-            LLVMDisposeTargetData(layout);
-            LLVMSetTarget(module.raw, self.triple.as_ptr());
         }
     }
 }

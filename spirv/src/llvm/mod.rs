@@ -4,19 +4,19 @@
 //! or redirect, and leave dead code to the passes. A method that needs one kind of value checks the kind, since LLVM
 //! doesn't.
 
-mod bits;
-mod build;
-mod copy;
+mod blocks;
+mod constants;
 mod edit;
-mod floats;
+mod inserter;
+mod loop_hints;
 mod machine;
 mod module;
-mod prune;
+pub mod symbol;
 mod types;
 mod value;
 
-pub use build::Effects;
-pub use edit::Inserter;
+pub use edit::Effects;
+pub use inserter::Inserter;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,
@@ -26,6 +26,8 @@ pub use types::{Layout, Space, Type, TypeKind};
 pub use value::{Block, Value, ValueKind};
 
 use std::ffi::c_char;
+
+const UNNAMED: *const c_char = c"".as_ptr();
 
 /// Walks one of LLVM's linked lists.
 fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {

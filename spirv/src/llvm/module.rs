@@ -6,9 +6,11 @@ use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use llvm_sys::core::*;
+use llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::prelude::*;
-use llvm_sys::target::LLVMGetModuleDataLayout;
+use llvm_sys::target::{LLVMDisposeTargetData, LLVMGetModuleDataLayout, LLVMSetModuleDataLayout};
+use llvm_sys::target_machine::LLVMCreateTargetDataLayout;
 use llvm_sys::transforms::pass_builder::*;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -123,6 +125,10 @@ impl<'c> Module<'c> {
         self.context
     }
 
+    pub(super) fn raw_context(&self) -> LLVMContextRef {
+        self.context.raw
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = Value<'_>> {
         // SAFETY: the module is live.
         list(unsafe { LLVMGetFirstFunction(self.raw) }, LLVMGetNextFunction).map(Value::new)
@@ -193,7 +199,22 @@ impl<'c> Module<'c> {
 
     /// Moves the module to the target that the passes know about, whose sizes and alignments are those of clang's.
     pub fn retarget(&mut self) {
-        self.context.machine.adopt(self);
+        let Machine { raw: machine, triple } = self.context.machine;
+        if machine.is_null() {
+            return;
+        }
+        // SAFETY: no handle into the module is live, and the module copies the layout.
+        unsafe {
+            let layout = LLVMCreateTargetDataLayout(machine);
+            LLVMSetModuleDataLayout(self.raw, layout);
+            LLVMDisposeTargetData(layout);
+            LLVMSetTarget(self.raw, triple.as_ptr());
+        }
+    }
+
+    pub fn strip_line_tables(&mut self) {
+        // SAFETY: no handle into the module is live.
+        unsafe { LLVMStripModuleDebugInfo(self.raw) };
     }
 
     /// Runs a pipeline, spelt as for `opt -passes`.
@@ -213,7 +234,8 @@ impl<'c> Module<'c> {
         }
     }
 
-    /// LLVM 19 runs passes only on whole modules, so the other functions are `optnone` meanwhile. None may be before.
+    /// LLVM 19 runs passes only on whole modules, so the unwanted functions are marked `optnone` meanwhile. No function
+    /// may have that mark already.
     pub fn run_function_passes(&mut self, pipeline: &str, wanted: impl Fn(Value) -> bool) -> Result<(), String> {
         self.functions().filter(|it| !it.is_declaration() && !wanted(*it)).for_each(|it| it.add_attribute("optnone"));
         let outcome = self.run_passes(&format!("function({pipeline})"));

@@ -83,6 +83,22 @@ impl<'m> Type<'m> {
         if let TypeKind::Vector(lane, _) = self.kind() { lane } else { self }
     }
 
+    /// The width of an integer or a floating-point number; `None` for any other type.
+    pub fn number_bits(self) -> Option<u32> {
+        match self.kind() {
+            TypeKind::Integer(bits) => Some(bits),
+            TypeKind::Half => Some(16),
+            TypeKind::Float => Some(32),
+            TypeKind::Double => Some(64),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a scalar floating-point type.
+    pub fn is_floating(self) -> bool {
+        matches!(self.kind(), TypeKind::Half | TypeKind::Float | TypeKind::Double)
+    }
+
     pub fn member_count(self) -> u64 {
         match self.kind() {
             TypeKind::Struct(fields) => fields.len() as u64,

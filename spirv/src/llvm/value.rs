@@ -105,6 +105,30 @@ impl<'m> Value<'m> {
         unsafe { !LLVMGetFirstUse(self.raw).is_null() }
     }
 
+    /// Whether it is `undef` or `poison`.
+    pub fn is_undefined(self) -> bool {
+        // SAFETY: the value is live.
+        unsafe { LLVMIsUndef(self.raw) != 0 }
+    }
+
+    /// The values that have this one as an operand, once for each use.
+    pub fn users(self) -> Vec<Self> {
+        // SAFETY: the value is live, and so are its uses.
+        unsafe { list(LLVMGetFirstUse(self.raw), LLVMGetNextUse).map(|it| Self::new(LLVMGetUser(it))).collect() }
+    }
+
+    /// The instruction after one that isn't a terminator.
+    pub fn next(self) -> Self {
+        assert!(matches!(self.kind(), ValueKind::Instruction(_)));
+        // SAFETY: the value is an instruction.
+        Self::new(unsafe { LLVMGetNextInstruction(self.raw) })
+    }
+
+    /// A phi's value on the way from a block that leads to it.
+    pub fn value_from(self, block: Block<'m>) -> Self {
+        self.incoming().into_iter().find(|&(from, _)| from == block).expect("the block leads to the phi").1
+    }
+
     queries! {
         is_declaration(Function | Variable) -> bool = |raw| LLVMIsDeclaration(raw) != 0;
         linkage(Function | Variable) -> Linkage = |raw| LLVMGetLinkage(raw);
@@ -173,7 +197,7 @@ impl<'m> Value<'m> {
         blocks.iter().map(|block| block.successors().iter().map(|next| numbers[next]).collect()).collect()
     }
 
-    /// Those of an instruction or a constant expression; none for other values.
+    /// The operands of an instruction or a constant expression; none for other values.
     pub fn operands(self) -> impl ExactSizeIterator<Item = Self> {
         let has_operands = matches!(self.kind(), Instruction(_) | Expression(_));
         // SAFETY: instructions and expressions have operands.
@@ -235,7 +259,7 @@ impl<'m> Value<'m> {
     /// A function's metadata of this name: its strings, and its constants.
     pub fn metadata(self, name: &str) -> Option<Vec<Self>> {
         assert_eq!(self.kind(), Function);
-        // SAFETY: the value is a function; entries are read within their count, and operands into room for them.
+        // SAFETY: the value is a function; entries are read within their count.
         unsafe {
             let context = LLVMGetTypeContext(self.ty().raw);
             let kind = LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32);
@@ -245,9 +269,7 @@ impl<'m> Value<'m> {
             let node =
                 found.map(|index| LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, index)));
             LLVMDisposeValueMetadataEntries(entries);
-            let mut operands = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node?) as usize];
-            LLVMGetMDNodeOperands(node?, operands.as_mut_ptr());
-            Some(operands.into_iter().map(Self::new).collect())
+            Some(members(Self::new(node?)))
         }
     }
 
@@ -335,12 +357,17 @@ impl<'m> Block<'m> {
         self.instructions().take_while(|instruction| instruction.is(LLVMPHI))
     }
 
+    /// The first instruction that is no phi, before which code can be added.
+    pub fn after_phis(self) -> Value<'m> {
+        self.instructions().find(|it| !it.is(Opcode::LLVMPHI)).expect("a block has a terminator")
+    }
+
     pub fn terminator(self) -> Value<'m> {
         // SAFETY: the block is live.
         Value::new(unsafe { LLVMGetBasicBlockTerminator(self.raw) })
     }
 
-    /// Whether it has at most two ways out, and both are known.
+    /// Whether it ends in a branch, a return or `unreachable`, and so not in a switch or a computed goto.
     pub fn ends_plainly(self) -> bool {
         matches!(self.terminator().kind(), Instruction(LLVMBr | LLVMRet | LLVMUnreachable))
     }
@@ -350,5 +377,18 @@ impl<'m> Block<'m> {
         let end = self.terminator().raw;
         // SAFETY: the value is a terminator, and the index is in range.
         unsafe { (0..LLVMGetNumSuccessors(end)).map(|index| Self::new(LLVMGetSuccessor(end, index))).collect() }
+    }
+}
+
+/// The members of a metadata node; none for other values.
+pub(super) fn members(node: Value) -> Vec<Value> {
+    // SAFETY: the operands are read from a node, into room for them.
+    unsafe {
+        if LLVMIsAMDNode(node.raw).is_null() {
+            return Vec::new();
+        }
+        let mut operands = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node.raw) as usize];
+        LLVMGetMDNodeOperands(node.raw, operands.as_mut_ptr());
+        operands.into_iter().filter(|raw| !raw.is_null()).map(Value::new).collect()
     }
 }

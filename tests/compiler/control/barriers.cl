@@ -7,7 +7,7 @@
 //@   out uint 7*512
 //@   local 1024
 //@   value uint 7
-kernel void counter(global uint *laps, local uint *shared, uint limit)
+kernel void counter(global uint *iterations, local uint *shared, uint limit)
 {
     uint mine = 0;
     if (get_local_id(0) == 0) shared[255] = 0;
@@ -18,10 +18,10 @@ kernel void counter(global uint *laps, local uint *shared, uint limit)
         mine++;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    laps[get_global_id(0)] = mine;
+    iterations[get_global_id(0)] = mine;
 }
 
-// Work-items leave a loop on different laps and by different ways, and must all meet at the barrier after it.
+// Work-items leave a loop on different iterations and by different ways, and must all meet at the barrier after it.
 //@ run after_a_loop 128/128
 //@   out int 127..-1:-1
 //@   value int 1000

@@ -1,10 +1,10 @@
-// Every one of a million laps runs.
+// Every one of a million iterations runs.
 //@ run count
 //@   out uint 1783293664
 //@   value uint 1000000
-kernel void count(global uint *out, uint laps)
+kernel void count(global uint *out, uint iterations)
 {
     uint sum = 0;
-    for (uint i = 0; i < laps; i++) sum += i;
+    for (uint i = 0; i < iterations; i++) sum += i;
     *out = sum;
 }

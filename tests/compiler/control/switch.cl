@@ -20,13 +20,13 @@ kernel void fall_through(global int *out)
 //@   in int 1..7
 kernel void duff(global int *out, global const int *in)
 {
-    int count = get_global_id(0) + 1, laps = (count + 3) / 4, sum = 0;
+    int count = get_global_id(0) + 1, iterations = (count + 3) / 4, sum = 0;
     switch (count % 4) {
     case 0: do { sum += *in++;
     case 3:      sum += *in++;
     case 2:      sum += *in++;
     case 1:      sum += *in++;
-            } while (--laps > 0);
+            } while (--iterations > 0);
     }
     out[get_global_id(0)] = sum;
 }

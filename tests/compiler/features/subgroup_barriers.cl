@@ -11,14 +11,14 @@ kernel void uneven(global int *out)
 {
     local int passed[200], done[200];
     int me = get_local_id(0), lane = get_sub_group_local_id(), size = get_sub_group_size(), first = me - lane;
-    int value = lane, laps = get_sub_group_id();
-    for (int lap = 0; lap < laps; lap++) {
+    int value = lane, iterations = get_sub_group_id();
+    for (int iteration = 0; iteration < iterations; iteration++) {
         passed[me] = value;
         sub_group_barrier(CLK_LOCAL_MEM_FENCE);
         value = passed[first + (lane + 1) % size];
         sub_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_sub_group);
     }
-    done[me] = value == (lane + laps) % size;
+    done[me] = value == (lane + iterations) % size;
     barrier(CLK_LOCAL_MEM_FENCE);
     out[me] = done[199 - me];
 }

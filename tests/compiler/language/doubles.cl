@@ -21,17 +21,17 @@ typedef struct {
 
 constant double table[] = {0.25, 0.5, 1, 2};
 
-kernel void mixed(global double *out, double step, line by, int laps)
+kernel void mixed(global double *out, double step, line by, int iterations)
 {
     local double shared[4];
     double own[4];
     int i = get_local_id(0);
     double sum = i;
-    for (int lap = 0; lap < laps; lap++) {
+    for (int iteration = 0; iteration < iterations; iteration++) {
         sum += step;
-        own[lap] = sum;
+        own[iteration] = sum;
     }
-    shared[i] = own[i % laps];
+    shared[i] = own[i % iterations];
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = sum * by.scale + by.offset + shared[3 - i] * table[i];
 }

@@ -18,17 +18,17 @@ typedef struct {
 
 constant half table[] = {0.25h, 0.5h, 1, 2};
 
-kernel void mixed(global float *out, half step, line by, int laps)
+kernel void mixed(global float *out, half step, line by, int iterations)
 {
     local half shared[4];
     half own[4];
     int i = get_local_id(0);
     half sum = i;
-    for (int lap = 0; lap < laps; lap++) {
+    for (int iteration = 0; iteration < iterations; iteration++) {
         sum += step;
-        own[lap] = sum;
+        own[iteration] = sum;
     }
-    shared[i] = own[i % laps];
+    shared[i] = own[i % iterations];
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = sum * by.scale + by.offset + shared[3 - i] * table[i];
 }

@@ -1,14 +1,14 @@
 // Pointers whose buffer is known only while the kernel runs. Without device addresses, each has to be looked up.
 
-// Two pointers change places in every lap.
+// Two pointers change places in every iteration.
 //@ run ping_pong 4/4
 //@   inout int 1 2 3 4 -> int 5 6 3 4
 //@   inout int 0*4 -> int 7 4 5 6
 //@   value int 3
-kernel void ping_pong(global int *a, global int *b, int laps)
+kernel void ping_pong(global int *a, global int *b, int iterations)
 {
     int me = get_local_id(0);
-    for (int lap = 0; lap < laps; lap++) {
+    for (int iteration = 0; iteration < iterations; iteration++) {
         b[me] = a[(me + 1) % 4] + 1;
         barrier(CLK_GLOBAL_MEM_FENCE);
         global int *other = a;

@@ -1,4 +1,4 @@
-// A pointer whose address space differs by work-item. No feature offers these yet, but clang's attribute reaches them.
+// A pointer whose address space differs by work-item. clang's attribute gives one without the feature.
 //@ run any_space 3/3
 //@   out int 12 22 32
 //@   inout int 30 -> int 32

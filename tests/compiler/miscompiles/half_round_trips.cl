@@ -1,4 +1,4 @@
-// NVIDIA's compiler takes a conversion to half and back for nothing.
+// NVIDIA's compiler removes a conversion to half and back.
 //@ requires cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 

@@ -1,4 +1,4 @@
-// Mesa takes a conversion to float and back for nothing, unless it is told not to.
+// Mesa removes a conversion to float and back, unless it is told not to.
 //@ run there_and_back
 //@   inout int 16777217 -16777219 -> 16777216 -16777220
 //@   inout uint 16777217 -> 16777216

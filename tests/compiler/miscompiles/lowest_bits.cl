@@ -1,4 +1,4 @@
-// NVIDIA's compiler takes a whole number for its lowest bit where that is a factor or a mask.
+// NVIDIA's compiler uses a whole number in place of its lowest bit, where that bit is a factor or a mask.
 //@ options -I miscompiles
 #include "optimise_again.h"
 

@@ -1,11 +1,12 @@
 //! Atomics, barriers and fences, in the Vulkan memory model.
 
-use super::bound::Among;
+use super::bound::Candidates;
 use super::cell::{Cell, Unit};
 use super::{Access, Pointer};
+use crate::analysis::effects;
+use crate::emit::Emitter;
+use crate::emit::builder::scalars::Piece;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
-use crate::emit::scalars::Piece;
-use crate::emit::{Emitter, usage};
 use crate::error::{Result, error};
 use crate::llvm::{AtomicOp, AtomicOp::*, Opcode, Ordering, Type, Value};
 use rspirv::dr::Operand;
@@ -96,7 +97,7 @@ impl<'m> Emitter<'_, 'm> {
             _ if !instruction.is(Opcode::LLVMAtomicRMW) || instruction.atomic_op() != LLVMAtomicRMWBinOpFAdd => {
                 return Ok(None);
             }
-            _ if !usage::is_relaxed(instruction.ordering()) => return Ok(None),
+            _ if !effects::is_relaxed(instruction.ordering()) => return Ok(None),
             (Prim::F32, Pointer::Global(_)) if language.atomic_add32 => Capability::AtomicFloat32AddEXT,
             (Prim::F64, Pointer::Global(_)) if language.atomic_add64 => Capability::AtomicFloat64AddEXT,
             _ => return Ok(None),
@@ -135,7 +136,7 @@ impl<'m> Emitter<'_, 'm> {
             _ => Atomic::CompareExchange { expected: operand(1)?, new: operand(2)? },
         };
         // A fence on each side is as strong as any ordering.
-        let fence = |this: &mut Self| (!usage::is_relaxed(ordering)).then(|| this.fence(true));
+        let fence = |this: &mut Self| (!effects::is_relaxed(ordering)).then(|| this.fence(true));
         fence(self);
         let old = self.atomic(&pointer, Prim::holding(bits), atomic);
         fence(self);
@@ -149,8 +150,9 @@ impl<'m> Emitter<'_, 'm> {
     /// A relaxed atomic on an integer of type `prim`. Gives what memory held before.
     pub(in crate::emit) fn atomic(&mut self, pointer: &Pointer, prim: Prim, atomic: Atomic) -> Val {
         self.in_named_space(pointer, |this, pointer| {
-            if let Pointer::Private(..) | Pointer::Constant(_) | Pointer::Bound(Among { is_global: false, .. }, _) =
-                pointer
+            if let Pointer::Private(..)
+            | Pointer::Constant(_)
+            | Pointer::Bound(Candidates { is_global: false, .. }, _) = pointer
             {
                 return vec![this.unshared_atomic(pointer, prim.bits(), atomic)];
             }
@@ -189,7 +191,7 @@ impl<'m> Emitter<'_, 'm> {
         self.spirv.scalar(op, cell.unit.prim, [vec![id_of(cell.pointer), scope, relaxed], operands].concat())
     }
 
-    /// A 32-bit atomic in a local array whose words are 64 bits, for the sake of a 64-bit atomic elsewhere.
+    /// A 32-bit atomic in a local array that has 64-bit words because the kernel also has a 64-bit atomic.
     fn atomic_on_half(&mut self, cell: &Cell, shift: Val, atomic: Atomic) -> Val {
         let half = |spirv: &mut Builder, word| {
             let field = spirv.field(word, shift, 32);

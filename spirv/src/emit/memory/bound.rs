@@ -6,8 +6,8 @@
 
 use super::cell::Unit;
 use super::offset::Offset;
-use super::reach::{Buffers, Reach};
 use super::{Pointer, private};
+use crate::analysis::buffers::{Buffers, Reach};
 use crate::emit::Emitter;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
 use crate::error::Result;
@@ -17,14 +17,14 @@ use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 use std::collections::HashMap;
 use vulcl_interface::{Argument, ArgumentKind, Binding, FIRST_IMAGE_BINDING, Hidden};
 
-/// A pointer's buffers, of which there is at least one.
+/// The buffers that a pointer may be in. There is at least one.
 #[derive(Clone)]
-pub struct Among {
+pub struct Candidates {
     buffers: Vec<Binding>,
     pub is_global: bool,
 }
 
-impl Among {
+impl Candidates {
     pub fn is_decided(&self) -> bool {
         self.buffers.len() == 1
     }
@@ -41,7 +41,7 @@ pub struct Bound<'m> {
 
 struct Buffer {
     binding: Binding,
-    /// A variable for each unit that it is seen as an array of.
+    /// A variable for each type of element that the buffer is accessed with.
     views: Vec<(Unit, Word)>,
     may_change: bool,
 }
@@ -53,7 +53,7 @@ impl<'m> Bound<'m> {
 
     /// Asks for the sizes that accesses will need, once, at the kernel's start.
     fn measure(&mut self, spirv: &mut Builder) {
-        for binding in self.reach.contested() {
+        for binding in self.reach.ambiguous() {
             let size = self.size(spirv, binding);
             self.sizes.insert(binding, size);
         }
@@ -73,7 +73,7 @@ impl<'m> Bound<'m> {
             // Only code that never runs goes through such a pointer.
             return Pointer::Private(private::ESCAPED, Offset::at(0));
         }
-        Pointer::Bound(Among { buffers: buffers.into_iter().collect(), is_global }, address)
+        Pointer::Bound(Candidates { buffers: buffers.into_iter().collect(), is_global }, address)
     }
 
     /// The start of one of the driver's records.
@@ -81,16 +81,22 @@ impl<'m> Bound<'m> {
         Self::pointer([binding].into(), is_global, Offset::default())
     }
 
-    /// An address as a pointer into its buffer, which must be decided.
-    pub fn offset(&self, among: &Among, address: &Offset) -> Offset {
-        let [binding] = among.buffers[..] else { panic!("a pointer into several buffers has no one offset") };
+    /// An address as an offset into its buffer. There must be only one candidate.
+    pub fn offset(&self, candidates: &Candidates, address: &Offset) -> Offset {
+        let [binding] = candidates.buffers[..] else { panic!("a pointer into several buffers has no one offset") };
         address.within(self.starts.get(&binding).copied())
     }
 
     /// The element that holds the byte at an address, and the byte's place in it.
-    pub fn element(&mut self, spirv: &mut Builder, among: &Among, address: &Offset, unit: Unit) -> (Word, Val) {
-        let (index, byte) = self.offset(among, address).locate(spirv, unit.bytes());
-        let (view, ty) = (self.view(spirv, among.buffers[0], unit, among.is_global), unit.ty(spirv));
+    pub fn element(
+        &mut self,
+        spirv: &mut Builder,
+        candidates: &Candidates,
+        address: &Offset,
+        unit: Unit,
+    ) -> (Word, Val) {
+        let (index, byte) = self.offset(candidates, address).locate(spirv, unit.bytes());
+        let (view, ty) = (self.view(spirv, candidates.buffers[0], unit, candidates.is_global), unit.ty(spirv));
         let (pointer, member) = (spirv.pointer(StorageClass::StorageBuffer, ty), spirv.word(0));
         (spirv.result(Op::AccessChain, pointer, vec![id_of(view), member.into(), index.into()]), byte)
     }
@@ -117,13 +123,13 @@ impl<'m> Bound<'m> {
     /// Numbers the buffers that were used, and says what may alias them. Any two arguments may be one buffer.
     pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
         let images = arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Image(_))).count();
-        let contested = self.reach.contested();
+        let ambiguous = self.reach.ambiguous();
         for (number, buffer) in (FIRST_IMAGE_BINDING + images as u32..).zip(&self.used) {
             let is_restrict =
                 matches!(buffer.binding, Binding::Argument(index) if arguments[usize::from(index)].is_restrict);
             let decorations = match buffer.may_change {
                 false => &[Decoration::NonWritable, Decoration::Restrict][..],
-                true if is_restrict && buffer.views.len() == 1 && !contested.contains(&buffer.binding) => {
+                true if is_restrict && buffer.views.len() == 1 && !ambiguous.contains(&buffer.binding) => {
                     &[Decoration::Restrict]
                 }
                 true => &[Decoration::Aliased],
@@ -137,8 +143,8 @@ impl<'m> Bound<'m> {
         self.used.iter().map(|buffer| buffer.binding).collect()
     }
 
-    /// The place among `buffers` of the one that holds an address. Sub-buffers may overlap, and then the one that goes
-    /// on furthest holds all of the access.
+    /// The place among `buffers` of the one that holds an address. Sub-buffers may overlap. Then the one that extends
+    /// furthest is chosen, since it holds all of the access.
     fn search(&mut self, spirv: &mut Builder, buffers: &[Binding], address: Val) -> Val {
         let zero = spirv.word(0);
         let (mut found, mut most_room) = (zero, zero);
@@ -163,7 +169,7 @@ impl<'m> Emitter<'_, 'm> {
         self.values.insert(parameter, vec![address]);
     }
 
-    /// Follows the arguments.
+    /// Notes the data segment's address and the buffers' sizes. To be called after the arguments are received.
     pub(in crate::emit) fn receive_data(&mut self) {
         let Some(bound) = &mut self.memory.bound else { return };
         if self.launch.has(Hidden::Data) {
@@ -180,24 +186,26 @@ impl<'m> Emitter<'_, 'm> {
         address
     }
 
-    /// Runs an access in the buffer that a pointer is in: where that isn't decided, in a branch for each.
+    /// Emits an access in the buffer that a pointer is in. If there are several candidates, each gets a branch.
     pub(super) fn in_one_buffer(
         &mut self,
         pointer: &Pointer,
         access: &mut dyn FnMut(&mut Self, &Pointer) -> Vec<Val>,
     ) -> Vec<Val> {
-        let (among, address) = match pointer {
-            Pointer::Bound(among, address) if !among.is_decided() => (among, address.total(&mut self.spirv)),
+        let (candidates, address) = match pointer {
+            Pointer::Bound(candidates, address) if !candidates.is_decided() => {
+                (candidates, address.total(&mut self.spirv))
+            }
             _ => return access(self, pointer),
         };
         let bound = self.memory.bound.as_mut().expect("buffers are bound");
-        let found = bound.search(&mut self.spirv, &among.buffers, address);
+        let found = bound.search(&mut self.spirv, &candidates.buffers, address);
         let mut results = None;
-        // One after another, since Vulkan drivers limit how deep branches nest.
-        for (place, &binding) in (0u32..).zip(&among.buffers) {
+        // The branches follow one another, since Vulkan drivers limit how deep branches nest.
+        for (place, &binding) in (0u32..).zip(&candidates.buffers) {
             let is_here = self.spirv.compare_with(Op::IEqual, found, place);
             self.spirv.begin_if(is_here);
-            let pointer = Bound::pointer([binding].into(), among.is_global, Offset::whole(&self.spirv, address));
+            let pointer = Bound::pointer([binding].into(), candidates.is_global, Offset::whole(&self.spirv, address));
             let values = access(self, &pointer);
             self.keep_results(&mut results, values);
             self.spirv.end();

@@ -43,9 +43,9 @@ pub struct Cell {
     pub pointer: Word,
     /// What the pointer points to, which in an array of words may be more than was asked for.
     pub unit: Unit,
-    /// Where it is more, the first bit of what was asked for.
+    /// If the unit is larger than what was asked for, the position of the first wanted bit.
     pub shift: Option<Val>,
-    /// Who else can reach it.
+    /// The work-items that can reach it. `None` for private and constant memory.
     pub scope: Option<Scope>,
     /// Whether barriers must order its plain loads and stores.
     is_shared: bool,
@@ -72,7 +72,7 @@ impl Cell {
 }
 
 impl Emitter<'_, '_> {
-    /// The word of the array behind a pointer, where it has only one type.
+    /// The element type of the array behind a pointer, if the array can be accessed with only one.
     pub(super) fn only_unit(&self, pointer: &Pointer) -> Option<Unit> {
         match pointer {
             Pointer::Local(_) => self.memory.local.only_unit,
@@ -81,7 +81,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// `wanted` is no larger than [`Self::only_unit`], and the pointer isn't undecided.
+    /// `wanted` must be no larger than [`Self::only_unit`], and the pointer's space and buffer must be known.
     pub(super) fn cell(&mut self, pointer: &Pointer, wanted: Unit) -> Cell {
         let needs_word = wanted.bytes() < 4 && !self.memory.has_narrow_access && !matches!(pointer, Pointer::Local(_));
         let unit = self.only_unit(pointer).unwrap_or(if needs_word { Unit::scalar(Prim::U32) } else { wanted });
@@ -112,11 +112,11 @@ impl Emitter<'_, '_> {
                 let element = physical(spirv, address, unit);
                 in_buffer(spirv, element, shift, matches!(pointer, Pointer::Global(_)), true)
             }
-            Pointer::Bound(among, address) => {
+            Pointer::Bound(candidates, address) => {
                 let bound = self.memory.bound.as_mut().expect("buffers are bound");
-                let (element, byte) = bound.element(spirv, among, address, unit);
+                let (element, byte) = bound.element(spirv, candidates, address, unit);
                 let shift = shift_to(spirv, byte);
-                in_buffer(spirv, element, shift, among.is_global, false)
+                in_buffer(spirv, element, shift, candidates.is_global, false)
             }
             Pointer::Local(offset) => {
                 let (index, shift) = locate(offset);

@@ -1,9 +1,10 @@
 //! `memcpy`, `memmove` and `memset`, which clang makes of struct assignments and initialisers.
 
 use super::{Access, Pointer};
+use crate::analysis::intrinsics::Llvm;
 use crate::emit::Emitter;
+use crate::emit::builder::scalars::Piece;
 use crate::emit::builder::{Prim, Val};
-use crate::emit::scalars::Piece;
 use crate::error::Result;
 use crate::llvm::Value;
 use rspirv::spirv::{LoopControl, Op};
@@ -18,18 +19,18 @@ enum Source {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    pub(in crate::emit) fn copy_or_fill(&mut self, intrinsic: &str, call: Value<'m>) -> Result<()> {
+    pub(in crate::emit) fn copy_or_fill(&mut self, intrinsic: Llvm, call: Value<'m>) -> Result<()> {
         let is_volatile = call.operand(3).bits() == Some(1);
         let access = |index| Access { is_volatile, ..Access::aligned(call.argument_alignment(index).unwrap_or(1)) };
         let (to, to_access, length) = (self.pointer(call.operand(0))?, access(0), self.single(call.operand(2))?);
-        let (source, alignment) = if intrinsic.starts_with("memset") {
+        let (source, alignment) = if intrinsic == Llvm::Fill {
             let byte = self.single(call.operand(1))?;
             (Source::Word(self.spirv.with(Op::IMul, byte, 0x0101_0101u32)), to_access.alignment)
         } else {
             (Source::Memory(self.pointer(call.operand(1))?, access(1)), to_access.alignment.min(access(1).alignment))
         };
         let step = match self.spirv.known(length) {
-            // Every load comes before the first store, so the two may overlap.
+            // Every load comes before the first store, so the source and the destination may overlap.
             Some(bytes) if bytes <= MAX_STRAIGHT_UNITS * u64::from(alignment.min(4)) => {
                 let pieces = self.fetch(&source, None, bytes as u32);
                 self.store_bytes(&to, &pieces, to_access);
@@ -39,7 +40,8 @@ impl<'m> Emitter<'_, 'm> {
             None => 1,
         };
 
-        let may_overlap = intrinsic == "memmove" && call.operand(0).ty() == call.operand(1).ty();
+        let may_overlap =
+            intrinsic == (Llvm::Copy { may_overlap: true }) && call.operand(0).ty() == call.operand(1).ty();
         let backwards = if may_overlap {
             let (to, from) = (self.single(call.operand(0))?, self.single(call.operand(1))?);
             Some(self.spirv.compare(Op::UGreaterThan, to, from))

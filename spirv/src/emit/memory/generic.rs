@@ -1,5 +1,5 @@
 //! Generic pointers whose space LLVM couldn't infer. A global one is its address. A local or private one has a tag
-//! in its high word, which no device address has. Of a 32-bit pointer the tag is the top byte.
+//! in its high word, which no device address has. In a 32-bit pointer the tag is the top byte.
 
 use super::bound::Bound;
 use super::offset::Offset;
@@ -12,11 +12,11 @@ use rspirv::spirv::Op;
 const LOCAL_TAG: u32 = 0x7F00_0001;
 const PRIVATE_TAG: u32 = 0x7F00_0002;
 
-/// The bits of a 32-bit pointer below its tag, which is the low byte of those above.
+/// The bits of a 32-bit pointer below its tag. Only the low byte of a tag is stored there.
 const OFFSET_BITS: u32 = 24;
 const _: () = assert!(((PRIVATE_TAG + 1) << OFFSET_BITS) as u64 <= vulcl_interface::BOUND_ADDRESSES.start);
 
-/// Null stays null. `bits` is the width of addresses.
+/// Casts a pointer between address spaces, and keeps null as null. `bits` is the width of addresses.
 pub fn cast(spirv: &mut Builder, pointer: Val, from: Space, to: Space, bits: u32) -> Val {
     let tag = match (from, to) {
         (_, Space::Local | Space::Private) if bits == 32 => return spirv.low_bits(pointer, OFFSET_BITS),
@@ -34,7 +34,7 @@ pub fn cast(spirv: &mut Builder, pointer: Val, from: Space, to: Space, bits: u32
     spirv.binary(Op::BitwiseOr, pointer, high)
 }
 
-/// A generic pointer's offset, were it local or private, and its tag.
+/// A generic pointer's offset, which means something only if it is local or private, and its tag.
 fn offset_and_tag(spirv: &mut Builder, pointer: Val) -> [Val; 2] {
     if pointer.prim == Prim::U64 {
         return spirv.split_words(pointer);
@@ -53,7 +53,7 @@ pub fn space_number(spirv: &mut Builder, pointer: Val) -> Val {
 }
 
 impl Emitter<'_, '_> {
-    /// Runs an access in the space that a pointer is in: for a generic one, in a branch for each space.
+    /// Emits an access in the space that a pointer is in. A generic pointer gets a branch for each space.
     pub(super) fn in_named_space(
         &mut self,
         pointer: &Pointer,

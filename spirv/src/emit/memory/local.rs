@@ -2,9 +2,9 @@
 
 use super::cell::Unit;
 use super::offset::Offset;
-use crate::data;
+use crate::analysis::usage::Usage;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
-use crate::emit::usage::Usage;
+use crate::emit::data;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Space, Value};
 use rspirv::dr::Operand;

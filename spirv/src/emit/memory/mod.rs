@@ -18,17 +18,14 @@ pub mod generic;
 mod local;
 mod offset;
 mod private;
-mod reach;
 mod transfer;
 mod words;
 
 pub use atomic::Atomic;
-pub use transfer::Access;
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, Variable};
-use super::usage::Usage;
-use crate::data;
+use crate::analysis::{buffers, pointers, usage::Usage};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode, Space, Value, ValueKind};
 use bound::Bound;
@@ -41,8 +38,8 @@ use vulcl_interface::{Argument, Binding, Hidden, Target};
 pub enum Pointer {
     Global(Val),
     Constant(Val),
-    /// Global or constant, where addresses are emulated.
-    Bound(bound::Among, Offset),
+    /// A global or constant pointer, on a device that binds buffers by descriptors.
+    Bound(bound::Candidates, Offset),
     Local(Offset),
     Private(private::Class, Offset),
     Generic(Val),
@@ -73,9 +70,28 @@ impl Pointer {
     /// Whether an access must first find out which space or buffer it is in.
     fn is_undecided(&self) -> bool {
         match self {
-            Self::Bound(among, _) => !among.is_decided(),
+            Self::Bound(candidates, _) => !candidates.is_decided(),
             _ => matches!(self, Self::Generic(_)),
         }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub alignment: u32,
+    pub is_volatile: bool,
+    /// The bytes are 64-bit values, best moved as such.
+    pub wide_lanes: bool,
+}
+
+impl Access {
+    pub fn aligned(alignment: u32) -> Self {
+        Self { alignment, is_volatile: false, wide_lanes: false }
+    }
+
+    /// The same access at a later byte, whose alignment may be lower.
+    fn after(self, bytes: u64) -> Self {
+        Self { alignment: 1 << (bytes | u64::from(self.alignment)).trailing_zeros(), ..self }
     }
 }
 
@@ -86,7 +102,7 @@ pub struct Memory<'m> {
     bound: Option<Bound<'m>>,
     /// Whether buffers can be reached in units of less than a word.
     has_narrow_access: bool,
-    /// The 32-bit pointers that are known in parts.
+    /// The 32-bit pointers that are held as a sum of terms.
     offsets: HashMap<Value<'m>, Offset>,
     shares_global_memory: bool,
 }
@@ -102,14 +118,14 @@ impl<'m> Memory<'m> {
         let mut offsets = HashMap::new();
         let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
         let private = private::Private::plan(spirv, kernel, layout, target.most_private_bytes, &mut offsets)?;
-        let bound = target.emulated.addresses.then(|| Bound::new(reach::Reach::of(kernel, &usage.data_variables)));
+        let bound = target.emulated.addresses.then(|| Bound::new(buffers::Reach::of(kernel, &usage.data_variables)));
         let has_narrow_access = !target.emulated.narrow_access;
         Ok(Self { local, private, bound, has_narrow_access, offsets, shares_global_memory: usage.orders_global_memory })
     }
 
     /// Whether a pointer leads into buffers that have descriptors.
     pub fn binds(&self, pointer: Value) -> bool {
-        self.bound.is_some() && reach::is_in_buffer(pointer)
+        self.bound.is_some() && buffers::is_in_buffer(pointer)
     }
 
     /// Whether a value is a private object that needs no address.
@@ -121,7 +137,7 @@ impl<'m> Memory<'m> {
         matches!(pointer.ty().space(), Some(Space::Local | Space::Private)) || self.binds(pointer)
     }
 
-    /// After the kernel's last access: its storage buffers.
+    /// Gives the kernel's storage buffers. To be called after its last access.
     pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
         self.bound.as_ref().map_or_else(Vec::new, |bound| bound.finish(spirv, arguments))
     }
@@ -191,7 +207,8 @@ impl<'m> Emitter<'_, 'm> {
         variables.iter().zip(values).for_each(|(&variable, value)| self.spirv.set(variable, value));
     }
 
-    /// Notes the parts of an instruction that makes an offset. They become code only where they are used.
+    /// Records the terms of an instruction that makes an offset, and tells whether it is one. The terms become code
+    /// only where they are used.
     pub(super) fn define_offset(&mut self, instruction: Value<'m>) -> Result<bool> {
         if instruction.is(Opcode::LLVMGetElementPtr) && self.memory.is_offset(instruction) {
             let offset = self.element_offset(instruction)?;
@@ -219,7 +236,8 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn element_offset(&mut self, element_pointer: Value<'m>) -> Result<Offset> {
-        let (mut offset, steps) = (self.offset(element_pointer.operand(0))?, data::steps(element_pointer, self.layout));
+        let (mut offset, steps) =
+            (self.offset(element_pointer.operand(0))?, pointers::steps(element_pointer, self.layout));
         for (index, stride) in steps.scaled {
             let index = self.index(index, Prim::U32)?;
             offset.add(&self.spirv, index, stride as u32);
@@ -234,7 +252,7 @@ impl<'m> Emitter<'_, 'm> {
             return Err(error!("vectors of pointers aren't part of OpenCL C"));
         }
         let (mut address, steps) =
-            (self.single(element_pointer.operand(0))?, data::steps(element_pointer, self.layout));
+            (self.single(element_pointer.operand(0))?, pointers::steps(element_pointer, self.layout));
         for (index, stride) in steps.scaled {
             let index = self.index(index, address.prim)?;
             let bytes = self.spirv.with(Op::IMul, index, stride);

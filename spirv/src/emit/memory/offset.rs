@@ -6,7 +6,7 @@
 use crate::emit::builder::{Builder, Prim, Val};
 use rspirv::spirv::Op;
 
-/// The pointer to byte 0 of an array. It keeps that byte apart from null, and any object's alignment intact.
+/// The pointer to byte 0 of an array. It differs from null, and is a multiple of any object's alignment.
 const ORIGIN: u32 = 1 << 20;
 
 /// Each use of an offset adds up its parts, so a long chain of pointer steps is cut here.
@@ -29,7 +29,7 @@ impl Offset {
         Self { constant: ORIGIN, terms: vec![(start, 1)] }
     }
 
-    /// From a pointer of which nothing is known.
+    /// An offset of one term, for a pointer of which nothing is known.
     pub fn whole(spirv: &Builder, pointer: Val) -> Self {
         let mut offset = Self::default();
         offset.add(spirv, pointer, 1);

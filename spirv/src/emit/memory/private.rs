@@ -8,11 +8,11 @@
 //! with a part for each work-item of the dispatch.
 
 use super::offset::Offset;
+use crate::analysis::effects;
+use crate::analysis::intrinsics::Intrinsic;
 use crate::emit::builder::{Builder, Prim, Val, id_of};
-use crate::emit::usage;
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode::*, Space, Value, ValueKind};
-use crate::symbol;
 use rspirv::spirv::{GlslStd450Op, Op, StorageClass, Word};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -128,7 +128,7 @@ fn is_variable(object: Value) -> bool {
             ValueKind::Instruction(LLVMStore) if user.operand(0) != object => user.operand(0),
             _ => return false,
         };
-        moved.ty() == object.allocated_type() && usage::atomic_access(user).is_none()
+        moved.ty() == object.allocated_type() && effects::atomic_access(user).is_none()
     };
     object.is(LLVMAlloca) && object.is_used() && object.users().into_iter().all(moves_whole)
 }
@@ -139,7 +139,7 @@ fn declare_array(spirv: &mut Builder, words: u32) -> Word {
     spirv.storage(StorageClass::Function, array)
 }
 
-/// Union-find over private pointers. A class's smallest number stands for it.
+/// Union-find over private pointers. A class's smallest number represents it.
 struct Classes<'m> {
     numbers: HashMap<Value<'m>, usize>,
     parents: Vec<usize>,
@@ -149,7 +149,7 @@ impl<'m> Classes<'m> {
     fn follow(&mut self, instruction: Value<'m>) {
         let ValueKind::Instruction(opcode) = instruction.kind() else { return };
         let is_private = |value: Value| value.ty().space() == Some(Space::Private);
-        let is_copy = || instruction.callee().is_some_and(|callee| symbol::llvm_intrinsic(&callee.name()).is_some());
+        let is_copy = || matches!(Intrinsic::of(instruction), Some(Intrinsic::Llvm(_)));
         // Null and undefined pointers belong to no class, and so join none.
         let pointers = instruction.operands().enumerate().filter(|&(_, operand)| {
             is_private(operand) && matches!(operand.kind(), ValueKind::Instruction(_) | ValueKind::Parameter)
@@ -158,7 +158,7 @@ impl<'m> Classes<'m> {
             let class = match (opcode, position) {
                 (LLVMLoad | LLVMAtomicRMW | LLVMAtomicCmpXchg, 0) | (LLVMStore, 1) => continue,
                 (LLVMCall, _) if is_copy() => continue,
-                // Offsets can be compared only within one array, so a comparison gathers its operands too.
+                // Offsets can be compared only within one array, so a comparison puts its operands in one class too.
                 (LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze | LLVMICmp, _) => self.of(instruction),
                 _ => ESCAPED,
             };

@@ -1,10 +1,11 @@
 //! Loads and stores of any type at any alignment, as the fewest aligned units that touch only its bytes.
 
-use super::Pointer;
 use super::cell::{Cell, Unit};
+use super::{Access, Pointer};
+use crate::analysis::effects;
+use crate::emit::Emitter;
+use crate::emit::builder::scalars::{Piece, Scalar};
 use crate::emit::builder::{Prim, Val, id_of, mask};
-use crate::emit::scalars::{Piece, Scalar};
-use crate::emit::{Emitter, usage};
 use crate::error::Result;
 use crate::llvm::{Opcode, Value};
 use rspirv::spirv::{MemoryAccess, Op};
@@ -12,29 +13,10 @@ use rspirv::spirv::{MemoryAccess, Op};
 /// The widest access that GPUs have.
 const MAX_UNIT_BYTES: u32 = 16;
 
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub alignment: u32,
-    pub is_volatile: bool,
-    /// The bytes are 64-bit values, best moved as such.
-    pub wide_lanes: bool,
-}
-
-impl Access {
-    pub fn aligned(alignment: u32) -> Self {
-        Self { alignment, is_volatile: false, wide_lanes: false }
-    }
-
-    /// The same access, so many bytes on.
-    pub(super) fn after(self, bytes: u64) -> Self {
-        Self { alignment: 1 << (bytes | u64::from(self.alignment)).trailing_zeros(), ..self }
-    }
-}
-
 impl<'m> Emitter<'_, 'm> {
     /// A load, a store or an atomic instruction.
     pub(in crate::emit) fn access(&mut self, instruction: Value<'m>) -> Result<Vec<Val>> {
-        if let Some((pointer, ty, ordering)) = usage::atomic_access(instruction) {
+        if let Some((pointer, ty, ordering)) = effects::atomic_access(instruction) {
             return self.atomic_instruction(instruction, pointer, ty, ordering);
         }
         let stored = instruction.is(Opcode::LLVMStore).then(|| instruction.operand(0));

@@ -6,19 +6,21 @@
 use super::cell::{Cell, Unit};
 use super::{Access, Atomic, Pointer};
 use crate::emit::Emitter;
+use crate::emit::builder::scalars::Piece;
 use crate::emit::builder::{Prim, Val};
-use crate::emit::scalars::Piece;
 use crate::llvm::{AtomicOp, Opcode};
 use rspirv::spirv::Op;
 
 impl Emitter<'_, '_> {
-    /// For a run that is best moved here: its first byte's place in a word.
+    /// The position of a run's first byte in its word. `None` if the run isn't worth moving as shifted words.
     pub(super) fn place_in_word(&mut self, pointer: &Pointer, bytes: u32, access: Access) -> Option<Val> {
         if bytes < 4 || access.alignment >= 4 || access.is_volatile {
             return None;
         }
         let offset = match pointer {
-            Pointer::Bound(among, address) if !self.memory.has_narrow_access => self.bound().offset(among, address),
+            Pointer::Bound(candidates, address) if !self.memory.has_narrow_access => {
+                self.bound().offset(candidates, address)
+            }
             Pointer::Local(offset) if self.only_unit(pointer) == Some(Unit::scalar(Prim::U32)) => offset.clone(),
             _ => return None,
         };
@@ -67,7 +69,7 @@ impl Emitter<'_, '_> {
         self.store_bytes(&end, &rest, access);
     }
 
-    /// `place` isn't 0.
+    /// Stores words that aren't aligned, so `place` must not be 0.
     fn store_straddling(&mut self, pointer: &Pointer, place: Val, words: &[Piece], aligned: Access) {
         let (first, shift) = (self.moved_back(pointer, place), self.spirv.with(Op::IMul, place, 8u32));
         let [zeros, ones] = [0, u32::MAX].map(|bits| self.spirv.word(bits));
@@ -87,7 +89,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Stores part of a word whose `others` bits other work-items may be storing to. Only the bits that must go are
-    /// cleared, so a flag that many work-items set is never seen to fall.
+    /// cleared, so a flag that many work-items set is never seen as cleared in between.
     pub(super) fn store_in_shared_word(&mut self, cell: &Cell, others: Val, placed: Val) {
         let kept = self.spirv.binary(Op::BitwiseOr, others, placed);
         for (op, operand) in [(AtomicOp::LLVMAtomicRMWBinOpAnd, kept), (AtomicOp::LLVMAtomicRMWBinOpOr, placed)] {

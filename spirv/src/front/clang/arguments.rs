@@ -30,7 +30,7 @@ const ALWAYS: &[&str] = &[
 /// Warnings that clang has promoted to errors since most OpenCL programs were written.
 const TOLERATED: &[&str] = &["incompatible-pointer-types", "int-conversion", "implicit-int"];
 
-/// The options that need no word to clang: the compiler behaves as they ask or allow in any case.
+/// The options that clang needn't be given: the compiler behaves as they ask or allow in any case.
 const IMPLIED: &[&str] =
     &["-cl-denorms-are-zero", "-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing", "-g"];
 

@@ -25,7 +25,7 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 /// Files in memory, to which clang writes what it read and how it ran.
 pub struct Recorder {
-    /// A make rule.
+    /// The make rule that lists the included files.
     rule: File,
     /// The command line of clang's front end.
     command_line: File,
@@ -69,7 +69,7 @@ impl Recorder {
             tools.push(real);
             tools.extend(toolchain::libraries_of(&program)?);
         }
-        // A file of the user's can come to hide a header of clang's that the source asks for.
+        // A file that the user adds later may hide one of clang's headers that the source includes.
         let asked_for = clangs.iter().filter_map(|path| path.file_name()).filter(|name| *name != DEFAULT_HEADER);
         let (dependencies, repeatable) = self.dependencies(source, &users, asked_for.map(Path::new).collect())?;
         let repeatable = repeatable && !tools.iter().any(|tool| self.has_changed_meanwhile(tool));
@@ -77,7 +77,7 @@ impl Recorder {
         Ok(Translation { bitcode, dependencies, tools, repeatable })
     }
 
-    /// clang may then have used the former file.
+    /// Whether a tool's file changed during the run, in which case clang may have used the former one.
     fn has_changed_meanwhile(&self, tool: &Tool) -> bool {
         let [started, now] = [self.started, SystemTime::now()]
             .map(|time| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as i128);

@@ -113,7 +113,7 @@ impl<'a> Clang<'a> {
     /// The macros are the same in both attempts, but `__has_builtin` and its kin can tell them apart.
     fn tokens_ignore_pointers(&self) -> io::Result<bool> {
         let tokens = |pointers| {
-            // The variable fixes `__TIME__`.
+            // The variable makes `__TIME__` the same in both runs.
             let clang = self.start(self.command(pointers).args(["-E", "-P", "-w"]).env("SOURCE_DATE_EPOCH", "0"))?;
             clang.wait_with_output().map(|output| output.status.success().then_some(output.stdout))
         };
@@ -125,7 +125,7 @@ impl<'a> Clang<'a> {
         let (recorder, mut command) = (dependencies::Recorder::new()?, self.command(pointers));
         recorder.attach(&mut command);
         let clang = self.start(&mut command)?;
-        // This takes no time of its own while clang is at work.
+        // This runs while clang is at work, so it adds no time.
         let libraries = toolchain::libraries_of(&self.program);
         let output = clang.wait_with_output()?;
         let mut log = self.diagnostics(&output);
@@ -178,7 +178,7 @@ impl<'a> Clang<'a> {
     /// Adds to the log of a failed run what the diagnostics leave unsaid.
     fn explain(&self, output: &Output, log: &mut Log) -> Failure {
         if ["LLVM ERROR: out of memory", "std::bad_alloc"].iter().any(|sign| log.contains_str(sign)) {
-            *log += crate::out_of_memory(self.source.request.memory_limit);
+            *log += crate::error::out_of_memory(self.source.request.memory_limit);
         } else if output.status.code() != Some(1) {
             let how = if output.status.signal().is_some() { "was killed" } else { "crashed" };
             *log += format!("error: clang {how} ({})\n", output.status);

@@ -66,7 +66,7 @@ fn ask_dynamic_linker(program: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(listing.lines().filter_map(path).collect())
 }
 
-/// A library, unless one of its name is put where the dynamic linker looks first.
+/// A library as a tool, which also counts as changed if one of its name appears earlier on `LD_LIBRARY_PATH`.
 fn library(path: &Path) -> Tool {
     let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let earlier = std::env::split_paths(&folders).filter_map(|folder| Some(folder.join(path.file_name()?)));

@@ -44,7 +44,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Covers what array lengths and initialisers are made of.
+    /// Folds the operations that array lengths and initialisers are made of.
     fn fold(&self, it: Instruction, ty: &Ty) -> Option<Val> {
         if it.op == CompositeExtract {
             let member = |id: u32, &index: &u32| {

@@ -78,7 +78,7 @@ impl Reader<'_> {
         Ok(self.with_ints_for_bools(&name, ty, values, false))
     }
 
-    /// The built-ins take scalars.
+    /// Calls a built-in for each lane of a vector, since these built-ins take only scalars.
     fn for_each_lane(&mut self, name: &str, ty: &Ty, ids: &[u32], is_signed: bool) -> Result<Val> {
         let values = self.operands(ids)?;
         let Some((value, rest)) = values.split_first() else { return unsupported() };

@@ -24,7 +24,7 @@ impl Reader<'_> {
                 let [addressing, normalised, filter] =
                     [0, 1, 2].map(|index| word(it, index).map(|it| u64::from(it & 7)));
                 let bits = addressing? << 1 | normalised? | 0x10 << filter?;
-                Ok(self.call(crate::symbol::SAMPLER_LITERAL, ty, &[Val::word(bits)]))
+                Ok(self.call(crate::analysis::intrinsics::SAMPLER_LITERAL, ty, &[Val::word(bits)]))
             }
             SampledImage => {
                 let pair = [self.operand(it, 0)?, self.operand(it, 1)?];

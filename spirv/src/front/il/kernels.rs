@@ -7,7 +7,7 @@ use crate::llvm::Space;
 use rspirv::spirv::{ExecutionMode, Op};
 
 impl Reader<'_> {
-    /// Each one's function and name.
+    /// The function and the name of each entry point.
     pub(super) fn kernels(&self) -> impl Iterator<Item = (u32, String)> {
         let entry_points = self.entries.iter().filter(|it| it.op == Op::EntryPoint);
         entry_points.filter_map(|&it| Some((*it.operands.get(1)?, string(after(it, 2)))))

@@ -2,8 +2,7 @@
 
 use super::types::Ty;
 use super::{Reader, Val, list};
-use crate::llvm::Space;
-use crate::symbol;
+use crate::llvm::{Space, symbol};
 
 /// A value with the type of its parameter in OpenCL C, as the layers of its encoding, outermost first.
 #[derive(Clone)]

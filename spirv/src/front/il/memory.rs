@@ -26,7 +26,7 @@ struct Access {
 }
 
 impl Access {
-    /// Takes them off the front.
+    /// Takes one set off the front of `words`.
     fn read(words: &mut &[u32]) -> Self {
         let flags = MemoryAccess::from_bits_retain(words.split_off_first().copied().unwrap_or(0));
         let alignment = flags.contains(MemoryAccess::ALIGNED).then(|| words.split_off_first().copied()).flatten();
@@ -91,7 +91,8 @@ impl Reader<'_> {
 
     /// What follows `getelementptr` for an access chain.
     pub(super) fn element_operands(&self, op: Op, result: &Ty, base: &Val, indices: &[Val]) -> Result<String> {
-        // The two types are one in a valid step. Khronos's translator leaves out the base's cast to bytes in constants.
+        // In a valid module a single step has the same base and result type. Khronos's translator leaves out the base's
+        // cast to bytes in constants.
         let is_step = matches!((op, indices), (PtrAccessChain | InBoundsPtrAccessChain, [_]));
         let whole = self.pointee(if is_step { result } else { &base.ty })?;
         let (mut path, indices) = match (op, indices) {

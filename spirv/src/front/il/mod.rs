@@ -34,7 +34,7 @@ const PREAMBLE: &str = "target triple = \"spir64\"\ntarget datalayout = \
 struct Val {
     ty: Ty,
     text: String,
-    /// Those of a constant scalar.
+    /// The bits of a constant scalar.
     bits: Option<u64>,
 }
 
@@ -61,7 +61,7 @@ struct Reader<'a> {
     definitions: HashMap<u32, Instruction<'a>>,
     /// The entry points and execution modes.
     entries: Vec<Instruction<'a>>,
-    /// Each with its kind first.
+    /// The decorations of each id. A decoration's first word is its kind.
     decorations: HashMap<u32, Vec<&'a [u32]>>,
     names: HashMap<u32, String>,
     types: HashMap<u32, Ty>,

@@ -10,19 +10,19 @@ use vulcl_interface::ImageKind;
 #[derive(Clone, PartialEq)]
 pub enum Ty {
     Void,
-    /// Of one bit it is a bool.
+    /// An integer of this width. One of a single bit is a bool.
     Int(u32),
     Float(u32),
     Vector(Rc<Ty>, u32),
     Array(Rc<Ty>, u64),
     Struct(Rc<Struct>),
-    /// With its own id, under which the module says what it points to: that may come later.
+    /// A pointer with its type's id. The type that it points to is looked up by that, since it may be defined later.
     Pointer(Space, u32),
-    /// With the number of an access qualifier.
+    /// An image with the number of its access qualifier.
     Image(ImageKind, usize),
     Sampler,
     Event,
-    /// A function's, or a sampled image's: no value of the IR has it.
+    /// The type of a function or a sampled image, which no value of the IR has.
     Abstract,
 }
 
@@ -63,7 +63,7 @@ impl Ty {
         if let Self::Vector(_, lanes) = self { *lanes } else { 1 }
     }
 
-    /// Of each lane; 0 for anything but numbers.
+    /// The width of each lane, or 0 for anything but numbers.
     pub fn bits(&self) -> u32 {
         if let Self::Int(bits) | Self::Float(bits) = self.lane() { *bits } else { 0 }
     }
@@ -72,7 +72,7 @@ impl Ty {
         matches!(self.lane(), Self::Float(_))
     }
 
-    /// As many lanes of another type.
+    /// A type with as many lanes as this one, of another lane type.
     pub fn of(&self, lane: Self) -> Self {
         lane.times(self.lanes())
     }
@@ -81,7 +81,7 @@ impl Ty {
         if lanes == 1 { self } else { Self::Vector(self.into(), lanes) }
     }
 
-    /// A pointer to the same, in the space of another.
+    /// This pointer type, moved to the address space of another.
     pub fn in_space_of(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Pointer(_, id), Self::Pointer(space, _)) => Self::Pointer(*space, *id),

@@ -1,0 +1,121 @@
+//! Finds the short loops whose loads can be issued for several iterations at once.
+//!
+//! Such a loop is one block, and has *counters*: phis that decide whether another iteration follows, and that depend on
+//! nothing which the loop loads.
+
+use super::cost;
+use super::effects::{Effect, effect, is_buffer_load};
+use crate::llvm::{Block, Module, Opcode, Value};
+use std::collections::HashSet;
+
+/// A longer iteration hides the latency of its own loads, and its copies would need too many registers.
+const MOST_COST: u64 = 48;
+/// The most that one unrolled iteration loads: enough to keep the memory busy, and little enough for the registers.
+const MOST_BYTES: u64 = 96;
+const MOST_ITERATIONS: u64 = 8;
+
+pub struct Loop<'m> {
+    pub block: Block<'m>,
+    pub exit: Block<'m>,
+    pub condition: Value<'m>,
+    /// The value of the condition for which the loop goes on.
+    pub continues: bool,
+    /// The phis that the `counting` advances, and the other phis.
+    pub counters: Vec<Value<'m>>,
+    pub carried: Vec<Value<'m>>,
+    /// The block's code in three parts: what advances the counters and tests them; what needs only the counters, and
+    /// reads nothing that the loop may write; and the rest.
+    pub counting: Vec<Value<'m>>,
+    pub early: Vec<Value<'m>>,
+    pub late: Vec<Value<'m>>,
+}
+
+impl<'m> Loop<'m> {
+    pub fn of(block: Block<'m>) -> Option<Self> {
+        let (continues, exit) = match block.successors()[..] {
+            [again, exit] if again == block && exit != block => (true, exit),
+            [exit, again] if again == block && exit != block => (false, exit),
+            _ => return None,
+        };
+        let condition = block.terminator().condition()?;
+        let code: Vec<_> =
+            block.instructions().filter(|&it| !it.is(Opcode::LLVMPHI) && it != block.terminator()).collect();
+        let effects: Vec<_> = code.iter().map(|&it| effect(it)).collect::<Option<_>>()?;
+        let own: HashSet<_> = block.instructions().collect();
+
+        // The loop's instructions that a value depends on, in any iteration. `None` if one of them touches memory.
+        let inputs = |value: Value<'m>| {
+            let (mut found, mut pending) = (HashSet::new(), vec![value]);
+            while let Some(value) = pending.pop() {
+                if !own.contains(&value) || !found.insert(value) {
+                    continue;
+                }
+                match effect(value)? {
+                    Effect::None if value.is(Opcode::LLVMPHI) => pending.push(value.value_from(block)),
+                    Effect::None => pending.extend(value.operands()),
+                    _ => return None,
+                }
+            }
+            Some(found)
+        };
+        let mut known = inputs(condition)?;
+        known.extend(block.phis().filter_map(inputs).flatten());
+        let (counters, carried) = block.phis().partition(|phi| known.contains(phi));
+        let (mut counting, mut early, mut late) = (Vec::new(), Vec::new(), Vec::new());
+        for (&instruction, &effect) in code.iter().zip(&effects) {
+            let may_lead = match effect {
+                Effect::None => true,
+                Effect::Reads(space) => !effects.contains(&Effect::Writes(space)),
+                Effect::Writes(_) => false,
+            };
+            if known.contains(&instruction) {
+                counting.push(instruction);
+            } else if may_lead && instruction.operands().all(|it| !own.contains(&it) || known.contains(&it)) {
+                known.insert(instruction);
+                early.push(instruction);
+            } else {
+                late.push(instruction);
+            }
+        }
+        Some(Self { block, exit, condition, continues, counters, carried, counting, early, late })
+    }
+
+    /// How many iterations to run at once. `None` if one is best, or if the program has its own `#pragma unroll`.
+    pub fn unroll_factor(&self, module: &Module) -> Option<usize> {
+        let loads = self.early.iter().filter(|&&it| is_buffer_load(it));
+        let bytes: u64 = loads.map(|load| module.layout().size(load.ty())).sum();
+        let iterations = 1 << MOST_BYTES.checked_div(bytes)?.min(MOST_ITERATIONS).checked_ilog2()?;
+        let is_short = self.block.instructions().map(cost::size).sum::<u64>() <= MOST_COST;
+        (iterations > 1 && is_short && !self.block.has_loop_hint("llvm.loop.unroll")).then_some(iterations)
+    }
+
+    /// Whether its trip count is cheap to work out, and likely the same for neighbouring work-items.
+    pub fn is_regular(&self) -> bool {
+        !self.has_run_time_stride() && !self.has_loaded_bound()
+    }
+
+    fn has_run_time_stride(&self) -> bool {
+        let mut varying = self.counters.clone();
+        for &instruction in &self.counting {
+            if instruction.operands().any(|operand| varying.contains(&operand)) {
+                varying.push(instruction);
+            }
+        }
+        let is_stride = |operand: Value<'m>| operand.bits().is_none() && !varying.contains(&operand);
+        varying.iter().any(|it| it.is(Opcode::LLVMAdd) && it.operands().any(is_stride))
+    }
+
+    /// Whether the trip count depends on a load, as with a row of a sparse matrix.
+    fn has_loaded_bound(&self) -> bool {
+        let (mut seen, mut pending) = (HashSet::new(), vec![self.condition]);
+        while let Some(value) = pending.pop() {
+            if is_buffer_load(value) {
+                return true;
+            }
+            if effect(value).is_some() && seen.insert(value) {
+                pending.extend(value.operands());
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,18 @@
+//! Facts about LLVM IR, which the passes and the emitter share.
+//!
+//! Nothing here changes the IR. A result holds handles into its module, so it can't outlive the next run of LLVM's
+//! passes.
+
+pub mod accesses;
+pub mod buffers;
+pub mod calls;
+pub mod cost;
+pub mod effects;
+pub mod graph;
+pub mod intrinsics;
+pub mod loops;
+pub mod pointers;
+pub mod ranges;
+pub mod signature;
+pub mod uniformity;
+pub mod usage;
