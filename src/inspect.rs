@@ -73,6 +73,20 @@ pub fn compile(job: Job, options: &OsStr, target: &Target) -> Reply {
     compiler::run(job, options, &Target { dialect: extensions::dialect(target), ..target.clone() }).0
 }
 
+/// The target of the first device that is offered, or advice if there is none. For the `vulcl` command alone.
+#[doc(hidden)]
+pub fn device_target() -> Result<Target, String> {
+    let _inside = guest::enter();
+    let offer = platform::offer(extensions::dialect);
+    offer.devices.first().map(|device| device.target().clone()).ok_or_else(|| offer.advice.clone().unwrap_or_default())
+}
+
+/// Whether `VULCL_DEVICE_PROFILE` takes this name. It reads no setting. For the `vulcl` command alone.
+#[doc(hidden)]
+pub fn check_profile(name: &str) -> Result<(), String> {
+    name.parse::<crate::settings::Profile>().map(drop)
+}
+
 /// For the `vulcl` command alone.
 #[doc(hidden)]
 pub fn compiler_path() -> &'static Path {

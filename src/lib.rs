@@ -21,4 +21,6 @@ mod vulkan;
 #[doc(hidden)]
 pub use api::extensions::dialect;
 pub use api::linked_platform as platform;
-pub use inspect::{Device, LeftOut, Survey, cache_folder, compile, compiler_path, survey};
+pub use inspect::{
+    Device, LeftOut, Survey, cache_folder, check_profile, compile, compiler_path, device_target, survey,
+};

@@ -1,21 +1,21 @@
-//! `vulcl compile`: the driver's compiler, for a described device in place of a real one.
+//! `vulcl compile`: the driver's compiler, run on one file for a generic device, a real one or a profile.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rspirv::binary::Disassemble;
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
-use vulcl_interface::guard::Guards;
+use std::process::{Command, ExitCode};
 use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target, il};
 
-/// Compile OpenCL C or OpenCL's SPIR-V to Vulkan SPIR-V, without a device
+/// Compile OpenCL C or OpenCL's SPIR-V to Vulkan SPIR-V
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Compile {
     /// The OpenCL C source, or SPIR-V if its name ends in .spv
-    file: PathBuf,
+    #[arg(required_unless_present = "list_passes")]
+    file: Option<PathBuf>,
     /// Build options, as for clBuildProgram
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: OsString,
@@ -28,24 +28,63 @@ pub struct Compile {
     /// Print each kernel's module as text
     #[arg(short = 'S', long)]
     disassemble: bool,
-    /// Compile for a device that lacks these
+    /// Print the LLVM IR after these passes, or after `all`
+    #[arg(long, value_name = "PASS", value_delimiter = ',', conflicts_with_all = ["kernel", "disassemble"])]
+    print_after: Vec<String>,
+    /// List the compiler's passes, in order
+    #[arg(long, exclusive = true)]
+    list_passes: bool,
+    /// Compile for `device`, the first that `vulcl info` lists, or for it under a profile such as intel-gen12
+    #[arg(long = "for", value_name = "TARGET", value_parser = Destination::parse, conflicts_with = "without")]
+    destination: Option<Destination>,
+    /// Compile for a generic device that lacks these
     #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
     without: Vec<Feature>,
     /// Compile the checks of `vulcl run --check` in
     #[arg(long)]
     check: bool,
-    /// Share functions in a kernel that inlining would grow by more instructions than this
-    #[arg(long, value_name = "INSTRUCTIONS", default_value_t = Target::INLINE_BUDGET)]
-    inline_budget: u32,
+    /// Share functions in a kernel that inlining would grow by more instructions than this [default: 20000]
+    #[arg(long, value_name = "INSTRUCTIONS")]
+    inline_budget: Option<u32>,
 }
 
 const AFTER_HELP: &str = "\
-Diagnostics go to stderr. Without --output or --disassemble, the kernels are listed.
+Diagnostics go to stderr. Without --output, --disassemble or --print-after, the kernels are listed.
+Without --for, the code is for a generic device, and no Vulkan driver is needed.
 
 Examples:
   vulcl compile gemm.cl --options '-DTILE=16 -cl-mad-enable'
   vulcl compile gemm.cl --kernel sgemm --disassemble
-  vulcl compile gemm.cl --without fp64 --output spirv/";
+  vulcl compile gemm.cl --without fp64 --output spirv/
+  vulcl compile gemm.cl --for intel-gen9 --disassemble
+  vulcl compile gemm.cl --print-after inline,simplify";
+
+/// What `--for` names.
+#[derive(Clone)]
+enum Destination {
+    Device,
+    Profile(String),
+}
+
+impl Destination {
+    fn parse(name: &str) -> Result<Self, String> {
+        if name == "device" {
+            return Ok(Self::Device);
+        }
+        vulcl::check_profile(name).map_err(|why| format!("{why}, or device"))?;
+        Ok(Self::Profile(name.into()))
+    }
+
+    /// This sets variables of the driver's, so it must come before any other call into the driver.
+    fn target(&self) -> Result<Target> {
+        if let Self::Profile(name) = self {
+            // SAFETY: no driver is loaded yet, so there is one thread.
+            unsafe { std::env::set_var("VULCL_DEVICE_PROFILE", name) };
+        }
+        crate::select_driver()?;
+        vulcl::device_target().map_err(|advice| anyhow!("--for needs a Vulkan device: {advice}"))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Feature {
@@ -79,12 +118,21 @@ impl Feature {
 
 impl Compile {
     pub fn run(self) -> Result<ExitCode> {
-        let text = fs::read(&self.file).with_context(|| format!("couldn't read {}", self.file.display()))?;
-        let job = match self.file.extension().is_some_and(|extension| extension == "spv") {
-            true => Job::BuildIl(il::Program::read(&text).map_err(anyhow::Error::msg)?),
-            false => Job::Build { source: File::joining(&self.file, &[text]) },
+        let Some(file) = &self.file else {
+            crate::print(&pass_names()?)?;
+            return Ok(ExitCode::SUCCESS);
         };
-        let reply = vulcl::compile(job, &self.options, &self.target());
+        let target = self.target()?;
+        let text = fs::read(file).with_context(|| format!("couldn't read {}", file.display()))?;
+        let mut job = match file.extension().is_some_and(|extension| extension == "spv") {
+            true => Job::BuildIl(il::Program::read(&text).map_err(anyhow::Error::msg)?),
+            false => Job::Build { source: File::joining(file, &[text]) },
+        };
+        if !self.print_after.is_empty() {
+            job = Job::PrintIr { job: job.into(), after: self.printed_passes()? };
+        }
+        let reply = vulcl::compile(job, &self.options, &target);
+        crate::print(&reply.ir)?;
         if !reply.log.is_empty() {
             std::io::stderr().write_all(&[reply.log.trim_ascii_end(), b"\n"].concat())?;
         }
@@ -99,8 +147,23 @@ impl Compile {
         Ok(ExitCode::SUCCESS)
     }
 
+    fn printed_passes(&self) -> Result<Vec<String>> {
+        let all: Vec<_> = pass_names()?.lines().map(String::from).collect();
+        if let Some(unknown) = self.print_after.iter().find(|&name| name != "all" && !all.contains(name)) {
+            bail!("there is no pass {unknown:?}; the compiler has {}", all.join(", "));
+        }
+        Ok(if self.print_after.iter().any(|name| name == "all") { all } else { self.print_after.clone() })
+    }
+
+    fn target(&self) -> Result<Target> {
+        let mut target = self.destination.as_ref().map_or_else(|| Ok(self.generic_target()), Destination::target)?;
+        target.guards.checks |= self.check;
+        target.inline_budget = self.inline_budget.unwrap_or(target.inline_budget);
+        Ok(target)
+    }
+
     /// The least that Vulkan guarantees of push constants and arithmetic, so that the result suits most devices.
-    fn target(&self) -> Target {
+    fn generic_target(&self) -> Target {
         let has = |feature: Feature| !self.without.iter().any(|&it| it == feature || Some(it) == feature.needs());
         let floats = FloatTraits { can_preserve_specials: true, can_round_to_even: true, ..FloatTraits::default() };
         Target {
@@ -126,10 +189,10 @@ impl Compile {
             }),
             most_unrolled: 1024,
             most_private_bytes: 32 << 10,
-            inline_budget: self.inline_budget,
+            inline_budget: Target::INLINE_BUDGET,
             miscompiles: Default::default(),
             dialect: Default::default(),
-            guards: Guards { checks: self.check, time_limit: false },
+            guards: Default::default(),
         }
     }
 
@@ -144,12 +207,21 @@ impl Compile {
         }
         Ok(if self.disassemble {
             format!("; {}\n{}\n\n", summary(kernel), rspirv::dr::load_words(&kernel.spirv)?.disassemble())
-        } else if self.output.is_none() {
+        } else if self.output.is_none() && self.print_after.is_empty() {
             summary(kernel) + "\n"
         } else {
             String::new()
         })
     }
+}
+
+/// One name a line. Only the compiler knows them, and this command links no LLVM.
+fn pass_names() -> Result<String> {
+    let compiler = vulcl::compiler_path();
+    let output = Command::new(compiler).arg("--list-passes").output();
+    let output = output.with_context(|| format!("couldn't run {}", compiler.display()))?;
+    ensure!(output.status.success(), "{} failed: {}", compiler.display(), String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn summary(kernel: &Kernel) -> String {
