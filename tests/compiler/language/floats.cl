@@ -2,6 +2,7 @@
 //@ run as_written
 //@   out float 0 0 -0 nan
 //@   in float 1 1e10 1.000244140625 0 inf
+//@ shape as_written no Fma
 kernel void as_written(global float *out, global const float *in)
 {
 #pragma OPENCL FP_CONTRACT OFF

@@ -2,6 +2,8 @@
 //@ run bytes 128/128
 //@   out uchar 127..-1:-1
 //@   out ushort 381..-1:-3
+//@ shape bytes no OpAtomicOr
+//@ shape bytes 4 OpAtomicOr with --without local-layout
 kernel void bytes(global uchar *narrow, global ushort *wide)
 {
     local uchar b[128];

@@ -7,6 +7,8 @@
 //@   in int 0..42
 //@   out int 0 41 259 236 189 136
 //@   out int -1 41 34 26 17 0
+//@ shape rows 16 loads in loops
+//@ shape rows no store in loops
 kernel void rows(global const int *starts, global const int *columns, global const int *x, global int *sums,
                  global int *last)
 {
@@ -21,6 +23,8 @@ kernel void rows(global const int *starts, global const int *columns, global con
 //@   value uint 17
 //@   out ulong 135792468 24681357
 //@   out uint 18 17
+//@ shape strided 8 loads in loops
+//@ shape strided 1 OpLoopMerge
 kernel void strided(global const uint *x, uint n, global ulong *digits, global uint *ends)
 {
     ulong number = 0;
@@ -33,6 +37,8 @@ kernel void strided(global const uint *x, uint n, global ulong *digits, global u
 //@   in uint (0 1 1 2 2 2)*6 3
 //@   value uint 37
 //@   out uint 6 12 18 1
+//@ shape counts 8 OpAtomicIAdd in loops
+//@ shape counts no OpControlBarrier in loops
 kernel void counts(global const uint *x, uint n, global uint *bins)
 {
     local uint own[4];
@@ -47,6 +53,7 @@ kernel void counts(global const uint *x, uint n, global uint *bins)
 //@ run prefix 1
 //@   inout int 1*12 -> 1..13
 //@   value int 1
+//@ shape prefix 1 store in loops
 kernel void prefix(global int *x, int stride)
 {
     for (int i = stride; i < 12; i += stride) x[i] += x[i - stride];
@@ -71,6 +78,8 @@ kernel void swapping(global const int *x, int stride, global int2 *out)
 //@   in int 0..100
 //@   value int 5
 //@   out int 0 34 156 366 664
+//@ shape columns 8 loads in loop 1
+//@ shape columns 1 load in loop 2
 kernel void columns(global const int *x, int width, global int *sums)
 {
     int column = get_global_id(0), sum = 0;

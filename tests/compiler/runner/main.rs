@@ -1,15 +1,18 @@
-//! Runs each `.cl` and `.spvasm` file under `tests/compiler` as a test: builds it, launches it, compares its output
-//! with what its `//@` lines state, and has `spirv-val` check its SPIR-V.
+//! Runs each `.cl` and `.spvasm` file under `tests/compiler` as a test: builds it, launches it, compares its results
+//! and the shape of its SPIR-V with what its `//@` lines state, and has `spirv-val` check that SPIR-V.
 
 mod script;
+mod shape;
 mod values;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use script::{Argument, Launch, Script};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 use support::{BuildError, ChildOutput, Context, Local, Program, Value, cl};
+use tempfile::TempDir;
 
 /// Follows each buffer's values, to catch a store past its end.
 const GUARD: [u8; 64] = [0x5a; 64];
@@ -27,6 +30,7 @@ fn main() -> ExitCode {
         })
         .collect();
     trials.push(Trial::test("wrong_expectations_fail", wrong_expectations_fail));
+    trials.push(Trial::test("wrong_shapes_fail", wrong_shapes_fail));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -42,10 +46,14 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
     let module = name.ends_with(".spvasm").then(|| support::assemble(&source));
-    if !script.must_fail && support::validation::is_on() && support::role().is_none() {
+    if !script.must_fail && support::role().is_none() {
         let assembled = tempfile::Builder::new().suffix(".spv").tempfile()?;
         fs::write(&assembled, module.as_deref().unwrap_or_default())?;
-        validate_spirv(if module.is_some() { assembled.path() } else { path }, &script)?;
+        let file = if module.is_some() { assembled.path() } else { path };
+        check_shapes(file, &script)?;
+        if support::validation::is_on() {
+            validate_spirv(file, &script)?;
+        }
     }
     let input = module.as_deref().map_or(Input::Source(&source), Input::Spirv);
     if script.prints.is_empty() {
@@ -130,22 +138,34 @@ fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
     let together = (!needs_native_types).then_some("int64,narrow-access");
     for lacking in ["", "local-layout"].into_iter().chain(singly).chain(together) {
         let target = ["--without", lacking].into_iter().filter(|_| !lacking.is_empty());
-        let folder = tempfile::tempdir()?;
-        let mut compile = Command::new(support::driver_dir().join("vulcl"));
-        compile
-            .arg("compile")
-            .arg(source)
-            .args(["--options", &script.options])
-            .args(target)
-            .arg("--output")
-            .arg(folder.path());
-        succeed(&mut compile)?;
+        let folder = compile(source, script, target)?;
         for module in fs::read_dir(&folder)? {
             succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module?.path()))
-                .map_err(|why| format!("after {compile:?}\n{why}"))?;
+                .map_err(|why| format!("in the code for a device without [{lacking}]\n{why}"))?;
         }
     }
     Ok(())
+}
+
+/// The code is for the generic device of `vulcl compile`, so the counts are the same on every machine.
+fn check_shapes(source: &Path, script: &Script) -> Result<(), String> {
+    for flags in script.shapes.iter().map(|shape| &shape.flags).collect::<BTreeSet<_>>() {
+        let folder = compile(source, script, flags.iter().map(String::as_str))?;
+        for shape in script.shapes.iter().filter(|shape| shape.flags == *flags) {
+            let bytes = fs::read(folder.path().join(format!("{}.spv", shape.kernel)));
+            let bytes = bytes.map_err(|_| format!("line {}: there is no kernel `{}`", shape.line, shape.kernel))?;
+            let module = rspirv::dr::load_bytes(bytes).map_err(|why| why.to_string())?;
+            shape.check(&module).map_err(|why| format!("line {}, {why}", shape.line))?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives a folder with each kernel's module.
+fn compile<'a>(source: &Path, script: &Script, flags: impl Iterator<Item = &'a str>) -> Result<TempDir, String> {
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new(support::driver_dir().join("vulcl")));
+    command.arg("compile").arg(source).args(["--options", &script.options]).args(flags);
+    succeed(command.arg("--output").arg(folder.path())).map(|()| folder)
 }
 
 fn succeed(command: &mut Command) -> Result<(), String> {
@@ -171,6 +191,40 @@ fn wrong_expectations_fail() -> Result<(), Failed> {
         match Script::parse(&text).and_then(|script| execute(Input::Source(source.as_bytes()), &script)) {
             Err(why) if why.contains(complaint) => {}
             outcome => return Err(format!("{lines:?} gave {outcome:?}").into()),
+        }
+    }
+    Ok(())
+}
+
+fn wrong_shapes_fail() -> Result<(), Failed> {
+    support::watch("wrong_shapes_fail");
+    let source = tempfile::Builder::new().suffix(".cl").tempfile()?;
+    let kernels = "
+        kernel void straight(global float *x) { *x = fabs(*x); }
+        kernel void loops(global int *x, int n) { while (*x < n) *x *= 3; while (n & 1) n >>= 1; x[1] = n; }";
+    fs::write(&source, kernels)?;
+    for (line, complaint) in [
+        ("straight no load", "the count is 1"),
+        ("straight 2 stores", "the count is 1"),
+        ("straight >=2 FAbs", "the count is 1"),
+        ("straight 1 64-bit store", "the count is 0"),
+        ("straight 1 OpConvertUToPtr with --without addresses", "the count is 0"),
+        ("loops <=1 OpLoopMerge", "the count is 2"),
+        ("loops no store in loops", "the count is 1"),
+        ("loops no 32-bit OpIMul in loop 1", "the count is 1"),
+        ("loops 1 load in loop 2", "the count is 0"),
+        ("loops no load in loop 3", "has 2 loops"),
+        ("loops no load in loop 0", "has 2 loops"),
+        ("straight no load in loops", "has 0 loops"),
+        ("strait no load", "no kernel"),
+        ("straight no OpLaod", "isn't an instruction"),
+        ("straight no 46-bit load", "a width is"),
+        ("straight few loads", "isn't a count"),
+        ("straight no load in lops", "takes a kernel"),
+    ] {
+        match Script::parse(&format!("//@ shape {line}")).and_then(|script| check_shapes(source.path(), &script)) {
+            Err(why) if why.contains(complaint) => {}
+            outcome => return Err(format!("{line:?} gave {outcome:?}").into()),
         }
     }
     Ok(())

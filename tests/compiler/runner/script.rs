@@ -1,5 +1,6 @@
 //! The `//@` or `;@` lines of a test file. `docs/contributing/testing.md` describes them.
 
+use crate::shape::Shape;
 use crate::values::{self, Reader, Value};
 use support::Range;
 
@@ -14,6 +15,7 @@ pub struct Script {
     pub log: Vec<String>,
     pub launches: Vec<Launch>,
     pub prints: Vec<String>,
+    pub shapes: Vec<Shape>,
 }
 
 pub struct Launch {
@@ -46,7 +48,7 @@ impl Script {
         }
         let mut arguments = script.launches.iter().flat_map(|launch| &launch.arguments);
         let checks = arguments.any(|argument| matches!(argument, Argument::Buffer { .. }));
-        if !checks && script.prints.is_empty() && script.log.is_empty() {
+        if !checks && script.prints.is_empty() && script.log.is_empty() && script.shapes.is_empty() {
             return Err("the file checks nothing".into());
         }
         Ok(script)
@@ -67,6 +69,7 @@ impl Script {
                 self.constants.push((id, values::to_bytes(&Reader::default().read(value)?)));
             }
             "prints" => self.prints.push(rest.into()),
+            "shape" => self.shapes.push(Shape::parse(line, rest)?),
             "run" => {
                 let (kernel, sizes) = rest.split_once(' ').unwrap_or((rest, "1"));
                 self.launches.push(Launch { line, kernel: kernel.into(), range: range(sizes)?, arguments: Vec::new() });
