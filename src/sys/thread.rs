@@ -9,6 +9,9 @@ use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 /// What C gives a thread. Callbacks are the application's code, and are written for that much.
 pub const STACK_BYTES: usize = 8 << 20;
 
+/// The address space that a thread may take. glibc reserves 64 MiB for its allocations, and never gives that back.
+pub const ADDRESS_BYTES: usize = STACK_BYTES + (64 << 20);
+
 /// How many threads the process can run at once.
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));

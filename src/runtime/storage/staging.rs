@@ -132,7 +132,7 @@ fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {
-    if bytes < 2 * BYTES_PER_THREAD || headroom::ensure(MOST_THREADS * thread::STACK_BYTES).is_err() {
+    if bytes < 2 * BYTES_PER_THREAD || headroom::ensure(MOST_THREADS * thread::ADDRESS_BYTES).is_err() {
         return run(0..bytes);
     }
     let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(thread::cores());

@@ -19,7 +19,8 @@ impl Builder {
         if let Some(divisor) = self.known(divisor).filter(|it| op != Op::SDiv && it.is_power_of_two()) {
             return self.divide_by_constant(dividend, divisor)[usize::from(op == Op::UMod)];
         }
-        let dividend = self.hidden_from(|it| it.narrowed_integers, dividend);
+        // A 64-bit division is `wide_division`'s to mend.
+        let dividend = self.hidden_from(|it| it.narrowed_integers && dividend.prim != Prim::U64, dividend);
         self.binary(op, dividend, divisor)
     }
 
@@ -29,6 +30,9 @@ impl Builder {
             None => self.glsl(GlslStd450Op::SAbs, &[value]),
         });
         let [magnitude, _] = self.quotient_and_remainder(above, below);
+        // The driver may know the signs and drop these steps. It would then see a shift, and a lowest bit in the remainder.
+        let is_shift = self.known(below).is_some_and(u64::is_power_of_two);
+        let magnitude = self.hidden_from(|it| it.lowest_bits && is_shift, magnitude);
         let signs = self.binary(Op::BitwiseXor, dividend, divisor);
         let sign = self.with(Op::ShiftRightArithmetic, signs, 63u32);
         let flipped = self.binary(Op::BitwiseXor, magnitude, sign);
