@@ -1,10 +1,11 @@
 //! The environment of a test process. It is set before `main`, while there is one thread.
 
-use crate::{child, selection, validation};
+use crate::{child, validation};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs, process};
+use vulcl_client::selection;
 
 /// The process that made the scratch folder, and the folder.
 static SCRATCH: OnceLock<(u32, PathBuf)> = OnceLock::new();

@@ -4,33 +4,40 @@
 //! validation message fails the tests that hold a [`Context`] at the time, and the process. A test that has asked for
 //! a platform is ended if it hangs.
 //!
-//! The wrappers panic on an error unless they are named `try_*`. Each has a `raw()` handle for calls to [`cl`].
+//! The wrappers of OpenCL objects come from `vulcl_client`. They panic on an error unless they are named `try_*`, and
+//! each has a `raw()` handle for calls to [`cl`].
 
 mod child;
-mod command_buffer;
 mod context;
 mod environment;
-mod event;
-mod handle;
-mod memory;
-mod program;
-mod queue;
-#[path = "../../tools/src/selection.rs"]
-mod selection;
 mod spirv;
 pub mod validation;
 mod watchdog;
 
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
-pub use command_buffer::{CommandBuffer, extension_function};
-pub use context::{Context, Device, Platform, platform};
+pub use context::{Context, platform};
 pub use environment::{driver_dir, is_vulcl, llvm_version, repo_root};
-pub use event::Event;
-pub use handle::{check, create, info, info_string, info_vec};
-pub use memory::Buffer;
 pub use opencl_sys as cl;
-pub use program::{Argument, BuildError, Kernel, Local, Program, Value};
-pub use queue::{Queue, Range};
 pub use spirv::assemble;
+pub use vulcl_client::{
+    Argument, Buffer, BuildError, CommandBuffer, Device, Event, Kernel, Local, Platform, Program, Queue, Range, Value,
+    extension, extension_function, info, info_string, info_vec, record,
+};
 pub use watchdog::watch;
+
+use cl::{CL_SUCCESS, cl_int};
+use std::ffi::c_void;
+
+/// Checks the code of a call to [`cl`].
+#[track_caller]
+pub fn check(code: cl_int) {
+    assert!(code == CL_SUCCESS, "an OpenCL call returned {code}");
+}
+
+/// Makes a call to [`cl`] that returns an object and writes its error code through a pointer.
+pub fn create(call: impl FnOnce(*mut cl_int) -> *mut c_void) -> Result<*mut c_void, cl_int> {
+    let mut code = cl_int::MIN;
+    let object = call(&mut code);
+    if code == CL_SUCCESS { Ok(object) } else { Err(code) }
+}

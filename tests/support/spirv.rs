@@ -1,7 +1,5 @@
-//! Programs in OpenCL's SPIR-V.
+//! Makes OpenCL's SPIR-V with outside tools.
 
-use crate::{Context, Program, create};
-use opencl_sys::*;
 use std::io::{Seek, Write};
 use std::process::Command;
 
@@ -25,23 +23,4 @@ fn filter(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let output = command.stdin(file).output().unwrap_or_else(|why| panic!("{command:?} didn't start: {why}"));
     assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
     output.stdout
-}
-
-impl Context {
-    /// A program that isn't built yet.
-    pub fn try_spirv_program(&self, module: &[u8]) -> Result<Program, cl_int> {
-        // SAFETY: the module has the length given, and the reference that comes back is ours.
-        unsafe {
-            create(|code| clCreateProgramWithIL(self.raw(), module.as_ptr().cast(), module.len(), code))
-                .map(|raw| Program::from_raw(raw))
-        }
-    }
-}
-
-impl Program {
-    /// Returns the code of `clSetProgramSpecializationConstant`.
-    pub fn specialise(&self, id: u32, value: &[u8]) -> cl_int {
-        // SAFETY: the value has the size given.
-        unsafe { clSetProgramSpecializationConstant(self.raw(), id, value.len(), value.as_ptr().cast()) }
-    }
 }

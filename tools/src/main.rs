@@ -5,16 +5,15 @@ mod completions;
 mod doctor;
 mod info;
 mod install;
-mod loader;
 mod profile;
 mod run;
-mod selection;
 mod stress;
 
 use clap::Parser;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use vulcl_client::selection;
 
 /// OpenCL on any Vulkan device
 #[derive(Parser)]

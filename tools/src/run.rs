@@ -1,6 +1,5 @@
 //! `vulcl run`. The program replaces this process, so its exit status and signals are its own, and no file is made.
 
-use crate::loader::{self, Loader};
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use std::ffi::{OsStr, OsString};
@@ -47,7 +46,7 @@ impl Run {
         ensure!(library.is_file(), "the driver, {}, is missing", library.display());
 
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
-        check_selection(&linked_loader(program).unwrap_or(loader::SYSTEM.into()))?;
+        check_selection(&linked_loader(program).unwrap_or(vulcl_client::SYSTEM_LOADER.into()))?;
         let check = self.check.then_some(("VULCL_CHECK", "1"));
         let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
@@ -64,9 +63,9 @@ fn linked_loader(program: &OsStr) -> Option<OsString> {
 
 /// Some loaders ignore the variables, and the program would run on another driver without a word.
 fn check_selection(loader: &OsStr) -> Result<()> {
-    let opened = Loader::open(loader).context("no OpenCL loader (install ocl-icd-libopencl1)");
+    let opened = vulcl_client::load(loader).context("no OpenCL loader (install ocl-icd-libopencl1)");
     let loader = loader.display();
-    match opened.and_then(|opened| opened.platform_names()).as_deref() {
+    match opened.map(|()| vulcl_client::platform_names()).as_deref() {
         // A program may bring a loader and open it itself.
         Err(why) => eprintln!("vulcl: couldn't check that vulcl is selected: {why:#}"),
         Ok(names @ [_, ..]) if names.iter().all(|name| name == "vulcl") => {}

@@ -61,7 +61,11 @@ fn run_refuses_a_program_whose_own_loader_ignores_the_selection() {
     let folder = tempfile::tempdir().unwrap();
     let loader = "#include <string.h>
         int clGetPlatformIDs(int room, void **list, int *count) { *count = 1; return 0; }
-        int clGetPlatformInfo(void *platform, int name, long size, char *text) { strcpy(text, \"Other\"); return 0; }";
+        int clGetPlatformInfo(void *platform, int query, long room, char *text, long *size) {
+            if (size) *size = sizeof \"Other\";
+            if (text) strcpy(text, \"Other\");
+            return 0;
+        }";
     fs::write(folder.path().join("loader.c"), loader).unwrap();
     fs::write(folder.path().join("main.c"), "int main(void) { return 0; }").unwrap();
     compile_c(folder.path(), &["loader.c", "-shared", "-fPIC", "-o", "libOpenCL.so.1"]);

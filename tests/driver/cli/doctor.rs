@@ -15,11 +15,26 @@ const MOCK_LOADER: &str = r#"
     #include <stdlib.h>
     #include <string.h>
     int clGetPlatformIDs(int room, void **list, int *count) { *count = 1; return 0; }
-    int clGetPlatformInfo(void *platform, int query, long size, char *text) { strcpy(text, NAME); return 0; }
+    int clGetPlatformInfo(void *platform, int query, long room, char *text, long *size) {
+        if (size) *size = sizeof NAME;
+        if (text) strcpy(text, NAME);
+        return 0;
+    }
     int clEnqueueNDRangeKernel() { return ON_LAUNCH; }
+    int clGetDeviceIDs(void *platform, long type, int room, void **list, int *count) { *count = 1; return 0; }
+    /* A buffer's handle is its size. */
+    long clCreateBuffer(void *context, long flags, long size, void *host, int *code) { *code = 0; return size; }
+    int clGetMemObjectInfo(long buffer, int query, long room, long *value, long *size) {
+        if (size) *size = sizeof *value;
+        if (value) *value = buffer;
+        return 0;
+    }
+    #define CREATE(name, ...) long name(__VA_ARGS__, int *code) { return *code = 0; }
+    CREATE(clCreateContext, long a, long b, long c, long d, long e) CREATE(clCreateCommandQueue, long a, long b, long c)
+    CREATE(clCreateProgramWithSource, long a, long b, long c, long d) CREATE(clCreateKernel, long a, long b)
     #define IDLE(name) long name() { return 0; }
-    IDLE(clGetDeviceIDs) IDLE(clCreateContext) IDLE(clCreateCommandQueue) IDLE(clCreateBuffer) IDLE(clCreateKernel)
-    IDLE(clCreateProgramWithSource) IDLE(clBuildProgram) IDLE(clSetKernelArg) IDLE(clEnqueueReadBuffer)"#;
+    IDLE(clBuildProgram) IDLE(clSetKernelArg) IDLE(clEnqueueReadBuffer) IDLE(clReleaseContext)
+    IDLE(clReleaseCommandQueue) IDLE(clReleaseMemObject) IDLE(clReleaseProgram) IDLE(clReleaseKernel)"#;
 
 /// A folder for mocks. It is also the vendors folder and the first place for libraries, so the machine's own
 /// registrations don't matter.

@@ -3,7 +3,6 @@
 //! Their streams are files, not pipes, so that nothing which a child leaves running can hold the doctor up.
 
 use super::probe::Probe;
-use crate::selection;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use serde::de::DeserializeOwned;
@@ -12,6 +11,7 @@ use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
+use vulcl_client::selection;
 
 const POLL_PERIOD: Duration = Duration::from_millis(5);
 

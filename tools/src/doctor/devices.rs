@@ -2,11 +2,11 @@
 
 use super::probe::{Devices, Probe};
 use super::{Children, Report};
-use crate::selection;
 use anyhow::{Error, Result};
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
+use vulcl_client::selection;
 
 /// Gives what Vulkan has, where it answered.
 pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<Devices> {

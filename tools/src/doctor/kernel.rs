@@ -1,6 +1,6 @@
 //! The doctor's kernel. It goes through the ICD loader as a program's does, and its result is checked.
 
-use super::session::{Session, expect};
+use super::session::{Session, expect, in_groups};
 use anyhow::Result;
 
 const ITEMS: usize = 1024;
@@ -18,7 +18,7 @@ const SOURCE: &str = "
 
 pub fn run() -> Result<()> {
     let session = Session::open()?;
-    let numbers = session.buffer(&Vec::from_iter(0..ITEMS as u32))?;
-    session.launch(&session.kernel(&session.build(SOURCE, "")?, "mirror", &[&numbers])?, ITEMS, Some(GROUP))?;
-    expect("the result", &session.read(&numbers)?, |index| (index ^ (GROUP - 1)).pow(2) as u32)
+    let numbers = session.context.buffer(&Vec::from_iter(0..ITEMS as u32));
+    session.launch(&session.build(SOURCE, "")?, "mirror", in_groups(ITEMS, GROUP), &[&numbers]);
+    expect("the result", &session.queue.read(&numbers), |index| (index ^ (GROUP - 1)).pow(2) as u32)
 }

@@ -9,6 +9,7 @@ mod devices;
 mod kernel;
 mod platforms;
 mod probe;
+mod record;
 mod report;
 mod self_test;
 mod session;
@@ -52,7 +53,7 @@ impl Doctor {
             return probe.answer(&self.choice);
         }
         let children = Children::new(Duration::from_secs(self.timeout.into()))?;
-        let record = self.report.as_deref().map(self_test::Record::create).transpose()?;
+        let record = self.report.as_deref().map(record::Record::create).transpose()?;
         let mut report = Report::default();
         let driver = platforms::check_driver(&children, &mut report);
         let compiler = compiler::check(&children, &mut report);

@@ -3,9 +3,9 @@
 use super::probe::{Platforms, Probe};
 use super::{Children, REINSTALL, Report};
 use crate::run::LOADER_ADVICE;
-use crate::selection::{self, registered_library};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
+use vulcl_client::selection::{self, registered_library};
 
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 

@@ -2,13 +2,12 @@
 
 use super::kernel;
 use super::self_test::Choice;
-use crate::loader::{self, Loader, function};
-use anyhow::Result;
-use opencl_sys::CL_PLATFORM_VERSION;
+use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use vulcl_client::{self as client, SYSTEM_LOADER, function};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Probe {
@@ -43,11 +42,11 @@ pub struct Devices {
 impl Probe {
     pub fn answer(self, choice: &Choice) -> Result<ExitCode> {
         match self {
-            Self::Driver => send(driver_version()),
+            Self::Driver => send(client::driver_version(&crate::driver_library()?)),
             Self::Platforms => send(platforms()),
             Self::Devices => send(Ok(devices())),
-            Self::Kernel => send(kernel::run()),
-            Self::SelfTest => send(choice.run()),
+            Self::Kernel => send_even_a_panic(kernel::run),
+            Self::SelfTest => send_even_a_panic(|| choice.run()),
         }
     }
 }
@@ -58,16 +57,19 @@ fn send(answer: Result<impl Serialize>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn driver_version() -> Result<String> {
-    let driver = Loader::open(crate::driver_library()?)?;
-    // SAFETY: the driver exports this query, and takes null for its one platform.
-    unsafe { driver.platform_text(std::ptr::null_mut(), CL_PLATFORM_VERSION) }
+/// The client's wrappers panic when an OpenCL call fails, and that message is then the answer.
+fn send_even_a_panic<T: Serialize>(test: impl FnOnce() -> Result<T>) -> Result<ExitCode> {
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload().downcast_ref::<String>().cloned().unwrap_or_else(|| panic.to_string());
+        std::process::exit(send(Err::<(), _>(Error::msg(message))).is_err().into())
+    }));
+    send(test())
 }
 
 fn platforms() -> Result<Platforms> {
-    let loader = Loader::open(loader::SYSTEM)?;
-    let path = loader::library_of(function!(loader, clGetPlatformIDs) as *const _);
-    Ok(Platforms { loader: path.unwrap_or(loader::SYSTEM.into()), names: loader.platform_names()? })
+    client::load(SYSTEM_LOADER)?;
+    let path = client::library_of(function!(clGetPlatformIDs) as usize);
+    Ok(Platforms { loader: path.unwrap_or(SYSTEM_LOADER.into()), names: client::platform_names() })
 }
 
 fn devices() -> Devices {

@@ -6,7 +6,6 @@ mod record;
 mod transaction;
 
 use crate::LIBRARY;
-use crate::selection::{REGISTRATION, registered_library};
 use anyhow::{Context, Result, ensure};
 use record::Record;
 use std::collections::BTreeSet;
@@ -15,6 +14,7 @@ use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, ExitCode};
 use std::{env, fs, io};
 use transaction::Transaction;
+use vulcl_client::selection::{REGISTRATION, registered_library};
 
 /// The folder of the driver, the compiler and this command, in a tree or under a prefix.
 const HOME: &str = "lib/vulcl";

@@ -2,13 +2,13 @@
 //!
 //! Later releases read this file: it has an absolute path on each line, and a folder's ends in a slash.
 
-use crate::selection::REGISTRATION;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
+use vulcl_client::selection::REGISTRATION;
 
 pub const FILE: &str = "installed";
 

@@ -1,35 +1,32 @@
 //! `vulcl stress`. See `docs/manual/stress.md`.
 //!
-//! `generate`, `scenarios` and `replay` give cases, and `model` says what each must show. `search` has `process` run
+//! `generate` and `replay` give cases, and `model` says what each must show. `search` has `process` run
 //! each in a `child`, and `evidence` shrinks and saves what they find. This process never loads an OpenCL driver.
 
-mod builder;
-mod c_program;
 mod case;
 mod child;
 mod evidence;
 mod generate;
 mod kernels;
 mod model;
-mod picture;
 mod process;
 mod progress;
 mod protocol;
 mod replay;
 mod rule;
-mod scenarios;
 mod search;
-mod shrink;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser as Ranged;
 use generate::Shape;
+use generate::scenarios::Scenario;
 use humantime::parse_duration;
 use process::Runner;
 use protocol::{Choice, Target};
-use scenarios::Scenario;
 use search::{Origin, Origins, Search, State};
 use std::path::PathBuf;
 use std::process::ExitCode;

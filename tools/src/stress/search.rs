@@ -1,13 +1,13 @@
 //! Runs cases, several at once, until they or the time run out. The first violation of a rule is shrunk and saved.
 
 use super::evidence::Evidence;
+use super::generate::scenarios::Scenario;
 use super::generate::{Shape, generate};
 use super::kernels::Kernel;
 use super::model::Plan;
 use super::process::Runner;
 use super::protocol::Target;
 use super::rule::{Promises, Rule, Violation};
-use super::scenarios::Scenario;
 use super::summary::Summary;
 use anyhow::Result;
 use clap::ValueEnum;

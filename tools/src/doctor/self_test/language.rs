@@ -1,10 +1,10 @@
 //! Tests of the compiler and of memory, against answers worked out on the host.
 
-use crate::doctor::session::{Memory, Session, call, create, expect};
-use crate::loader::function;
+use crate::doctor::session::{Session, expect, in_groups};
 use anyhow::{Result, ensure};
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
+use vulcl_client::{Buffer, call, create, function};
 
 const SOURCE: &str = include_str!("../../../../kernels/self_test/language.cl");
 const IMAGES: &str = include_str!("../../../../kernels/self_test/images.cl");
@@ -18,9 +18,9 @@ fn random<T: bytemuck::Pod>(seed: u64, len: usize) -> Vec<T> {
 
 pub fn integers(session: &Session) -> Result<String> {
     let numbers = random::<u64>(1, 2 * ITEMS);
-    let (input, out) = (session.buffer(&numbers)?, session.buffer(&vec![0u64; 6 * ITEMS])?);
-    session.launch(&session.kernel(&session.build(SOURCE, "")?, "integers", &[&input, &out])?, ITEMS, None)?;
-    expect("arithmetic", session.read(&out)?.as_chunks::<6>().0, |index| {
+    let (input, out) = (session.context.buffer(&numbers), session.context.buffer(&vec![0u64; 6 * ITEMS]));
+    session.launch(&session.build(SOURCE, "")?, "integers", ITEMS, &[&input, &out]);
+    expect("arithmetic", session.queue.read(&out).as_chunks::<6>().0, |index| {
         let (a, b) = (numbers[2 * index], numbers[2 * index + 1]);
         let (divisor, positive) = (b >> (a & 63) | 1, |shift: u32| (b as u32 >> shift | 1) as i32);
         let counts = u64::from(divisor.leading_zeros() ^ a.count_ones());
@@ -37,39 +37,40 @@ pub fn integers(session: &Session) -> Result<String> {
 }
 
 pub fn barriers(session: &Session) -> Result<String> {
-    let (program, most) = (session.build(SOURCE, "")?, session.number(CL_DEVICE_MAX_WORK_GROUP_SIZE)? as usize);
+    let (program, most) = (session.build(SOURCE, "")?, session.number(CL_DEVICE_MAX_WORK_GROUP_SIZE) as usize);
     // Around each width of a thread, and then large enough to rule out the narrower ones.
     let groups: Vec<_> = [1, 7, 8, 16, 33, 128, 256, 500, 1024].into_iter().filter(|&group| group <= most).collect();
     for &group in &groups {
         let numbers = random::<u32>(2, 24 * group);
-        let buffer = session.buffer(&numbers)?;
-        session.launch(&session.kernel(&program, "barrier_loop", &[&buffer])?, numbers.len(), Some(group))?;
+        let buffer = session.context.buffer(&numbers);
+        session.launch(&program, "barrier_loop", in_groups(numbers.len(), group), &[&buffer]);
         let sum =
             |index: usize| numbers[index / group * group..=index].iter().fold(0u32, |sum, &it| sum.wrapping_add(it));
-        expect(&format!("a scan in groups of {group}"), &session.read(&buffer)?, sum)?;
+        expect(&format!("a scan in groups of {group}"), &session.queue.read(&buffer), sum)?;
     }
     Ok(format!("in groups of {groups:?}"))
 }
 
 pub fn memory(session: &Session) -> Result<String> {
     let program = session.build(SOURCE, "")?;
-    let (bytes, shorts) = (session.buffer(&vec![0u8; ITEMS])?, session.buffer(&vec![0u16; ITEMS])?);
-    session.launch(&session.kernel(&program, "narrow_stores", &[&bytes, &shorts])?, ITEMS, Some(64))?;
-    expect("a store of a byte", &session.read(&bytes)?, |index| ((index ^ 63) * 7) as u8)?;
-    expect("a store of a short", &session.read(&shorts)?, |index| (index * 257) as u16)?;
+    let (bytes, shorts) = (session.context.buffer(&vec![0u8; ITEMS]), session.context.buffer(&vec![0u16; ITEMS]));
+    session.launch(&program, "narrow_stores", in_groups(ITEMS, 64), &[&bytes, &shorts]);
+    expect("a store of a byte", &session.queue.read(&bytes), |index| ((index ^ 63) * 7) as u8)?;
+    expect("a store of a short", &session.queue.read(&shorts), |index| (index * 257) as u16)?;
 
     let [even, odd] = [3, 4].map(|seed| random::<u32>(seed, ITEMS));
-    let buffers = [session.buffer(&even)?, session.buffer(&odd)?, session.buffer(&vec![0; ITEMS])?];
-    session.launch(&session.kernel(&program, "pointers", &[&buffers[0], &buffers[1], &buffers[2]])?, ITEMS, None)?;
-    expect("a chosen pointer", &session.read(&buffers[2])?, |index| {
+    let buffers =
+        [session.context.buffer(&even), session.context.buffer(&odd), session.context.buffer(&vec![0; ITEMS])];
+    session.launch(&program, "pointers", ITEMS, &[&buffers[0], &buffers[1], &buffers[2]]);
+    expect("a chosen pointer", &session.queue.read(&buffers[2]), |index| {
         let from = if even[index] % 3 == 0 { &odd } else { &even };
         let (prime, place) = ([2, 3, 5, 7, 11, 13, 17, 19][odd[index] as usize % 8], even[index] % 200);
         from[index].wrapping_mul(prime).wrapping_add((place + 200 - index as u32 % 200) % 200)
     })?;
 
-    let bins = session.buffer(&[0u32; 17])?;
-    session.launch(&session.kernel(&program, "atomics", &[&buffers[0], &bins])?, ITEMS, Some(128))?;
-    expect("an atomic", &session.read(&bins)?, |bin| match bin {
+    let bins = session.context.buffer(&[0u32; 17]);
+    session.launch(&program, "atomics", in_groups(ITEMS, 128), &[&buffers[0], &bins]);
+    expect("an atomic", &session.queue.read(&bins), |bin| match bin {
         16 => even.iter().copied().max().unwrap_or(0),
         _ => even.iter().filter(|&&number| number as usize % 16 == bin).count() as u32,
     })?;
@@ -86,21 +87,19 @@ pub fn host_pointers(session: &Session) -> Result<String> {
     let pages = Box::leak(Box::new(Pages([1; 3 * 4096]))).0.as_mut_ptr();
     // SAFETY: all three ranges last as long as the process, and nothing writes the last.
     let (to, near, fixed) = unsafe {
-        let shared = |host: *mut u8, flags| session.buffer_with(CL_MEM_USE_HOST_PTR | flags, host, LEN);
-        let fixed = shared(READ_ONLY.0.as_ptr().cast_mut(), CL_MEM_READ_ONLY)?;
-        (shared(pages.add(16), 0)?, shared(pages.add(5024), 0)?, fixed)
+        let shared = |host: *mut u8, flags| session.context.buffer_with(CL_MEM_USE_HOST_PTR | flags, LEN, host);
+        let fixed = shared(READ_ONLY.0.as_ptr().cast_mut(), CL_MEM_READ_ONLY);
+        (shared(pages.add(16), 0), shared(pages.add(5024), 0), fixed)
     };
     for from in [&near, &fixed] {
-        session.launch(&session.kernel(&program, "add", &[&to, from])?, LEN, None)?;
+        session.launch(&program, "add", LEN, &[&to, from]);
     }
-    session.finish()?;
+    session.queue.finish();
     // SAFETY: no command is running, the map blocks, and it points at the buffer's own pages.
     unsafe {
         let is_shared = pages.add(16).read_volatile() != 1;
-        create!(
-            session.loader,
-            clEnqueueMapBuffer(session.queue, to.raw, CL_TRUE, CL_MAP_READ, 0, LEN, 0, null(), null_mut())
-        );
+        let queue = session.queue.raw();
+        create!(clEnqueueMapBuffer(queue, to.raw(), CL_TRUE, CL_MAP_READ, 0, LEN, 0, null(), null_mut())).check();
         let expected = |index| if (16..16 + LEN).contains(&index) { 102 } else { 1 };
         expect("the host's memory", std::slice::from_raw_parts(pages, 3 * 4096), expected)?;
         Ok(if is_shared { "used in place" } else { "copied" }.into())
@@ -110,38 +109,41 @@ pub fn host_pointers(session: &Session) -> Result<String> {
 /// The host links some nodes, and a kernel follows the links.
 pub fn svm(session: &Session) -> Result<String> {
     const NODES: usize = 100;
-    let capabilities = session.number(CL_DEVICE_SVM_CAPABILITIES)?;
+    let capabilities = session.number(CL_DEVICE_SVM_CAPABILITIES);
     if capabilities == 0 {
         return Ok("the device has none".into());
     }
-    let (Session { loader, context, queue, .. }, bytes) = (session, NODES * size_of::<usize>());
-    let count = session.buffer(&[0u32])?;
+    let (queue, bytes) = (session.queue.raw(), NODES * size_of::<usize>());
+    let count = session.context.buffer(&[0u32]);
     // SAFETY: the allocation is never freed, and the host writes it only while it is mapped.
     let nodes = unsafe {
-        let nodes = function!(loader, clSVMAlloc)(*context, 0, bytes, 0).cast::<usize>();
+        let nodes = function!(clSVMAlloc)(session.context.raw(), 0, bytes, 0).cast::<usize>();
         ensure!(!nodes.is_null(), "clSVMAlloc gave null");
-        call!(loader, clEnqueueSVMMap(*queue, CL_TRUE, CL_MAP_WRITE, nodes.cast(), bytes, 0, null(), null_mut()));
+        call!(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, nodes.cast(), bytes, 0, null(), null_mut())).check();
         (0..NODES).for_each(|at| nodes.add(at).write(if at + 1 < NODES { nodes.add(at + 1).addr() } else { 0 }));
-        call!(loader, clEnqueueSVMUnmap(*queue, nodes.cast(), 0, null(), null_mut()));
-        session.buffer_with(CL_MEM_USE_HOST_PTR, nodes, NODES)?
+        call!(clEnqueueSVMUnmap(queue, nodes.cast(), 0, null(), null_mut())).check();
+        session.context.buffer_with(CL_MEM_USE_HOST_PTR, NODES, nodes)
     };
-    session.launch(&session.kernel(&session.build(SOURCE, "")?, "follow", &[&nodes, &count])?, 1, None)?;
-    expect("the length of a list", &session.read(&count)?, |_| NODES as u32)?;
+    session.launch(&session.build(SOURCE, "")?, "follow", 1, &[&nodes, &count]);
+    expect("the length of a list", &session.queue.read(&count), |_| NODES as u32)?;
     Ok(if capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0 { "fine-grained" } else { "coarse-grained" }.into())
 }
 
 pub fn images(session: &Session) -> Result<String> {
-    if session.number(CL_DEVICE_IMAGE_SUPPORT)? == 0 {
+    if session.number(CL_DEVICE_IMAGE_SUPPORT) == 0 {
         return Ok("the device has none".into());
     }
     let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNORM_INT8 };
-    // SAFETY: there is no host pointer.
-    let image = unsafe { create!(session.loader, clCreateImage2D(session.context, 0, &format, 16, 16, 0, null_mut())) };
-    let (image, out) = (Memory::<u32>::new(image, 256), session.buffer(&[[0u32; 4]; 256])?);
+    // SAFETY: there is no host pointer, and the new image's reference is ours. It serves only as an argument.
+    let image = unsafe {
+        let made = create!(clCreateImage2D(session.context.raw(), 0, &format, 16, 16, 0, null_mut()));
+        Buffer::<u32>::from_raw(made.check())
+    };
+    let out = session.context.buffer(&[[0u32; 4]; 256]);
     let program = session.build(IMAGES, "")?;
-    session.launch(&session.kernel(&program, "paint", &[&image])?, 256, None)?;
-    session.launch(&session.kernel(&program, "blend", &[&image, &out])?, 256, None)?;
+    session.launch(&program, "paint", 256, &[&image]);
+    session.launch(&program, "blend", 256, &[&image, &out]);
     let blended = |index: usize| [(index as u32 % 16 * 16 + 8).min(240), index as u32 / 16 * 16, 51, 255];
-    expect("a filtered texel", &session.read(&out)?, blended)?;
+    expect("a filtered texel", &session.queue.read(&out), blended)?;
     Ok("written, and read through a filter".into())
 }

@@ -38,10 +38,11 @@ macro_rules! measure {
         // Only a fused multiply-add gives the rounding error of a product.
         operands.iter_mut().step_by(2).for_each(|[a, b, c]| *c = -(*a * *b));
         let table = functions!($real);
-        let (input, out) = ($session.buffer(&operands)?, $session.buffer(&vec![0.0 as $real; table.len() * ITEMS])?);
+        let input = $session.context.buffer(&operands);
+        let out = $session.context.buffer(&vec![0.0 as $real; table.len() * ITEMS]);
         let program = $session.build(SOURCE, concat!("-DREAL=", $name))?;
-        $session.launch(&$session.kernel(&program, "functions", &[&input, &out])?, ITEMS, None)?;
-        let (results, mut worst) = ($session.read(&out)?, Vec::new());
+        $session.launch(&program, "functions", ITEMS, &[&input, &out]);
+        let (results, mut worst) = ($session.queue.read(&out), Vec::new());
         for ((name, bounds, reference), found) in table.into_iter().zip(results.chunks(ITEMS)) {
             let allowed = if bounds[$column] == 0.0 { 0 } else { bounds[$column] as u64 + 1 };
             let mut most = 0;
@@ -60,24 +61,20 @@ macro_rules! measure {
 
 pub fn floats(session: &Session) -> Result<String> {
     let errors = measure!(session, f32, "float", 0);
-    if session.number(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0 {
-        let (input, out) = (session.buffer(&[1e-40f32, 0.5, 0.0])?, session.buffer(&[0f32; 10])?);
-        session.launch(
-            &session.kernel(&session.build(SOURCE, "-DREAL=float")?, "functions", &[&input, &out])?,
-            1,
-            None,
-        )?;
-        let halved = session.read(&out)?[1];
+    if session.number(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM != 0 {
+        let (input, out) = (session.context.buffer(&[1e-40f32, 0.5, 0.0]), session.context.buffer(&[0f32; 10]));
+        session.launch(&session.build(SOURCE, "-DREAL=float")?, "functions", 1, &[&input, &out]);
+        let halved = session.queue.read(&out)[1];
         ensure!(halved == 1e-40 * 0.5, "the device claims denormals, and half of 1e-40 is {halved:e}");
     }
     Ok(errors)
 }
 
-pub fn has_doubles(session: &Session) -> Result<bool> {
-    Ok(session.number(CL_DEVICE_DOUBLE_FP_CONFIG)? != 0)
+pub fn has_doubles(session: &Session) -> bool {
+    session.number(CL_DEVICE_DOUBLE_FP_CONFIG) != 0
 }
 
 #[allow(clippy::useless_conversion, reason = "the macro also serves floats")]
 pub fn doubles(session: &Session) -> Result<String> {
-    Ok(if has_doubles(session)? { measure!(session, f64, "double", 1) } else { "the device has none".into() })
+    Ok(if has_doubles(session) { measure!(session, f64, "double", 1) } else { "the device has none".into() })
 }

@@ -1,13 +1,10 @@
 //! The process that runs one case. Its standard input is a socket to the command. Its main thread never calls OpenCL,
 //! and so can report a hang. It runs one case and ends, so all that it makes lives for ever.
 
-mod checks;
-mod enqueue;
 mod opencl;
 mod platform;
-mod recordings;
 mod resources;
-mod steps;
+mod run;
 mod watchdog;
 
 use super::case::Id;
@@ -21,6 +18,10 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
+use std::time::Duration;
+
+/// Loading a driver and building kernels shows no progress, and may happen in other processes.
+const SETUP_DEADLINE: Duration = Duration::from_secs(60);
 
 static PARENT: OnceLock<Mutex<UnixStream>> = OnceLock::new();
 
@@ -34,14 +35,20 @@ pub fn main() -> Result<std::convert::Infallible> {
 
     let deadline = request.deadline;
     thread::spawn(move || end(serve(request).unwrap_or_else(|why| Report::Unusable(format!("{why:#}")))));
-    watchdog::watch(deadline)
+    watchdog::watch(|stalled| match run::RUN.get() {
+        Some(run) if stalled >= deadline => run.diagnose(deadline),
+        None if stalled >= deadline.max(SETUP_DEADLINE) => {
+            stop(Rule::Hang, None, "the driver hung while it was loaded, or made the case's objects".into())
+        }
+        _ => {}
+    })
 }
 
 fn serve(request: Request) -> Result<Report> {
     let (device, target) = platform::find(&request.choice)?;
     send(&Report::Target(target));
     if let Some(case) = request.case {
-        steps::run(Plan::of(&case)?, device);
+        run::run(Plan::of(&case)?, device);
     }
     Ok(Report::Finished)
 }

@@ -11,8 +11,6 @@ mod memory;
 mod past;
 mod queues;
 mod reliance;
-#[cfg(test)]
-mod tests;
 
 use super::case::{Action, Actor, Case, Command, Fate, Id, Status, Step};
 use super::kernels::Line;

@@ -1,7 +1,7 @@
-//! Command queues, and the commands that most tests need. Transfers block; launches don't.
+//! Command queues, and the common commands. Transfers block; launches don't.
 
 use crate::handle::handle;
-use crate::{Argument, Buffer, Context, Event, Kernel, check, create};
+use crate::{Argument, Buffer, Context, Event, Kernel, call, create, function};
 use bytemuck::Pod;
 use opencl_sys::*;
 use std::ptr::{null, null_mut};
@@ -56,8 +56,8 @@ impl Context {
         let (context, device) = (self.raw(), self.device().raw());
         let list = [CL_QUEUE_PROPERTIES.into(), properties, 0];
         // SAFETY: the handles are live, and the list ends in 0.
-        let raw = create(|code| unsafe { clCreateCommandQueueWithProperties(context, device, list.as_ptr(), code) });
-        Queue(raw.expect("clCreateCommandQueueWithProperties"))
+        let raw = unsafe { create!(clCreateCommandQueueWithProperties(context, device, list.as_ptr())) };
+        Queue(raw.check())
     }
 }
 
@@ -68,9 +68,9 @@ impl Queue {
         after: &[&Event],
         call: impl FnOnce(cl_uint, *const cl_event, *mut cl_event) -> cl_int,
     ) -> Result<Event, cl_int> {
-        let list: Vec<_> = after.iter().map(|event| event.raw()).collect();
-        let mut event = null_mut();
-        match call(list.len() as u32, if list.is_empty() { null() } else { list.as_ptr() }, &mut event) {
+        let events: Vec<_> = after.iter().map(|event| event.raw()).collect();
+        let ((count, list), mut event) = (crate::list(&events), null_mut());
+        match call(count, list, &mut event) {
             // SAFETY: a call that succeeds gives us a reference to its event.
             CL_SUCCESS => Ok(unsafe { Event::from_raw(event) }),
             code => Err(code),
@@ -82,13 +82,34 @@ impl Queue {
         let (dimensions, [offset, global, local]) = range.pointers();
         // SAFETY: the handles are live, and each list of sizes is null or has one for each dimension.
         self.try_enqueue(after, |count, list, event| unsafe {
-            clEnqueueNDRangeKernel(self.0, kernel.raw(), dimensions, offset, global, local, count, list, event)
+            function!(clEnqueueNDRangeKernel)(
+                self.0,
+                kernel.raw(),
+                dimensions,
+                offset,
+                global,
+                local,
+                count,
+                list,
+                event,
+            )
         })
     }
 
     #[track_caller]
     pub fn launch(&self, kernel: &Kernel, range: impl Into<Range>, after: &[&Event]) -> Event {
         self.try_launch(kernel, range, after).expect("clEnqueueNDRangeKernel")
+    }
+
+    /// A launch that makes no event.
+    #[track_caller]
+    pub fn submit(&self, kernel: &Kernel, range: &Range) {
+        let ((dimensions, [offset, global, local]), kernel) = (range.pointers(), kernel.raw());
+        // SAFETY: the handles are live, and each list of sizes is null or has one for each dimension.
+        unsafe {
+            call!(clEnqueueNDRangeKernel(self.0, kernel, dimensions, offset, global, local, 0, null(), null_mut()))
+        }
+        .check();
     }
 
     /// Sets the arguments, launches, and waits.
@@ -100,24 +121,35 @@ impl Queue {
     #[track_caller]
     pub fn marker(&self, after: &[&Event]) -> Event {
         // SAFETY: the queue is live.
-        self.try_enqueue(after, |count, list, event| unsafe { clEnqueueMarkerWithWaitList(self.0, count, list, event) })
-            .expect("clEnqueueMarkerWithWaitList")
+        self.try_enqueue(after, |count, list, event| unsafe {
+            function!(clEnqueueMarkerWithWaitList)(self.0, count, list, event)
+        })
+        .expect("clEnqueueMarkerWithWaitList")
     }
 
     #[track_caller]
     pub fn barrier(&self, after: &[&Event]) -> Event {
         // SAFETY: the queue is live.
-        self.try_enqueue(after, |count, list, out| unsafe { clEnqueueBarrierWithWaitList(self.0, count, list, out) })
-            .expect("clEnqueueBarrierWithWaitList")
+        self.try_enqueue(after, |count, list, out| unsafe {
+            function!(clEnqueueBarrierWithWaitList)(self.0, count, list, out)
+        })
+        .expect("clEnqueueBarrierWithWaitList")
     }
 
     #[track_caller]
     pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Vec<T> {
         let mut values = vec![T::zeroed(); buffer.length()];
-        let (bytes, to) = (size_of_val(&values[..]), values.as_mut_ptr().cast());
-        // SAFETY: the read blocks, and `values` has room.
-        check(unsafe { clEnqueueReadBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, to, 0, null(), null_mut()) });
+        self.read_into(buffer, &mut values);
         values
+    }
+
+    /// Reads the start of `buffer`.
+    #[track_caller]
+    pub fn read_into<T: Pod>(&self, buffer: &Buffer<T>, values: &mut [T]) {
+        let (bytes, to) = (size_of_val(values), values.as_mut_ptr().cast());
+        // SAFETY: the read blocks, and `values` has room.
+        unsafe { call!(clEnqueueReadBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, to, 0, null(), null_mut())) }
+            .check();
     }
 
     /// Overwrites the start of `buffer`.
@@ -125,18 +157,19 @@ impl Queue {
     pub fn write<T: Pod>(&self, buffer: &Buffer<T>, values: &[T]) {
         let (bytes, from) = (size_of_val(values), values.as_ptr().cast());
         // SAFETY: the write blocks, and `values` has that many bytes.
-        check(unsafe { clEnqueueWriteBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, from, 0, null(), null_mut()) });
+        unsafe { call!(clEnqueueWriteBuffer(self.0, buffer.raw(), CL_TRUE, 0, bytes, from, 0, null(), null_mut())) }
+            .check();
     }
 
     #[track_caller]
     pub fn flush(&self) {
         // SAFETY: the queue is live.
-        check(unsafe { clFlush(self.0) });
+        unsafe { call!(clFlush(self.0)) }.check();
     }
 
     #[track_caller]
     pub fn finish(&self) {
         // SAFETY: the queue is live.
-        check(unsafe { clFinish(self.0) });
+        unsafe { call!(clFinish(self.0)) }.check();
     }
 }

@@ -2,10 +2,10 @@
 //! and relies on no more promises than the original.
 
 use super::builder::{Builder, MAIN};
-use super::case::{Action, Actor, Case, Command, Enqueue, Id, Memory, Queue, Recording};
-use super::kernels::CHAIN_GROUP;
-use super::model::{Model, Plan};
-use super::rule::Promises;
+use crate::stress::case::{Action, Actor, Case, Command, Enqueue, Id, Memory, Queue, Recording};
+use crate::stress::kernels::CHAIN_GROUP;
+use crate::stress::model::{Model, Plan};
+use crate::stress::rule::Promises;
 use std::ops::Range;
 
 /// Says whether a plan shows the finding, or `None` when time is up.

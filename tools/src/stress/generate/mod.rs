@@ -1,10 +1,16 @@
-//! Random cases. Steps are proposed freely, and the [`Builder`] keeps those that are safe.
+//! Makes cases: random ones here, fixed ones in `scenarios`, and smaller ones in `shrink`.
+//!
+//! All three propose steps freely, and the [`Builder`] keeps those that are safe.
 
-use super::builder::{Builder, MAIN};
+mod builder;
+pub mod scenarios;
+pub mod shrink;
+
 use super::case::{Action, Actor, Buffer, Case, Command, Enqueue, Fate, Id, Memory, Queue, Recording, Status};
 use super::kernels::{CHAIN_GROUP, Kernel};
 use super::model::Plan;
 use super::rule::Promises;
+use builder::{Builder, MAIN};
 use fastrand::Rng;
 
 pub const LONG_CHAIN: u32 = 100_000;

@@ -1,9 +1,11 @@
-use super::{Model, Plan, Refusal};
+//! Tests of the model, and of the cases that are generated, shrunk and stored under it.
+
 use crate::stress::case::Action::{self, *};
 use crate::stress::case::{Actor, Buffer, Case, Command, Enqueue, Fate, Id, Memory, Queue, Status};
-use crate::stress::generate::{Shape, generate};
+use crate::stress::generate::{Shape, generate, shrink};
+use crate::stress::model::{Model, Plan, Refusal};
+use crate::stress::replay;
 use crate::stress::rule::Promises;
-use crate::stress::{replay, shrink};
 
 const A: Actor = Actor::Thread(0);
 const B: Actor = Actor::Thread(1);
@@ -18,7 +20,7 @@ const SHAPE: Shape = Shape {
     has_command_buffers: true,
 };
 
-const RECORDINGS: &str = include_str!("../../../../tests/stress/recordings.json");
+const RECORDINGS: &str = include_str!("../../../tests/stress/recordings.json");
 
 /// Queues 0 and 1 are in order, and queue 2 isn't.
 fn plan(steps: &[(Actor, Action)]) -> Result<Plan, Refusal> {
@@ -135,7 +137,7 @@ fn shrinking_leaves_only_what_the_finding_needs() {
 
 #[test]
 fn no_changed_number_in_a_replay_file_makes_the_model_panic() {
-    changing_numbers_never_panics(include_str!("../../../../tests/stress/version_1.json"));
+    changing_numbers_never_panics(include_str!("../../../tests/stress/version_1.json"));
     changing_numbers_never_panics(RECORDINGS);
 }
 

@@ -1,11 +1,15 @@
 //! Turns a violation into files: it shrinks the case, then saves the replay file, the C program and the picture.
 
+mod c_program;
+mod picture;
+
+use super::generate::shrink;
 use super::model::Plan;
 use super::process::Runner;
 use super::protocol::Target;
+use super::replay;
 use super::rule::{Promises, Violation};
 use super::summary::Example;
-use super::{c_program, picture, replay, shrink};
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::io::ErrorKind;

@@ -35,9 +35,8 @@ impl Context {
     #[track_caller]
     pub unsafe fn buffer_with<T: Pod>(&self, flags: cl_mem_flags, length: usize, host: *mut T) -> Buffer<T> {
         // SAFETY: the caller vouches for `host`.
-        let raw =
-            create(|code| unsafe { clCreateBuffer(self.raw(), flags, length * size_of::<T>(), host.cast(), code) });
-        Buffer { memory: Memory(raw.expect("clCreateBuffer")), elements: PhantomData }
+        let raw = unsafe { create!(clCreateBuffer(self.raw(), flags, length * size_of::<T>(), host.cast())) };
+        Buffer { memory: Memory(raw.check()), elements: PhantomData }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Builds a valid case from proposed steps. It adds the waits and flushes that a step lacks, and drops a step that the
 //! model refuses or that would rely on a promise which the case may not.
 
-use super::case::{Action, Actor, Case, Command, Enqueue, Fate, Id};
-use super::model::{Draft, Model, Plan, Refusal};
-use super::rule::Promises;
+use crate::stress::case::{Action, Actor, Case, Command, Enqueue, Fate, Id};
+use crate::stress::model::{Draft, Model, Plan, Refusal};
+use crate::stress::rule::Promises;
 
 pub const MAIN: Actor = Actor::Thread(0);
 

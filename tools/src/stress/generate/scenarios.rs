@@ -1,11 +1,11 @@
 //! The programs that have frozen other drivers, as cases.
 
+use super::LONG_CHAIN;
 use super::builder::{Builder, MAIN};
-use super::case::{Action, Actor, Buffer, Case, Command, Enqueue, Fate, Memory, Queue, Status};
-use super::generate::LONG_CHAIN;
-use super::kernels::Kernel;
-use super::model::Plan;
-use super::rule::Promises;
+use crate::stress::case::{Action, Actor, Buffer, Case, Command, Enqueue, Fate, Memory, Queue, Status};
+use crate::stress::kernels::Kernel;
+use crate::stress::model::Plan;
+use crate::stress::rule::Promises;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Scenario {

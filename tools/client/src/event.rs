@@ -1,7 +1,7 @@
 //! Events, user events and callbacks.
 
 use crate::handle::handle;
-use crate::{Context, check, create, info};
+use crate::{Context, Outcome, call, create, function, info};
 use opencl_sys::*;
 use std::ffi::c_void;
 
@@ -11,7 +11,7 @@ impl Context {
     #[track_caller]
     pub fn user_event(&self) -> Event {
         // SAFETY: the context is live.
-        Event(create(|code| unsafe { clCreateUserEvent(self.raw(), code) }).expect("clCreateUserEvent"))
+        Event(unsafe { create!(clCreateUserEvent(self.raw())) }.check())
     }
 }
 
@@ -24,18 +24,18 @@ impl Event {
     #[track_caller]
     pub fn set_status(&self, status: cl_int) {
         // SAFETY: the event is live.
-        check(unsafe { clSetUserEventStatus(self.0, status) });
+        unsafe { call!(clSetUserEventStatus(self.0, status)) }.check();
     }
 
     /// Returns the code of `clWaitForEvents`.
     pub fn try_wait(&self) -> cl_int {
         // SAFETY: the list is one live event.
-        unsafe { clWaitForEvents(1, &self.0) }
+        unsafe { function!(clWaitForEvents)(1, &self.0) }
     }
 
     #[track_caller]
     pub fn wait(&self) {
-        check(self.try_wait());
+        Outcome { call: "clWaitForEvents", code: self.try_wait(), value: () }.check();
     }
 
     /// One of the `CL_PROFILING_COMMAND_*` times.
@@ -43,7 +43,7 @@ impl Event {
     pub fn time(&self, name: cl_profiling_info) -> u64 {
         // SAFETY: the event is live, and `info` passes a buffer of the size that it states.
         info(name, |name, size, value, size_out| unsafe {
-            clGetEventProfilingInfo(self.0, name, size, value, size_out)
+            function!(clGetEventProfilingInfo)(self.0, name, size, value, size_out)
         })
     }
 
@@ -56,6 +56,6 @@ impl Event {
         }
         let callback = Box::into_raw(Box::new(callback)).cast();
         // SAFETY: the event is live, and `call` knows the data's type.
-        check(unsafe { clSetEventCallback(self.0, status, Some(call::<F>), callback) });
+        unsafe { call!(clSetEventCallback(self.0, status, Some(call::<F>), callback)) }.check();
     }
 }

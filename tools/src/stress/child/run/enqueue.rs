@@ -1,15 +1,15 @@
 //! The `clEnqueue*` call for each command.
 
-use super::opencl::{Called, Event, Raw, call, create, wait_list};
-use super::recordings::replay;
-use super::resources::host_memory;
-use super::steps::Run;
-use super::watchdog::note_progress;
+use super::Run;
 use crate::stress::case::{Actor, Command, Enqueue, Id};
+use crate::stress::child::opencl::{Event, OrStop, Raw};
+use crate::stress::child::resources::{host_memory, replay};
+use crate::stress::child::watchdog::note_progress;
 use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line, PULSE};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
+use vulcl_client::{Outcome, call, create};
 
 /// What the launches of one step share.
 struct Launcher<'a> {
@@ -27,7 +27,7 @@ impl Run {
     /// The events in `waits` are alive.
     pub unsafe fn enqueue(&self, id: Id, by: Actor, enqueue: &Enqueue, waits: &[cl_event]) {
         let (queue, blocking, (count, list)) =
-            (self.resources.queues[enqueue.queue].0, enqueue.blocking.into(), wait_list(waits));
+            (self.resources.queues[enqueue.queue].0, enqueue.blocking.into(), vulcl_client::list(waits));
         let mut event = null_mut();
         let made = if enqueue.no_event { null_mut() } else { &raw mut event };
         let mem = |buffer: usize| self.resources.buffers[buffer].0;
@@ -95,13 +95,21 @@ impl Run {
                                 .or_stop(Some(id));
                             Raw(pointer)
                         }
-                        None => create!(
-                            Some(id),
-                            clEnqueueMapBuffer(queue, mem(it), blocking, flags, 0, size(it), count, list, made)
-                        ),
+                        None => Raw(create!(clEnqueueMapBuffer(
+                            queue,
+                            mem(it),
+                            blocking,
+                            flags,
+                            0,
+                            size(it),
+                            count,
+                            list,
+                            made
+                        ))
+                        .or_stop(Some(id))),
                     };
                     self.slots[id].memory.get_or_init(|| mapped);
-                    Called("a map", CL_SUCCESS)
+                    Outcome { call: "a map", code: CL_SUCCESS, value: () }
                 }
                 Command::Unmap { map } => {
                     let (it, write) = self.plan.case.map(map).expect("the model has checked it");
@@ -141,8 +149,8 @@ extern "C" fn pulse(_: cl_event, _: cl_int, _: *mut c_void) {
 impl Launcher<'_> {
     /// # Safety
     /// The events in `waits` are alive, and `made` is null or writable.
-    unsafe fn launch(&self, value: u32, waits: &[cl_event], made: *mut cl_event) -> Called {
-        let (words, (count, list)) = (self.run.plan.case.buffers[self.buffers[0]].words, wait_list(waits));
+    unsafe fn launch(&self, value: u32, waits: &[cl_event], made: *mut cl_event) -> Outcome {
+        let (words, (count, list)) = (self.run.plan.case.buffers[self.buffers[0]].words, vulcl_client::list(waits));
         // SAFETY: as the caller promises, and no other actor uses this kernel object.
         unsafe {
             self.run.resources.set_arguments(Some(self.id), (self.kernel, self.object), self.buffers, value);
@@ -164,7 +172,7 @@ impl Launcher<'_> {
     ///
     /// # Safety
     /// As for [`Self::launch`].
-    unsafe fn chain(&self, length: u32, waits: &[cl_event], made: *mut cl_event) -> Called {
+    unsafe fn chain(&self, length: u32, waits: &[cl_event], made: *mut cl_event) -> Outcome {
         let (mut waits, mut last) = (waits.to_vec(), None);
         // SAFETY: as the caller promises, and `last` keeps the listed event alive.
         unsafe {

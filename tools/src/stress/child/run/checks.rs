@@ -1,14 +1,15 @@
 //! Compares statuses, callbacks, data and timestamps with the model's. A released event can't be asked, and passes.
 
-use super::opencl::{Called, Raw, call};
-use super::steps::Run;
-use super::violate;
+use super::Run;
 use crate::stress::case::{Id, Status};
+use crate::stress::child::opencl::{OrStop, Raw};
+use crate::stress::child::violate;
 use crate::stress::kernels::Line;
 use crate::stress::rule::Rule;
 use opencl_sys::*;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::SeqCst;
+use vulcl_client::{Outcome, call};
 
 fn name(status: i32) -> String {
     match status {
@@ -96,8 +97,8 @@ impl Run {
         }
     }
 
-    pub fn check_wait(&self, id: Id, called: Called) {
-        match (called.1, self.plan.expected[id].fails) {
+    pub fn check_wait(&self, id: Id, called: Outcome) {
+        match (called.code, self.plan.expected[id].fails) {
             (CL_SUCCESS, true) => self.blame(Rule::ErrorSwallowed, id, "succeeded, but had to fail".into()),
             (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, true) => {}
             _ => called.or_stop(Some(id)),

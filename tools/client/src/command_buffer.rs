@@ -1,33 +1,16 @@
 //! Command buffers of `cl_khr_command_buffer`.
 
 use crate::handle::handle;
-use crate::{Buffer, Event, Kernel, Queue, Range, check, create, platform};
+use crate::{Buffer, Event, Kernel, Outcome, Queue, Range, extension};
 use opencl_sys::*;
-use std::ffi::{CString, c_void};
 use std::ptr::null;
-
-/// The address of an extension's function.
-pub fn extension_function(name: &str) -> *mut c_void {
-    let name = CString::new(name).unwrap();
-    // SAFETY: the platform is live, and the name is a C string.
-    unsafe { clGetExtensionFunctionAddressForPlatform(platform().raw(), name.as_ptr()) }
-}
-
-/// `extension!(clFinalizeCommandBufferKHR_t)` is the function that this type is named for. It needs `unsafe`.
-#[macro_export]
-macro_rules! extension {
-    ($type:ident) => {{
-        let address = $crate::extension_function(stringify!($type).trim_end_matches("_t"));
-        std::mem::transmute::<*mut std::ffi::c_void, $crate::cl::$type>(address).expect(stringify!($type))
-    }};
-}
 
 /// `record!(buffer, clCommandFillBufferKHR_t, wait_list, arguments...)` gives the sync point. It needs `unsafe`.
 #[macro_export]
 macro_rules! record {
     ($buffer:expr, $type:ident, $after:expr $(, $argument:expr)*) => {{
         let (after, mut point): (&[u32], u32) = ($after, 0);
-        let (count, list) = (after.len() as u32, if after.is_empty() { std::ptr::null() } else { after.as_ptr() });
+        let (count, list) = $crate::list(after);
         let (queue, handle) = (std::ptr::null_mut(), std::ptr::null_mut());
         let call = $crate::extension!($type);
         match call($buffer.raw(), queue, std::ptr::null(), $($argument,)* count, list, &mut point, handle) {
@@ -37,29 +20,20 @@ macro_rules! record {
     }};
 }
 
-unsafe fn retain(raw: *mut c_void) -> cl_int {
-    // SAFETY: the caller holds a reference.
-    unsafe { extension!(clRetainCommandBufferKHR_t)(raw) }
-}
-
-unsafe fn release(raw: *mut c_void) -> cl_int {
-    // SAFETY: the caller holds a reference.
-    unsafe { extension!(clReleaseCommandBufferKHR_t)(raw) }
-}
-
-unsafe fn get_info(raw: *mut c_void, name: cl_uint, size: usize, value: *mut c_void, size_out: *mut usize) -> cl_int {
-    // SAFETY: the caller holds a reference, and gives the room that it states.
-    unsafe { extension!(clGetCommandBufferInfoKHR_t)(raw, name, size, value, size_out) }
-}
-
-handle!(CommandBuffer, retain, release, get_info);
+handle!(
+    CommandBuffer,
+    extension!(clRetainCommandBufferKHR_t),
+    extension!(clReleaseCommandBufferKHR_t),
+    extension!(clGetCommandBufferInfoKHR_t)
+);
 
 impl Queue {
     #[track_caller]
     pub fn command_buffer(&self) -> CommandBuffer {
+        let mut code = cl_int::MIN;
         // SAFETY: the list is one live queue.
-        let made = create(|code| unsafe { extension!(clCreateCommandBufferKHR_t)(1, &self.raw(), null(), code) });
-        CommandBuffer(made.expect("clCreateCommandBufferKHR"))
+        let value = unsafe { extension!(clCreateCommandBufferKHR_t)(1, &self.raw(), null(), &mut code) };
+        CommandBuffer(Outcome { call: "clCreateCommandBufferKHR", code, value }.check())
     }
 
     pub fn try_replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Result<Event, cl_int> {
@@ -118,6 +92,6 @@ impl CommandBuffer {
 
     #[track_caller]
     pub fn finalize(&self) {
-        check(self.try_finalize());
+        Outcome { call: "clFinalizeCommandBufferKHR", code: self.try_finalize(), value: () }.check();
     }
 }

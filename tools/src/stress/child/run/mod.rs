@@ -1,6 +1,10 @@
-//! Takes a plan's steps, on threads and in callbacks. `runtime.c` and `c_program.rs` do the same in C.
+//! Takes a plan's steps, on threads and in callbacks. `evidence/c_program` does the same in C.
 
-use super::opencl::{Event, Raw, call, create, wait_list};
+mod checks;
+mod enqueue;
+mod hang;
+
+use super::opencl::{Event, OrStop, Raw};
 use super::resources::{Resources, host_memory};
 use super::watchdog::note_progress;
 use super::{stop, violate};
@@ -16,36 +20,37 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
+use vulcl_client::{Device, call, create};
 
 /// Set once the resources are made.
 pub static RUN: OnceLock<Run> = OnceLock::new();
 
 pub struct Run {
-    pub plan: Plan,
-    pub resources: Resources,
+    plan: Plan,
+    resources: Resources,
     scripts: BTreeMap<Actor, Vec<Step>>,
     /// By step.
-    pub slots: Vec<Slot>,
+    slots: Vec<Slot>,
     /// What the end of the case is doing.
-    pub stage: Mutex<&'static str>,
+    stage: Mutex<&'static str>,
 }
 
 #[derive(Default)]
-pub struct Slot {
-    pub has_begun: AtomicBool,
-    pub taken: OnceLock<()>,
+struct Slot {
+    has_begun: AtomicBool,
+    taken: OnceLock<()>,
     /// A check may be using the event when a step releases it. Then the check releases it.
-    pub event: Mutex<Option<Arc<Event>>>,
+    event: Mutex<Option<Arc<Event>>>,
     /// The lowest status that a query has returned.
-    pub status: Mutex<Option<i32>>,
+    status: Mutex<Option<i32>>,
     /// Of a read or a map.
-    pub memory: OnceLock<Raw>,
-    pub callback_started: AtomicBool,
-    pub callback_returned: OnceLock<()>,
+    memory: OnceLock<Raw>,
+    callback_started: AtomicBool,
+    callback_returned: OnceLock<()>,
 }
 
-pub fn run(plan: Plan, device: Raw) {
-    let resources = Resources::new(&plan.case, device);
+pub fn run(plan: Plan, device: Device) {
+    let resources = Resources::new(&plan.case, Raw(device.raw()));
     let slots = plan.case.steps.iter().map(|_| Slot::default()).collect();
     note_progress();
     let run = RUN.get_or_init(|| Run {
@@ -77,11 +82,11 @@ extern "C" fn callback(event: cl_event, status: cl_int, id: *mut c_void) {
 }
 
 impl Run {
-    pub fn event(&self, id: Id) -> Option<Arc<Event>> {
+    fn event(&self, id: Id) -> Option<Arc<Event>> {
         self.slots[id].event.lock().unwrap().clone()
     }
 
-    pub fn keep(&self, id: Id, event: Raw) {
+    fn keep(&self, id: Id, event: Raw) {
         *self.slots[id].event.lock().unwrap() = Some(Arc::new(Event(event)));
     }
 
@@ -122,7 +127,9 @@ impl Run {
         unsafe {
             match *action {
                 Action::Enqueue(ref enqueue) => self.enqueue(id, by, enqueue, &events),
-                Action::UserEvent(_) => self.keep(id, create!(step, clCreateUserEvent(self.resources.context.0))),
+                Action::UserEvent(_) => {
+                    self.keep(id, Raw(create!(clCreateUserEvent(self.resources.context.0)).or_stop(step)))
+                }
                 Action::Set(event) => {
                     self.plan.case.listers(event).for_each(|lister| self.check_status(lister));
                     match self.plan.case.fate(event) {
@@ -138,7 +145,7 @@ impl Run {
                 Action::Query(event) => self.check_status(event),
                 Action::Release(event) => self.release(event),
                 Action::Wait(_) => {
-                    let (count, list) = wait_list(&events);
+                    let (count, list) = vulcl_client::list(&events);
                     self.check_wait(id, call!(clWaitForEvents(count, list)));
                 }
                 Action::Flush(queue) => call!(clFlush(queues[queue].0)).or_stop(step),
@@ -195,7 +202,7 @@ impl Run {
                     null_mut()
                 ))
                 .or_stop(None);
-                if let Some(fault) = super::checks::compare(memory, self.plan.contents[number], words) {
+                if let Some(fault) = checks::compare(memory, self.plan.contents[number], words) {
                     violate(Rule::WrongData, None, format!("at the end, in buffer {number}, {fault}"));
                 }
             }

@@ -1,61 +1,25 @@
 //! The command buffers of a case. The loader doesn't export their calls, which come from the platform.
 
-use super::opencl::{Called, Raw, call, functions};
-use super::resources::Resources;
-use super::stop;
+use super::Resources;
 use crate::stress::case::{Case, Command, RECORDER, Recording};
+use crate::stress::child::opencl::{OrStop, Raw};
+use crate::stress::child::stop;
 use crate::stress::rule::Rule;
 use opencl_sys::*;
-use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use vulcl_client::{Outcome, try_extension};
 
-const NAME: &[u8] = b"cl_khr_command_buffer\0";
-/// 0.9.8.
-const VERSION: cl_version = 9 << CL_VERSION_PATCH_BITS | 8;
-
-static PLATFORM: OnceLock<Raw> = OnceLock::new();
-
-/// Calls the function that a type is named for, which is looked up once. It needs an `unsafe` block.
+/// Calls the function that a type is named for, and gives its name and result. It needs an `unsafe` block.
 macro_rules! extension {
     ($type:ident($($argument:expr),* $(,)?)) => {{
-        static FUNCTION: OnceLock<Raw> = OnceLock::new();
         let name = stringify!($type).trim_end_matches("_t");
-        let function = std::mem::transmute::<*mut c_void, $type>(FUNCTION.get_or_init(|| find(name)).0);
-        (name, function.expect("`find` stops at null")($($argument),*))
+        let missing = || stop(Rule::CallFailed, None, format!("the platform doesn't give {name}"));
+        (name, try_extension!($type).unwrap_or_else(missing)($($argument),*))
     }};
 }
 
-fn find(name: &str) -> Raw {
-    let look_up = functions().clGetExtensionFunctionAddressForPlatform.expect("`load` lists it");
-    let text = CString::new(name).expect("a name has no NUL");
-    // SAFETY: the platform is the loader's, and the name is a C string.
-    let function = unsafe { look_up(PLATFORM.wait().0, text.as_ptr()) };
-    if function.is_null() {
-        stop(Rule::CallFailed, None, format!("the platform doesn't give {name}"));
-    }
-    Raw(function)
-}
-
-fn called((name, code): (&'static str, cl_int)) -> Called {
-    Called(name, code)
-}
-
-/// Where they are, the device's platform is the one that later calls go to.
-pub fn are_offered(device: Raw) -> bool {
-    /// An entry has a version, and then a name.
-    const ENTRY_BYTES: usize = size_of::<cl_name_version>();
-    let (mut entries, mut platform) = (vec![[0u8; ENTRY_BYTES]; 1024], null_mut::<c_void>());
-    let (all, size) = (entries.as_mut_ptr().cast(), size_of_val(&entries[..]));
-    // SAFETY: there is room for what is stated. A device that doesn't know the first query leaves the list empty.
-    unsafe {
-        let _ = call!(clGetDeviceInfo(device.0, CL_DEVICE_EXTENSIONS_WITH_VERSION, size, all, null_mut()));
-        let (place, size) = ((&raw mut platform).cast(), size_of::<cl_platform_id>());
-        let _ = call!(clGetDeviceInfo(device.0, CL_DEVICE_PLATFORM, size, place, null_mut()));
-    }
-    PLATFORM.get_or_init(|| Raw(platform));
-    let wanted = [&VERSION.to_ne_bytes(), NAME].concat();
-    entries.iter().any(|entry| entry.starts_with(&wanted))
+fn called((call, code): (&'static str, cl_int)) -> Outcome {
+    Outcome { call, code, value: () }
 }
 
 impl Resources {
@@ -64,7 +28,7 @@ impl Resources {
         // SAFETY: the list is one live queue.
         let (name, made) =
             unsafe { extension!(clCreateCommandBufferKHR_t(1, &self.queues[recording.queue].0, null(), &mut code)) };
-        Called(name, code).or_stop(None);
+        called((name, code)).or_stop(None);
         let mut points = Vec::new();
         for (command, earlier) in recording.commands.iter().zip(case.sync_points(recording)) {
             let waits: Vec<_> = earlier.into_iter().map(|index| points[index]).collect();
@@ -82,7 +46,7 @@ impl Resources {
         command: &Command,
         waits: &[cl_sync_point_khr],
     ) -> cl_sync_point_khr {
-        let (count, list, mut point) = (waits.len() as u32, if waits.is_empty() { null() } else { waits.as_ptr() }, 0);
+        let ((count, list), mut point) = (vulcl_client::list(waits), 0);
         macro_rules! record {
             ($type:ident($($argument:expr),*)) => {
                 extension!($type(target.0, null_mut(), null(), $($argument,)* count, list, &mut point, null_mut()))
@@ -128,7 +92,7 @@ pub unsafe fn replay(
     queue: Option<Raw>,
     (count, list): (u32, *const cl_event),
     made: *mut cl_event,
-) -> Called {
+) -> Outcome {
     let mut queue = queue.map(|queue| queue.0);
     let (queues, first) = queue.as_mut().map_or((0, null_mut()), |queue| (1, std::ptr::from_mut(queue)));
     // SAFETY: as the caller promises.

@@ -3,11 +3,11 @@
 mod recordings;
 mod steps;
 
-use super::case::{Action, Actor, Command, Id, Memory, Step};
-use super::kernels::{Kernel, Line};
-use super::model::{Expected, Plan};
-use super::protocol::Target;
-use super::rule::Rule;
+use crate::stress::case::{Action, Actor, Command, Id, Memory, Step};
+use crate::stress::kernels::{Kernel, Line};
+use crate::stress::model::{Expected, Plan};
+use crate::stress::protocol::Target;
+use crate::stress::rule::Rule;
 use std::collections::BTreeSet;
 
 const USAGE: &str = "\

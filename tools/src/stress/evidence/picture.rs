@@ -1,7 +1,7 @@
 //! A case's event graph as SVG: a row for each step, a column for each queue, and one each for threads and callbacks.
 
-use super::case::{Action, Actor, Case, Command, Id, Step};
-use super::model::Plan;
+use crate::stress::case::{Action, Actor, Case, Command, Id, Step};
+use crate::stress::model::Plan;
 
 const BOX: (usize, usize) = (250, 36);
 const GAP: (usize, usize) = (70, 14);

@@ -1,8 +1,12 @@
 //! The context, queues, buffers, kernels and command buffers of a case. All are made before its first step and released
 //! after its last, since releasing any while a user event is unset is undefined.
 
-use super::opencl::{Called, Raw, call, create, functions, text};
-use super::{recordings, stop};
+mod recordings;
+
+pub use recordings::replay;
+
+use super::opencl::{OrStop, Raw};
+use super::stop;
 use crate::stress::case::{Actor, Buffer, Case, Id, Memory, Queue};
 use crate::stress::kernels::{Kernel, Line};
 use crate::stress::rule::Rule;
@@ -10,6 +14,7 @@ use opencl_sys::*;
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
+use vulcl_client::{call, create, function, text};
 
 pub struct Resources {
     pub context: Raw,
@@ -30,12 +35,12 @@ pub fn host_memory(line: Line, words: usize) -> Raw {
 impl Resources {
     pub fn new(case: &Case, device: Raw) -> Self {
         // SAFETY: the device is the loader's.
-        let context = unsafe { create!(None, clCreateContext(null(), 1, &device.0, None, null_mut())) };
+        let context = unsafe { Raw(create!(clCreateContext(null(), 1, &device.0, None, null_mut())).or_stop(None)) };
         let queue = |queue: &Queue| {
             let properties = (u64::from(queue.out_of_order) * CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
                 | (u64::from(queue.profiling) * CL_QUEUE_PROFILING_ENABLE);
             // SAFETY: the context is the device's.
-            unsafe { create!(None, clCreateCommandQueue(context.0, device.0, properties)) }
+            unsafe { Raw(create!(clCreateCommandQueue(context.0, device.0, properties)).or_stop(None)) }
         };
         let (queues, mut svm): (Vec<_>, _) = (case.queues.iter().map(queue).collect(), BTreeMap::new());
         let buffer = |(&Buffer { words, memory }, number)| {
@@ -49,7 +54,9 @@ impl Resources {
                 contents = *svm.entry(number as usize).or_insert(shared_copy(context, queues[0], contents, 4 * words));
             }
             // SAFETY: the memory has that size, and outlives the buffer.
-            unsafe { create!(None, clCreateBuffer(context.0, CL_MEM_READ_WRITE | flags, 4 * words, contents.0)) }
+            unsafe {
+                Raw(create!(clCreateBuffer(context.0, CL_MEM_READ_WRITE | flags, 4 * words, contents.0)).or_stop(None))
+            }
         };
         let buffers = case.buffers.iter().zip(0..).map(buffer).collect();
         let mut programs = BTreeMap::new();
@@ -57,7 +64,7 @@ impl Resources {
             let program = programs.entry(kernel).or_insert_with(|| build(context, device, kernel));
             let name = CString::new(kernel.name()).expect("a name has no NUL");
             // SAFETY: the program is built.
-            (user, unsafe { create!(None, clCreateKernel(program.0, name.as_ptr())) })
+            (user, unsafe { Raw(create!(clCreateKernel(program.0, name.as_ptr())).or_stop(None)) })
         };
         let kernels = case.kernel_users().into_iter().map(kernel).collect();
         let made = Self { context, queues, buffers, svm, kernels, recordings: Vec::new(), programs };
@@ -111,7 +118,7 @@ impl Resources {
 fn shared_copy(context: Raw, queue: Raw, contents: Raw, size: usize) -> Raw {
     // SAFETY: the queue is the context's, both sides have that size, and the copy blocks.
     unsafe {
-        let pointer = functions().clSVMAlloc.expect("the device has it")(context.0, CL_MEM_READ_WRITE, size, 0);
+        let pointer = function!(clSVMAlloc)(context.0, CL_MEM_READ_WRITE, size, 0);
         if pointer.is_null() {
             stop(Rule::CallFailed, None, format!("clSVMAlloc returned null for {size} bytes"));
         }
@@ -125,11 +132,12 @@ fn build(context: Raw, device: Raw, kernel: Kernel) -> Raw {
     // SAFETY: the source has that length, the device is the context's, and `text` gives the room that it says.
     unsafe {
         let program =
-            create!(None, clCreateProgramWithSource(context.0, 1, &mut source.as_ptr().cast(), &source.len()));
-        let Called(_, code) = call!(clBuildProgram(program.0, 1, &device.0, c"".as_ptr(), None, null_mut()));
+            Raw(create!(clCreateProgramWithSource(context.0, 1, &mut source.as_ptr().cast(), &source.len()))
+                .or_stop(None));
+        let code = function!(clBuildProgram)(program.0, 1, &device.0, c"".as_ptr(), None, null_mut());
         if code != 0 {
-            let log = text(|room, value, size| {
-                call!(clGetProgramBuildInfo(program.0, device.0, CL_PROGRAM_BUILD_LOG, room, value, size))
+            let log = text(CL_PROGRAM_BUILD_LOG, |name, room, value, size| {
+                function!(clGetProgramBuildInfo)(program.0, device.0, name, room, value, size)
             });
             stop(Rule::CallFailed, None, format!("clBuildProgram returned {code} for {}: {log}", kernel.name()));
         }

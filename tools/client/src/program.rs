@@ -1,7 +1,7 @@
 //! Programs, kernels and their arguments.
 
 use crate::handle::handle;
-use crate::{Buffer, Context, check, create, info_string};
+use crate::{Buffer, Context, create, function, info_string};
 use bytemuck::Pod;
 use opencl_sys::*;
 use std::ffi::CString;
@@ -22,27 +22,18 @@ impl Context {
     pub fn program(&self, source: impl AsRef<[u8]>) -> Program {
         let source = source.as_ref();
         // A length of 0 means a C string.
-        let (text, length) = (if source.is_empty() { c"".as_ptr() } else { source.as_ptr().cast() }, source.len());
+        let (mut text, length) = (if source.is_empty() { c"".as_ptr() } else { source.as_ptr().cast() }, source.len());
         // SAFETY: there is one string, of the length given.
-        let raw = create(|code| unsafe { clCreateProgramWithSource(self.raw(), 1, &text, &length, code) });
-        Program(raw.expect("clCreateProgramWithSource"))
+        let raw = unsafe { create!(clCreateProgramWithSource(self.raw(), 1, &mut text, &length)) };
+        Program(raw.check())
     }
 
-    #[track_caller]
-    pub fn try_build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program, BuildError> {
-        let program = match crate::spirv::translate(source.as_ref(), options) {
-            Some(module) => self.try_spirv_program(&module).expect("clCreateProgramWithIL"),
-            None => self.program(source),
-        };
-        program.try_build(options).map(|()| program)
-    }
-
-    #[track_caller]
-    pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Program {
-        match self.try_build(source, options) {
-            Ok(program) => program,
-            Err(BuildError { code, log }) => panic!("clBuildProgram returned {code}:\n{log}"),
-        }
+    /// A program that isn't built yet.
+    pub fn try_spirv_program(&self, module: &[u8]) -> Result<Program, cl_int> {
+        // SAFETY: the module has the length given.
+        unsafe { create!(clCreateProgramWithIL(self.raw(), module.as_ptr().cast(), module.len())) }
+            .result()
+            .map(Program)
     }
 }
 
@@ -50,10 +41,16 @@ impl Program {
     pub fn try_build(&self, options: impl AsRef<[u8]>) -> Result<(), BuildError> {
         let options = CString::new(options.as_ref()).unwrap();
         // SAFETY: the options are a C string, and there is no callback.
-        match unsafe { clBuildProgram(self.0, 0, null(), options.as_ptr(), None, null_mut()) } {
+        match unsafe { function!(clBuildProgram)(self.0, 0, null(), options.as_ptr(), None, null_mut()) } {
             CL_SUCCESS => Ok(()),
             code => Err(BuildError { code, log: self.log() }),
         }
+    }
+
+    /// Returns the code of `clSetProgramSpecializationConstant`.
+    pub fn specialise(&self, id: u32, value: &[u8]) -> cl_int {
+        // SAFETY: the value has the size given.
+        unsafe { function!(clSetProgramSpecializationConstant)(self.raw(), id, value.len(), value.as_ptr().cast()) }
     }
 
     /// The build log of the first device.
@@ -61,7 +58,7 @@ impl Program {
         let device = self.info_vec::<usize>(CL_PROGRAM_DEVICES)[0] as cl_device_id;
         // SAFETY: the handles are live, and `info_string` passes a buffer of the size that it states.
         info_string(CL_PROGRAM_BUILD_LOG, |name, size, value, size_out| unsafe {
-            clGetProgramBuildInfo(self.0, device, name, size, value, size_out)
+            function!(clGetProgramBuildInfo)(self.0, device, name, size, value, size_out)
         })
     }
 
@@ -69,9 +66,9 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Kernel {
         let text = CString::new(name).unwrap();
         // SAFETY: the name is a C string.
-        match create(|code| unsafe { clCreateKernel(self.0, text.as_ptr(), code) }) {
+        match unsafe { create!(clCreateKernel(self.0, text.as_ptr())) }.result() {
             Ok(raw) => Kernel(raw),
-            Err(code) => panic!("clCreateKernel returned {code} for {name}"),
+            Err(code) => panic!("clCreateKernel gave error {code} for {name}"),
         }
     }
 }
@@ -79,22 +76,22 @@ impl Program {
 impl Kernel {
     #[track_caller]
     pub fn set_arg(&self, index: u32, argument: &dyn Argument) {
-        check(argument.set(self, index));
+        let code = argument.set(self, index);
+        assert!(code == CL_SUCCESS, "clSetKernelArg gave error {code} for argument {index}");
     }
 
     /// Sets the arguments from the first on.
     #[track_caller]
     pub fn set_args(&self, arguments: &[&dyn Argument]) -> &Self {
-        for (index, argument) in arguments.iter().enumerate() {
-            let code = argument.set(self, index as u32);
-            assert!(code == CL_SUCCESS, "clSetKernelArg returned {code} for argument {index}");
+        for (index, argument) in (0..).zip(arguments) {
+            self.set_arg(index, *argument);
         }
         self
     }
 
     fn set_bytes(&self, index: u32, bytes: &[u8]) -> cl_int {
         // SAFETY: the driver reads as many bytes as there are.
-        unsafe { clSetKernelArg(self.0, index, bytes.len(), bytes.as_ptr().cast()) }
+        unsafe { function!(clSetKernelArg)(self.0, index, bytes.len(), bytes.as_ptr().cast()) }
     }
 }
 
@@ -113,7 +110,7 @@ pub struct Value(pub Vec<u8>);
 impl Argument for Local {
     fn set(&self, kernel: &Kernel, index: u32) -> cl_int {
         // SAFETY: a local argument has no value.
-        unsafe { clSetKernelArg(kernel.0, index, self.0, null()) }
+        unsafe { function!(clSetKernelArg)(kernel.0, index, self.0, null()) }
     }
 }
 
