@@ -6,7 +6,7 @@ use crate::values::{Kind, Type, Value, integers, rows};
 #[test]
 fn fields_are_inserted_extracted_and_reversed() {
     let runner = Runner::new();
-    for of in integers().filter(|_| runner.context.device().has_extension("cl_khr_extended_bit_ops")) {
+    for of in integers().filter(|_| support::requires("cl_khr_extended_bit_ops")) {
         let reversed = move |x: &[Value]| Int((x[0].int() as u128).reverse_bits() as i128 >> (128 - of.bits));
         let mut calls = vec![Call::new("bit_reverse(a)", of, reversed)];
         for (offset, count) in [(0, of.bits), (of.bits, 0), (3, of.bits - 3), (2, 3)] {
@@ -47,7 +47,7 @@ fn bytes_have_dot_products() {
             .map(|call| call.with_vector(false)),
         );
     }
-    if runner.context.device().has_extension("cl_khr_integer_dot_product") {
+    if support::requires("cl_khr_integer_dot_product") {
         runner.check(&rows(&[word; 3]), &calls);
     }
 }

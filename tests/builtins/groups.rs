@@ -13,7 +13,7 @@ const ITEMS: usize = 105;
 
 /// `None` where the device has no sub-groups.
 fn context() -> Option<Context> {
-    Some(Context::new()).filter(|context| context.device().info::<u32>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0)
+    support::requires("__opencl_c_subgroups").then(Context::new)
 }
 
 fn ask(kernel: &Kernel, name: u32, input: &[usize]) -> usize {

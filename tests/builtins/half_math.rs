@@ -132,7 +132,7 @@ fn check(runner: &Runner, rows: &[Vec<Value>], functions: &[Function]) {
 }
 
 fn with_halves() -> Option<Runner> {
-    Some(Runner::new()).filter(|runner| runner.floats().contains(&HALF))
+    support::requires("cl_khr_fp16").then(Runner::new)
 }
 
 #[test]

@@ -223,7 +223,7 @@ fn float_operands(context: &Context) -> Vec<[u64; 3]> {
 #[test]
 fn a_float_kernel_is_spared_the_doubles_that_change_nothing() {
     let context = Context::new();
-    if context.device().has_extension("cl_khr_fp64") {
+    if support::requires("cl_khr_fp64") {
         let operands = float_operands(&context);
         let (log, _) = check(&context, "float", SPARED, &operands);
         assert!(!log.contains(NOTE), "{log}");

@@ -1,7 +1,7 @@
 //! The test support itself: a test that can't fail proves nothing.
 
 use ash::vk;
-use support::{ChildOutput, Context, Local, Range, in_child, rerun, role, validation};
+use support::{ChildOutput, Context, Local, Range, cl, in_child, rerun, role, validation};
 
 #[test]
 fn wrappers_run_a_kernel() {
@@ -36,13 +36,40 @@ fn a_hung_test_is_ended_by_name() {
     assert!(!child.status.success() && child.stderr.contains("test sleeper hangs"), "{child:?}");
 }
 
+/// Each child is a first test process, with a list of skips of its own.
+#[test]
+fn a_skip_is_listed_and_fails_a_strict_run_unless_the_profile_explains_it() {
+    if let Ok(feature) = std::env::var("MISSING_FEATURE") {
+        return support::skip_without(&feature);
+    }
+    let is_lavapipe = Context::new().device().info_string(cl::CL_DEVICE_NAME).starts_with("llvmpipe");
+    for (feature, strict, profile, passes) in [
+        ("cl_khr_fp16", "0", None, true),
+        ("cl_khr_fp16", "1", None, !is_lavapipe),
+        ("cl_khr_fp16", "1", Some("intel-gen12"), !is_lavapipe),
+        ("cl_khr_fp16", "1", Some("intel-gen7"), true),
+        ("cl_khr_fp64", "1", Some("intel-gen7"), !is_lavapipe),
+    ] {
+        let mut child = rerun("");
+        child.env_remove("VULCL_TEST_ROLE").env_remove("VULCL_DEVICE_PROFILE");
+        child.envs([("MISSING_FEATURE", feature), ("VULCL_TEST_STRICT", strict)]);
+        let output = ChildOutput::of(child.envs(profile.map(|name| ("VULCL_DEVICE_PROFILE", name))));
+        let listed = format!("SKIPPED {}: the device lacks {feature}", std::thread::current().name().unwrap());
+        let said = if passes { listed } else { format!("should have {feature}") };
+        assert!(output.status.success() == passes && output.stderr.contains(&said), "{profile:?}: {output:?}");
+    }
+}
+
 /// The child is a first test process with a validation log of its own, and its test itself passes.
 #[test]
 fn a_synchronisation_hazard_fails_the_process() {
     if std::env::var_os("MAKE_HAZARD").is_some() {
         return write_twice_without_a_barrier();
     }
-    if role().is_none() && validation::is_on() {
+    if !validation::is_on() {
+        return support::skip("the validation layer is off");
+    }
+    if role().is_none() {
         let ChildOutput { status, stdout, stderr } =
             ChildOutput::of(rerun("").env_remove("VULCL_TEST_ROLE").env("MAKE_HAZARD", "1"));
         assert!(stdout.contains("1 passed") && stderr.contains("SYNC-HAZARD-WRITE-AFTER-WRITE"), "{stdout}{stderr}");

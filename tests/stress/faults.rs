@@ -98,9 +98,10 @@ fn wrong_data_from_a_command_buffer() {
 
 #[test]
 fn wrong_data_in_shared_virtual_memory() {
-    if support::platform().devices()[0].info::<u64>(support::cl::CL_DEVICE_SVM_CAPABILITIES) != 0 {
-        assert_caught("short-svm-fill", 40, "wrong-data", &[]);
+    if support::platform().devices()[0].info::<u64>(support::cl::CL_DEVICE_SVM_CAPABILITIES) == 0 {
+        return support::skip_without("shared virtual memory");
     }
+    assert_caught("short-svm-fill", 40, "wrong-data", &[]);
 }
 
 #[test]

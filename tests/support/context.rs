@@ -1,10 +1,12 @@
 //! The platform under test, and contexts that the validation layer watches.
 
-use crate::environment::{assert_driver_is_fresh, is_vulcl};
+use crate::scratch::fail;
+use crate::settings::{driver_dir, is_vulcl, setting};
 use crate::{spirv, validation, watchdog};
 use opencl_sys::cl_int;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::{fs, path::Path};
 use vulcl_client::{self as client, BuildError, Platform, Program};
 
 /// vulcl, or the driver that `VULCL_TEST_ICD` names.
@@ -25,6 +27,23 @@ pub fn platform() -> Platform {
         }
         platform
     })
+}
+
+/// `cargo test` doesn't build the driver for us, so compare it with the sources that Cargo lists beside it.
+fn assert_driver_is_fresh() {
+    if !is_vulcl() || setting("DRIVER_DIR").is_some() {
+        return;
+    }
+    const ADVICE: &str = "run the tests with tools/test";
+    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    for name in ["libvulcl.so", "vulcl-compile"] {
+        let product = driver_dir().join(name);
+        let Some(built) = modified(&product) else { fail(&format!("{} is missing: {ADVICE}", product.display())) };
+        let rule = fs::read_to_string(product.with_extension("d")).unwrap_or_default();
+        if let Some(source) = rule.split_whitespace().skip(1).find(|source| modified(source.as_ref()) > Some(built)) {
+            fail(&format!("{name} is older than {source}: {ADVICE}"));
+        }
+    }
 }
 
 /// A context on the first device. Dropping it fails the test if the validation layer gave a message during its life.

@@ -10,6 +10,9 @@
 mod child;
 mod context;
 mod environment;
+mod scratch;
+mod settings;
+mod skip;
 mod spirv;
 pub mod validation;
 mod watchdog;
@@ -17,8 +20,9 @@ mod watchdog;
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
 pub use context::{Context, platform};
-pub use environment::{driver_dir, is_vulcl, llvm_version, repo_root};
 pub use opencl_sys as cl;
+pub use settings::{driver_dir, is_vulcl, repo_root};
+pub use skip::{requires, skip, skip_without};
 pub use spirv::assemble;
 pub use vulcl_client::{
     Argument, Buffer, BuildError, CommandBuffer, Device, Event, Kernel, Local, Platform, Program, Queue, Range, Value,
@@ -40,4 +44,10 @@ pub fn create(call: impl FnOnce(*mut cl_int) -> *mut c_void) -> Result<*mut c_vo
     let mut code = cl_int::MIN;
     let object = call(&mut code);
     if code == CL_SUCCESS { Ok(object) } else { Err(code) }
+}
+
+/// The major version of the LLVM that the compiler was built with.
+pub fn llvm_version() -> u32 {
+    let output = ChildOutput::of(std::process::Command::new(driver_dir().join("vulcl-compile")).arg("--version"));
+    output.stdout.split_whitespace().last().and_then(|word| word.parse().ok()).expect("the compiler names its LLVM")
 }

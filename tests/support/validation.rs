@@ -3,7 +3,8 @@
 //! The layer logs to a named pipe, which no later Vulkan instance can truncate, and which child processes share. The
 //! first test process reads it, prints what comes, and counts it.
 
-use crate::environment::{is_vulcl, report, setting};
+use crate::scratch::report;
+use crate::settings::{is_vulcl, setting};
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
 use std::io::Read;

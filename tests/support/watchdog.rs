@@ -1,6 +1,7 @@
 //! Ends the process, naming the test, when a test's thread outlives its deadline.
 
-use crate::environment::{fail, setting};
+use crate::scratch::fail;
+use crate::settings::setting;
 use std::cell::RefCell;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
@@ -9,8 +10,8 @@ use std::time::Duration;
 const DEFAULT_TIMEOUT_S: u64 = 180;
 
 thread_local! {
-    /// Dropping this calls the watch off.
-    static WATCH: RefCell<Option<Sender<()>>> = const { RefCell::new(None) };
+    /// The name of the test on this thread. Dropping the sender calls the watch off.
+    static WATCH: RefCell<Option<(String, Sender<()>)>> = const { RefCell::new(None) };
 }
 
 /// Gives this thread a fresh deadline, under the name `test`. A `#[test]` gets one when it first asks for a platform.
@@ -25,7 +26,7 @@ pub fn watch(test: &str) {
             fail(&message);
         }
     });
-    WATCH.set(Some(sender));
+    WATCH.set(Some((test.into(), sender)));
     crate::validation::start_reading();
 }
 
@@ -36,4 +37,10 @@ pub(crate) fn watch_current_test() {
     {
         watch(test);
     }
+}
+
+/// The name of the test that this thread runs.
+pub(crate) fn current_test() -> String {
+    watch_current_test();
+    WATCH.with_borrow(|watch| watch.as_ref().expect("this is no test's thread").0.clone())
 }

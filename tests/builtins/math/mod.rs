@@ -23,7 +23,7 @@ fn operands<T: Real>() -> Vec<Operands> {
 
 /// A context, if its device has the type.
 fn context_for<T: Real>() -> Option<Context> {
-    Some(Context::new()).filter(|context| T::BITS == 32 || context.device().has_extension("cl_khr_fp64"))
+    (T::BITS == 32 || support::requires("cl_khr_fp64")).then(Context::new)
 }
 
 /// The half_ functions may flush subnormals on any device.

@@ -39,10 +39,7 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
     support::watch(name);
     let source = fs::read(path)?;
     let script = Script::parse(&String::from_utf8_lossy(&source))?;
-    let device = support::platform().devices()[0];
-    if let Some(missing) =
-        script.extensions.iter().find(|extension| !device.has_extension(extension) && !device.has_feature(extension))
-    {
+    if let Some(missing) = script.extensions.iter().find(|name| !support::requires(name)) {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
     let module = name.ends_with(".spvasm").then(|| support::assemble(&source));

@@ -158,7 +158,7 @@ fn shared_virtual_memory_is_filled_copied_and_kept() {
     in_each_memory_mode(|| {
         let context = Context::new();
         if context.device().info::<u64>(CL_DEVICE_SVM_CAPABILITIES) == 0 {
-            return;
+            return support::skip_without("shared virtual memory");
         }
         let source = "kernel void add(global uint *to, global uint *from) { to[get_global_id(0)] += from[1]; }";
         let (queue, add) = (context.queue(), context.build(source, "").kernel("add"));

@@ -38,7 +38,7 @@ const EXPORTS: &str = r#"
     OpDecorate %second LinkageAttributes "second" Export"#;
 
 fn spirv_context() -> Option<Context> {
-    Some(Context::new()).filter(|context| context.device().has_extension("cl_khr_il_program"))
+    support::requires("cl_khr_il_program").then(Context::new)
 }
 
 fn kernel_names(context: &Context, module: &[u8]) -> Result<String, cl_int> {

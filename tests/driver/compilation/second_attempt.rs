@@ -8,8 +8,7 @@ use support::{BuildError, Context, Program};
 const PRIVATE_POINTERS: &str = "int read(private int *p) { return *p; } int pass(int *p) { return read(p); }";
 
 fn generic_context() -> Option<Context> {
-    Some(Context::new())
-        .filter(|context| context.device().info::<cl_bool>(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT) != 0)
+    support::requires("__opencl_c_generic_address_space").then(Context::new)
 }
 
 fn build(context: &Context, start: &str, condition: &str, value: &str) -> Result<Program, BuildError> {

@@ -36,7 +36,7 @@ const CALLER: &str = r#"
 /// `None` on a device that takes no SPIR-V, which must say so.
 fn context() -> Option<Context> {
     let context = Context::new();
-    let is_taken = context.device().has_extension("cl_khr_il_program");
+    let is_taken = support::requires("cl_khr_il_program");
     assert_eq!(context.device().info_string(CL_DEVICE_IL_VERSION).contains("SPIR-V_1.4"), is_taken);
     assert_eq!(context.try_spirv_program(&assemble(CALLER)).err(), (!is_taken).then_some(CL_INVALID_OPERATION));
     is_taken.then_some(context)

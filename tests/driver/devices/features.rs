@@ -8,7 +8,7 @@ use support::{Context, Range, check, extension_function, in_child, platform};
 #[test]
 fn each_program_has_variables_of_its_own_and_a_build_starts_them_anew() {
     let context = Context::new();
-    if !context.device().has_feature("__opencl_c_program_scope_global_variables") {
+    if !support::requires("__opencl_c_program_scope_global_variables") {
         return assert_eq!(context.device().info::<usize>(CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE), 0);
     }
     let source = format!("int count = 40, spare[9]; {}", answering("++count"));

@@ -199,7 +199,7 @@ fn the_time_limit_covers_code_that_is_generated_late() {
     let context = Context::new();
     let device = context.device();
     if device.info::<u32>(CL_DEVICE_VENDOR_ID) != MESA || device.info::<u32>(CL_DEVICE_ADDRESS_BITS) != 64 {
-        return;
+        return support::skip_without("lavapipe's code generator, with 64-bit addresses");
     }
     let step = |i| format!("if (a[(x + {i}) & 63] & {}) {{ a[x & 63] = x; x = x * {} + 1; }}", i + 1, 2 * i + 3);
     let steps: String = (0..2000).map(step).collect();

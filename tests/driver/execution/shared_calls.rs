@@ -169,7 +169,7 @@ fn lanes_that_part_meet_again_for_sub_group_operations() {
         wrong += sub_group_non_uniform_reduce_add(1u) != get_sub_group_size();
         v = 100 * wrong + (v - lane) % 4 + 1;";
     with_setting(("VULCL_INLINE_BUDGET", "0"), |context| {
-        if context.device().has_extension("cl_khr_subgroup_non_uniform_arithmetic") {
+        if support::requires("cl_khr_subgroup_non_uniform_arithmetic") {
             assert_eq!(results(context, functions, body, "-cl-std=CL3.0"), [1; ITEMS]);
         }
     });

@@ -352,7 +352,7 @@ fn wrong_images_get_their_codes() {
 #[test]
 fn texels_are_read_and_written_as_halves() {
     let context = Context::new();
-    if !context.device().has_extension("cl_khr_fp16") {
+    if !support::requires("cl_khr_fp16") {
         return;
     }
     let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -380,7 +380,7 @@ fn a_kernel_reads_what_it_wrote_to_the_same_image() {
         });
         count
     });
-    if !context.device().has_feature("__opencl_c_read_write_images") {
+    if !support::requires("__opencl_c_read_write_images") {
         return assert_eq!(
             (formats_for_both, context.device().info::<u32>(CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)),
             (0, 0)

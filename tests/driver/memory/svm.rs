@@ -47,7 +47,7 @@ fn capabilities(context: &Context) -> u64 {
     context.device().info(CL_DEVICE_SVM_CAPABILITIES)
 }
 
-/// A device with addresses of its own must have it. Any other must refuse it.
+/// Runs `body` on a device with 64-bit addresses, which must have shared virtual memory. Any other must refuse it.
 pub fn with_svm(settings: &[(&str, &str)], body: impl FnOnce(&Context, &Queue)) {
     in_each_memory_mode_with(settings, || {
         let context = Context::new();
@@ -59,6 +59,7 @@ pub fn with_svm(settings: &[(&str, &str)], body: impl FnOnce(&Context, &Queue)) 
         assert!(capabilities(&context) == 0 && allocate::<u8>(&context, 0, 1).is_null());
         assert!(!context.device().has_extension("cl_ext_buffer_device_address"));
         assert_eq!(memcpy(&queue, &mut 0u8, &1, 1, &[]).err(), Some(CL_INVALID_OPERATION));
+        support::skip_without("shared virtual memory");
     });
 }
 
@@ -187,7 +188,11 @@ fn fine_grained_memory_needs_no_maps_and_is_offered_only_where_memory_is_shared(
         assert!(numbers.is_null() || role().unwrap() == "shared");
         if numbers.is_null() {
             let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
-            return assert!(!is_cpu || role().unwrap() == "staged");
+            assert!(!is_cpu || role().unwrap() == "staged");
+            if role().unwrap() == "shared" {
+                support::skip_without("fine-grained shared virtual memory");
+            }
+            return;
         }
         let (add_left, gate) = (context.build(SOURCE, "-cl-std=CL3.0").kernel("add_left"), context.user_event());
         let copy = context.buffer(&[0u32; 2]);

@@ -140,9 +140,8 @@ fn any_step_may_find_no_address_space() {
 
 #[test]
 fn any_step_may_find_no_mappings() {
-    // Some systems allow more than there is memory for.
     if most_mappings() > 1 << 20 {
-        return;
+        return support::skip("vm.max_map_count allows more mappings than there is memory for");
     }
     in_children(&[0, 1], |warm| sweep(warm == 1, (0..25).map(|step| step * step / 2 * 2), leave_mappings));
 }

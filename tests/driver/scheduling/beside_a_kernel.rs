@@ -64,9 +64,8 @@ fn replay_once(queue: &Queue, kernel: &Kernel) {
 
 #[test]
 fn objects_are_made_used_and_released_without_waiting() {
-    // Where launches must stay short, this kernel would get the device reset.
     if Context::new().device().info_string(CL_DEVICE_NAME).contains("Intel") {
-        return;
+        return support::skip("so long a kernel would get an Intel GPU reset");
     }
     in_each_memory_mode(|| {
         let context = Context::new();
