@@ -18,7 +18,7 @@ pub fn is_vulcl() -> bool {
 pub fn driver_dir() -> PathBuf {
     match setting("DRIVER_DIR") {
         Some(folder) => std::path::absolute(folder).unwrap(),
-        // Tests are in the `deps` folder of their profile.
+        // Tests are in `target/checked/release/deps`.
         None => env::current_exe().unwrap().ancestors().nth(2).unwrap().into(),
     }
 }
