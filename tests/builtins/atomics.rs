@@ -1,7 +1,7 @@
 //! Atomics in global and local memory: what each does alone, and that none is lost when all work-items contend.
 
-use crate::lanes::Runner;
-use crate::values::{Kind, Type, encode, rows};
+use crate::helpers::lanes::Runner;
+use crate::helpers::values::{Kind, Type, encode, rows};
 use std::fmt::Write;
 use support::{Local, Range};
 

@@ -1,7 +1,7 @@
 //! cl_khr_extended_bit_ops and cl_khr_integer_dot_product.
 
-use crate::lanes::{Answer::Int, Call, Runner};
-use crate::values::{Kind, Type, Value, integers, rows};
+use crate::helpers::lanes::{Answer::Int, Call, Runner};
+use crate::helpers::values::{Kind, Type, Value, integers, rows};
 
 #[test]
 fn fields_are_inserted_extracted_and_reversed() {

@@ -1,7 +1,7 @@
 //! The common functions.
 
-use crate::lanes::{Answer, Call, Runner};
-use crate::values::{Type, Value, rows, seeded};
+use crate::helpers::lanes::{Answer, Call, Runner};
+use crate::helpers::values::{Type, Value, rows, seeded};
 
 fn call(expression: &str, of: Type, answer: impl Fn(f64, f64, f64) -> Answer + 'static) -> Call {
     Call::new(expression, of, move |x| answer(x[0].float(), x[1].float(), x[2].float()))

@@ -1,11 +1,9 @@
 //! `convert_*`, between all types, in each rounding mode, with and without saturation.
 
-use crate::halves::{half_bits, widen};
-use crate::lanes::{Answer, Call, Runner};
-use crate::values::{FLOAT, HALF, Kind, Type, Value, integers, rows};
+use crate::helpers::lanes::{Answer, Call, Runner};
+use crate::helpers::rounding::{MODES, half_bits, widen};
+use crate::helpers::values::{FLOAT, HALF, Kind, Type, Value, integers, rows};
 use std::cmp::Ordering;
-
-pub const MODES: [&str; 5] = ["", "_rte", "_rtz", "_rtp", "_rtn"];
 
 fn to_integer(x: Value, to: Type, saturated: bool, mode: &str) -> Answer {
     if x.of.kind != Kind::Float {

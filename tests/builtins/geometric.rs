@@ -1,7 +1,7 @@
 //! The geometric functions, over the whole range of magnitudes. The bounds are the specification's.
 
-use crate::lanes::{Answer, Judge, Runner, suffix};
-use crate::values::{DOUBLE, FLOAT, HALF, Type, Value, seeded};
+use crate::helpers::lanes::{Answer, Judge, Runner, suffix};
+use crate::helpers::values::{DOUBLE, FLOAT, HALF, Type, Value, seeded};
 
 /// Checks `expression` in the vectors `a` and `b`, which take four values each of `values`.
 /// `answer` gives the result's lanes, one at a time.

@@ -1,7 +1,7 @@
 //! The sub-group and work-group functions, in groups that end with a partial sub-group.
 
-use crate::lanes::PRAGMAS;
-use crate::values::{Kind, Type, Value, encode, seeded};
+use crate::helpers::lanes::PRAGMAS;
+use crate::helpers::values::{Kind, Type, Value, encode, seeded};
 use std::fmt::Write;
 use std::ptr::null_mut;
 use support::cl::*;

@@ -1,7 +1,7 @@
 //! Arithmetic and the math functions on halves, against the host's doubles. Functions of one operand get every half.
 
-use crate::lanes::{Answer, Call, Runner};
-use crate::values::{HALF, Kind, Type, Value, rows};
+use crate::helpers::lanes::{Answer, Call, Runner};
+use crate::helpers::values::{HALF, Kind, Type, Value, rows};
 
 const INT: Type = Type { kind: Kind::Signed, bits: 32 };
 

@@ -1,7 +1,7 @@
 //! The integer functions, against 128-bit arithmetic.
 
-use crate::lanes::{Answer, Call, Runner};
-use crate::values::{Kind, Type, Value, integers, rows};
+use crate::helpers::lanes::{Answer, Call, Runner};
+use crate::helpers::values::{Kind, Type, Value, integers, rows};
 
 fn call(expression: &str, result: Type, answer: impl Fn(i128, i128, i128) -> i128 + 'static) -> Call {
     Call::new(expression, result, move |x| Answer::Int(answer(x[0].int(), x[1].int(), x[2].int())))

@@ -1,7 +1,7 @@
 //! `vloadn` and `vstoren` in each address space, and copies by a whole group.
 
-use crate::lanes::{FILL, PRAGMAS, Runner, suffix};
-use crate::values::{Kind, Type, Value, encode, seeded};
+use crate::helpers::lanes::{FILL, PRAGMAS, Runner, suffix};
+use crate::helpers::values::{Kind, Type, Value, encode, seeded};
 use support::{Local, Range};
 
 /// Floats are whole numbers, which no device alters in passing.

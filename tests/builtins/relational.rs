@@ -1,7 +1,7 @@
 //! Comparisons, tests of floats, and the functions that choose among bits and lanes.
 
-use crate::lanes::{Answer, Call, Runner, VECTOR_WIDTHS, suffix};
-use crate::values::{Kind, Type, Value, integers, rows, seeded};
+use crate::helpers::lanes::{Answer, Call, Runner, VECTOR_WIDTHS, suffix};
+use crate::helpers::values::{Kind, Type, Value, integers, rows, seeded};
 use std::fmt::Write;
 
 #[test]

@@ -4,7 +4,7 @@
 
 use crate::dice::Dice;
 use crate::expression::Expressions;
-use crate::statement::{ATOMICS, Body};
+use crate::statement::{ATOMICS, Body, Features, Helper, Parameter};
 use crate::tree::Node;
 use crate::types::{ARENA_BYTES, Aggregate, Place, Pointer, Scope, Space, Type, UINT, ULONG};
 
@@ -18,26 +18,6 @@ pub const SCRATCH_BYTES: usize = (MOST_ITEMS + GROUPS) * SHARE_BYTES;
 
 /// The kernel's last argument, so that the compiler can't unroll loops over an arena.
 pub const ARENA_WORDS: u32 = ARENA_BYTES as u32 / 4;
-
-pub struct Features {
-    pub group_size: usize,
-    pub gotos: bool,
-    pub vectors: bool,
-    pub barriers: bool,
-    pub atomics: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Parameter {
-    Value(Type),
-    Pointer(Pointer),
-    Record,
-}
-
-pub struct Helper {
-    pub name: String,
-    pub parameters: Vec<Parameter>,
-}
 
 #[derive(Clone)]
 pub struct Program {

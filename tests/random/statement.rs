@@ -6,14 +6,33 @@
 
 use crate::dice::Dice;
 use crate::expression::Expressions;
-use crate::program::{Features, Helper, Parameter};
 use crate::tree::Node;
-use crate::types::{Scope, Space, Type, UINT, ULONG};
+use crate::types::{Pointer, Scope, Space, Type, UINT, ULONG};
 
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
 
 /// Counter `i` takes only operation `i`, so the order of work-items doesn't matter.
 pub const ATOMICS: [&str; 4] = ["add", "xor", "max", "sub"];
+
+pub struct Features {
+    pub group_size: usize,
+    pub gotos: bool,
+    pub vectors: bool,
+    pub barriers: bool,
+    pub atomics: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Parameter {
+    Value(Type),
+    Pointer(Pointer),
+    Record,
+}
+
+pub struct Helper {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+}
 
 /// Where a statement stands.
 #[derive(Clone, Copy, Default)]
@@ -122,12 +141,12 @@ impl<'a> Body<'a> {
             _ => {
                 let i = format!("i{}", self.counters.len());
                 self.counters.push(i.clone());
-                let laps = format!("1 + {}", control.index(4, 1));
+                let iterations = format!("1 + {}", control.index(4, 1));
                 let (open, close) = match dice.below(4) {
-                    0 => (format!("{i} = 0; do {{"), format!("}} while (++{i} < {laps});")),
-                    1 => (format!("for ({i} = 0;;) {{ if ({i}++ >= {laps}) break;"), "}".into()),
+                    0 => (format!("{i} = 0; do {{"), format!("}} while (++{i} < {iterations});")),
+                    1 => (format!("for ({i} = 0;;) {{ if ({i}++ >= {iterations}) break;"), "}".into()),
                     2 => (format!("for ({i} = 0; {i} < 3 && {}; {i}++) {{", control.condition(1)), "}".into()),
-                    _ => (format!("for ({i} = 0; {i} < {laps}; {i}++) {{"), "}".into()),
+                    _ => (format!("for ({i} = 0; {i} < {iterations}; {i}++) {{"), "}".into()),
                 };
                 let inside = Position { can_break: true, can_continue: true, ..inside };
                 let mut body = self.block(inside, labels, 1 + dice.below(4));

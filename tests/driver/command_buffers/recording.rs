@@ -65,23 +65,24 @@ fn with_a_watchdog_that_holds_once_the_launches_are_known_to_be_short() {
     });
 }
 
-const CHURN: &str = "kernel void churn(global uint *out, global const uint *laps) {
+const CHURN: &str = "kernel void churn(global uint *out, global const uint *iterations) {
     uint x = out[get_global_id(0)] + 1;
-    for (uint lap = 0; lap < *laps; lap++) x = x * x + 12345;
+    for (uint iteration = 0; iteration < *iterations; iteration++) x = x * x + 12345;
     out[get_global_id(0)] = x;
 }";
 
-fn churned(start: u32, launches: usize, laps: u32) -> u32 {
-    (0..launches).fold(start, |x, _| (0..laps).fold(x.wrapping_add(1), |x, _| x.wrapping_mul(x).wrapping_add(12345)))
+fn churned(start: u32, launches: usize, iterations: u32) -> u32 {
+    (0..launches)
+        .fold(start, |x, _| (0..iterations).fold(x.wrapping_add(1), |x, _| x.wrapping_mul(x).wrapping_add(12345)))
 }
 
 #[test]
 fn a_buffer_that_is_finalized_before_its_pipeline_is_ready_records_at_most_once() {
     counting("0", |context| {
         let (queue, churn) = (context.queue(), context.build(CHURN, "").kernel("churn"));
-        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[1u32]));
+        let (buffer, out, iterations) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[1u32]));
         let [dispatches, ..] = calls_of(|| {
-            (0..100).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), 1, &[]));
+            (0..100).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &iterations]), 1, &[]));
             buffer.finalize();
             queue.replay(&buffer, &[]).wait();
         });
@@ -96,11 +97,11 @@ fn a_buffer_that_is_finalized_before_its_pipeline_is_ready_records_at_most_once(
 fn a_replay_that_turns_slow_is_measured_again_and_goes_in_many_submissions() {
     counting("2", |context| {
         let (queue, churn) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), context.build(CHURN, "").kernel("churn"));
-        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[0u32]));
-        (0..128).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), 1, &[]));
+        let (buffer, out, iterations) = (queue.command_buffer(), context.buffer(&[0u32]), context.buffer(&[0u32]));
+        (0..128).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &iterations]), 1, &[]));
         buffer.finalize();
         (0..3).for_each(|_| queue.replay(&buffer, &[]).wait());
-        queue.write(&laps, &[200_000]);
+        queue.write(&iterations, &[200_000]);
         queue.replay(&buffer, &[]).wait();
         let [dispatches, executions, submissions] = calls_of(|| queue.replay(&buffer, &[]).wait());
         assert!(dispatches == 128 && executions == 0 && submissions >= 5, "{dispatches} {executions} {submissions}");
@@ -113,9 +114,12 @@ fn a_long_launch_in_a_replay_is_sliced() {
     counting("1", |context| {
         const ITEMS: usize = 1 << 17;
         let (queue, churn) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), context.build(CHURN, "").kernel("churn"));
-        let (buffer, out, laps) = (queue.command_buffer(), context.buffer(&vec![0u32; ITEMS]), context.buffer(&[9u32]));
+        let (buffer, out, iterations) =
+            (queue.command_buffer(), context.buffer(&vec![0u32; ITEMS]), context.buffer(&[9u32]));
         buffer.fill((&out, 0), &[1], 4 * ITEMS, &[]).unwrap();
-        (0..2).for_each(|_| _ = buffer.launch(churn.set_args(&[&out, &laps]), Range::from(ITEMS).local(&[64]), &[]));
+        (0..2).for_each(|_| {
+            _ = buffer.launch(churn.set_args(&[&out, &iterations]), Range::from(ITEMS).local(&[64]), &[])
+        });
         buffer.finalize();
         let mut times = [0; 2];
         let [.., submissions] = calls_of(|| {

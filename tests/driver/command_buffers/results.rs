@@ -207,14 +207,18 @@ fn a_launch_that_fails_a_check_or_the_time_limit_ends_that_replay_alone() {
     let source = "kernel void count(global uint *n) { *n += 1; }
         kernel void risk(global uint *half_of, global const uint *is_bad) {
             uint x = half_of[*is_bad * 32];
-            for (uint lap = 0; lap < *is_bad * LAPS; lap++) x = x * x + 12345;
+            for (uint iteration = 0; iteration < *is_bad * ITERATIONS; iteration++) x = x * x + 12345;
             *half_of = x;
         }";
     let outputs = in_each_of(
         &[&[("VULCL_CHECK", "1")], &[("VULCL_CHECK", "0"), ("VULCL_KERNEL_TIMEOUT_MS", "500")]],
         |context| {
-            let laps = if std::env::var("VULCL_CHECK").unwrap() == "1" { "-DLAPS=1" } else { "-DLAPS=4000000000u" };
-            let (queue, program) = (context.queue(), context.build(source, laps));
+            let iterations = if std::env::var("VULCL_CHECK").unwrap() == "1" {
+                "-DITERATIONS=1"
+            } else {
+                "-DITERATIONS=4000000000u"
+            };
+            let (queue, program) = (context.queue(), context.build(source, iterations));
             let (number, is_bad, whole) =
                 (context.buffer(&[0u32]), context.buffer(&[1u32]), context.buffer(&[0u32; 64]));
             let (buffer, count, half) =

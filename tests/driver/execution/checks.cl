@@ -101,7 +101,7 @@ KERNEL(one_leaves_early) {
     SYNC; //! (40, 0, 0) ends without this barrier, at which others of its group wait
     a[ME] = 1;
 }
-KERNEL(one_more_lap) {
+KERNEL(one_more_iteration) {
     for (int i = 0; i < n + (ME == 9); i++)
         SYNC; //! (9, 0, 0) waits at this barrier, but others of its group have ended
 }

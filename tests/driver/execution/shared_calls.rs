@@ -59,7 +59,7 @@ fn work_items_take_their_own_ways_through_a_tree() {
         let Some(below) = depth.checked_sub(1) else { return stepped(100, v) };
         let kept = v;
         v = if v & 1 == 1 { answer(below, v) } else { v };
-        (0..1 + (kept >> 1 & 1)).fold(v, |v, lap| answer(below, v.wrapping_add(lap))) ^ kept
+        (0..1 + (kept >> 1 & 1)).fold(v, |v, iteration| answer(below, v.wrapping_add(iteration))) ^ kept
     }
     let node =
         "uint kept = v; if (v & 1) v = F(v); for (uint i = 0; i <= (kept >> 1 & 1); i++) v = F(v + i); v ^= kept;";

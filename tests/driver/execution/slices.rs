@@ -6,7 +6,7 @@ use support::cl::*;
 use support::{ChildOutput, Context, Range, in_child, role};
 
 const DESCRIBE: &str = "
-kernel void describe(global uint *out, global uint *count, local uint *shared, uint laps) {
+kernel void describe(global uint *out, global uint *count, local uint *shared, uint iterations) {
     size_t at = get_global_linear_id();
     shared[get_local_linear_id()] = at;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -16,7 +16,7 @@ kernel void describe(global uint *out, global uint *count, local uint *shared, u
         hash = hash * 31 + get_group_id(d);
         hash = hash * 31 + get_num_groups(d) + get_local_size(d) + get_global_size(d) + get_global_offset(d);
     }
-    for (uint lap = 0; lap < laps; lap++)
+    for (uint iteration = 0; iteration < iterations; iteration++)
         hash = hash * 1664525 + (hash >> 13);
     out[at] += hash;
     atomic_inc(count);
@@ -36,7 +36,7 @@ fn slices(output: &ChildOutput, kernel: &str) -> usize {
 }
 
 /// What `describe` adds to each element.
-fn described(global: [usize; 3], group: [usize; 3], offset: [usize; 3], laps: u32) -> Vec<u32> {
+fn described(global: [usize; 3], group: [usize; 3], offset: [usize; 3], iterations: u32) -> Vec<u32> {
     let linear = |[x, y, z]: [usize; 3]| x + global[0] * (y + global[1] * z);
     let hash = |at: usize| {
         let id = [at % global[0], at / global[0] % global[1], at / global[0] / global[1]];
@@ -48,7 +48,7 @@ fn described(global: [usize; 3], group: [usize; 3], offset: [usize; 3], laps: u3
         let hash = (0..3)
             .flat_map(of_axis)
             .fold(linear(first) as u32, |it, part| it.wrapping_mul(31).wrapping_add(part as u32));
-        (0..laps).fold(hash, |it, _| it.wrapping_mul(1_664_525).wrapping_add(it >> 13))
+        (0..iterations).fold(hash, |it, _| it.wrapping_mul(1_664_525).wrapping_add(it >> 13))
     };
     (0..global.iter().product()).map(hash).collect()
 }
@@ -125,7 +125,7 @@ fn the_time_limit_counts_all_slices_together() {
         // Each slice is short, and all of them together take seconds on the fastest device.
         let source = "kernel void spin(global uint *out) {
             uint hash = get_global_id(0);
-            for (uint lap = 0; lap < 5000; lap++)
+            for (uint iteration = 0; iteration < 5000; iteration++)
                 hash = hash * 1664525 + (hash >> 13);
             out[0] = hash;
         }";

@@ -7,20 +7,20 @@ use support::{ChildOutput, Context, Local, Range, rerun, role};
 
 const LIMIT: &str = "VULCL_KERNEL_TIMEOUT_MS";
 
-/// Every kernel takes an output, and the laps of its spin. It writes only if it gets past the spin.
+/// Every kernel takes an output, and the iterations of its spin. It writes only if it gets past the spin.
 const SPINS: &str = "
     #define ME get_local_id(0)
     #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
-    #define KERNEL(name) kernel void name(global uint *out, ulong laps)
-    __attribute__((noinline)) uint spin(uint x, ulong laps) {
-        for (ulong lap = 0; lap < laps; lap++) x = x * x + 12345;
+    #define KERNEL(name) kernel void name(global uint *out, ulong iterations)
+    __attribute__((noinline)) uint spin(uint x, ulong iterations) {
+        for (ulong iteration = 0; iteration < iterations; iteration++) x = x * x + 12345;
         return x;
     }
-    KERNEL(plain) { out[ME] = spin(ME, laps) | 1; }
-    KERNEL(without_effects) { spin(ME, laps); out[ME] = 1; }
+    KERNEL(plain) { out[ME] = spin(ME, iterations) | 1; }
+    KERNEL(without_effects) { spin(ME, iterations); out[ME] = 1; }
     KERNEL(nested) {
         uint x = ME;
-        for (ulong lap = 0; lap < laps; lap += 5) x = spin(x, 3 + x % 5);
+        for (ulong iteration = 0; iteration < iterations; iteration += 5) x = spin(x, 3 + x % 5);
         out[ME] = x | 1;
     }
     KERNEL(with_gotos) {
@@ -28,14 +28,14 @@ const SPINS: &str = "
         if (x & 1) goto second;
         first: x = x * x + 1;
         second: x ^= x >> 3;
-        if (laps--) goto first;
+        if (iterations--) goto first;
         out[ME] = x | 1;
     }
     KERNEL(with_barriers) {
         local uint shared;
         uint x = 0;
-        for (ulong lap = 0; lap < laps / 16; lap++) {
-            if (ME == lap % 64) shared = x + 1;
+        for (ulong iteration = 0; iteration < iterations / 16; iteration++) {
+            if (ME == iteration % 64) shared = x + 1;
             SYNC;
             x = shared;
             SYNC;
@@ -44,8 +44,8 @@ const SPINS: &str = "
     }
     KERNEL(one_keeps_the_rest_waiting) {
         local uint shared;
-        for (int round = 0; round < 3 + laps % 2; round++) {
-            if (ME == 37) shared = spin(round, round == 1 ? laps : 1);
+        for (int round = 0; round < 3 + iterations % 2; round++) {
+            if (ME == 37) shared = spin(round, round == 1 ? iterations : 1);
             SYNC;
             if (round == 2) out[ME] = shared | 1;
             SYNC;
@@ -53,12 +53,12 @@ const SPINS: &str = "
     }
     KERNEL(leader_keeps_the_rest_waiting) {
         local uint shared;
-        if (ME == 0) shared = spin(3, laps);
+        if (ME == 0) shared = spin(3, iterations);
         SYNC;
         out[ME] = shared | 1;
     }";
 
-const LAPS: u64 = 1 << 31;
+const ITERATIONS: u64 = 1 << 31;
 
 fn group() -> Range {
     Range::new(&[64]).local(&[64])
@@ -86,11 +86,11 @@ fn every_kind_of_spin_is_stopped_and_the_next_launch_works() {
         let (program, queue) = (context.build(SPINS, ""), context.queue());
         for name in &names {
             let (kernel, out) = (program.kernel(name), context.buffer(&[0u32; 64]));
-            let event = queue.launch(kernel.set_args(&[&out, &LAPS]), group(), &[]);
+            let event = queue.launch(kernel.set_args(&[&out, &ITERATIONS]), group(), &[]);
             assert_eq!(event.try_wait(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{name}");
             assert_eq!(event.status(), CL_OUT_OF_RESOURCES, "{name}");
             assert_eq!(queue.read(&out), [0; 64], "{name}");
-            // Too few laps for a poll, so no delay can make this one late.
+            // Too few iterations for a poll, so no delay can make this one late.
             queue.run(&kernel, group(), &[&out, &32u64]);
             assert!(!queue.read(&out).contains(&0), "{name}");
         }
@@ -106,7 +106,7 @@ fn only_what_lists_a_stopped_kernel_fails_and_time_counts_from_the_start() {
         let [unwritten, out] = [(); 2].map(|()| context.buffer(&[0u32; 64]));
         // The gate lets these four into one batch. The third polls, after the second has used up a whole limit.
         let before = digits.append(&queue, 1, &[&gate]);
-        let spinner = queue.launch(kernel.set_args(&[&unwritten, &LAPS]), 1, &[&gate]);
+        let spinner = queue.launch(kernel.set_args(&[&unwritten, &ITERATIONS]), 1, &[&gate]);
         let polling = queue.launch(kernel.set_args(&[&out, &100_000u64]), 1, &[&gate]);
         let after = digits.append(&queue, 2, &[&before]);
         let listing = digits.append(&queue, 3, &[&spinner, &after]);
@@ -124,16 +124,16 @@ fn only_what_lists_a_stopped_kernel_fails_and_time_counts_from_the_start() {
 #[test]
 fn a_launch_of_several_dispatches_is_stopped_as_one() {
     // Only the first few groups spin for long, so that the launch is finite without a limit too.
-    let source = "kernel void many(global uint *out, ulong laps) {
+    let source = "kernel void many(global uint *out, ulong iterations) {
         uint x = get_global_id(0);
-        for (ulong lap = get_group_id(0) < 2 ? laps : 2; lap; lap--) x = x * x + 1;
+        for (ulong iteration = get_group_id(0) < 2 ? iterations : 2; iteration; iteration--) x = x * x + 1;
         out[get_global_id(0)] = x | 1;
     }";
     let stopped = stopped_kernels("30", |context| {
         let (kernel, queue) = (context.build(source, "-cl-std=CL3.0").kernel("many"), context.queue());
         // The last group is partial, and so a dispatch of its own.
         let (items, out) = (140_001, context.buffer(&vec![0u32; 140_001]));
-        let event = queue.launch(kernel.set_args(&[&out, &LAPS]), Range::new(&[items]).local(&[2]), &[]);
+        let event = queue.launch(kernel.set_args(&[&out, &ITERATIONS]), Range::new(&[items]).local(&[2]), &[]);
         assert_eq!(queue.read(&out)[..4], [0; 4]);
         assert_eq!(event.status(), CL_OUT_OF_RESOURCES);
     });
@@ -161,9 +161,9 @@ fn work_items_that_end_early_still_let_the_rest_through_a_barrier() {
 
 #[test]
 fn a_kernel_may_take_all_local_memory() {
-    let source = "kernel void rotate(global uint *out, ulong laps, local uint *ring) {
+    let source = "kernel void rotate(global uint *out, ulong iterations, local uint *ring) {
         uint me = get_local_id(0), value = 100 + me;
-        for (ulong lap = 0; lap < laps; lap++) {
+        for (ulong iteration = 0; iteration < iterations; iteration++) {
             ring[me] = value;
             barrier(CLK_LOCAL_MEM_FENCE);
             value = ring[(me + 1) % 64];
@@ -175,7 +175,7 @@ fn a_kernel_may_take_all_local_memory() {
         let (kernel, queue, out) =
             (context.build(source, "").kernel("rotate"), context.queue(), context.buffer(&[0u32; 64]));
         let all = Local(context.device().info::<u64>(CL_DEVICE_LOCAL_MEM_SIZE) as usize);
-        queue.launch(kernel.set_args(&[&out, &(LAPS / 32), &all]), group(), &[]);
+        queue.launch(kernel.set_args(&[&out, &(ITERATIONS / 32), &all]), group(), &[]);
         queue.run(&kernel, group(), &[&out, &5u64, &all]);
         assert_eq!(queue.read(&out), (0..64).map(|me| 100 + (me + 5) % 64).collect::<Vec<_>>());
     });
@@ -193,7 +193,7 @@ fn the_limit_holds_for_what_was_cached_or_saved_without_it() {
     };
     for program in [context.build(SPINS, ""), from_binary(&context, &std::fs::read(path).unwrap()).unwrap()] {
         let (kernel, out) = (program.kernel("plain"), context.buffer(&[0u32]));
-        let event = context.queue().launch(kernel.set_args(&[&out, &LAPS]), 1, &[]);
+        let event = context.queue().launch(kernel.set_args(&[&out, &ITERATIONS]), 1, &[]);
         event.try_wait();
         assert_eq!(event.status(), CL_OUT_OF_RESOURCES);
     }

@@ -10,9 +10,9 @@ use support::cl::*;
 use support::{Buffer, Context, Kernel, Queue};
 
 const SOURCE: &str = "
-kernel void spin(volatile global uint *words, uint laps) {
+kernel void spin(volatile global uint *words, uint iterations) {
     words[0] = 1;
-    for (uint lap = 0; lap < laps && !words[1]; lap++) words[2] += lap;
+    for (uint iteration = 0; iteration < iterations && !words[1]; iteration++) words[2] += iteration;
     words[3] = 1;
 }
 kernel void fetch(global uint *to, read_only image2d_t image) { *to += read_imageui(image, (int2)(1, 0)).x; }
@@ -35,13 +35,15 @@ fn beside_a_kernel<T>(context: &Context, spin: &Kernel, calls: impl FnOnce() -> 
     }
     // Elsewhere the kernel runs for some seconds.
     let words = context.buffer(&[0u32; 4]);
-    let took = |laps: u32| {
+    let took = |iterations: u32| {
         let began = std::time::Instant::now();
-        queue.run(spin, 1, &[&words, &laps]);
+        queue.run(spin, 1, &[&words, &iterations]);
         began.elapsed()
     };
-    let laps = (16..26).map(|bits| 1u32 << bits).find(|&laps| took(laps).min(took(laps)) > Duration::from_millis(100));
-    let launch = queue.launch(spin.set_args(&[&words, &(laps.unwrap_or(1 << 26) * 32)]), 1, &[]);
+    let iterations = (16..26)
+        .map(|bits| 1u32 << bits)
+        .find(|&iterations| took(iterations).min(took(iterations)) > Duration::from_millis(100));
+    let launch = queue.launch(spin.set_args(&[&words, &(iterations.unwrap_or(1 << 26) * 32)]), 1, &[]);
     eventually(|| launch.status() <= CL_RUNNING);
     std::thread::sleep(Duration::from_millis(20));
     let made = calls();

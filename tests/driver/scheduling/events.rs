@@ -62,11 +62,12 @@ fn p2_a_running_kernel_holds_up_neither_an_enqueue_nor_the_event_before_it() {
         let context = Context::new();
         let (queue, digits) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), Digits::new(&context));
         // It gives up after some seconds, so that a failure here never leaves a GPU spinning.
-        let source = "kernel void spin(volatile global uint *flag, ulong laps) { while (!*flag && --laps) {} }";
+        let source =
+            "kernel void spin(volatile global uint *flag, ulong iterations) { while (!*flag && --iterations) {} }";
         let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0;
-        let laps: u64 = if is_cpu { 1 << 34 } else { 1 << 19 };
+        let iterations: u64 = if is_cpu { 1 << 34 } else { 1 << 19 };
         let (spin, flag) = (context.build(source, "").kernel("spin"), context.buffer(&[1u32]));
-        queue.run(&spin, 1, &[&flag, &laps]);
+        queue.run(&spin, 1, &[&flag, &iterations]);
         // In shared memory, the kernel sees what the host writes here.
         let mapped = map(&queue, &flag, CL_MAP_WRITE, (0, 4));
         mapped.fill(0);
@@ -334,8 +335,8 @@ fn profiling_times_rise_along_a_queue_and_lie_within_the_hosts() {
         unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
         time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
     }
-    let source = "kernel void churn(global uint *x, uint laps) {
-        uint s = *x; for (uint i = 0; i < laps; i++) s = (s ^ s >> 7) * 747796405u + i; *x = s; }";
+    let source = "kernel void churn(global uint *x, uint iterations) {
+        uint s = *x; for (uint i = 0; i < iterations; i++) s = (s ^ s >> 7) * 747796405u + i; *x = s; }";
     let context = Context::new();
     let (queue, churn) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), context.build(source, "").kernel("churn"));
     let (word, gate, mut host, before) = (context.buffer(&[1u32]), context.user_event(), [0; 4], host_now());
@@ -362,7 +363,7 @@ fn profiling_times_rise_along_a_queue_and_lie_within_the_hosts() {
         assert!([before, queued, submitted, started, ended, after].is_sorted() && previous_end <= started);
         previous_end = ended;
     }
-    // No processor does five million dependent laps in a millisecond.
+    // No processor does five million dependent iterations in a millisecond.
     assert!(events[1].time(CL_PROFILING_COMMAND_END) - events[1].time(CL_PROFILING_COMMAND_START) > 1_000_000);
 }
 

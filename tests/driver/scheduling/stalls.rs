@@ -54,7 +54,8 @@ fn a_report_names_the_unset_user_event_and_the_callback_that_was_to_set_it() {
 
 #[test]
 fn a_report_names_the_running_kernel() {
-    let source = "kernel void grind(global uint *n, uint laps) { while (laps--) *n = *n * *n + laps; }";
+    let source =
+        "kernel void grind(global uint *n, uint iterations) { while (iterations--) *n = *n * *n + iterations; }";
     expect_report(
         &["clWaitForEvents has made no progress for 0.1 s", "the device is running kernel `grind`"],
         |context| {

@@ -28,7 +28,7 @@ pub struct Abilities {
     flushed: Vec<Type>,
 }
 
-struct Device {
+struct Executor {
     context: Context,
     queue: Queue,
     abilities: Abilities,
@@ -36,22 +36,22 @@ struct Device {
 
 /// The device's process. It prints a line for each program that differs, and shrinks it first if it is the only one.
 pub fn device_main(seeds: Range<u64>) {
-    let device = Device::new();
-    let mut programs: Vec<_> = seeds.map(|seed| generate::program(seed, &device.abilities)).collect();
+    let executor = Executor::new();
+    let mut programs: Vec<_> = seeds.map(|seed| generate::program(seed, &executor.abilities)).collect();
     if let [only] = &mut programs[..] {
         let differs = |program: &Program| {
-            let built = device.context.try_build(source(std::slice::from_ref(program)), OPTIONS);
-            built.is_ok_and(|built| device.difference(&built, program).is_some())
+            let built = executor.context.try_build(source(std::slice::from_ref(program)), OPTIONS);
+            built.is_ok_and(|built| executor.difference(&built, program).is_some())
         };
         if differs(only) {
             *only = shrink::shrink(only.clone(), differs);
         }
     }
-    let built = device.context.build(source(&programs), OPTIONS);
+    let built = executor.context.build(source(&programs), OPTIONS);
     for program in &programs {
         // This tells which program crashed the process.
         eprintln!("running seed {}", program.seed);
-        let Some(difference) = device.difference(&built, program) else { continue };
+        let Some(difference) = executor.difference(&built, program) else { continue };
         let folder = support::repo_root().join("target/random");
         let path = folder.join(format!("{}.cl", program.kernel_name()));
         let Program { launch, arguments, .. } = program;
@@ -66,7 +66,7 @@ fn source(programs: &[Program]) -> String {
     programs.iter().fold(PRELUDE.into(), |text, program| text + &program.text())
 }
 
-impl Device {
+impl Executor {
     fn new() -> Self {
         let context = Context::new();
         let extensions = context.device().info_string(cl::CL_DEVICE_EXTENSIONS);

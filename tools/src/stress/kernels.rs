@@ -105,7 +105,7 @@ impl Kernel {
                 let mixed = a.times_plus(31, value.wrapping_add(lines[1].first));
                 Line { rise: mixed.rise.wrapping_add(lines[1].rise), ..mixed }
             }
-            Self::Spin => (0..=value % 1024).fold(a, |line, lap| line.times_plus(1_664_525, lap)),
+            Self::Spin => (0..=value % 1024).fold(a, |line, iteration| line.times_plus(1_664_525, iteration)),
             Self::Tile => a.times_plus(31, value),
             Self::BarrierLoop => a.times_plus(31, 3 * (value % 8 + 1)),
             Self::PointerChoice => {

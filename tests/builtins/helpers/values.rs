@@ -1,6 +1,6 @@
 //! OpenCL C's scalar types as data, so that one test covers them all, and the values worth trying in each.
 
-use crate::halves::{half_bits, widen};
+use crate::helpers::rounding::{half_bits, widen};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 //! A built-in is written once for all widths, and compiling every form would take minutes. So each call runs as a
 //! scalar and in one vector width, and the widths take turns.
 
-use crate::values::{DOUBLE, FLOAT, HALF, Kind, Type, Value, encode, integers};
+use crate::helpers::values::{DOUBLE, FLOAT, HALF, Kind, Type, Value, encode, integers};
 use std::cell::Cell;
 use std::fmt::Write;
 use support::{Argument, Context, Queue, cl};
