@@ -11,7 +11,7 @@ use support::{ChildOutput, Context, check, cl, role};
 const COMMANDS: u32 = 5000;
 const ROUNDS: usize = 5;
 const PROCESSES: usize = 2;
-/// The call's and the command's.
+/// A launch makes a span for the call and one for the command.
 const SPANS_IN_A_LAUNCH: f64 = 2.0;
 
 /// Nanoseconds for each of `count` things that `run` does.
@@ -24,7 +24,7 @@ fn fastest(count: u32, mut run: impl FnMut()) -> f64 {
     (0..ROUNDS).map(round).fold(f64::MAX, f64::min)
 }
 
-/// Of a launch, a launch on a queue that profiles, and a marker.
+/// The times of a launch, of a launch on a queue that profiles, and of a marker.
 fn times() -> [f64; 3] {
     let context = Context::new();
     let count = context.buffer(&[0u32]);

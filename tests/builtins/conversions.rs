@@ -53,7 +53,8 @@ fn integer_calls(to: Type, mode: &'static str) -> [Call; 2] {
     })
 }
 
-/// Keeps the vector form of one call in seven: a number that shares no factor with those of the modes and widths.
+/// Keeps the vector form of one call in seven. Seven shares no factor with the numbers of modes and widths, so each of
+/// them gets a turn.
 fn thinned(calls: impl Iterator<Item = Call>, first: usize) -> Vec<Call> {
     calls.zip(first..).map(|(call, index)| call.with_vector(index % 7 == 0)).collect()
 }

@@ -167,7 +167,7 @@ macro_rules! float_table {
     };
 }
 
-/// Of the float that was widened, which a NaN doesn't tell.
+/// The bits of the float that was widened. A NaN gives `None`, since widening may have changed its bits.
 fn bits_of(operand: f64) -> Option<u32> {
     (!operand.is_nan()).then(|| (operand as f32).to_bits())
 }

@@ -1,8 +1,8 @@
 //! Differential testing: random well-defined programs must give on the device what they give on the host.
 //!
 //! A seed gives two programs: a structural one, made by the modules here, and a [`numeric`] one.
-//! `VULCL_TEST_SEEDS=FIRST..END` chooses the seeds. A program that differs is saved, and shrunk first if its seed is the
-//! only one chosen.
+//! `VULCL_TEST_SEEDS=FIRST..END` chooses the seeds. A program that differs is saved, and shrunk first if its seed is
+//! the only one chosen.
 
 mod dice;
 mod execute;

@@ -29,7 +29,8 @@ pub fn text(nodes: &[Node]) -> String {
     text
 }
 
-/// Removes statements, and the conditions around them, for as long as `still_fails`. Its last `true` is for the smallest.
+/// Removes statements, and the conditions around them, for as long as `still_fails`. The last text for which that
+/// returns `true` is the smallest.
 pub fn shrink(mut nodes: Vec<Node>, still_fails: impl Fn(&[Node]) -> bool) {
     loop {
         let before = text(&nodes).len();

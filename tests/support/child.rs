@@ -8,7 +8,7 @@ use std::{env, thread};
 
 const ROLE: &str = "VULCL_TEST_ROLE";
 
-/// Parts what the test harness prints from what the test does.
+/// Separates what the test harness prints from what the test prints.
 const MARK: &str = "\n-- the child's output --\n";
 
 #[derive(Debug)]

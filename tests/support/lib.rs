@@ -1,4 +1,5 @@
-//! What every test needs to reach vulcl as a program does, through the system's ICD loader. See `docs/contributing/testing.md`.
+//! What every test needs to reach vulcl as a program does, through the system's ICD loader. See
+//! `docs/contributing/testing.md`.
 //!
 //! Before `main`, the process selects the driver just built, a private cache and the Vulkan validation layer. A
 //! validation message fails the tests that hold a [`Context`] at the time, and the process. A test that has asked for

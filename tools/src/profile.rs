@@ -33,7 +33,7 @@ impl Profile {
     }
 }
 
-/// Finds out now, not after hours of running, and leaves a former trace as it is.
+/// Checks that the trace can be written now, not after hours of running, and leaves a former trace as it is.
 fn check_writable(path: &Path) -> Result<()> {
     match fs::metadata(path) {
         Ok(existing) => ensure!(existing.is_file(), "it isn't a regular file"),

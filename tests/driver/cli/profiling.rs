@@ -140,7 +140,7 @@ fn a_trace_survives_a_kill_in_a_hang_and_shows_what_was_waiting() {
     let (trace, output) = profiled("killed", || {
         let context = Context::new();
         let (queue, digits, gate) = (context.queue(), Digits::new(&context), context.user_event());
-        // They take several windows of the file.
+        // They fill several of the parts in which the file is mapped.
         (0..2000).for_each(|_| drop(digits.append(&queue, 0, &[])));
         queue.finish();
         digits.append(&queue, 0, &[&gate]);

@@ -12,7 +12,7 @@ const SUBMIT: usize = 2;
 static CALLS: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 
 fn counted(index: usize, arguments: [usize; 6], call: &dyn Fn() -> vk::Result) -> vk::Result {
-    // A wait that lasts a second submits nothing, to ask about a loss.
+    // A wait that lasts a second makes an empty submission, to find out whether the device is lost.
     // SAFETY: the driver's submissions have one description, in their third argument.
     let is_empty = index == SUBMIT && unsafe { (*(arguments[2] as *const vk::SubmitInfo)).command_buffer_count } == 0;
     CALLS[index].fetch_add(usize::from(!is_empty), SeqCst);
@@ -55,7 +55,7 @@ fn a_replay_records_nothing_again() {
 #[test]
 fn with_a_watchdog_that_holds_once_the_launches_are_known_to_be_short() {
     counting("1000000", |context| {
-        // Launches with these digits are of one class, so the first vouches for all that follow its run.
+        // Launches with these digits are of one class, so the time of the first predicts that of the later ones.
         let (queue, digits) = (context.queue(), [1, 2, 3].repeat(333));
         let (buffer, number) = appending(context, &queue, &digits);
         let [measured, ..] = calls_of(|| queue.replay(&buffer, &[]).wait());

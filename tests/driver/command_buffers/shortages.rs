@@ -16,7 +16,7 @@ struct Counter {
     queue: Queue,
     kernel: Kernel,
     sum: Buffer<u32>,
-    /// Launches take them in turn, since neighbours with the same would share a set.
+    /// Launches take them in turn, since consecutive launches with the same arguments would share a descriptor set.
     images: [Buffer<u8>; 2],
 }
 

@@ -35,7 +35,7 @@ fn a_binary_is_for_one_width_of_addresses() {
 
 #[test]
 fn one_buffer_may_be_several_arguments() {
-    // `p` is found in two windows. The load through it runs past the end of one of them.
+    // `p` lies in two bindings. The load through it runs past the end of one of them.
     let source = "kernel void k(global int *part, global int *whole, global int *again, global int *out, int choice) {
         whole[33] = 1, part[1] += 10, again[33] += 100;
         global int *p = choice ? whole + 34 : part;

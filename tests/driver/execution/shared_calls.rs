@@ -1,4 +1,5 @@
-//! Kernels that inlining would make too large: their code stays in step with their source, and they give the same results.
+//! Kernels that inlining would make too large: their code stays in step with their source, and they give the same
+//! results.
 
 use support::cl::*;
 use support::{Context, Program, Range, in_child};

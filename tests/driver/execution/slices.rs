@@ -66,7 +66,7 @@ fn a_long_launch_is_sliced_from_its_first_run_on_with_the_same_results() {
             let (out, count) = (context.buffer(&vec![0u32; items]), context.buffer(&[0u32]));
             kernel.set_args(&[&out, &count, &support::Local(256), &20u32]);
             let range = Range::new(&global).local(&group).offset(&offset);
-            // The second follows the first onto the device, and knows its time.
+            // The second launch follows the first onto the device, and is sliced by the first one's time.
             let [first, second] = [(); 2].map(|()| queue.launch(&kernel, range.clone(), &[]));
             let twice = described(global, group, offset, 20).into_iter().map(|hash| hash.wrapping_mul(2));
             assert!(queue.read(&out).into_iter().eq(twice), "{global:?}");

@@ -1,7 +1,7 @@
 //! Gives any device the memory of an Atom: coherent but uncached, or cached but not coherent.
 //!
-//! The host gets a cache of our own in place of the second kind. Lines leave it only by a flush, and enter it only by an
-//! invalidation, which also drops what wasn't flushed.
+//! The host gets a cache of our own in place of the second kind. Lines leave it only by a flush, and enter it only by
+//! an invalidation, which also drops what wasn't flushed.
 
 use crate::helpers::faulty_vulkan;
 use ash::vk::{self, MemoryPropertyFlags as Is};

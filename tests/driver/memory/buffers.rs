@@ -16,7 +16,8 @@ fn transfers_of_every_size_arrive_whole_and_touch_nothing_else() {
     in_each_memory_mode(|| {
         let context = Context::new();
         let queue = context.queue();
-        // These ride in a batch, fill part of a chunk, span several, and are divided among threads.
+        // These sizes are recorded in a batch, fill part of a staging chunk, span several, and are divided among
+        // threads.
         for len in [1, 5, 256 << 10, (256 << 10) + 1, (5 << 20) + 3, (17 << 20) + 1] {
             let (mut want, part) = (random_bytes(1, len + 10), random_bytes(2, len));
             let (buffer, gate, mut got) = (context.buffer(&want), context.user_event(), vec![0xee; len + 2]);
@@ -38,7 +39,8 @@ fn short_reads_see_the_launch_before_them_and_not_the_one_after() {
     in_each_memory_mode(|| {
         let context = Context::new();
         let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
-        // On either side of the limits for a peephole, a read through it and a copy by shader.
+        // Sizes on both sides of the limits for a small buffer's host-visible copy, for a read from that, and for a
+        // copy by shader.
         for size in [64, 4096, 4097, 20_000] {
             let mut want = random_bytes(3, size);
             let (buffer, gate, mut reads) = (context.buffer(&want), context.user_event(), Vec::new());

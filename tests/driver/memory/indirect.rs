@@ -58,7 +58,7 @@ fn freed_shared_memory_lasts_however_the_kernel_finds_it() {
                 }
                 buffer.finalize();
                 free(context, pointer);
-                // It would take the freed address.
+                // This buffer would reuse the address, had it been freed.
                 let other = holding(context, &context.queue(), 100);
                 queue.replay(&buffer, &[]);
                 gate.set_status(CL_COMPLETE);

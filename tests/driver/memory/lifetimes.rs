@@ -113,7 +113,7 @@ fn the_drivers_threads_sleep_while_nothing_can_run() {
         digits.append(&queue, 1, &[]).on(CL_COMPLETE, |_| ());
         let held = digits.append(&queue, 2, &[&gate]);
         let waiter = std::thread::Builder::new().name("vulcl-user".into()).spawn(move || held.wait()).unwrap();
-        // A thread that spins is never asleep, and one that naps keeps switching.
+        // A thread that spins is never asleep, and one that polls keeps making context switches.
         let states = || {
             let tasks = std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
             let all = tasks.filter_map(|task| std::fs::read_to_string(task.join("status")).ok());

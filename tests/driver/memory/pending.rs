@@ -9,7 +9,7 @@ use std::time::Duration;
 use support::cl::*;
 use support::{Buffer, Context, Event, Queue, check};
 
-/// The host reads the first itself, the second rides in a batch, and the third is a step of its own.
+/// Sizes for each path of a transfer: read by the host itself, recorded in a batch, and run as a step of its own.
 const SIZES: [usize; 3] = [32, 4 << 10, 512 << 10];
 
 /// Anything that can be mapped.

@@ -33,7 +33,8 @@ fn make_objects() -> Result<Objects, cl_int> {
     let (format, mut texel) =
         (cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 }, 5000u32);
     let (raw, texel) = (context.raw(), (&raw mut texel).cast());
-    // SAFETY: the handles are live, the texel outlives the call, a description may be all zeros, and a success gives us a reference.
+    // SAFETY: the handles are live, the texel outlives the call, a description may be all zeros, and a success gives us
+    // a reference.
     unsafe {
         let kernel = |name: &std::ffi::CStr| create(|code| clCreateKernel(program.raw(), name.as_ptr(), code));
         let queue = |properties| {

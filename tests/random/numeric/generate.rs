@@ -229,7 +229,7 @@ impl Generator<'_> {
                 let convert = Operation::Convert { saturates: !ty.is_real() && dice.one_in(2), rounding };
                 self.operation(ty, convert, vec![self.expression(from, depth)])
             }
-            // There and back, which a compiler may take for nothing.
+            // A conversion and its inverse, which a compiler may wrongly delete.
             3 => self.cast(ty, self.cast(from, self.expression(ty, depth))),
             _ => self.cast(ty, self.expression(from, depth)),
         }

@@ -23,7 +23,8 @@ pub struct Program {
     /// Each starts as zero, and is a result.
     pub variables: Vec<Type>,
     pub body: Vec<Statement>,
-    /// NVIDIA's driver optimises a kernel once more if it has a 64-bit division or root, even one that is never reached.
+    /// NVIDIA's driver optimises a kernel once more if it has a 64-bit division or root, even one that is never
+    /// reached.
     pub has_unreached_division: bool,
 }
 

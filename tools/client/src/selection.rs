@@ -8,7 +8,8 @@ use std::{env, fs};
 /// The file that names the driver to an ICD loader. An installed driver has one beside it.
 pub const REGISTRATION: &str = "vulcl.icd";
 
-/// It adds to the drivers of any selection, so remove it first. Emptying it won't do: that crashes PyOpenCL's loader.
+/// This variable adds drivers to any selection, so remove it first. Emptying it won't do: that crashes PyOpenCL's
+/// loader.
 pub const FILENAMES: &str = "OCL_ICD_FILENAMES";
 
 /// The variables that select the OpenCL driver `library`, and offer it the lavapipe that `tools/setup` unpacked.

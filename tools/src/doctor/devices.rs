@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use vulcl_client::selection;
 
-/// Gives what Vulkan has, where it answered.
+/// Returns the devices, unless Vulkan crashed or hung.
 pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<Devices> {
     for node in closed_render_nodes("/dev/dri".as_ref()) {
         report.note(
@@ -59,7 +59,7 @@ fn survey(children: &Children, mut probe: Command) -> Result<Devices> {
     children.ask(&mut probe)?.map_err(Error::msg)
 }
 
-/// Vulkan passes over a GPU that the user may not open, without a word.
+/// Vulkan silently leaves out a GPU that the user has no permission to open.
 fn closed_render_nodes(folder: &Path) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"renderD")).filter_map(|node| {

@@ -9,7 +9,7 @@ use vulcl_client::selection::{self, registered_library};
 
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
-/// Whether it loads.
+/// Returns whether the driver loads.
 pub fn check_driver(children: &Children, report: &mut Report) -> bool {
     let path = children.library.display();
     let finding = match children.ask::<String>(&mut children.probe(Probe::Driver)) {
@@ -59,7 +59,7 @@ impl Registration {
         self.library.ends_with(crate::LIBRARY)
     }
 
-    /// A bare name is for the dynamic linker to find.
+    /// Whether the library is gone. A bare name doesn't count, since the dynamic linker looks for that.
     fn is_stale(&self) -> bool {
         self.library.is_absolute() && !self.library.exists()
     }
@@ -113,7 +113,7 @@ fn registrations(vendors: &Path) -> Vec<Registration> {
     files.chain(named.filter(Registration::is_vulcl)).collect()
 }
 
-/// Every program loads every registered driver, so another's fault can look like ours.
+/// Every program loads every registered driver, so another driver's fault can look like vulcl's.
 fn check_platforms(children: &Children, report: &mut Report, is_registered: bool, others: &[Registration]) {
     const SUBJECT: &str = "platforms";
     let listed = children.ask(&mut children.probe(Probe::Platforms));

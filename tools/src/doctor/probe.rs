@@ -34,7 +34,7 @@ pub struct Platforms {
 pub struct Devices {
     /// The number and description of each.
     pub usable: Vec<(usize, String)>,
-    /// Each with its reason.
+    /// The devices that can't be used, each with the reason.
     pub left_out: Vec<String>,
     pub advice: Option<String>,
 }

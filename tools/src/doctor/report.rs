@@ -14,7 +14,7 @@ impl Report {
         self.line("ok", subject, finding);
     }
 
-    /// Something that the user may have meant.
+    /// Something unusual that the user may have intended.
     pub fn note(&mut self, subject: &str, finding: impl Display) {
         self.line("note", subject, finding);
     }
@@ -46,7 +46,7 @@ impl Report {
     }
 }
 
-/// Without a reader, the exit status still tells.
+/// A failure to print is ignored, since the exit status still gives the verdict.
 fn show(text: &str) {
     let _ = crate::print(text);
 }

@@ -88,7 +88,7 @@ impl Install {
         // The record goes first, so that an install which is killed can be run again.
         change.put(&home.join(record::FILE), |to| fs::write(to, new.to_bytes()))?;
         copies.iter().try_for_each(|(from, to)| change.put(to, |to| copy(from, to, &prefix)))?;
-        // One that is right already may be root's.
+        // A registration that is already right is left alone, since it may belong to root.
         for file in registrations.iter().filter(|file| registered_library(file).as_ref() != Some(&library)) {
             change.put(file, |to| fs::write(to, [library.as_os_str().as_bytes(), b"\n"].concat()))?;
         }

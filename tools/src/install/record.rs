@@ -15,7 +15,7 @@ pub const FILE: &str = "installed";
 #[derive(Default)]
 pub struct Record {
     pub files: Vec<PathBuf>,
-    /// Those that weren't there before.
+    /// The folders that the install had to create.
     pub folders: BTreeSet<PathBuf>,
 }
 
@@ -44,14 +44,14 @@ impl Record {
             .collect()
     }
 
-    /// Under this path or another, since a prefix may be reached through a link.
+    /// The file may be recorded under another path, since a prefix may be reached through a link.
     pub fn has(&self, file: &Path) -> bool {
         let place = |file: &Path| Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
         let wanted = place(file);
         wanted.is_some() && self.files.iter().any(|ours| ours.file_name() == file.file_name() && place(ours) == wanted)
     }
 
-    /// The one in a vendors folder, not the one beside the driver.
+    /// The registration in a vendors folder, not the one beside the driver.
     pub fn registration(&self) -> Option<PathBuf> {
         let own = Path::new(super::HOME).join(REGISTRATION);
         self.files.iter().find(|file| file.ends_with(REGISTRATION) && !file.ends_with(&own)).cloned()

@@ -11,7 +11,7 @@ use std::{fs, io};
 #[derive(Default)]
 pub struct Transaction {
     made_folders: Vec<PathBuf>,
-    /// Each file that changes, with its successor if it has one.
+    /// Each file that changes, with its replacement unless it is to be removed.
     changes: Vec<(PathBuf, Option<PathBuf>)>,
     /// The renames so far: from, and to.
     renamed: Vec<(PathBuf, PathBuf)>,
@@ -31,10 +31,10 @@ impl Transaction {
         &self.made_folders
     }
 
-    /// `write` makes the file's successor, at the path that it is given.
+    /// `write` makes the file's replacement, at the path that it is given.
     pub fn put(&mut self, file: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
         let new = beside(file, "new");
-        // An install that was killed may have left one.
+        // An install that was killed may have left a file of this name.
         let _ = fs::remove_file(&new);
         self.changes.push((file.into(), Some(new.clone())));
         write(&new).with_context(|| failure("write", file))

@@ -12,7 +12,7 @@ use std::fmt;
 /// A step's place in the list. It also names the event that the step makes, or the callback that it registers.
 pub type Id = usize;
 
-/// Recordings use its kernel objects, before it starts.
+/// The actor whose kernel objects are used to record command buffers, before its thread starts.
 pub const RECORDER: Actor = Actor::Thread(0);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +78,7 @@ pub enum Actor {
 pub enum Action {
     Enqueue(Enqueue),
     UserEvent(Fate),
-    /// Gives a user event its fate.
+    /// Completes, fails or abandons a user event, as its [`Fate`] says.
     Set(Id),
     Callback {
         event: Id,
@@ -109,7 +109,7 @@ pub struct Enqueue {
     pub no_event: bool,
 }
 
-/// Each works on whole buffers.
+/// Every command works on whole buffers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
@@ -302,7 +302,7 @@ impl Command {
         matches!(self, Self::Read { .. } | Self::Write { .. } | Self::Map { .. })
     }
 
-    /// The launches of a chain.
+    /// How many launches it makes if it is a chain, and otherwise 0.
     pub fn links(&self) -> u64 {
         if let Self::Chain { length, .. } = self { (*length).into() } else { 0 }
     }

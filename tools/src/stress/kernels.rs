@@ -10,10 +10,11 @@ pub const MAX_GROUP: usize = 64;
 /// The group size of a chain's launches. It divides every buffer's size.
 pub const CHAIN_GROUP: usize = 16;
 
-/// One link in so many has a callback, so that a long chain doesn't look like a hang.
+/// One launch in this many of a chain has a callback that reports progress, so that a long chain doesn't look like a
+/// hang.
 pub const PULSE: u32 = 256;
 
-/// Words that rise evenly, and wrap.
+/// A buffer's contents: an arithmetic sequence of words, modulo 2^32.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {
     pub first: u32,
@@ -24,7 +25,7 @@ impl Line {
     /// What host memory holds until a read has filled it.
     pub const UNREAD: Self = Self { first: 0xdead_beef, rise: 0 };
 
-    /// What a write of `value` stores. A buffer starts with that of its own number.
+    /// What a write of `value` stores. Buffer `n` starts as `Line::of(n)`.
     pub fn of(value: u32) -> Self {
         Self { first: value, rise: value.wrapping_mul(2).wrapping_add(1) }
     }
@@ -38,7 +39,7 @@ impl Line {
     }
 }
 
-/// Each takes its buffers, a value and perhaps local memory, in that order.
+/// Every kernel takes its buffers, a value and perhaps local memory, in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kernel {

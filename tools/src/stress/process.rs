@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 /// How often the time limit is looked at.
 const POLL: Duration = Duration::from_millis(50);
 
-/// A child whose watchdog has missed so many beats is frozen as a whole.
+/// A child that has missed this many heartbeats is frozen, its watchdog included.
 const MISSED_BEATS: u32 = 60;
 
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Runner {
             if self.is_out_of_time() {
                 return Ok(Outcome { is_cut_off: true, ..outcome });
             }
-            // Asked before the read, so that all which a dead child said is heard.
+            // This is checked before the read, so that no report of a child that has exited is missed.
             let death = child.try_wait()?;
             match socket.read_until(b'\n', &mut line) {
                 Ok(_) if line.ends_with(b"\n") => {

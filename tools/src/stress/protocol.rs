@@ -18,7 +18,7 @@ pub struct Choice {
 pub struct Request {
     pub choice: Choice,
     pub deadline: Duration,
-    /// Without one, the child only reports its target.
+    /// Without a case, the child only reports its target.
     pub case: Option<Case>,
 }
 
@@ -34,7 +34,7 @@ pub struct Target {
     pub has_out_of_order: bool,
     pub has_doubles: bool,
     pub has_svm: bool,
-    /// At the one version whose calls and rules the cases follow.
+    /// Whether it has `cl_khr_command_buffer` at the one version that the cases follow.
     pub has_command_buffers: bool,
 }
 
@@ -45,9 +45,9 @@ pub enum Report {
     Violation(Violation),
     /// The case ran to its end.
     Finished,
-    /// It can't go on after the violations reported.
+    /// The case can't go on after the violations reported.
     Stopped,
-    /// It couldn't be tried, through no fault of the driver's.
+    /// The case couldn't be tried, through no fault of the driver's.
     Unusable(String),
 }
 

@@ -88,7 +88,7 @@ impl Promises {
         other.0 & !self.0 == 0
     }
 
-    /// The kind of a finding that breaches these.
+    /// The kind of a finding that breaches these promises.
     pub fn kind(self) -> &'static str {
         if self == Self::NONE { "specification" } else { "promise" }
     }

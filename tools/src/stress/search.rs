@@ -121,7 +121,7 @@ impl Search {
             shown.push((rule, breach));
         }
         self.bar.suspend(|| eprintln!("{origin}: {rule}, a breach of {breach}: {}", violation.message));
-        // A third of what is left, so that later findings get their turn.
+        // Shrinking gets at most a third of the time left, so that later findings get their turn.
         let left = self.runner.limit.map_or(Duration::MAX, |limit| limit.saturating_duration_since(Instant::now()));
         let time = self.shrink_time.min(left / 3);
         let evidence = Evidence { plan: plan.clone(), violation }.shrink(&self.runner, time)?;

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub struct Summary {
     #[serde(flatten)]
     pub target: Target,
-    /// Of the first random case.
+    /// The seed of the first random case.
     pub seed: Option<u64>,
     pub seconds: f64,
     #[serde(flatten)]
@@ -26,7 +26,7 @@ pub struct Summary {
 pub struct Counts {
     pub cases: u64,
     pub cases_with_findings: u64,
-    /// Still running when the time was up. They aren't among `cases` unless they had a finding.
+    /// The cases that were still running when the time was up. They aren't among `cases` unless they had a finding.
     pub cases_cut_off: u64,
     /// These three count only cases that ran to their end. A chain is one command.
     pub commands: u64,

@@ -38,7 +38,7 @@ pub fn integers(session: &Session) -> Result<String> {
 
 pub fn barriers(session: &Session) -> Result<String> {
     let (program, most) = (session.build(SOURCE, "")?, session.number(CL_DEVICE_MAX_WORK_GROUP_SIZE) as usize);
-    // Around each width of a thread, and then large enough to rule out the narrower ones.
+    // Sizes around each SIMD width, and then ones large enough to force the wider widths.
     let groups: Vec<_> = [1, 7, 8, 16, 33, 128, 256, 500, 1024].into_iter().filter(|&group| group <= most).collect();
     for &group in &groups {
         let numbers = random::<u32>(2, 24 * group);

@@ -1,4 +1,5 @@
-//! The accuracy of floats and doubles. It shows whether the device's instructions are as exact as vulcl takes them to be.
+//! The accuracy of floats and doubles. It shows whether the device's instructions are as exact as vulcl takes them to
+//! be.
 
 use crate::doctor::session::Session;
 use anyhow::{Result, ensure};

@@ -28,7 +28,7 @@ fn launch_seconds(queue: &Queue, kernel: &Kernel, count: usize, items: usize, ti
     })
 }
 
-/// `time` is that of each measurement.
+/// Measures latencies, bandwidths and arithmetic, each for about `time`.
 pub fn rates(session: &Session, time: Duration) -> Result<String> {
     const VECTORS: usize = 2 << 20;
     let mut host = vec![[1u32; 4]; VECTORS];

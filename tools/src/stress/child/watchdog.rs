@@ -1,7 +1,8 @@
 //! Measures how long a case has gone without progress, and tells the command that the child is alive.
 //!
 //! A slow machine isn't a hung driver. So while a thread could run, only half the CPU time that the process gets counts
-//! toward the deadline. That ends a driver that spins, and leaves time for one that compiles at a kernel's first launch.
+//! toward the deadline. That ends a driver that spins, and leaves time for one that compiles at a kernel's first
+//! launch.
 
 use super::send;
 use crate::stress::protocol::{HEARTBEAT, Report};

@@ -31,7 +31,7 @@ impl Builder {
             self.flush(by);
             draft = self.draft(by, action)?.0;
         }
-        // Whoever made a user event must stay able to set it.
+        // An actor that has yet to set a user event mustn't block on work that the event might hold back.
         let owes_an_event = || self.model.unset().iter().any(|&event| self.model.case().steps[event].by == by);
         let is_stuck = !self.allows(Promises::INDEPENDENCE) && draft.needs_progress && owes_an_event();
         (self.allows(draft.relies_on) && !is_stuck).then(|| self.model.commit(draft))
@@ -57,7 +57,7 @@ impl Builder {
         }
     }
 
-    /// Takes a step whatever it relies on.
+    /// Adds a step, even if it relies on a promise that isn't allowed.
     fn force(&mut self, by: Actor, action: Action) {
         if let Some((draft, _)) = self.draft(by, action) {
             self.model.commit(draft);

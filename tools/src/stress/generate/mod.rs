@@ -15,13 +15,14 @@ use fastrand::Rng;
 
 pub const LONG_CHAIN: u32 = 100_000;
 
-/// One seed in so many has a long chain. It shares no factor with the number of styles.
+/// One seed in this many has a long chain. The periods share no factor with each other or with the number of
+/// [`STYLES`], so that every combination occurs.
 const LONG_CHAIN_PERIOD: u64 = 101;
 
-/// Two seeds in so many have shared virtual memory. It too shares no factor with the number of styles.
+/// Two seeds in this many have shared virtual memory.
 const SVM_PERIOD: u64 = 7;
 
-/// Three seeds in so many have command buffers. It shares no factor with the other periods either.
+/// Three seeds in this many have command buffers.
 const RECORDING_PERIOD: u64 = 11;
 
 /// Seeds take turns at these: the promises that a case may rely on, and whether it ends with an error. Most rely on
@@ -109,7 +110,8 @@ fn resources(rng: &mut Rng, shape: Shape) -> Case {
     Case { queues, buffers, ..Case::default() }
 }
 
-/// It keeps to two pairs of buffers, so that other commands can run beside its replays. Only small ones get long lists.
+/// A recording uses only two pairs of buffers, so that other commands can run beside its replays. Only one on small
+/// buffers gets many commands.
 fn recording(rng: &mut Rng, case: &Case) -> Recording {
     let pairs = [(); 2].map(|()| rng.usize(..case.buffers.len()));
     let is_small = pairs.iter().all(|&buffer| case.buffers[buffer].words <= 256);

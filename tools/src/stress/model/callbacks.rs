@@ -4,11 +4,12 @@ use super::Model;
 use super::past::Past;
 use crate::stress::case::{Id, Status};
 
-/// Of the callbacks that must start before another, only the latest few are checked. They check the rest.
+/// A callback checks only the latest few of those that must start before it. Those in turn check the earlier ones.
 const CHECKED: usize = 4;
 
 impl Model {
-    /// Only `CL_COMPLETE` says anything of other commands or of memory.
+    /// What is sure to have happened when a callback starts. Only `CL_COMPLETE` implies anything about other commands
+    /// or memory.
     pub(super) fn callback_start(&self, id: Id) -> Past {
         let (event, status) = self.case.callback(id).expect("the caller has a callback");
         let mut past = self.nodes[id].past.clone();
@@ -21,7 +22,8 @@ impl Model {
         past
     }
 
-    /// Runs when all user events are set, so that all which leads to each callback is known.
+    /// Fills in what each callback must see. It runs last, when every user event is set and each callback's past is
+    /// known.
     pub(super) fn expect_of_callbacks(&mut self) {
         let callbacks: Vec<_> = self.case.callbacks().filter(|&(_, event, _)| !self.fails(event)).collect();
         for &(id, event, status) in &callbacks {

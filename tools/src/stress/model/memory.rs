@@ -21,7 +21,7 @@ pub struct Memory {
 struct BufferState {
     line: Line,
     writer: Option<Id>,
-    /// Since the writer.
+    /// The commands that have read the buffer since it was last written.
     readers: Vec<Id>,
     open_map: Option<Id>,
     last_unmap: Option<Id>,
@@ -122,7 +122,7 @@ impl Memory {
     }
 }
 
-/// Each must write to a buffer. Its replays are then ordered, as the specification demands.
+/// Each recording must write to a buffer. Its replays are then ordered, as the specification demands.
 pub fn check_recordings(case: &Case) -> Result<(), Refusal> {
     require(case.recordings.len() <= 64, "a case has at most 64 recordings")?;
     for Recording { queue, commands } in &case.recordings {
@@ -143,7 +143,7 @@ pub fn check_recordings(case: &Case) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// No replay file can make a kernel or a transfer leave its buffers.
+/// Checks the command's arguments, so that no replay file can make a kernel or a transfer go out of bounds.
 fn check_bounds(case: &Case, command: &Command, uses: &[(usize, bool)]) -> Result<(), Refusal> {
     if let Command::Replay { recording } = *command {
         return require(recording < case.recordings.len(), "there is no such recording");

@@ -25,12 +25,12 @@ const MAX_STEPS: usize = 40_000;
 #[derive(Clone)]
 pub struct Plan {
     pub case: Case,
-    /// By step.
+    /// Indexed by the step's id.
     pub expected: Vec<Expected>,
     /// What each buffer holds at the end.
     pub contents: Vec<Line>,
     pub relies_on: Promises,
-    /// It ends with an error, after which the specification lets the context be unusable.
+    /// Whether the case ends with an error, after which the specification lets the context be unusable.
     pub ends_in_error: bool,
 }
 
@@ -69,7 +69,7 @@ pub struct Draft {
     node: Node,
     expected: Expected,
     pub relies_on: Promises,
-    /// Its actor gets past it only if the driver makes progress.
+    /// Whether the step returns only after the driver has run some command.
     pub needs_progress: bool,
 }
 
@@ -82,9 +82,9 @@ impl Draft {
 
 #[derive(Default)]
 struct Node {
-    /// When the step has been taken.
+    /// What is sure to have happened once the step has been taken.
     past: Past,
-    /// When its command starts, or its user event is set.
+    /// What is sure to have happened when its command starts, or its user event is set.
     start: Past,
     /// User events that may hold its event back, among them all that are still unset.
     holders: Vec<Id>,
@@ -299,7 +299,7 @@ impl Model {
         holders.iter().any(|holder| self.unset.contains(holder))
     }
 
-    /// What is behind `actor` when it comes to its next step.
+    /// What is sure to have happened when `actor` comes to its next step.
     fn past_of(&self, actor: Actor) -> Result<Past, Refusal> {
         match actor {
             Actor::Thread(n) => require(n < MAX_THREADS, "a case has at most 64 threads")?,
@@ -332,14 +332,16 @@ impl Model {
         users.try_for_each(|&user| self.order_after(draft, user))
     }
 
-    /// A command fails as soon as one event in its list has, so its failure shows nothing of the others.
+    /// Adds to `past` that `event` has ended. A command fails as soon as one event in its wait list has, so its failure
+    /// doesn't imply that the others have ended.
     fn add_end(&self, past: &mut Past, event: Id) {
         let node = &self.nodes[event];
         past.add(if self.fails(event) && self.case.fate(event).is_none() { &node.past } else { &node.start });
         past.add_end(event);
     }
 
-    /// A command is drafted before the user events that hold it are set, so what led to that is added afterwards.
+    /// Adds to `past` all that led up to setting each user event that has ended since `before`. A command's own past
+    /// lacks this, since it was drafted before those events were set.
     fn add_setters(&self, past: &mut Past, before: &Past) {
         for &event in &self.set {
             if past.ended.contains(event) && !before.ended.contains(event) {

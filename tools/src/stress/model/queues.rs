@@ -13,7 +13,7 @@ pub struct QueueState {
     steps: Vec<Id>,
     /// User events that may hold back any of its commands.
     holders: Vec<Id>,
-    /// Those that hold back every later command.
+    /// The user events that hold back a barrier, and so every later command.
     fence_holders: Vec<Id>,
 }
 
@@ -97,7 +97,7 @@ impl Model {
         self.queues.get(index).ok_or(Refusal::Invalid("there is no such queue"))
     }
 
-    /// The commands that are sure to be in the queue after `past`, and not known to have ended. Newest first.
+    /// The commands that are sure to be in the queue after `past`, and not known to have ended, the newest first.
     fn commands_before(&self, past: &Past, queue: &QueueState) -> Vec<(Id, &Enqueue)> {
         let open = queue.steps.iter().rev().filter(|&&id| !past.ended.contains(id) && past.taken.contains(id));
         open.filter_map(|&id| Some((id, self.case.enqueue(id)?))).collect()

@@ -31,7 +31,7 @@ impl Model {
             (Promises::BLOCKING_CALLBACKS, matches!(by, Actor::Callback(_)) && action.blocks()),
             (
                 Promises::ERRORS,
-                self.has_error || set.is_some_and(|event| self.fails(event) && !self.is_last_word(draft, event)),
+                self.has_error || set.is_some_and(|event| self.fails(event) && !self.is_defined_failure(draft, event)),
             ),
             (Promises::ABANDONING, *action == Action::UserEvent(Fate::Abandoned)),
         ];
@@ -58,8 +58,9 @@ impl Model {
         }
     }
 
-    /// The specification says only that an error terminates the commands that list the event. So all else must be over.
-    fn is_last_word(&self, draft: &Draft, event: Id) -> bool {
+    /// Whether the specification alone defines what failing `event` does. It says only that an error terminates the
+    /// commands that list the event, so every other step and command must be over.
+    fn is_defined_failure(&self, draft: &Draft, event: Id) -> bool {
         let past = &draft.node.past;
         let is_single = |command: &Command| !matches!(command, Command::Chain { .. } | Command::Replay { .. });
         let lists_it = |enqueue: &Enqueue| enqueue.waits.contains(&event) && is_single(&enqueue.command);

@@ -20,7 +20,7 @@ pub struct Resources {
     pub context: Raw,
     pub queues: Vec<Raw>,
     pub buffers: Vec<Raw>,
-    /// By the number of the buffer that was made of each.
+    /// The shared virtual memory behind each buffer that has some, by the buffer's number.
     pub svm: BTreeMap<usize, Raw>,
     pub kernels: BTreeMap<(Kernel, Actor), Raw>,
     pub recordings: Vec<Raw>,

@@ -83,7 +83,7 @@ impl Resources {
     }
 }
 
-/// `queue` stands in for the command buffer's own.
+/// Enqueues the command buffer, on `queue` if one is given and otherwise on its own.
 ///
 /// # Safety
 /// The objects and the `count` events in `list` are alive, and `made` is null or writable.

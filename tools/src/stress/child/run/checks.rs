@@ -41,7 +41,7 @@ impl Run {
         self.event(id).map(|event| self.query(id, event.0))
     }
 
-    /// `event` is the live event of step `id`.
+    /// Gives the status of `event`, the live event of step `id`, and checks that it hasn't gone backwards.
     fn query(&self, id: Id, event: Raw) -> i32 {
         let before = *self.slots[id].status.lock().unwrap();
         let mut status = 0;
@@ -85,7 +85,7 @@ impl Run {
         }
     }
 
-    /// `waiter` has waited for `id`, or is `id`.
+    /// Checks that `id` has ended. The step `waiter` has waited for it, or is `id` itself.
     pub fn check_ended(&self, id: Id, waiter: Id) {
         match self.status(id) {
             Some(status @ 1..) => {
@@ -132,7 +132,7 @@ impl Run {
         expected.arrived.iter().for_each(|&read| self.check_memory(read));
     }
 
-    /// Of a read or a map.
+    /// Checks the data of a read or a map.
     pub fn check_memory(&self, id: Id) {
         if let (Some(&memory), Some((line, words))) = (self.slots[id].memory.get(), self.plan.expected[id].data)
             // SAFETY: the memory has its buffer's size, and a map is checked only while it is open.
@@ -142,7 +142,7 @@ impl Run {
         }
     }
 
-    /// When it was queued and submitted, started and ended.
+    /// The times at which a profiled command was queued, submitted, started and ended.
     fn times(&self, id: Id) -> Option<[u64; 4]> {
         let is_profiled = self.plan.case.queues[self.plan.case.enqueue(id)?.queue].profiling;
         let event = self.event(id).filter(|event| is_profiled && self.query(id, event.0) == CL_COMPLETE)?;

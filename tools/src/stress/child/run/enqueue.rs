@@ -168,7 +168,7 @@ impl Launcher<'_> {
         }
     }
 
-    /// Each launch lists the one before it.
+    /// Enqueues `length` launches, each of which waits for the one before it.
     ///
     /// # Safety
     /// As for [`Self::launch`].

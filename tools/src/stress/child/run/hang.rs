@@ -51,7 +51,7 @@ impl Run {
         stop(Rule::Hang, step, place)
     }
 
-    /// Those that are registered and haven't started.
+    /// The callbacks that are registered and haven't started.
     fn waiting_callbacks(&self) -> impl Iterator<Item = (Id, Id, Status)> {
         let is_waiting = |id: Id| self.slots[id].taken.get().is_some() && !self.slots[id].callback_started.load(SeqCst);
         self.plan.case.callbacks().filter(move |&(id, ..)| is_waiting(id))

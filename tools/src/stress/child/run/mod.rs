@@ -29,7 +29,7 @@ pub struct Run {
     plan: Plan,
     resources: Resources,
     scripts: BTreeMap<Actor, Vec<Step>>,
-    /// By step.
+    /// Indexed by the step's id.
     slots: Vec<Slot>,
     /// What the end of the case is doing.
     stage: Mutex<&'static str>,
@@ -43,7 +43,7 @@ struct Slot {
     event: Mutex<Option<Arc<Event>>>,
     /// The lowest status that a query has returned.
     status: Mutex<Option<i32>>,
-    /// Of a read or a map.
+    /// The host memory of a read or a map.
     memory: OnceLock<Raw>,
     callback_started: AtomicBool,
     callback_returned: OnceLock<()>,

@@ -41,7 +41,7 @@ pub fn write(plan: &Plan, rule: Rule, target: &Target, note: &[String]) -> Strin
 
     let scripts = case.scripts();
     let body = |actor| scripts.get(&actor).into_iter().flatten().map(|step| steps::statement(case, step));
-    // Last first, so that each is defined before the one that registers it.
+    // Callbacks are written last first, so that each is defined before the one that registers it.
     for (id, ..) in case.callbacks().rev() {
         lines.push(format!("\nvoid CL_CALLBACK callback_{id}(cl_event of, cl_int status, void *data)\n{{"));
         lines.push(format!("    (void)data;\n    if (!enter_callback({id}, of, status)) return;"));
@@ -169,7 +169,7 @@ fn expectation(plan: &Plan, step: &Step) -> Option<String> {
     (!fields.is_empty()).then(|| format!("    [{}] = {{{}}},", step.id, fields.join(", ")))
 }
 
-/// The arguments by which `runtime.c` takes some words of a line.
+/// The C arguments that describe a buffer's contents to `runtime.c`.
 fn words_of(line: Line, words: usize) -> String {
     format!("{words}, {}u, {}u", line.first, line.rise)
 }

@@ -4,7 +4,7 @@ use super::words_of;
 use crate::stress::case::{Action, Actor, Case, Command, Enqueue, Fate, Id, Step};
 use crate::stress::kernels::{CHAIN_GROUP, Kernel, Line, PULSE};
 
-/// Between the statements of one step.
+/// What separates the statements of one step.
 const THEN: &str = ";\n         ";
 
 pub fn kernel_object((kernel, actor): (Kernel, Actor)) -> String {
