@@ -1,4 +1,4 @@
-//! Events, and the threads that move them forward. `docs/events.md` states the promises, P1 to P9, that this keeps.
+//! Events, and the threads that move them forward. `docs/manual/events.md` states the promises P1 to P9.
 //!
 //! [`graph`] is a state machine without threads. [`scheduler`] puts it behind the layer's one lock and does what it
 //! asks for: submit a batch, retire one, run a host step. No device call, host step, callback or destructor runs
