@@ -1,4 +1,5 @@
-//! vulcl's own subscriber: the log on stderr, and the trace with its summary. `docs/manual/profiling.md` lists the spans.
+//! vulcl's own subscriber: the log on stderr, and the trace with its summary. `docs/manual/profiling.md` lists the
+//! spans.
 //!
 //! [`layer`] turns spans into records, [`chrome`] formats them, [`file`] stores them, and [`summary`] adds them up.
 //! All that they know of the driver comes through `tracing`.
