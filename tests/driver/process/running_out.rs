@@ -28,14 +28,19 @@ fn in_children(numbers: &[usize], body: impl FnOnce(usize)) {
     }
 }
 
+fn address_space_in_use() -> usize {
+    let pages: usize = std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
+    // SAFETY: the call has no preconditions.
+    pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize
+}
+
 /// `None` lifts the limit.
 fn leave_address_space(room: Option<usize>) {
-    let pages: usize = std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
     // SAFETY: the calls get a live struct.
     unsafe {
-        let (mut limit, page) = (std::mem::zeroed(), libc::sysconf(libc::_SC_PAGESIZE) as usize);
+        let mut limit = std::mem::zeroed();
         assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut limit), 0);
-        limit.rlim_cur = room.map_or(limit.rlim_max, |room| (pages * page + room) as u64);
+        limit.rlim_cur = room.map_or(limit.rlim_max, |room| (address_space_in_use() + room) as u64);
         assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
     }
 }
@@ -210,4 +215,19 @@ fn a_program_goes_on_after_releasing_what_filled_its_address_space() {
         digits.append(&queue, 2, &[]);
         assert_eq!((digits.read(&queue), queue.read(&context.buffer(&[7]))), (12, vec![7]));
     });
+}
+
+/// glibc would keep 64 MiB for each thread that shared the copying.
+#[test]
+fn a_large_transfer_leaves_scarce_address_space_to_the_program() {
+    support::in_child(UNVALIDATED, || {
+        let (context, data) = (Context::new(), vec![7u8; 32 * MIB]);
+        let before = address_space_in_use();
+        leave_address_space(Some(300 * MIB));
+        let buffer = try_buffer(&context, CL_MEM_COPY_HOST_PTR, data.len(), data.as_ptr()).unwrap();
+        let taken = address_space_in_use() - before;
+        assert!(taken < data.len() + 64 * MIB, "{taken}");
+        assert!(context.queue().read(&buffer) == data);
+    })
+    .assert_success();
 }
