@@ -27,6 +27,8 @@ PURE bool __vulcl_has_exact_sqrt32(void);
 PURE bool __vulcl_has_exact_sqrt64(void);
 PURE bool __vulcl_has_close_exp2(void);
 PURE bool __vulcl_keeps_denormals32(void); // the device reports CL_FP_DENORM
+PURE bool __vulcl_has_raw_extremes16(void); // NMin and NMax may compare subnormals as zeros, and return them as they are
+PURE bool __vulcl_has_raw_extremes32(void);
 PURE bool __vulcl_wants_correct_rounding32(void); // -cl-fp32-correctly-rounded-divide-sqrt
 
 // Vulkan's own operations, with Vulkan's precision and undefined cases.

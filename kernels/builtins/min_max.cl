@@ -1,4 +1,5 @@
 // `min`, `max` and `clamp`, for integers and floats. On floats a NaN gives the other operand, as `clamp` requires.
+#include "extremes.h"
 #include "types.h"
 
 #define INTEGER_WIDTH(n, T)                                                   \
@@ -7,9 +8,9 @@
 #define INTEGER(T, ...) FOR_WIDTHS(INTEGER_WIDTH, T)
 FOR_INTEGERS(INTEGER)
 
-#define FLOAT(T, ...)                                           \
-    PURE T min(T a, T b) { return __vulcl_hardware_min(a, b); } \
-    PURE T max(T a, T b) { return __vulcl_hardware_max(a, b); } \
+#define FLOAT(T, ...)                                                            \
+    PURE T min(T a, T b) { return checked_extreme(__vulcl_hardware_min(a, b)); } \
+    PURE T max(T a, T b) { return checked_extreme(__vulcl_hardware_max(a, b)); } \
     LANEWISE2(T, min, T, T) LANEWISE2(T, max, T, T)
 FOR_FLOATS(FLOAT)
 

@@ -38,7 +38,9 @@ fn to_float(x: Value, to: Type, mode: &str) -> Answer {
     };
     let down = mode == "_rtn" || mode == "_rtz" && nearest > 0.0;
     let up = mode == "_rtp" || mode == "_rtz" && nearest < 0.0;
-    Answer::Float(match side {
+    let is_tiny = x.of.kind == Kind::Float && x.float().abs() < to.least_normal();
+    let answer = if is_tiny { Answer::Tiny } else { Answer::Float };
+    answer(match side {
         Some(Ordering::Greater) if down && to == FLOAT => (nearest as f32).next_down().into(),
         Some(Ordering::Greater) if down => nearest.next_down(),
         Some(Ordering::Less) if up && to == FLOAT => (nearest as f32).next_up().into(),

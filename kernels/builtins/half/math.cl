@@ -1,5 +1,6 @@
 // The math functions on halves. Most are the float function, rounded: every half is a normal float, and a float's
 // errors are a thousandth of a half's last place. A result that is exact as a float stays exact, or rounds once.
+#include "../extremes.h"
 #include "through_float.h"
 
 // A name, once declared here, hides the float forms that clang knows. So each macro declares the one that it calls.
@@ -32,8 +33,8 @@ PURE half rsqrt(half x) { return __vulcl_hardware_rsqrt((float)x); }
 
 PURE half fabs(half x) { return __builtin_elementwise_abs(x); }
 PURE half copysign(half x, half y) { return __builtin_elementwise_copysign(x, y); }
-PURE half fmin(half x, half y) { return __vulcl_hardware_min(x, y); }
-PURE half fmax(half x, half y) { return __vulcl_hardware_max(x, y); }
+PURE half fmin(half x, half y) { return checked_extreme(__vulcl_hardware_min(x, y)); }
+PURE half fmax(half x, half y) { return checked_extreme(__vulcl_hardware_max(x, y)); }
 PURE half nan(ushort code) { return as_half((ushort)(0x7e00 | (code & 0x3ff))); }
 
 PURE half mad(half a, half b, half c) {

@@ -1,10 +1,11 @@
 // Signs, comparisons and rounding to integers. All are exact.
+#include "../extremes.h"
 #include "forms.h"
 
 PURE real fabs(real x) { return magnitude(x); }
 PURE real copysign(real x, real y) { return with_sign(x, y); }
-PURE real fmin(real x, real y) { return __vulcl_hardware_min(x, y); }
-PURE real fmax(real x, real y) { return __vulcl_hardware_max(x, y); }
+PURE real fmin(real x, real y) { return checked_extreme(__vulcl_hardware_min(x, y)); }
+PURE real fmax(real x, real y) { return checked_extreme(__vulcl_hardware_max(x, y)); }
 PURE real fdim(real x, real y) { return x <= y ? 0 : x - y; }
 
 // These compare bits, since a device may flush subnormals in a comparison and keep them in a choice. A NaN's bits

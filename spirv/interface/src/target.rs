@@ -73,6 +73,8 @@ pub struct FloatTraits {
     pub exact_sqrt: bool,
     /// `Exp2` is within 2 ULP. Vulkan has it only for `float`.
     pub close_exp2: bool,
+    /// `NMin` and `NMax` flush their result where they flush their operands.
+    pub flushes_extremes: bool,
 }
 
 impl FloatTraits {

@@ -161,6 +161,7 @@ fn cut_arithmetic(device: &mut Reported, profile: Profile) {
         own.exact_division &= intel.exact_division;
         own.exact_sqrt &= intel.exact_sqrt;
         own.close_exp2 &= intel.close_exp2;
+        own.flushes_extremes &= intel.flushes_extremes;
         own.keeps_denormals &= profile >= Gen8;
     }
 }

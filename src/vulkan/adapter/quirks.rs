@@ -90,11 +90,12 @@ pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
         // which NVIDIA refines to the IEEE results for doubles, subnormal ones included.
         // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
+        // NVIDIA's minimum and maximum are one instruction, which flushes both its operands and its result.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
             let exact = driver == DriverId::NVIDIA_PROPRIETARY;
             (
-                FloatTraits { close_exp2: true, ..fused },
+                FloatTraits { close_exp2: true, flushes_extremes: exact, ..fused },
                 FloatTraits { exact_division: exact, exact_sqrt: exact, keeps_denormals: exact, ..fused },
             )
         }

@@ -26,6 +26,8 @@ pub enum Answer {
     Truth(bool),
     /// This value with its sign, or any NaN for a NaN.
     Float(f64),
+    /// A rounded value whose exact one is subnormal, and so may be flushed even if it rounds to a normal number.
+    Tiny(f64),
     /// A value, and the distance allowed from it.
     Near(f64, f64),
     /// The specification doesn't say.
@@ -168,6 +170,10 @@ impl Judge {
             Answer::Truth(truth) => got.int() == i128::from(truth) * if width == 1 { 1 } else { -1 },
             Answer::Float(number) if number.is_nan() => got.of.kind == Kind::Float && got.float().is_nan(),
             Answer::Float(number) => got == got.of.nearest(number) || got == self.flush(got.of.nearest(number)),
+            Answer::Tiny(number) => {
+                self.flushing.contains(&got.of) && got == got.of.nearest(0f64.copysign(number))
+                    || self.matches(got, width, Answer::Float(number))
+            }
             Answer::Near(number, distance) => {
                 (got.float() - number).abs() <= distance || self.matches(got, width, Answer::Float(number))
             }

@@ -60,6 +60,7 @@ operations! {
         ExactDivision32 = "has_exact_division32", ExactDivision64 = "has_exact_division64",
         ExactSqrt32 = "has_exact_sqrt32", ExactSqrt64 = "has_exact_sqrt64", CloseExp2 = "has_close_exp2",
         KeepsDenormals32 = "keeps_denormals32", CorrectRounding32 = "wants_correct_rounding32",
+        RawExtremes16 = "has_raw_extremes16", RawExtremes32 = "has_raw_extremes32",
         AtomicAdd32 = "has_atomic_add32", AtomicAdd64 = "has_atomic_add64", ImageFilter = "has_image_filter",
     }
 

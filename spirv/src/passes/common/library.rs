@@ -69,6 +69,7 @@ fn resolve_intrinsics(module: &Module, target: &Target) {
 
 fn holds(fact: Fact, module: &Module, target: &Target) -> bool {
     let (double, language) = (target.doubles().unwrap_or_default(), target.language.unwrap_or_default());
+    let has_raw_extremes = |traits: vulcl_interface::FloatTraits| !traits.keeps_denormals && !traits.flushes_extremes;
     match fact {
         Fact::AtomicAdd32 => language.atomic_add32,
         Fact::AtomicAdd64 => language.atomic_add64 && !target.flushes_doubles(),
@@ -84,6 +85,8 @@ fn holds(fact: Fact, module: &Module, target: &Target) -> bool {
         Fact::ExactSqrt64 => double.exact_sqrt,
         Fact::CloseExp2 => target.float32.close_exp2,
         Fact::KeepsDenormals32 => target.float32.keeps_denormals,
+        Fact::RawExtremes16 => target.float16.is_some_and(has_raw_extremes),
+        Fact::RawExtremes32 => has_raw_extremes(target.float32),
         Fact::CorrectRounding32 => module.has_mark(CORRECT_ROUNDING),
     }
 }

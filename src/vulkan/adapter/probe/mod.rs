@@ -107,6 +107,7 @@ mod tests {
         exact_division: true,
         exact_sqrt: true,
         close_exp2: true,
+        flushes_extremes: false,
     };
 
     fn judged(device: impl Fn([f32; 4]) -> [f32; SLOTS_OF_TYPE]) -> FloatTraits {
