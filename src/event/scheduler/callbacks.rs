@@ -52,12 +52,7 @@ impl<B: Backend> Scheduler<B> {
 
     /// To be called before sleeping until `event` has finished. In a callback, it makes sure that later ones can start
     /// meanwhile. It fails if they can't and the event may be waiting for one of them.
-    pub(super) fn hand_over_callbacks(
-        self: &Arc<Self>,
-        state: &mut Guard<B>,
-        event: &Event,
-        began: Instant,
-    ) -> Result<()> {
+    pub(super) fn hand_over(self: &Arc<Self>, state: &mut Guard<B>, event: &Event, began: Instant) -> Result<()> {
         if !RUNS_CALLBACKS.get() {
             return Ok(());
         }
@@ -67,14 +62,14 @@ impl<B: Backend> Scheduler<B> {
                 return Ok(());
             }
             IS_ACTIVE.set(false);
-            state.callback_threads.has_active = false;
+            state.callbacks.has_active = false;
             state.watch.hand_over_callbacks();
         }
         let mut ends_by_itself = false;
         while let Err(why) = MutexGuard::unlocked(state, || self.start_callbacks()) {
-            state.callback_threads.failed_attempts =
-                if state.has_callbacks() { ATTEMPTS.min(state.callback_threads.failed_attempts + 1) } else { 0 };
-            if state.callback_threads.failed_attempts == ATTEMPTS && !ends_by_itself {
+            state.callbacks.failed_attempts =
+                if state.has_callbacks() { ATTEMPTS.min(state.callbacks.failed_attempts + 1) } else { 0 };
+            if state.callbacks.failed_attempts == ATTEMPTS && !ends_by_itself {
                 ends_by_itself = !MutexGuard::unlocked(state, || self.needs_application(event));
                 ensure!(
                     ends_by_itself || event.is_finished(),
@@ -87,7 +82,7 @@ impl<B: Backend> Scheduler<B> {
                 return Ok(());
             }
         }
-        state.callback_threads.failed_attempts = 0;
+        state.callbacks.failed_attempts = 0;
         Ok(())
     }
 
@@ -101,14 +96,13 @@ impl<B: Backend> Scheduler<B> {
     pub(super) fn start_callbacks(self: &Arc<Self>) -> Result<()> {
         let mut state = self.state.lock();
         self.announce_callbacks(&state);
-        if state.callback_threads.has_active || state.callback_threads.spare > 0 {
+        if state.callbacks.has_active || state.callbacks.spare > 0 {
             return Ok(());
         }
-        state.callback_threads.spare += 1;
+        state.callbacks.spare += 1;
         drop(state);
         let scheduler = self.clone();
-        spawn("vulcl-callback", move || scheduler.serve())
-            .inspect_err(|_| self.state.lock().callback_threads.spare -= 1)
+        spawn("vulcl-callback", move || scheduler.serve()).inspect_err(|_| self.state.lock().callbacks.spare -= 1)
     }
 
     /// A callback thread.
@@ -116,17 +110,17 @@ impl<B: Backend> Scheduler<B> {
         RUNS_CALLBACKS.set(true);
         let mut state = self.state.lock();
         loop {
-            self.callback_wakes.wait_while(&mut state, |it| it.callback_threads.has_active || !it.has_callbacks());
-            state.callback_threads.spare -= 1;
-            state.callback_threads.has_active = true;
+            self.callback_wakes.wait_while(&mut state, |it| it.callbacks.has_active || !it.has_callbacks());
+            state.callbacks.spare -= 1;
+            state.callbacks.has_active = true;
             IS_ACTIVE.set(true);
             while IS_ACTIVE.get() {
                 self.run_next(&mut state);
             }
-            if state.callback_threads.spare >= SPARE_THREADS {
+            if state.callbacks.spare >= SPARE_THREADS {
                 return;
             }
-            state.callback_threads.spare += 1;
+            state.callbacks.spare += 1;
         }
     }
 
@@ -146,11 +140,11 @@ impl<B: Backend> Scheduler<B> {
             return;
         }
         self.has_due_callbacks.store(false, Relaxed);
-        let deadline = Instant::now() + state.callback_threads.poll_time;
+        let deadline = Instant::now() + state.callbacks.poll_time;
         MutexGuard::unlocked(state, || poll_until(deadline, || self.has_due_callbacks.load(Relaxed)));
         if !state.has_callbacks() {
             state.graph.due.shrink_to(1024);
-            (state.callback_threads.has_active, state.callback_threads.failed_attempts) = (false, 0);
+            (state.callbacks.has_active, state.callbacks.failed_attempts) = (false, 0);
             IS_ACTIVE.set(false);
         }
     }

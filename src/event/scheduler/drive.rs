@@ -76,7 +76,7 @@ impl<B: Backend> Scheduler<B> {
     pub(super) fn announce_callbacks(&self, state: &State<B>) {
         if state.has_callbacks() {
             self.has_due_callbacks.store(true, Relaxed);
-            if !state.callback_threads.has_active {
+            if !state.callbacks.has_active {
                 self.callback_wakes.notify_one();
             }
         }

@@ -74,7 +74,7 @@ impl<B: Backend> Scheduler<B> {
     pub fn add_queue(self: &Arc<Self>, backend: B) -> Result<Arc<DeviceQueue<B>>> {
         self.start_shared_threads()?;
         let (poll_times, mut state) = (backend.poll_times(), self.state.lock());
-        state.callback_threads.poll_time = state.callback_threads.poll_time.max(poll_times.background);
+        state.callbacks.poll_time = state.callbacks.poll_time.max(poll_times.background);
         let queue = Arc::new(DeviceQueue::new(backend, state.queues.len(), poll_times));
         state.queues.push(QueueState::new(&queue));
         state.graph.ready.push(Ready::default());

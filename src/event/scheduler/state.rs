@@ -13,7 +13,7 @@ pub(super) type Guard<'a, B> = MutexGuard<'a, State<B>>;
 pub(super) struct State<B: Backend> {
     pub graph: Graph<B::Work>,
     pub queues: Vec<QueueState<B>>,
-    pub callback_threads: CallbackThreads,
+    pub callbacks: CallbackThreads,
     pub watch: Watch,
     /// No batch, host step or callback may start, since the process is exiting.
     pub is_paused: bool,
@@ -36,16 +36,8 @@ pub(super) struct CallbackThreads {
 
 impl<B: Backend> State<B> {
     pub fn new() -> Self {
-        let (graph, queues, callback_threads, watch) = Default::default();
-        Self {
-            graph,
-            queues,
-            callback_threads,
-            watch,
-            is_paused: false,
-            lacks_exit_thread: false,
-            running_host_steps: 0,
-        }
+        let (graph, queues, callbacks, watch) = Default::default();
+        Self { graph, queues, callbacks, watch, is_paused: false, lacks_exit_thread: false, running_host_steps: 0 }
     }
 
     /// Whether a callback may start now.

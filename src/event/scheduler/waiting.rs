@@ -70,7 +70,7 @@ impl<B: Backend> Scheduler<B> {
             state = self.state.lock();
         }
         let watched = self.watch_wait(&mut state, call, event);
-        let handover = self.hand_over_callbacks(&mut state, event, began);
+        let handover = self.hand_over(&mut state, event, began);
         event.finished.wait_while(&mut state, |_| handover.is_ok() && !event.is_finished());
         state.watch.end_wait(watched);
         handover
