@@ -53,6 +53,11 @@ pub fn fences_global(flags: Value) -> bool {
     flags.bits().is_none_or(|flags| flags & GLOBAL_FENCE != 0)
 }
 
+/// Flags that order all that any of these barriers does. Flags that aren't constant order all memory.
+pub fn joint_flags(barriers: &[Value]) -> u32 {
+    barriers.iter().fold(0, |all, barrier| all | barrier.operand(0).bits().map_or(u32::MAX, |bits| bits as u32))
+}
+
 /// For an atomic instruction: its pointer, the type that it works on, and its ordering.
 pub fn atomic_access(instruction: Value) -> Option<(Value, Type, Ordering)> {
     let operand = |index| instruction.operand(index);

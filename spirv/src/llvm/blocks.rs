@@ -11,10 +11,8 @@ impl Block<'_> {
     pub fn divert(self, to: Self) {
         // SAFETY: the blocks are live.
         let [from, to] = [self, to].map(|block| Value::new(unsafe { LLVMBasicBlockAsValue(block.raw) }));
-        for jump in from.users().into_iter().filter(|user| matches!(user.kind(), ValueKind::Instruction(_))) {
-            let places: Vec<_> = jump.operands().enumerate().filter(|&(_, operand)| operand == from).collect();
-            places.into_iter().for_each(|(index, _)| jump.set_operand(index, to));
-        }
+        let jumps = from.users().into_iter().filter(|user| matches!(user.kind(), ValueKind::Instruction(_)));
+        jumps.for_each(|jump| jump.replace_operands(from, to));
     }
 }
 

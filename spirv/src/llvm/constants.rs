@@ -16,6 +16,10 @@ impl Module<'_> {
         Type::new(unsafe { LLVMIntTypeInContext(self.raw_context(), bits) })
     }
 
+    pub fn word(&self, value: u32) -> Value<'_> {
+        self.integer_type(32).integer(value.into())
+    }
+
     pub fn pointer_type(&self, space: Space) -> Type<'_> {
         // SAFETY: the context is live.
         Type::new(unsafe { LLVMPointerTypeInContext(self.raw_context(), space as u32) })

@@ -60,6 +60,11 @@ impl<'m> Value<'m> {
         unsafe { LLVMSetOperand(self.raw, index as u32, operand.raw) }
     }
 
+    /// Replaces every operand of an instruction that is `from`.
+    pub(super) fn replace_operands(self, from: Self, to: Self) {
+        self.operands().enumerate().filter(|&(_, it)| it == from).for_each(|(index, _)| self.set_operand(index, to));
+    }
+
     pub fn add_incoming(self, from: Block<'m>, value: Self) {
         assert!(self.is(LLVMPHI) && self.ty() == value.ty());
         // SAFETY: the value is a phi of this type, and each list has one entry.

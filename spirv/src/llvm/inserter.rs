@@ -225,10 +225,7 @@ impl<'m> Inserter<'m> {
     pub fn wrap(&self, instruction: Value<'m>, wrap: impl FnOnce(Value<'m>) -> Value<'m>) {
         let users = instruction.users();
         let wrapped = wrap(instruction);
-        for user in users {
-            let places: Vec<_> = user.operands().enumerate().filter(|&(_, operand)| operand == instruction).collect();
-            places.into_iter().for_each(|(index, _)| user.set_operand(index, wrapped));
-        }
+        users.into_iter().for_each(|user| user.replace_operands(instruction, wrapped));
     }
 
     /// Adds a copy of an instruction that is no phi, with its operands passed through `replace`.

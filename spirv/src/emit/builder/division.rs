@@ -30,7 +30,8 @@ impl Builder {
             None => self.glsl(GlslStd450Op::SAbs, &[value]),
         });
         let [magnitude, _] = self.quotient_and_remainder(above, below);
-        // The driver may know the signs and drop these steps. It would then see a shift, and a lowest bit in the remainder.
+        // The driver may know the signs and drop these steps. It would then see a shift, and a lowest bit in the
+        // remainder.
         let is_shift = self.known(below).is_some_and(u64::is_power_of_two);
         let magnitude = self.hidden_from(|it| it.lowest_bits && is_shift, magnitude);
         let signs = self.binary(Op::BitwiseXor, dividend, divisor);

@@ -19,7 +19,7 @@ pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
     for kernel in module.kernels().filter(|&kernel| has_only_buffers(kernel)) {
         for found in kernel.blocks().into_iter().filter_map(Loop::of).filter(Loop::is_regular) {
             if let Some(iterations) = found.unroll_factor(module) {
-                found.block.set_loop_hint("llvm.loop.unroll.count", module.integer_type(32).integer(iterations as u64));
+                found.block.set_loop_hint("llvm.loop.unroll.count", module.word(iterations as u32));
                 chosen.insert(kernel.name().into_owned());
             }
         }

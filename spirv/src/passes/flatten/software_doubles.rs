@@ -57,7 +57,7 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
         (LLVMFMul, ..) => plain("multiply"),
         (LLVMFDiv, ..) => plain("divide"),
         (LLVMFCmp, ..) => {
-            let outcomes = module.integer_type(32).integer(instruction.float_predicate() as u64);
+            let outcomes = module.word(instruction.float_predicate() as u32);
             each_lane(&|lane| call(&code, "compare", to, &[lane[0], lane[1], outcomes]))
         }
         (LLVMFPExt, TypeKind::Half, _) => each_lane(&|lane| {

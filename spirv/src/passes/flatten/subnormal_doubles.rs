@@ -51,7 +51,7 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
         LLVMFMul => each_lane(&|lane| call("unflushed_multiply", lane)),
         LLVMFDiv => each_lane(&|lane| call("unflushed_divide", lane)),
         LLVMFCmp => {
-            let outcomes = module.integer_type(32).integer(instruction.float_predicate() as u64);
+            let outcomes = module.word(instruction.float_predicate() as u32);
             each_lane(&|lane| call("soft_compare", &[lane[0], lane[1], outcomes]))
         }
         LLVMCall => {

@@ -32,8 +32,7 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
             let bytes = origin::length(module, &access);
             let Some(origin) = origins.of(access.pointer).filter(|it| it.holds(bytes) != Some(true)) else { continue };
             let site = origins.numbering.access(access.action, access.instruction);
-            let operands =
-                [module.integer_type(32).integer(site.into()), origin.referent, origin.offset, origin.size, bytes];
+            let operands = [module.word(site), origin.referent, origin.offset, origin.size, bytes];
             let call = module.before(access.instruction).call(WITNESS, module.void_type(), &operands);
             call.callee().expect("the call is direct").set_effects(Effects::Unseen);
         }

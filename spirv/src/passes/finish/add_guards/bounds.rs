@@ -28,7 +28,7 @@ pub fn check<'m>(frame: &Frame<'m>, accesses: &[Access<'m>], numbering: &mut Num
         if origin.and_then(|origin| origin.holds_at(bounds.of(origin.offset)?, bytes)) == Some(true) {
             continue;
         }
-        let site = frame.word(origins.numbering.access(access.action, access.instruction));
+        let site = module.word(origins.numbering.access(access.action, access.instruction));
         let (is_allowed, note) = if let Some(origin) = origin {
             let fits = frame.test(&at, "fits", &[origin.offset, bytes, origin.size]);
             (fits, Some([frame.item, site, origin.referent, origin.offset]))
@@ -97,5 +97,5 @@ fn table<'m>(
             at.store(word, at.element(long, extents, long.integer((EXTENT_WORDS * row + column) as u64)));
         }
     }
-    (extents, frame.word(listed.len() as u32))
+    (extents, frame.module.word(listed.len() as u32))
 }

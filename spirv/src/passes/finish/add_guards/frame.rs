@@ -44,10 +44,6 @@ impl<'m> Frame<'m> {
         self.module.before(self.prologue_end)
     }
 
-    pub fn word(&self, value: u32) -> Value<'m> {
-        self.module.integer_type(32).integer(value.into())
-    }
-
     /// Calls a function of `guard.cl` that gives nothing.
     pub fn call(&self, at: &Inserter<'m>, name: &str, arguments: &[Value<'m>]) {
         at.call(&format!("__vulcl_guard_{name}"), self.module.void_type(), arguments);
@@ -66,7 +62,7 @@ impl<'m> Frame<'m> {
         for &Loop { start, cost, .. } in loops {
             let (module, iteration) = (self.module, start.block());
             let (header, poll) = (module.at_end(module.split_before(start)), module.add_block(self.kernel));
-            header.branch(self.test(&header, "poll_is_due", &[self.item, self.word(cost)]), poll, iteration);
+            header.branch(self.test(&header, "poll_is_due", &[self.item, module.word(cost)]), poll, iteration);
             let poll = module.at_end(poll);
             poll.branch(self.test(&poll, "must_stop", &[self.item, self.has_time_limit]), self.finish, iteration);
         }

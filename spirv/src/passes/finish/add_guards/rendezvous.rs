@@ -8,6 +8,7 @@
 //! whatever its work-items do in between. A value that is live across a barrier becomes a variable.
 
 use super::frame::Frame;
+use crate::analysis::effects::joint_flags;
 use crate::analysis::intrinsics::Intrinsic;
 use crate::llvm::{Block, Opcode, Value};
 use crate::passes::common::legend::Numbering;
@@ -34,13 +35,13 @@ pub fn join_barriers<'m>(frame: &Frame<'m>, guards: Guards, numbering: &mut Numb
 
     let word = module.integer_type(32);
     let place = frame.prologue().allocate(word);
-    frame.prologue().store(frame.word(START), place);
+    frame.prologue().store(module.word(START), place);
     frame.call(&frame.prologue(), "begin_rendezvous", &[]);
     let [dispatch, rendezvous, ended] = [(); 3].map(|()| module.add_block(kernel));
     let body = frame.prologue_end.block().successors()[0];
     body.divert(dispatch);
     let arrive = |from: Block<'m>, number: u32| {
-        module.at_end(from).store(frame.word(number), place);
+        module.at_end(from).store(module.word(number), place);
         module.at_end(from).jump(rendezvous);
     };
 
@@ -64,10 +65,9 @@ pub fn join_barriers<'m>(frame: &Frame<'m>, guards: Guards, numbering: &mut Numb
     let at = module.at_end(dispatch);
     at.switch(at.load(word, place), body, &cases);
 
-    let flags =
-        barriers.iter().fold(0, |all, barrier| all | barrier.operand(0).bits().map_or(u32::MAX, |it| it as u32));
     let (at, has_checks) = (module.at_end(rendezvous), module.integer_type(1).integer(guards.checks.into()));
-    let arguments = [frame.item, at.load(word, place), frame.word(end), frame.word(flags), has_checks];
+    let arguments =
+        [frame.item, at.load(word, place), module.word(end), module.word(joint_flags(&barriers)), has_checks];
     at.branch(frame.test(&at, "rendezvous", &arguments), frame.exit, dispatch);
 }
 

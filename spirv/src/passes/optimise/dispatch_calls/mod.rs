@@ -21,6 +21,7 @@ mod fold;
 mod segments;
 mod slots;
 
+use crate::analysis::effects::joint_flags;
 use crate::analysis::intrinsics::{Body, Effect, Intrinsic, Marker, SUBGROUP_UNSIGNED_MIN};
 use crate::error::Result;
 use crate::llvm::{Block, Inserter, IntPredicate::*, Module, Opcode, Value};
@@ -142,7 +143,7 @@ impl<'m> Dispatch<'m> {
         let mut dispatch = Self { module, kernel, outline, slots, place, places, latch };
 
         let own = &bodies[bodies.len() - 1].1;
-        place.set(&module.before(prologue_end), dispatch.word(dispatch.places[&own.blocks[0]]));
+        place.set(&module.before(prologue_end), module.word(dispatch.places[&own.blocks[0]]));
         let (mut heights, mut code) = (HashMap::new(), vec![Vec::new(); starts.len()]);
         for (body, segments) in &bodies {
             let height = dispatch.outline.callees(segments).map(|callee| heights[&callee] + 1).max().unwrap_or(0);
@@ -159,10 +160,6 @@ impl<'m> Dispatch<'m> {
         dispatch.choose(runs, place, &code, folds);
     }
 
-    fn word(&self, value: u32) -> Value<'m> {
-        self.module.integer_type(32).integer(value.into())
-    }
-
     /// Adds the two loops. Returns the empty block that is to choose the next segment, and the value of `place` there.
     fn add_loops(&self, top: Block<'m>) -> (Block<'m>, Value<'m>) {
         let (module, word) = (self.module, self.module.integer_type(32));
@@ -177,7 +174,7 @@ impl<'m> Dispatch<'m> {
             false => place,
         };
         let continues = if lowest == place { runs } else { module.add_block(self.kernel) };
-        at.branch(at.compare(LLVMIntULT, lowest, self.word(WAITS)), continues, stopped);
+        at.branch(at.compare(LLVMIntULT, lowest, self.module.word(WAITS)), continues, stopped);
         if lowest != place {
             let at = module.at_end(continues);
             at.branch(at.compare(LLVMIntEQ, place, lowest), runs, self.latch);
@@ -193,11 +190,10 @@ impl<'m> Dispatch<'m> {
             return;
         }
         let (waits, place) = (self.module.add_block(self.kernel), self.place.get(&at));
-        at.branch(at.compare(LLVMIntEQ, place, self.word(ENDED)), exit, waits);
-        let flags = barriers.iter().fold(0, |all, it| all | it.operand(0).bits().map_or(u32::MAX, |bits| bits as u32));
+        at.branch(at.compare(LLVMIntEQ, place, self.module.word(ENDED)), exit, waits);
         let at = self.module.at_end(waits);
-        at.copy(barriers[0], |operand| operand).set_operand(0, self.word(flags));
-        self.place.set(&at, at.add(place, self.word(WAITS.wrapping_neg())));
+        at.copy(barriers[0], |operand| operand).set_operand(0, self.module.word(joint_flags(barriers)));
+        self.place.set(&at, at.add(place, self.module.word(WAITS.wrapping_neg())));
         at.jump(top);
     }
 
@@ -208,7 +204,7 @@ impl<'m> Dispatch<'m> {
             at.jump(self.search(place, &(0..).zip(code.iter().map(|blocks| blocks[0])).collect::<Vec<_>>()));
             return;
         };
-        let numbers = self.module.table(&folded.numbers.iter().map(|&it| self.word(it)).collect::<Vec<_>>());
+        let numbers = self.module.table(&folded.numbers.iter().map(|&it| self.module.word(it)).collect::<Vec<_>>());
         let number = at.load(place.ty(), at.element(place.ty(), numbers, place));
         folded.look_up(self.module, number);
         at.jump(self.search(number, &folded.starts));
@@ -221,7 +217,7 @@ impl<'m> Dispatch<'m> {
         }
         let (block, (lower, upper)) = (self.module.add_block(self.kernel), starts.split_at(starts.len() / 2));
         let at = self.module.at_end(block);
-        let is_lower = at.compare(LLVMIntULT, number, self.word(upper[0].0));
+        let is_lower = at.compare(LLVMIntULT, number, self.module.word(upper[0].0));
         at.branch(is_lower, self.search(number, lower), self.search(number, upper));
         block
     }
@@ -255,7 +251,7 @@ impl<'m> Dispatch<'m> {
             }
             if end.is(Opcode::LLVMRet) {
                 module.discard(self.kernel, [end]);
-                self.place.set(&module.at_end(block), self.word(ENDED));
+                self.place.set(&module.at_end(block), self.module.word(ENDED));
                 module.at_end(block).jump(self.latch);
             }
             for (index, next) in block.successors().into_iter().enumerate() {
@@ -263,7 +259,7 @@ impl<'m> Dispatch<'m> {
                 let jump = *edges.entry((block, next)).or_insert_with(|| {
                     let exit = module.add_block(self.kernel);
                     exits.entry(block).or_default().push(exit);
-                    self.place.set(&module.at_end(exit), self.word(place));
+                    self.place.set(&module.at_end(exit), self.module.word(place));
                     module.at_end(exit).jump(self.latch)
                 });
                 end.set_successor(index, jump.block());
@@ -279,18 +275,18 @@ impl<'m> Dispatch<'m> {
         match Marker::of(pause) {
             Some(Marker::Call(callee)) => {
                 let (caller, parameters) = self.call_slots(callee);
-                caller.set(at, self.word(self.places[&next]));
+                caller.set(at, self.module.word(self.places[&next]));
                 parameters.into_iter().for_each(|(index, _, slot)| slot.set(at, pause.operand(index)));
                 if pause.is_used() {
                     pause.replace_uses(self.slots.passing([pause.ty()])[0].get(&self.module.before(next.after_phis())));
                 }
-                self.word(self.places[&self.outline.starts[&callee]])
+                self.module.word(self.places[&self.outline.starts[&callee]])
             }
             Some(_) => {
                 pause.arguments().into_iter().for_each(|result| self.slots.passing([result.ty()])[0].set(at, result));
                 caller.expect("the body returns")
             }
-            None => self.word(WAITS + self.places[&next]),
+            None => self.module.word(WAITS + self.places[&next]),
         }
     }
 
