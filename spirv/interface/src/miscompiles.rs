@@ -50,6 +50,8 @@ miscompiles! {
     nan_comparisons,
     /// Loops without an exit.
     endless_loops,
+    /// Loads in a branch or loop, from an address that it knows to be the same for all work-items.
+    unmasked_loads,
 }
 
 #[cfg(test)]

@@ -135,7 +135,7 @@ pub(super) fn is_untested_version(driver: DriverId, version: u32) -> bool {
 
 /// What a driver's compiler gets wrong. NVIDIA's faults were seen in 580, and a workaround harms no other version.
 /// `tests/compiler/miscompiles` has a file for each.
-pub(super) fn miscompiles(driver: DriverId) -> Miscompiles {
+pub(super) fn miscompiles(driver: DriverId, version: u32) -> Miscompiles {
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
     Miscompiles {
         // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
@@ -157,6 +157,9 @@ pub(super) fn miscompiles(driver: DriverId) -> Miscompiles {
         nan_comparisons: is_nvidia,
         // It never returns from compiling an empty one that stands before a barrier.
         endless_loops: is_nvidia,
+        // It makes such a load once, even where no work-item reaches it, so `p ? *p : 0` crashes the host. Mesa 25.0
+        // doesn't, and 26.2 does.
+        unmasked_loads: driver == DriverId::MESA_LLVMPIPE && version >= vk::make_api_version(0, 25, 1, 0),
     }
 }
 

@@ -6,7 +6,7 @@
 use super::{Builder, Prim, Val};
 use crate::llvm::{Opcode, TypeKind, Value};
 use rspirv::dr::Operand;
-use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
+use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op, Scope, Word};
 use std::collections::HashMap;
 use vulcl_interface::Miscompiles;
 
@@ -14,6 +14,8 @@ pub struct Workarounds {
     faults: Miscompiles,
     /// Two different opaque zeros, for OR and for XOR, so that the driver can't cancel one against the other.
     zeros: [Val; 2],
+    /// A zero that the driver takes to differ between work-items.
+    divergent_zero: Option<Val>,
     shapes: HashMap<Word, (Shape, Prim)>,
 }
 
@@ -41,7 +43,18 @@ impl Builder {
     pub fn work_around(&mut self, faults: Miscompiles, dimensions: Val) {
         // The driver knows the top 8 bits, so it may still do a hidden 64-bit operation in 32 bits, and in no fewer.
         let zeros = [8u32, 9].map(|count| self.with(Op::ShiftRightLogical, dimensions, count));
-        self.workarounds = Some(Workarounds { faults, zeros, shapes: HashMap::new() });
+        let divergent_zero = faults.unmasked_loads.then(|| {
+            self.require(Capability::GroupNonUniform);
+            let scope = Operand::IdScope(self.word(Scope::Subgroup as u32).id);
+            let is_elected = self.scalar(Op::GroupNonUniformElect, Prim::Bool, vec![scope]);
+            self.select(is_elected, zeros[0], zeros[1])
+        });
+        self.workarounds = Some(Workarounds { faults, zeros, divergent_zero, shapes: HashMap::new() });
+    }
+
+    /// What to add to the address of a load, so that the driver makes it only for the work-items that reach it.
+    pub fn load_offset(&self) -> Option<Val> {
+        self.workarounds.as_ref()?.divergent_zero.filter(|_| !self.open.is_empty())
     }
 
     pub fn has_fault(&self, fault: impl Fn(Miscompiles) -> bool) -> bool {

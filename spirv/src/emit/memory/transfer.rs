@@ -66,7 +66,9 @@ impl<'m> Emitter<'_, 'm> {
         if let Some(place) = self.place_in_word(pointer, bytes, access) {
             return self.load_words(pointer, place, bytes, access);
         }
-        let mut pieces = Vec::new();
+        let is_address = matches!(pointer, Pointer::Global(_) | Pointer::Constant(_));
+        let moved = self.spirv.load_offset().filter(|_| is_address).map(|zero| pointer.advanced(&mut self.spirv, zero));
+        let (pointer, mut pieces) = (moved.as_ref().unwrap_or(pointer), Vec::new());
         for (start, unit) in self.units(pointer, bytes, access) {
             let pointer = pointer.plus(&mut self.spirv, start.into());
             let cell = self.cell(&pointer, unit);
