@@ -106,10 +106,11 @@ impl Pages {
 
     /// The same bytes at a second address, for [`Self::aliasable`] pages. `None` as for [`Self::at`].
     pub fn alias_at(&self, address: usize) -> Option<Self> {
+        // Through the C library, rustix leaves out the flag that makes the address count.
+        let flags = MremapFlags::MAYMOVE | MremapFlags::from_bits_retain(libc::MREMAP_FIXED as u32);
         let alias = Self::at(address, self.0.len)?;
         // SAFETY: an old size of 0 leaves our mapping as it is, and the one that is replaced is `alias`'s own.
-        unsafe { mm::mremap_fixed(self.0.start.cast(), 0, self.0.len, MremapFlags::MAYMOVE, alias.0.start.cast()) }
-            .ok()?;
+        unsafe { mm::mremap_fixed(self.0.start.cast(), 0, self.0.len, flags, alias.0.start.cast()) }.ok()?;
         Some(alias)
     }
 
