@@ -4,7 +4,7 @@
 
 use super::headroom;
 use crate::error::{Error, Result, error};
-use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
+use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -106,12 +106,11 @@ impl Pages {
 
     /// The same bytes at a second address, for [`Self::aliasable`] pages. `None` as for [`Self::at`].
     pub fn alias_at(&self, address: usize) -> Option<Self> {
-        // Through the C library, rustix leaves out the flag that makes the address count.
-        let flags = MremapFlags::MAYMOVE | MremapFlags::from_bits_retain(libc::MREMAP_FIXED as u32);
-        let alias = Self::at(address, self.0.len)?;
+        // Through the C library, rustix's `mremap_fixed` passes the wrong flag.
+        let (alias, flags) = (Self::at(address, self.0.len)?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
         // SAFETY: an old size of 0 leaves our mapping as it is, and the one that is replaced is `alias`'s own.
-        unsafe { mm::mremap_fixed(self.0.start.cast(), 0, self.0.len, flags, alias.0.start.cast()) }.ok()?;
-        Some(alias)
+        let start = unsafe { libc::mremap(self.0.start.cast(), 0, self.0.len, flags, alias.0.start) };
+        (!is_failed_mapping(start)).then_some(alias)
     }
 
     fn map(address: usize, len: usize, flags: MapFlags) -> Option<Self> {
