@@ -25,9 +25,21 @@ pub use module::{Context, Module};
 pub use types::{Layout, Space, Type, TypeKind};
 pub use value::{Block, Value, ValueKind};
 
-use std::ffi::c_char;
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 const UNNAMED: *const c_char = c"".as_ptr();
+
+/// The file from which this process has loaded LLVM.
+pub fn library_path() -> Option<&'static Path> {
+    // SAFETY: a zeroed `Dl_info` is valid, and `dladdr` fills in a name that lasts as long as LLVM stays loaded.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(llvm_sys::core::LLVMContextCreate as *const _, &mut found);
+        (!found.dli_fname.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).as_ref())
+    }
+}
 
 /// Walks one of LLVM's linked lists.
 fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {

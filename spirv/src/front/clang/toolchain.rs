@@ -1,7 +1,7 @@
 //! Which clang runs, and which files it and LLVM consist of, so that the cache can tell when they were upgraded.
 
 use bstr::ByteSlice;
-use std::ffi::{CStr, OsStr, OsString};
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -14,15 +14,7 @@ pub const VERSION: &str = env!("VULCL_BUILD_LLVM");
 
 /// The library that this process has loaded, as it was at the first job.
 pub fn llvm() -> Option<Tool> {
-    static LLVM: LazyLock<Option<Tool>> = LazyLock::new(|| {
-        // SAFETY: a zeroed `Dl_info` is valid, and `dladdr` fills in a name that lasts while its library is loaded.
-        let name = unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(llvm_sys::core::LLVMContextCreate as *const _, &mut found);
-            (!found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
-        };
-        Some(library(OsStr::from_bytes(name.to_bytes()).as_ref()))
-    });
+    static LLVM: LazyLock<Option<Tool>> = LazyLock::new(|| crate::llvm::library_path().map(library));
     LLVM.clone()
 }
 
