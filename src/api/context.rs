@@ -1,28 +1,16 @@
 //! Creating and querying contexts.
 
 use super::device::{device_list, raw_devices};
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::Platform;
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::{self, slice};
+use super::ffi::{Object, Platform, Raw, entry, object, property_list, slice, unknown_query};
 use super::platform::devices_of_type;
 use crate::error::{Result, bail, ensure, error};
-use crate::handle::Handle;
 use crate::runtime::{Context, Device, platform};
 use opencl_sys::*;
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::Arc;
 
-impl Object for Context {
-    const KIND: &str = "context";
-    const INVALID: i32 = CL_INVALID_CONTEXT;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Context, "context", CL_INVALID_CONTEXT, clRetainContext, clReleaseContext);
 
 type Notify = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
@@ -35,7 +23,7 @@ unsafe fn create(
     devices: impl FnOnce() -> Result<Vec<Arc<Device>>>,
 ) -> Result<Raw> {
     // SAFETY: as the caller promises.
-    let properties = unsafe { pointers::properties(properties) };
+    let properties = unsafe { property_list(properties) };
     for (index, pair) in properties.chunks_exact(2).enumerate() {
         let (name, value) = (pair[0], pair[1]);
         let repeated = properties.iter().step_by(2).take(index).any(|earlier| *earlier == name);
@@ -88,31 +76,15 @@ entry!(
         unsafe { create(properties, notify, user_data, || devices_of_type(types)) }
     }
 
-    fn clRetainContext(context: cl_context) -> Result<()> {
-        Context::retain(context)
-    }
-
-    fn clReleaseContext(context: cl_context) -> Result<()> {
-        Context::release(context)
-    }
-
-    fn clGetContextInfo(
-        context: cl_context,
-        name: cl_context_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetContextInfo(context: cl_context, name: cl_context_info) -> Result<Info> {
         let context = Context::from_raw(context)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_CONTEXT_REFERENCE_COUNT => context.handle.references().into(),
             CL_CONTEXT_NUM_DEVICES => (context.devices.len() as u32).into(),
             CL_CONTEXT_DEVICES => raw_devices(&context.devices),
             CL_CONTEXT_PROPERTIES => context.properties.as_slice().into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
     fn clSetContextDestructorCallback(

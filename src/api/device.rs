@@ -1,25 +1,14 @@
 //! Devices. They last as long as the process, so their references aren't counted.
 
-use super::ffi::entry::entry;
-use super::ffi::info::Info;
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::put;
+use super::ffi::{Info, Object, Raw, entry, object, put};
 use crate::error::{Result, ensure};
-use crate::handle::Handle;
 use crate::runtime::Device;
 use crate::settings::DeviceType;
 use crate::sys::clock;
 use opencl_sys::*;
 use std::sync::Arc;
 
-impl Object for Device {
-    const KIND: &str = "device";
-    const INVALID: i32 = CL_INVALID_DEVICE;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Device, "device", CL_INVALID_DEVICE);
 
 /// The devices that handles name, without repeats. Each must be among `known`.
 pub fn device_list(handles: &[Raw], known: &[Arc<Device>]) -> Result<Vec<Arc<Device>>> {

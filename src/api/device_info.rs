@@ -2,9 +2,7 @@
 
 use super::device::device_type;
 use super::extensions;
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query, version};
-use super::ffi::object::{Object, Platform};
+use super::ffi::{Info, Object, Platform, entry, unknown_query, version};
 use super::platform;
 use crate::error::Result;
 use crate::runtime::command::launch::printf;
@@ -12,7 +10,6 @@ use crate::runtime::{Device, queue};
 use crate::vulkan::{BUFFER_ALIGNMENT, Kind, Sharing};
 use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 use opencl_sys::*;
-use std::ffi::c_void;
 
 /// Arguments that don't fit the push constants go to memory, so a kernel may in fact have more than this.
 const PARAMETER_BYTES: usize = 4096;
@@ -23,16 +20,8 @@ const SAMPLERS: u32 = 32;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
 
 entry!(
-    fn clGetDeviceInfo(
-        device: cl_device_id,
-        name: cl_device_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
-        let info = describe(&*Device::from_raw(device)?, name)?;
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+    fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info) -> Result<Info> {
+        describe(&*Device::from_raw(device)?, name)
     }
 );
 

@@ -1,11 +1,7 @@
 //! Events, user events, callbacks and profiling.
 
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::slice;
+use super::ffi::{Object, Raw, entry, object, slice, unknown_query};
 use crate::error::{bail, ensure, error};
-use crate::handle::Handle;
 use crate::runtime::engine::scheduler;
 use crate::runtime::{Context, Event};
 use opencl_sys::*;
@@ -14,18 +10,7 @@ use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
 
-impl Object for Event {
-    const KIND: &str = "event";
-    const INVALID: i32 = CL_INVALID_EVENT;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-
-    fn released(self: &Arc<Self>) {
-        self.fail_if_abandoned();
-    }
-}
+object!(Event, "event", CL_INVALID_EVENT, clRetainEvent, clReleaseEvent, Event::fail_if_abandoned);
 
 /// Also tells the event layer the handle, by which stall reports name the event.
 pub fn hand_out(event: &Arc<Event>) -> Raw {
@@ -41,14 +26,6 @@ entry!(
 
     fn clSetUserEventStatus(event: cl_event, status: cl_int) -> Result<()> {
         Event::from_raw(event)?.set_status(status)
-    }
-
-    fn clRetainEvent(event: cl_event) -> Result<()> {
-        Event::retain(event)
-    }
-
-    fn clReleaseEvent(event: cl_event) -> Result<()> {
-        Event::release(event)
     }
 
     fn clWaitForEvents(count: cl_uint, events: *const cl_event) -> Result<()> {
@@ -83,44 +60,28 @@ entry!(
         })
     }
 
-    fn clGetEventInfo(
-        event: cl_event,
-        name: cl_event_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetEventInfo(event: cl_event, name: cl_event_info) -> Result<Info> {
         let event = Event::from_raw(event)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_EVENT_COMMAND_QUEUE => event.queue().map_or(null_mut(), Object::as_raw).into(),
             CL_EVENT_CONTEXT => event.context().as_raw().into(),
             CL_EVENT_COMMAND_TYPE => event.command.into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => event.state.status().into(),
             CL_EVENT_REFERENCE_COUNT => event.handle.references().into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
-    fn clGetEventProfilingInfo(
-        event: cl_event,
-        name: cl_profiling_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetEventProfilingInfo(event: cl_event, name: cl_profiling_info) -> Result<Info> {
         let times = Event::from_raw(event)?.times().ok_or_else(|| {
             error!(CL_PROFILING_INFO_NOT_AVAILABLE, "the event isn't a complete command of a queue that profiles")
         })?;
-        let info: Info = match name {
+        Ok(match name {
             CL_PROFILING_COMMAND_QUEUED => times.queued.into(),
             CL_PROFILING_COMMAND_SUBMIT => times.submitted.into(),
             CL_PROFILING_COMMAND_START => times.started.into(),
             CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => times.ended.into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );

@@ -1,9 +1,6 @@
 //! Making images, and asking about them.
 
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::{self, put_list};
+use super::ffi::{Object, Raw, entry, property_list, put_list, unknown_query};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::runtime::memory::check_flags;
 use crate::runtime::memory::image::Image;
@@ -142,7 +139,7 @@ entry!(
         host: *mut c_void,
     ) -> Result<Raw> {
         // SAFETY: the caller gives null or what each names.
-        unsafe { create(context, pointers::properties(properties), flags, format, wanted.as_ref(), host) }
+        unsafe { create(context, property_list(properties), flags, format, wanted.as_ref(), host) }
     }
 
     fn clCreateImage2D(
@@ -175,18 +172,12 @@ entry!(
         unsafe { create(context, &[], flags, format, Some(&wanted), host) }.map_err(as_size_error)
     }
 
-    fn clGetImageInfo(
-        memory: cl_mem,
-        name: cl_image_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetImageInfo(memory: cl_mem, name: cl_image_info) -> Result<Info> {
         use ImageKind::*;
         let memory = Memory::from_raw(memory)?;
         let image = memory.image()?;
         let Geometry { kind, format, size: [x, y, z], .. } = image.geometry;
-        let info: Info = match (name, kind) {
+        Ok(match (name, kind) {
             (CL_IMAGE_FORMAT, _) => [format.order, format.channel][..].into(),
             (CL_IMAGE_ELEMENT_SIZE, _) => format.texel_bytes().into(),
             (CL_IMAGE_ROW_PITCH, _) => image.pitches()[0].into(),
@@ -198,9 +189,7 @@ entry!(
             (CL_IMAGE_BUFFER, _) => memory.parent.as_ref().map_or(null_mut(), Object::as_raw).into(),
             (CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES, _) => 0u32.into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
     fn clGetSupportedImageFormats(

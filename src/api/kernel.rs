@@ -1,13 +1,9 @@
 //! Creating and querying kernels, and setting their arguments.
 
 use super::extensions::host::buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::{c_str, put, put_list, slice};
+use super::ffi::{Info, Object, Raw, c_str, entry, object, put, put_list, slice, unknown_query};
 use super::sampler::Sampler;
 use crate::error::{Result, bail, ensure, error};
-use crate::handle::Handle;
 use crate::runtime::command::launch::range::most_group_items;
 use crate::runtime::memory::{device_address, svm};
 use crate::runtime::program::Code;
@@ -19,14 +15,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 use vulcl_interface::{ArgumentKind, ImageUse};
 
-impl Object for Kernel {
-    const KIND: &str = "kernel";
-    const INVALID: i32 = CL_INVALID_KERNEL;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Kernel, "kernel", CL_INVALID_KERNEL, clRetainKernel, clReleaseKernel);
 
 fn memory_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     let which = || kernel.describe(index);
@@ -100,14 +89,6 @@ entry!(
         Ok(Kernel::from_raw(kernel)?.duplicate()?.hand_out())
     }
 
-    fn clRetainKernel(kernel: cl_kernel) -> Result<()> {
-        Kernel::retain(kernel)
-    }
-
-    fn clReleaseKernel(kernel: cl_kernel) -> Result<()> {
-        Kernel::release(kernel)
-    }
-
     fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> Result<()> {
         let kernel = Kernel::from_raw(kernel)?;
         let (kind, index) = (kernel.argument(index)?.kind, index as usize);
@@ -167,15 +148,9 @@ entry!(
         Ok(())
     }
 
-    fn clGetKernelInfo(
-        kernel: cl_kernel,
-        name: cl_kernel_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetKernelInfo(kernel: cl_kernel, name: cl_kernel_info) -> Result<Info> {
         let kernel = Kernel::from_raw(kernel)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_KERNEL_FUNCTION_NAME => kernel.name().into(),
             CL_KERNEL_NUM_ARGS => (kernel.signature().arguments.len() as u32).into(),
             CL_KERNEL_REFERENCE_COUNT => kernel.handle.references().into(),
@@ -183,22 +158,13 @@ entry!(
             CL_KERNEL_PROGRAM => kernel.program().as_raw().into(),
             CL_KERNEL_ATTRIBUTES => kernel.signature().attributes.as_str().into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
-    fn clGetKernelArgInfo(
-        kernel: cl_kernel,
-        index: cl_uint,
-        name: cl_kernel_arg_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetKernelArgInfo(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info) -> Result<Info> {
         let kernel = Kernel::from_raw(kernel)?;
         let argument = kernel.argument(index)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::from(match argument.kind {
                 ArgumentKind::Global | ArgumentKind::Image(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
@@ -222,23 +188,18 @@ entry!(
             }
             CL_KERNEL_ARG_NAME => argument.name.as_str().into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
     fn clGetKernelWorkGroupInfo(
         kernel: cl_kernel,
         device: cl_device_id,
         name: cl_kernel_work_group_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    ) -> Result<Info> {
         let kernel = Kernel::from_raw(kernel)?;
         let (device, code) = code_on(&kernel, device)?;
         let (required, limits) = (code.signature().required_group_size, device.description());
-        let info: Info = match name {
+        Ok(match name {
             CL_KERNEL_WORK_GROUP_SIZE => {
                 let items = required.map_or(u32::MAX, |sizes| sizes.into_iter().fold(1, u32::saturating_mul));
                 (items.min(most_group_items(limits, code.signature())) as usize).into()
@@ -252,8 +213,6 @@ entry!(
             CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target().subgroups().is_some() => 0u64.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(code.signature().private_bytes).into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );

@@ -3,12 +3,8 @@
 use super::extensions::host::buffer_device_address::{
     self, CL_MEM_DEVICE_ADDRESS_EXT, CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
 };
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers;
+use super::ffi::{Object, Raw, entry, object, property_list, unknown_query};
 use crate::error::{Result, bail, ensure, error};
-use crate::handle::Handle;
 use crate::runtime::command::mapping;
 use crate::runtime::memory::device_address;
 use crate::runtime::{Context, Memory};
@@ -16,20 +12,8 @@ use crate::sys::memory::HostBytes;
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::Arc;
 
-impl Object for Memory {
-    const KIND: &str = "memory object";
-    const INVALID: i32 = CL_INVALID_MEM_OBJECT;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-
-    fn released(self: &Arc<Self>) {
-        device_address::retire(self);
-    }
-}
+object!(Memory, "memory object", CL_INVALID_MEM_OBJECT, clRetainMemObject, clReleaseMemObject, device_address::retire);
 
 /// # Safety
 /// `host` is null or leads to `size` bytes, which last as long as the flags require.
@@ -65,7 +49,7 @@ entry!(
         host: *mut c_void,
     ) -> Result<Raw> {
         // SAFETY: the caller gives null or a property list, and null or that many bytes.
-        unsafe { create_buffer(context, pointers::properties(properties), flags, size, host) }
+        unsafe { create_buffer(context, property_list(properties), flags, size, host) }
     }
 
     fn clCreateSubBuffer(
@@ -84,14 +68,6 @@ entry!(
         Ok(buffer.sub_buffer(flags, region.origin, region.size)?.hand_out())
     }
 
-    fn clRetainMemObject(memory: cl_mem) -> Result<()> {
-        Memory::retain(memory)
-    }
-
-    fn clReleaseMemObject(memory: cl_mem) -> Result<()> {
-        Memory::release(memory)
-    }
-
     fn clSetMemObjectDestructorCallback(
         memory: cl_mem,
         callback: Option<unsafe extern "C" fn(cl_mem, *mut c_void)>,
@@ -107,15 +83,9 @@ entry!(
         Ok(())
     }
 
-    fn clGetMemObjectInfo(
-        memory: cl_mem,
-        name: cl_mem_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info) -> Result<Info> {
         let memory = Memory::from_raw(memory)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_MEM_TYPE => {
                 memory.image().map_or(CL_MEM_OBJECT_BUFFER, |it| super::image::object_type(it.geometry.kind)).into()
             }
@@ -134,8 +104,6 @@ entry!(
             CL_MEM_DEVICE_ADDRESS_EXT => buffer_device_address::of(&memory)?,
             CL_MEM_PROPERTIES => memory.properties[..].into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );

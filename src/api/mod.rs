@@ -20,7 +20,7 @@ mod subgroups;
 
 pub use platform::linked_platform;
 
-ffi::dispatch::table! {
+ffi::table! {
     offered {
         extensions::host::icd: clGetPlatformIDs;
         platform: clGetPlatformInfo clGetDeviceIDs clUnloadCompiler clUnloadPlatformCompiler

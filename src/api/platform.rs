@@ -2,10 +2,7 @@
 
 use super::device::device_type;
 use super::extensions;
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query, version};
-use super::ffi::object::{Object, Platform, Raw};
-use super::ffi::pointers::{c_str, put_list};
+use super::ffi::{Object, Platform, Raw, c_str, entry, put_list, unknown_query, version};
 use crate::error::{Result, ensure};
 use crate::runtime::program::compiler;
 use crate::runtime::{Device, platform};
@@ -51,15 +48,9 @@ pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<Device>>> {
 
 entry!(
     #[unsafe(no_mangle)]
-    fn clGetPlatformInfo(
-        platform: cl_platform_id,
-        name: cl_platform_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetPlatformInfo(platform: cl_platform_id, name: cl_platform_info) -> Result<Info> {
         Platform::check_optional(platform)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_PLATFORM_PROFILE => PROFILE.into(),
             CL_PLATFORM_VERSION => VERSION.into(),
             CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
@@ -69,9 +60,7 @@ entry!(
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
             CL_PLATFORM_ICD_SUFFIX_KHR => "VULCL".into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
     fn clGetDeviceIDs(

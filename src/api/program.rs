@@ -1,12 +1,8 @@
 //! Creating, building and querying programs. A build's callback runs on the caller's thread, once the build is over.
 
 use super::device::{device_list, raw_devices};
-use super::ffi::entry::{call, entry, pointer};
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::{c_str, list, put, slice};
+use super::ffi::{Info, Object, Raw, c_str, call, entry, list, object, pointer, put, slice, unknown_query};
 use crate::error::{Result, bail, ensure, error};
-use crate::handle::Handle;
 use crate::runtime::program::binary::Binary;
 use crate::runtime::program::compiler;
 use crate::runtime::{Context, Device, Program};
@@ -15,14 +11,7 @@ use opencl_sys::*;
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::sync::Arc;
 
-impl Object for Program {
-    const KIND: &str = "program";
-    const INVALID: i32 = CL_INVALID_PROGRAM;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Program, "program", CL_INVALID_PROGRAM, clRetainProgram, clReleaseProgram);
 
 type Notify = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 
@@ -157,14 +146,6 @@ entry!(
         bail!(CL_INVALID_VALUE, "the device has no built-in kernels")
     }
 
-    fn clRetainProgram(program: cl_program) -> Result<()> {
-        Program::retain(program)
-    }
-
-    fn clReleaseProgram(program: cl_program) -> Result<()> {
-        Program::release(program)
-    }
-
     fn clBuildProgram(
         program: cl_program,
         device_count: cl_uint,
@@ -252,16 +233,9 @@ entry!(
         unsafe { info.write(size, value, size_ret) }
     }
 
-    fn clGetProgramBuildInfo(
-        program: cl_program,
-        device: cl_device_id,
-        name: cl_program_build_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetProgramBuildInfo(program: cl_program, device: cl_device_id, name: cl_program_build_info) -> Result<Info> {
         let build = Program::from_raw(program)?.build_for(&Device::from_raw(device)?)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_PROGRAM_BUILD_STATUS => build.status.into(),
             CL_PROGRAM_BUILD_OPTIONS => Info::text(build.options.as_encoded_bytes()),
             CL_PROGRAM_BUILD_LOG => Info::text(&build.log),
@@ -270,9 +244,7 @@ entry!(
                 build.module.map_or(0, |it| it.variable_bytes() as usize).into()
             }
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );
 

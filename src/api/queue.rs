@@ -1,27 +1,16 @@
 //! Command queues, markers and barriers.
 
 use super::commands::enqueue::{Enqueue, enqueue_entry};
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers::{self, put};
+use super::ffi::{Object, Raw, entry, object, property_list, put, unknown_query};
 use crate::error::{Error, Result, bail, ensure};
 use crate::event::Place;
-use crate::handle::Handle;
 use crate::runtime::queue::{PROPERTIES, Task};
 use crate::runtime::{Context, Device, Queue};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-impl Object for Queue {
-    const KIND: &str = "command queue";
-    const INVALID: i32 = CL_INVALID_COMMAND_QUEUE;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Queue, "command queue", CL_INVALID_COMMAND_QUEUE, clRetainCommandQueue, clReleaseCommandQueue);
 
 fn check_properties(properties: cl_command_queue_properties) -> Result<()> {
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
@@ -65,29 +54,15 @@ entry!(
     ) -> Result<Raw> {
         let (context, device) = (Context::from_raw(context)?, Device::from_raw(device)?);
         // SAFETY: the caller gives null or a property list.
-        let list = unsafe { pointers::properties(list) };
+        let list = unsafe { property_list(list) };
         let properties = bits_in(list)?;
         check_properties(properties)?;
         Ok(Queue::new(context, device, properties, list.to_vec())?.hand_out())
     }
 
-    fn clRetainCommandQueue(queue: cl_command_queue) -> Result<()> {
-        Queue::retain(queue)
-    }
-
-    fn clReleaseCommandQueue(queue: cl_command_queue) -> Result<()> {
-        Queue::release(queue)
-    }
-
-    fn clGetCommandQueueInfo(
-        queue: cl_command_queue,
-        name: cl_command_queue_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info) -> Result<Info> {
         let queue = Queue::from_raw(queue)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_QUEUE_CONTEXT => queue.context.as_raw().into(),
             CL_QUEUE_DEVICE => queue.device.as_raw().into(),
             CL_QUEUE_REFERENCE_COUNT => queue.handle.references().into(),
@@ -96,9 +71,7 @@ entry!(
             CL_QUEUE_DEVICE_DEFAULT => null_mut::<c_void>().into(),
             CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only a device-side queue has a size"),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 
     fn clSetCommandQueueProperty(

@@ -1,15 +1,11 @@
 //! Samplers. A sampler is three settings, which a kernel gets packed into one integer.
 
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::{Object, Raw};
-use super::ffi::pointers;
+use super::ffi::{Object, Raw, entry, object, property_list, unknown_query};
 use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::Context;
 use crate::runtime::memory::image;
 use opencl_sys::*;
-use std::ffi::c_void;
 use std::sync::Arc;
 
 /// In the order of OpenCL C's `CLK_ADDRESS_*`, which count in twos.
@@ -29,14 +25,7 @@ pub struct Sampler {
     pub bits: u32,
 }
 
-impl Object for Sampler {
-    const KIND: &str = "sampler";
-    const INVALID: i32 = CL_INVALID_SAMPLER;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(Sampler, "sampler", CL_INVALID_SAMPLER, clRetainSampler, clReleaseSampler);
 
 fn create(context: Arc<Context>, settings: [u64; 3], properties: &[cl_sampler_properties]) -> Result<Raw> {
     ensure!(image::support(&context).next().is_some(), CL_INVALID_OPERATION, "no device of the context has images");
@@ -63,7 +52,7 @@ entry!(
 
     fn clCreateSamplerWithProperties(context: cl_context, properties: *const cl_sampler_properties) -> Result<Raw> {
         // SAFETY: the caller gives null or a property list.
-        let (context, properties) = (Context::from_raw(context)?, unsafe { pointers::properties(properties) });
+        let (context, properties) = (Context::from_raw(context)?, unsafe { property_list(properties) });
         let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE].map(u64::from);
         let mut given = [None; 3];
         for pair in properties.chunks_exact(2) {
@@ -75,23 +64,9 @@ entry!(
         create(context, std::array::from_fn(|slot| given[slot].unwrap_or(defaults[slot].into())), properties)
     }
 
-    fn clRetainSampler(sampler: cl_sampler) -> Result<()> {
-        Sampler::retain(sampler)
-    }
-
-    fn clReleaseSampler(sampler: cl_sampler) -> Result<()> {
-        Sampler::release(sampler)
-    }
-
-    fn clGetSamplerInfo(
-        sampler: cl_sampler,
-        name: cl_sampler_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetSamplerInfo(sampler: cl_sampler, name: cl_sampler_info) -> Result<Info> {
         let sampler = Sampler::from_raw(sampler)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_SAMPLER_REFERENCE_COUNT => sampler.handle.references().into(),
             CL_SAMPLER_CONTEXT => sampler.context.as_raw().into(),
             CL_SAMPLER_NORMALIZED_COORDS => sampler.settings[0].into(),
@@ -99,8 +74,6 @@ entry!(
             CL_SAMPLER_FILTER_MODE => sampler.settings[2].into(),
             CL_SAMPLER_PROPERTIES => sampler.properties[..].into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );

@@ -1,9 +1,6 @@
 //! How a kernel's work-groups divide into sub-groups.
 
-use super::ffi::entry::entry;
-use super::ffi::info::{Info, unknown_query};
-use super::ffi::object::Object;
-use super::ffi::pointers::slice;
+use super::ffi::{Info, Object, entry, slice, unknown_query};
 use super::kernel::code_on;
 use crate::error::{Result, ensure, error};
 use crate::runtime::Kernel;

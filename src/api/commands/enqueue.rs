@@ -1,8 +1,7 @@
 //! What every `clEnqueue*` call shares: its queue, its wait list, and the event that it may hand out.
 
 use crate::api::event::hand_out;
-use crate::api::ffi::object::Object;
-use crate::api::ffi::pointers::{put, slice};
+use crate::api::ffi::{Object, put, slice};
 use crate::error::{Error, Result, ensure, error};
 use crate::event;
 use crate::runtime::engine::scheduler;
@@ -44,7 +43,7 @@ impl Enqueue {
     ) -> Result<Self> {
         let mut call = Self { queue, wait_list: SmallVec::new(), event_ret };
         call.queue.ensure_alive()?;
-        crate::api::ffi::entry::ensure_room()?;
+        crate::api::ffi::ensure_room()?;
         ensure!(
             wait_list.is_null() == (count == 0),
             CL_INVALID_EVENT_WAIT_LIST,
@@ -99,7 +98,7 @@ impl Enqueue {
 /// its event after them, which reach the body as one [`Enqueue`].
 macro_rules! enqueue_entry {
     ($(fn $name:ident($call:ident: Enqueue $(, $parameter:ident: $type:ty)* $(,)?) -> Result<$value:tt> $body:block)+) => {
-        $crate::api::ffi::entry::entry!($(
+        $crate::api::ffi::entry!($(
             fn $name(
                 queue: opencl_sys::cl_command_queue,
                 $($parameter: $type,)*
@@ -107,7 +106,7 @@ macro_rules! enqueue_entry {
                 wait_list: *const opencl_sys::cl_event,
                 event_ret: *mut opencl_sys::cl_event,
             ) -> Result<$value> {
-                let queue = <$crate::runtime::Queue as $crate::api::ffi::object::Object>::from_raw(queue)?;
+                let queue = <$crate::runtime::Queue as $crate::api::ffi::Object>::from_raw(queue)?;
                 // SAFETY: the caller gives null or a list of that length, and null or a place for the event.
                 let $call = unsafe { $crate::api::commands::enqueue::Enqueue::new(queue, wait_count, wait_list, event_ret) }?;
                 $body

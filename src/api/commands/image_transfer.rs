@@ -3,8 +3,7 @@
 use super::enqueue::{Enqueue, enqueue_entry};
 use super::record::recordable_entry;
 use super::transfer::{map, transfer};
-use crate::api::ffi::object::Raw;
-use crate::api::ffi::pointers::{put, triple};
+use crate::api::ffi::{Raw, put, triple};
 use crate::error::{Result, ensure, error};
 use crate::runtime::command::{copy, fill_image, transfer::Direction};
 use crate::runtime::memory::image;

@@ -2,9 +2,7 @@
 
 use super::enqueue::enqueue_entry;
 use super::record::recordable_entry;
-use crate::api::ffi::entry::entry;
-use crate::api::ffi::object::Object;
-use crate::api::ffi::pointers::{put, slice};
+use crate::api::ffi::{Object, entry, put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;

@@ -1,7 +1,6 @@
 //! What every `clCommand*KHR` call shares: its command buffer, its wait list, and the sync point that it may hand out.
 
-use crate::api::ffi::object::Object;
-use crate::api::ffi::pointers::{put, slice};
+use crate::api::ffi::{Object, put, slice};
 use crate::error::{Result, ensure};
 use crate::runtime::queue::Task;
 use crate::runtime::{CommandBuffer, Queue};
@@ -33,7 +32,7 @@ pub unsafe fn record(
     );
     buffer.check(points)?;
     buffer.queue.ensure_alive()?;
-    crate::api::ffi::entry::ensure_room()?;
+    crate::api::ffi::ensure_room()?;
     let point = buffer.record(command(&buffer.queue)?, points)?;
     // SAFETY: as the caller promises.
     unsafe { put(sync_point_ret, point) };
@@ -44,7 +43,7 @@ pub unsafe fn record(
 /// properties before the other parameters shown, and a wait list and places for a sync point and a handle after them.
 macro_rules! record_entry {
     ($(fn $name:ident($queue:ident: &Queue $(, $parameter:ident: $type:ty)* $(,)?) -> Result<Task> $body:block)+) => {
-        $crate::api::ffi::entry::entry!($(
+        $crate::api::ffi::entry!($(
             fn $name(
                 buffer: opencl_sys::cl_command_buffer_khr,
                 queue: opencl_sys::cl_command_queue,

@@ -3,9 +3,7 @@
 use super::enqueue::enqueue_entry;
 use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
-use crate::api::ffi::entry::{call, ensure_room, entry};
-use crate::api::ffi::object::{Object, Raw};
-use crate::api::ffi::pointers::{list, slice};
+use crate::api::ffi::{Object, Raw, call, ensure_room, entry, list, slice};
 use crate::error::{Result, ensure, error};
 use crate::runtime;
 use crate::runtime::command::mapping;

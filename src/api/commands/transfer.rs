@@ -2,8 +2,7 @@
 
 use super::enqueue::{Enqueue, enqueue_entry};
 use super::record::recordable_entry;
-use crate::api::ffi::object::Raw;
-use crate::api::ffi::pointers::{slice, triple};
+use crate::api::ffi::{Raw, slice, triple};
 use crate::error::{Result, ensure};
 use crate::runtime::Memory;
 use crate::runtime::command::transfer::{self, Direction, Transfer};
@@ -91,17 +90,9 @@ enqueue_entry!(
         host: *mut c_void,
     ) -> Result<()> {
         let buffer = call.queue.buffer(buffer)?;
+        let way = (CL_COMMAND_READ_BUFFER, Direction::Read);
         // SAFETY: the caller gives null or room for that many bytes.
-        unsafe {
-            transfer(
-                call,
-                (CL_COMMAND_READ_BUFFER, Direction::Read),
-                buffer,
-                blocking,
-                host,
-                Shape::linear(offset, 0, size),
-            )
-        }
+        unsafe { transfer(call, way, buffer, blocking, host, Shape::linear(offset, 0, size)) }
     }
 
     fn clEnqueueWriteBuffer(
@@ -113,17 +104,9 @@ enqueue_entry!(
         host: *const c_void,
     ) -> Result<()> {
         let buffer = call.queue.buffer(buffer)?;
+        let way = (CL_COMMAND_WRITE_BUFFER, Direction::Write);
         // SAFETY: the caller gives null or that many bytes.
-        unsafe {
-            transfer(
-                call,
-                (CL_COMMAND_WRITE_BUFFER, Direction::Write),
-                buffer,
-                blocking,
-                host,
-                Shape::linear(0, offset, size),
-            )
-        }
+        unsafe { transfer(call, way, buffer, blocking, host, Shape::linear(0, offset, size)) }
     }
 
     fn clEnqueueReadBufferRect(
@@ -142,17 +125,9 @@ enqueue_entry!(
         let buffer = call.queue.buffer(buffer)?;
         let (from, to) =
             (("buffer", buffer_origin, buffer_row, buffer_slice), ("host", host_origin, host_row, host_slice));
+        let way = (CL_COMMAND_READ_BUFFER_RECT, Direction::Read);
         // SAFETY: the caller gives null or three values for each, and null or room for the region.
-        unsafe {
-            transfer(
-                call,
-                (CL_COMMAND_READ_BUFFER_RECT, Direction::Read),
-                buffer,
-                blocking,
-                host,
-                rectangle(region, from, to)?,
-            )
-        }
+        unsafe { transfer(call, way, buffer, blocking, host, rectangle(region, from, to)?) }
     }
 
     fn clEnqueueWriteBufferRect(
@@ -171,17 +146,9 @@ enqueue_entry!(
         let buffer = call.queue.buffer(buffer)?;
         let (from, to) =
             (("host", host_origin, host_row, host_slice), ("buffer", buffer_origin, buffer_row, buffer_slice));
+        let way = (CL_COMMAND_WRITE_BUFFER_RECT, Direction::Write);
         // SAFETY: the caller gives null or three values for each, and null or the region's bytes.
-        unsafe {
-            transfer(
-                call,
-                (CL_COMMAND_WRITE_BUFFER_RECT, Direction::Write),
-                buffer,
-                blocking,
-                host,
-                rectangle(region, from, to)?,
-            )
-        }
+        unsafe { transfer(call, way, buffer, blocking, host, rectangle(region, from, to)?) }
     }
 
     fn clEnqueueMapBuffer(

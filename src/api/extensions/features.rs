@@ -1,6 +1,6 @@
 //! The optional features of OpenCL 3.0's language, and what `clGetDeviceInfo` says of them.
 
-use crate::api::ffi::info::{Info, version};
+use crate::api::ffi::{Info, version};
 use crate::vulkan::MAX_WRITTEN_IMAGES;
 use opencl_sys::*;
 use vulcl_interface::{Target, il};

@@ -6,7 +6,7 @@
 
 pub mod features;
 
-use super::ffi::info::{Info, version};
+use crate::api::ffi::{Info, version};
 use crate::runtime::Device;
 use opencl_sys::{cl_device_info, cl_version};
 use std::ffi::c_void;

@@ -10,7 +10,7 @@ macro_rules! table {
                 use $path as module;
                 Some(module::$offered)
             },)+)+
-            $($($refused: $crate::api::ffi::refusal::refusal!($refused, $code, $why),)+)+
+            $($($refused: $crate::api::ffi::refusal!($refused, $code, $why),)+)+
         };
     };
 }

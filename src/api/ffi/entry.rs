@@ -12,30 +12,39 @@ use tracing::Span;
 
 /// Makes C entry points of functions that are named as in OpenCL and return a `Result`.
 ///
-/// `Result<()>` becomes the returned code. For `Result<T>`, where `T` is a pointer, the entry point gains a last
-/// parameter, `errcode_ret`. A body may rely on its pointers being what the specification requires of a caller.
-/// Invoke it with parentheses, inside which rustfmt works.
+/// `Result<()>` becomes the returned code. For `Result<Info>` the entry point gains a query's last three parameters,
+/// and for `Result<T>`, where `T` is a pointer, it gains `errcode_ret`. A body may rely on its pointers being what the
+/// specification requires of a caller. Invoke it with parentheses, inside which rustfmt works.
 macro_rules! entry {
     ($($(#[$attribute:meta])* fn $name:ident($($parameters:tt)*) -> Result<$value:tt> $body:block)+) => {
-        $($crate::api::ffi::entry::entry!(@shim $(#[$attribute])* $name($($parameters)*) $value $body);)+
+        $($crate::api::ffi::entry!(@shim $(#[$attribute])* $name($($parameters)*) $value $body);)+
     };
     (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) () $body:block) => {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type),*) -> opencl_sys::cl_int {
-            $crate::api::ffi::entry::code($crate::api::ffi::entry::call!($name, || -> $crate::error::Result<()> { $body }))
+            $crate::api::ffi::code($crate::api::ffi::call!($name, || -> $crate::error::Result<()> { $body }))
         }
+    };
+    (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) Info $body:block) => {
+        $crate::api::ffi::entry!(@shim $(#[$attribute])*
+            $name($($parameter: $type,)* size: usize, value: *mut std::ffi::c_void, size_ret: *mut usize) () {
+                let info: $crate::error::Result<$crate::api::ffi::Info> = $body;
+                // SAFETY: the caller gives null or room for each.
+                unsafe { info?.write(size, value, size_ret) }
+            }
+        );
     };
     (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) $value:tt $body:block) => {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type,)* errcode_ret: *mut opencl_sys::cl_int) -> $value {
-            let result = $crate::api::ffi::entry::call!($name, || -> $crate::error::Result<$value> {
-                $crate::api::ffi::entry::ensure_room()?;
+            let result = $crate::api::ffi::call!($name, || -> $crate::error::Result<$value> {
+                $crate::api::ffi::ensure_room()?;
                 $body
             });
             // SAFETY: the caller gives null or a place for the code.
-            unsafe { $crate::api::ffi::entry::pointer(result, errcode_ret) }
+            unsafe { $crate::api::ffi::pointer(result, errcode_ret) }
         }
     };
 }
@@ -43,7 +52,7 @@ macro_rules! entry {
 /// Runs a closure as the call `$name`, and gives its value or its code.
 macro_rules! call {
     ($name:ident, $body:expr) => {
-        $crate::api::ffi::entry::guarded(
+        $crate::api::ffi::guarded(
             stringify!($name),
             || tracing::debug_span!(target: "vulcl::api", stringify!($name)),
             $body,

@@ -1,8 +1,10 @@
 //! The border with C: handles, raw pointers, the replies to queries, and entry points that never unwind.
 
-pub mod dispatch;
-pub mod entry;
-pub mod info;
-pub mod object;
-pub mod pointers;
-pub mod refusal;
+mod dispatch;
+mod entry;
+mod info;
+mod object;
+mod pointers;
+mod refusal;
+
+pub(super) use {dispatch::table, entry::*, info::*, object::*, pointers::*, refusal::*};

@@ -58,21 +58,39 @@ pub trait Object: Any + Send + Sync + Sized {
     }
 }
 
-/// The one platform, which has no state but its handle.
-pub struct Platform(Handle);
+/// Makes an [`Object`] of a type with a `handle` field, and the entry points that count its references.
+macro_rules! object {
+    ($type:ty, $kind:literal, $invalid:ident $(, $retain:ident, $release:ident $(, $released:path)?)?) => {
+        impl $crate::api::ffi::Object for $type {
+            const KIND: &str = $kind;
+            const INVALID: i32 = opencl_sys::$invalid;
 
-impl Object for Platform {
-    const KIND: &str = "platform";
-    const INVALID: i32 = opencl_sys::CL_INVALID_PLATFORM;
+            fn handle(&self) -> &$crate::handle::Handle {
+                &self.handle
+            }
 
-    fn handle(&self) -> &Handle {
-        &self.0
-    }
+            $($(fn released(self: &std::sync::Arc<Self>) { $released(self) })?)?
+        }
+
+        $($crate::api::ffi::entry!(
+            fn $retain(object: $crate::api::ffi::Raw) -> Result<()> { <$type>::retain(object) }
+            fn $release(object: $crate::api::ffi::Raw) -> Result<()> { <$type>::release(object) }
+        );)?
+    };
 }
+pub(in crate::api) use object;
+
+/// The one platform, which has no state but its handle.
+#[derive(Default)]
+pub struct Platform {
+    handle: Handle,
+}
+
+object!(Platform, "platform", CL_INVALID_PLATFORM);
 
 impl Platform {
     pub fn raw() -> Raw {
-        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| Arc::new(Platform(Handle::default())));
+        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(Arc::default);
         PLATFORM.as_raw()
     }
 

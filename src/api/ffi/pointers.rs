@@ -59,7 +59,7 @@ pub unsafe fn c_str<'a>(text: *const c_char) -> Option<&'a CStr> {
 ///
 /// # Safety
 /// `first` is null or leads to pairs of name and value, then a 0, that outlive `'a`.
-pub unsafe fn properties<'a, T: Copy + Default + PartialEq>(first: *const T) -> &'a [T] {
+pub unsafe fn property_list<'a, T: Copy + Default + PartialEq>(first: *const T) -> &'a [T] {
     let mut length = 0;
     // SAFETY: as the caller promises.
     unsafe {

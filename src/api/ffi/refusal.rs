@@ -47,12 +47,12 @@ refusals!(A B C D E F G H I J K L M N);
 macro_rules! refusal {
     ($name:ident, $code:ident, $why:literal) => {{
         struct Why;
-        impl $crate::api::ffi::refusal::Reason for Why {
+        impl $crate::api::ffi::Reason for Why {
             fn refuse<T>() -> $crate::error::Result<T> {
-                $crate::api::ffi::entry::call!($name, || Err($crate::error::error!($code, $why)))
+                $crate::api::ffi::call!($name, || Err($crate::error::error!($code, $why)))
             }
         }
-        $crate::api::ffi::refusal::Refusal::<Why>::SLOT
+        $crate::api::ffi::Refusal::<Why>::SLOT
     }};
 }
 pub(in crate::api) use refusal;

@@ -2,9 +2,7 @@
 
 use crate::api::commands::svm::set_pointer;
 use crate::api::extensions::{Extension, Kind, functions};
-use crate::api::ffi::entry::entry;
-use crate::api::ffi::info::{Info, version};
-use crate::api::ffi::object::Object;
+use crate::api::ffi::{Info, Object, entry, version};
 use crate::error::{Result, ensure};
 use crate::runtime::memory::device_address;
 use crate::runtime::{Kernel, Memory};

@@ -6,17 +6,12 @@ use crate::api::commands::enqueue::Enqueue;
 use crate::api::commands::record::record_entry;
 use crate::api::commands::{image_transfer, launch, svm, transfer};
 use crate::api::extensions::{Extension, Kind, always, functions};
-use crate::api::ffi::entry::entry;
-use crate::api::ffi::info::{Info, unknown_query, version};
-use crate::api::ffi::object::{Object, Raw};
-use crate::api::ffi::pointers::{self, list};
+use crate::api::ffi::{Object, Raw, entry, list, object, property_list, unknown_query, version};
 use crate::error::{bail, ensure};
 use crate::event::Place;
-use crate::handle::Handle;
 use crate::runtime::queue::Task;
 use crate::runtime::{CommandBuffer, Queue};
 use opencl_sys::*;
-use std::ffi::c_void;
 
 pub const EXTENSIONS: &[Extension] = &[Extension {
     // The calls have changed between versions, so programs check this.
@@ -39,14 +34,13 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
     ..Extension::new("cl_khr_command_buffer", Kind::Host, always)
 }];
 
-impl Object for CommandBuffer {
-    const KIND: &str = "command buffer";
-    const INVALID: i32 = CL_INVALID_COMMAND_BUFFER_KHR;
-
-    fn handle(&self) -> &Handle {
-        &self.handle
-    }
-}
+object!(
+    CommandBuffer,
+    "command buffer",
+    CL_INVALID_COMMAND_BUFFER_KHR,
+    clRetainCommandBufferKHR,
+    clReleaseCommandBufferKHR
+);
 
 entry!(
     fn clCreateCommandBufferKHR(
@@ -55,7 +49,7 @@ entry!(
         properties: *const cl_command_buffer_properties_khr,
     ) -> Result<Raw> {
         // SAFETY: the caller gives null or a list for each.
-        let (queues, properties) = unsafe { (list(queues, count, "queues")?, pointers::properties(properties)) };
+        let (queues, properties) = unsafe { (list(queues, count, "queues")?, property_list(properties)) };
         let &[queue] = queues else { bail!(CL_INVALID_VALUE, "a command buffer has one queue, and not {count}") };
         let queue = Queue::from_raw(queue)?;
         ensure!(
@@ -64,14 +58,6 @@ entry!(
             "the properties are {properties:x?}, and a command buffer can only have CL_COMMAND_BUFFER_FLAGS_KHR of 0"
         );
         Ok(CommandBuffer::new(queue, properties).hand_out())
-    }
-
-    fn clRetainCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
-        CommandBuffer::retain(buffer)
-    }
-
-    fn clReleaseCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
-        CommandBuffer::release(buffer)
     }
 
     fn clFinalizeCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
@@ -98,15 +84,9 @@ entry!(
         unsafe { Enqueue::new(queue, wait_count, wait_list, event_ret) }?.submit(CL_COMMAND_COMMAND_BUFFER_KHR, task)
     }
 
-    fn clGetCommandBufferInfoKHR(
-        buffer: cl_command_buffer_khr,
-        name: cl_command_buffer_info_khr,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> Result<()> {
+    fn clGetCommandBufferInfoKHR(buffer: cl_command_buffer_khr, name: cl_command_buffer_info_khr) -> Result<Info> {
         let buffer = CommandBuffer::from_raw(buffer)?;
-        let info: Info = match name {
+        Ok(match name {
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR => 1u32.into(),
             CL_COMMAND_BUFFER_QUEUES_KHR => buffer.queue.as_raw().into(),
             CL_COMMAND_BUFFER_CONTEXT_KHR => buffer.queue.context.as_raw().into(),
@@ -115,9 +95,7 @@ entry!(
             CL_COMMAND_BUFFER_STATE_KHR if buffer.is_final() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR.into(),
             CL_COMMAND_BUFFER_STATE_KHR => CL_COMMAND_BUFFER_STATE_RECORDING_KHR.into(),
             _ => return Err(unknown_query(name)),
-        };
-        // SAFETY: the caller gives null or room for each.
-        unsafe { info.write(size, value, size_ret) }
+        })
     }
 );
 

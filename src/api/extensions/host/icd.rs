@@ -1,9 +1,7 @@
 //! How an ICD loader finds the platform.
 
 use crate::api::extensions::{Extension, Kind, always};
-use crate::api::ffi::entry::entry;
-use crate::api::ffi::object::Platform;
-use crate::api::ffi::pointers::put_list;
+use crate::api::ffi::{Platform, entry, put_list};
 use crate::error::ensure;
 use crate::runtime::program::compiler;
 use opencl_sys::*;

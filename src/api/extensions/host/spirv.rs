@@ -1,7 +1,7 @@
 //! What a SPIR-V module may use beyond the core, and the queries that list it.
 
 use crate::api::extensions::{Extension, Kind, with_language};
-use crate::api::ffi::info::Info;
+use crate::api::ffi::Info;
 use opencl_sys::*;
 use std::ffi::CStr;
 use vulcl_interface::il;

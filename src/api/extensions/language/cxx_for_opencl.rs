@@ -1,7 +1,7 @@
 //! Kernels in C++ for OpenCL.
 
 use crate::api::extensions::{Extension, Kind, with_language};
-use crate::api::ffi::info::version;
+use crate::api::ffi::version;
 use opencl_sys::CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT;
 
 pub const EXTENSIONS: &[Extension] = &[Extension {

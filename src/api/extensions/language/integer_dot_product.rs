@@ -1,7 +1,7 @@
 //! Dot products of four 8-bit integers.
 
 use crate::api::extensions::{Extension, Kind, with_language};
-use crate::api::ffi::info::version;
+use crate::api::ffi::version;
 use opencl_sys::*;
 
 pub const EXTENSIONS: &[Extension] = &[Extension {
