@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex, RwLock};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// A call that takes longer than this is left running.
+/// A batch or a Vulkan call that takes longer than this is left running.
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 /// A process that outlives its exit by this much may be waiting for the thread that we hold.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -88,12 +88,12 @@ pub fn has_begun() -> bool {
 
 /// For an exit handler; only the first call counts. `pause_batches` tells whether all that were running have ended.
 /// `abandoned` counts the compilations that have passed their time limit, and so aren't waited for.
-pub fn begin(pause_batches: impl FnOnce() -> bool, abandoned: impl FnOnce() -> usize) {
+pub fn begin(pause_batches: impl FnOnce(Duration, Duration) -> bool, abandoned: impl FnOnce() -> usize) {
     if fork::is_cut_off() || HAS_BEGUN.swap(true, Relaxed) {
         return;
     }
     let _float_mode = DefaultFloatMode::enter();
-    let batches_have_ended = pause_batches();
+    let batches_have_ended = pause_batches(DRAIN_LIMIT, PAUSE);
     KEEPS_ALL.store(true, Relaxed);
     drop(DESTROYING.try_write_for(DRAIN_LIMIT));
     // A batch that hasn't ended may be compiling too, in a pipeline's first dispatch.

@@ -6,7 +6,7 @@
 
 mod callbacks;
 mod drive;
-mod exit;
+mod pause;
 mod queue;
 mod stall;
 mod state;

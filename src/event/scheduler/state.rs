@@ -18,7 +18,7 @@ pub(super) struct State<B: Backend> {
     /// No batch, host step or callback may start, since the process is exiting.
     pub is_paused: bool,
     /// A worker is to end the pause, since no thread could be started for that.
-    pub lacks_exit_thread: bool,
+    pub pause_for_worker: Option<std::time::Duration>,
     pub running_host_steps: usize,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct CallbackThreads {
 impl<B: Backend> State<B> {
     pub fn new() -> Self {
         let (graph, queues, callbacks, watch) = Default::default();
-        Self { graph, queues, callbacks, watch, is_paused: false, lacks_exit_thread: false, running_host_steps: 0 }
+        Self { graph, queues, callbacks, watch, is_paused: false, pause_for_worker: None, running_host_steps: 0 }
     }
 
     /// Whether a callback may start now.

@@ -50,7 +50,7 @@ impl<B: Backend> Scheduler<B> {
     }
 
     fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) -> Result<()> {
-        self.resume_if_exiting();
+        self.end_own_pause();
         let mut state = self.state.lock();
         let queue = state.graph.queue_of(event).and_then(|queue| state.queues[queue].queue.clone());
         if let Some(queue) = queue {

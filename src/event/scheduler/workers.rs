@@ -66,8 +66,8 @@ impl<B: Backend> Scheduler<B> {
             while !state.needs_worker(queue.index) {
                 if state.queues[queue.index].queue.is_none() {
                     return;
-                } else if std::mem::take(&mut state.lacks_exit_thread) {
-                    MutexGuard::unlocked(&mut state, || self.resume_later());
+                } else if let Some(length) = state.pause_for_worker.take() {
+                    MutexGuard::unlocked(&mut state, || self.resume_after(length));
                 } else {
                     queue.needs_worker.wait(&mut state);
                 }

@@ -76,5 +76,5 @@ impl Engine {
 }
 
 extern "C" fn pause_for_exit() {
-    exit::begin(|| scheduler().pause_for_exit(), pipeline_workers::abandoned_threads);
+    exit::begin(|drain_limit, length| scheduler().pause(drain_limit, length), pipeline_workers::abandoned_threads);
 }

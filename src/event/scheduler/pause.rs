@@ -1,8 +1,7 @@
-//! Pauses the scheduler while the process exits.
+//! Pauses the scheduler, which the process's exit asks for.
 //!
-//! Exit handlers take the Vulkan driver and the application apart while our threads still run. So nothing new starts
-//! once exit has begun. A later handler may still need its commands, and so the pause ends when the exiting thread
-//! waits for one, or when the process is still there after a while.
+//! A later exit handler may still need its commands. So the pause ends when the thread that asked for it waits for
+//! one, or when the process is still there after a while.
 
 use super::Scheduler;
 use super::drive::MAX_IN_FLIGHT;
@@ -13,27 +12,22 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A kernel that runs longer than this is left running.
-const DRAIN_LIMIT: Duration = Duration::from_secs(5);
-/// How long after that the work that is held back starts.
-const PAUSE: Duration = Duration::from_secs(1);
-
-thread_local!(static IS_EXITING: Cell<bool> = const { Cell::new(false) });
+thread_local!(static HAS_PAUSED: Cell<bool> = const { Cell::new(false) });
 
 impl<B: Backend> Scheduler<B> {
-    /// Lets running work end, and holds back the rest for a while. Nothing is torn down.
+    /// Gives running work `drain_limit` to end, and holds back the rest for `length` after that. Nothing is torn down.
     /// Tells whether all of it did end.
-    pub fn pause_for_exit(self: &Arc<Self>) -> bool {
-        IS_EXITING.set(true);
+    pub fn pause(self: &Arc<Self>, drain_limit: Duration, length: Duration) -> bool {
+        HAS_PAUSED.set(true);
         self.state.lock().is_paused = true;
-        let deadline = Instant::now() + DRAIN_LIMIT;
+        let deadline = Instant::now() + drain_limit;
         while !self.state.lock().is_quiet() && Instant::now() < deadline {
             sleep(Duration::from_millis(1));
         }
         let (is_quiet, scheduler) = (self.state.lock().is_quiet(), self.clone());
-        if spawn("vulcl-exit", move || scheduler.resume_later()).is_err() {
+        if spawn("vulcl-exit", move || scheduler.resume_after(length)).is_err() {
             let mut state = self.state.lock();
-            state.lacks_exit_thread = true;
+            state.pause_for_worker = Some(length);
             match state.queues.iter().find_map(|queue| queue.queue.clone()) {
                 Some(queue) => {
                     queue.needs_worker.notify_one();
@@ -44,13 +38,13 @@ impl<B: Backend> Scheduler<B> {
         is_quiet
     }
 
-    pub(super) fn resume_later(&self) {
-        sleep(PAUSE);
+    pub(super) fn resume_after(&self, length: Duration) {
+        sleep(length);
         self.resume();
     }
 
-    pub(super) fn resume_if_exiting(&self) {
-        if IS_EXITING.replace(false) {
+    pub(super) fn end_own_pause(&self) {
+        if HAS_PAUSED.replace(false) {
             self.resume();
         }
     }
