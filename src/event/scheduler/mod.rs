@@ -2,7 +2,7 @@
 //!
 //! `queue`, `watch` and `state` hold the data, and `drive` starts ready work. The other modules build on those, each
 //! for one kind of thread: a device queue's `workers`, the application's `waiting` ones, and those for `callbacks`,
-//! for `stall` reports and for the `exit`.
+//! for `stall` reports and for a `pause`.
 
 mod callbacks;
 mod drive;
