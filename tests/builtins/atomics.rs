@@ -3,7 +3,7 @@
 use crate::helpers::lanes::Runner;
 use crate::helpers::values::{Kind, Type, encode, rows};
 use std::fmt::Write;
-use support::{Local, Range};
+use support::{Local, QueueExt, Range};
 
 const RELAXED: &str = "memory_order_relaxed, memory_scope_work_group";
 const EXTENSIONS: &str = "

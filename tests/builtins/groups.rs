@@ -5,7 +5,7 @@ use crate::helpers::values::{Kind, Type, Value, encode, seeded};
 use std::fmt::Write;
 use std::ptr::null_mut;
 use support::cl::*;
-use support::{Context, Kernel, Range, check};
+use support::{Context, Kernel, QueueExt, Range, check};
 
 /// No size of sub-groups divides its rows, or the whole.
 const GROUP: [usize; 3] = [5, 7, 3];

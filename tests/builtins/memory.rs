@@ -2,7 +2,7 @@
 
 use crate::helpers::lanes::{FILL, PRAGMAS, Runner, suffix};
 use crate::helpers::values::{Kind, Type, Value, encode, seeded};
-use support::{Local, Range};
+use support::{Local, QueueExt, Range};
 
 /// Floats are whole numbers, which no device alters in passing.
 fn distinct(of: Type, count: usize) -> Vec<Value> {

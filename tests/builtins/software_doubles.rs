@@ -5,7 +5,7 @@
 use fastrand::Rng;
 use std::hint::black_box;
 use support::cl::*;
-use support::{ChildOutput, Context, in_child, rerun, role};
+use support::{ChildOutput, Context, QueueExt, in_child, rerun, role};
 
 const WITHOUT_DOUBLES: (&str, &str) = ("VULCL_DEVICE_PROFILE", "intel-gen12");
 const NOTE: &str = "done in software";

@@ -1,7 +1,7 @@
 //! The test support itself: a test that can't fail proves nothing.
 
 use ash::vk;
-use support::{ChildOutput, Context, Local, Range, cl, in_child, rerun, role, validation};
+use support::{ChildOutput, Context, Local, QueueExt, Range, cl, in_child, rerun, role, validation};
 
 #[test]
 fn wrappers_run_a_kernel() {

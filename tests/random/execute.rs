@@ -8,7 +8,7 @@ use crate::types::{Type, WIDTHS};
 use std::fmt::Write;
 use std::process::Command;
 use std::{env, fs};
-use support::{ChildOutput, Context, Range};
+use support::{ChildOutput, Context, QueueExt, Range};
 
 /// The first argument of the device's process.
 pub const ON_DEVICE: &str = "--on-device";

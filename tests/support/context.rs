@@ -3,11 +3,12 @@
 use crate::scratch::fail;
 use crate::settings::{driver_dir, is_vulcl, setting};
 use crate::{spirv, validation, watchdog};
-use opencl_sys::cl_int;
+use bytemuck::Pod;
+use opencl_sys::{CL_DEVICE_OPENCL_C_FEATURES, CL_MEM_READ_WRITE, cl_int};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{fs, path::Path};
-use vulcl_client::{self as client, BuildError, Platform, Program};
+use vulcl_client::{self as client, Buffer, BuildError, Device, Platform, Program};
 
 /// vulcl, or the driver that `VULCL_TEST_ICD` names.
 pub fn platform() -> Platform {
@@ -46,10 +47,23 @@ fn assert_driver_is_fresh() {
     }
 }
 
+/// The queries of a device that only tests make.
+pub trait DeviceExt {
+    /// Whether it has an optional feature of OpenCL C 3.0, such as `__opencl_c_subgroups`.
+    fn has_feature(&self, name: &str) -> bool;
+}
+
+impl DeviceExt for Device {
+    fn has_feature(&self, name: &str) -> bool {
+        self.version_of(CL_DEVICE_OPENCL_C_FEATURES, name).is_some()
+    }
+}
+
 /// A context on the first device. Dropping it fails the test if the validation layer gave a message during its life.
 #[derive(Clone, Debug)]
 pub struct Context {
     inner: client::Context,
+    device: Device,
     messages_before: usize,
 }
 
@@ -76,7 +90,18 @@ impl Context {
         let device = *platform().devices().first().expect("there is no device: see `vulcl info`");
         let inner = client::Context::try_new(device, listener)?;
         validation::assert_loaded();
-        Ok(Self { inner, messages_before })
+        Ok(Self { inner, device, messages_before })
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// A buffer of `length` elements whose contents are undefined.
+    #[track_caller]
+    pub fn empty_buffer<T: Pod>(&self, length: usize) -> Buffer<T> {
+        // SAFETY: there is no host pointer.
+        unsafe { self.buffer_with(CL_MEM_READ_WRITE, length, std::ptr::null_mut()) }
     }
 
     #[track_caller]

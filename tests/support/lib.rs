@@ -5,12 +5,17 @@
 //! validation message fails the tests that hold a [`Context`] at the time, and the process. A test that has asked for
 //! a platform is ended if it hangs.
 //!
-//! The wrappers of OpenCL objects come from `vulcl_client`. They panic on an error unless they are named `try_*`, and
-//! each has a `raw()` handle for calls to [`cl`].
+//! The wrappers of OpenCL objects come from `vulcl_client`. What only tests need is added here, partly through traits
+//! such as [`QueueExt`]. All panic on an error unless they are named `try_*`, and each has a `raw()` handle for calls
+//! to [`cl`].
 
 mod child;
+mod command_buffer;
 mod context;
 mod environment;
+mod event;
+mod program;
+mod queue;
 mod scratch;
 mod settings;
 mod skip;
@@ -20,19 +25,31 @@ mod watchdog;
 
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
-pub use context::{Context, platform};
+pub use command_buffer::{CommandBuffer, QueueReplayExt};
+pub use context::{Context, DeviceExt, platform};
+pub use event::Event;
 pub use opencl_sys as cl;
+pub use program::{Local, ProgramExt, Value};
+pub use queue::QueueExt;
 pub use settings::{driver_dir, is_vulcl, repo_root};
 pub use skip::{requires, skip, skip_without};
 pub use spirv::assemble;
 pub use vulcl_client::{
-    Argument, Buffer, BuildError, CommandBuffer, Device, Event, Kernel, Local, Platform, Program, Queue, Range, Value,
-    extension, extension_function, info, info_string, info_vec, record,
+    Argument, Buffer, BuildError, Device, Kernel, Platform, Program, Queue, Range, extension_function, info,
+    info_string, info_vec, list, try_extension,
 };
 pub use watchdog::watch;
 
 use cl::{CL_SUCCESS, cl_int};
 use std::ffi::c_void;
+
+/// As [`try_extension!`], but it panics if there is no such function.
+#[macro_export]
+macro_rules! extension {
+    ($type:ident) => {
+        $crate::try_extension!($type).expect(stringify!($type))
+    };
+}
 
 /// Checks the code of a call to [`cl`].
 #[track_caller]

@@ -3,7 +3,7 @@
 //! Rust's test harness can't skip a test once it has started, and counts it as passed. So each skip goes into a file,
 //! which child processes share, and the first process prints the list when it exits.
 
-use crate::context::platform;
+use crate::context::{DeviceExt, platform};
 use crate::scratch::report;
 use crate::settings::setting;
 use crate::watchdog::current_test;

@@ -6,7 +6,7 @@
 use crate::helpers::values::{DOUBLE, FLOAT, HALF, Kind, Type, Value, encode, integers};
 use std::cell::Cell;
 use std::fmt::Write;
-use support::{Argument, Context, Queue, cl};
+use support::{Argument, Context, Queue, QueueExt, cl};
 
 /// What a program needs before it may use any of [`Runner::types`].
 pub const PRAGMAS: &str = "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";

@@ -1,6 +1,6 @@
 //! Runs expressions on the device, in any width and with pointers into any address space.
 
-use support::Context;
+use support::{Context, QueueExt};
 
 use super::real::{Operands, Real};
 

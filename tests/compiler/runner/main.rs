@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
-use support::{BuildError, ChildOutput, Context, Local, Program, Value, cl};
+use support::{BuildError, ChildOutput, Context, Local, Program, ProgramExt, QueueExt, Value, cl};
 use tempfile::TempDir;
 
 /// Follows each buffer's values, to catch a store past its end.

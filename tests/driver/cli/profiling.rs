@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
 use support::cl::*;
-use support::{ChildOutput, Context, Queue, Range, rerun, role};
+use support::{ChildOutput, Context, Queue, QueueExt, Range, rerun, role};
 
 fn profile(output: &Path) -> Command {
     let mut command = Command::new(support::driver_dir().join("vulcl"));

@@ -6,7 +6,7 @@ use crate::helpers::trace::Trace;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use support::cl::*;
-use support::{Context, create, extension, in_child, role};
+use support::{Context, QueueExt, QueueReplayExt, create, extension, in_child, role};
 
 #[test]
 fn a_replay_is_one_command_that_may_be_pending_many_times_and_on_other_queues() {

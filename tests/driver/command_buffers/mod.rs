@@ -5,7 +5,7 @@ mod recording;
 mod results;
 mod shortages;
 
-use support::{Buffer, ChildOutput, CommandBuffer, Context, Queue, rerun, role};
+use support::{Buffer, ChildOutput, CommandBuffer, Context, Queue, QueueExt, QueueReplayExt, rerun, role};
 
 /// Runs `body` in one child for each list of variables.
 fn in_each_of(settings: &[&[(&str, &str)]], body: impl FnOnce(&Context)) -> Vec<ChildOutput> {

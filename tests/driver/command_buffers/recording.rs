@@ -5,7 +5,7 @@ use crate::helpers::wrapped_vulkan;
 use ash::vk;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use support::cl::*;
-use support::{Context, Range, in_child, role};
+use support::{Context, QueueExt, QueueReplayExt, Range, in_child, role};
 
 const COUNTED: [&str; 3] = ["vkCmdDispatch", "vkCmdExecuteCommands", "vkQueueSubmit"];
 const SUBMIT: usize = 2;

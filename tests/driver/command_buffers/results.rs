@@ -8,7 +8,7 @@ use crate::memory::svm::Svm;
 use std::ptr::{null, null_mut};
 use support::bytemuck::{cast_slice, cast_slice_mut};
 use support::cl::*;
-use support::{Buffer, Context, Range, check, in_child, record};
+use support::{Buffer, Context, QueueExt, QueueReplayExt, Range, check, in_child, record};
 
 const WORDS: usize = 4096;
 const SOURCE: &str = "

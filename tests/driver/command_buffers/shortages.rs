@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use support::cl::*;
-use support::{Buffer, CommandBuffer, Context, Kernel, Queue, in_child, role};
+use support::{Buffer, CommandBuffer, Context, Kernel, Queue, QueueExt, QueueReplayExt, in_child, role};
 
 /// Each launch takes a descriptor set, and adds 1 to `sum`.
 struct Counter {

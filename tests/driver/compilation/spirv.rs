@@ -4,7 +4,7 @@ use crate::helpers::building::*;
 use std::ffi::{CStr, c_char};
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, Program, assemble, check, create, repo_root};
+use support::{Context, Program, ProgramExt, assemble, check, create, repo_root};
 
 /// Its kernel `answer` gives what the imported `twice` makes of constant 9.
 const CALLER: &str = r#"

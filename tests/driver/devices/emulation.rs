@@ -2,7 +2,7 @@
 
 use crate::helpers::common::sub_buffer;
 use support::cl::*;
-use support::{Argument, Context, Local, Range, in_child};
+use support::{Argument, Context, Local, QueueExt, Range, in_child};
 
 fn on_gen7(body: impl FnOnce(&Context)) {
     // Starts the reader of the child's validation messages.

@@ -3,7 +3,7 @@
 use crate::helpers::building::*;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, Range, check, extension_function, in_child, platform};
+use support::{Context, QueueExt, Range, check, extension_function, in_child, platform};
 
 #[test]
 fn each_program_has_variables_of_its_own_and_a_build_starts_them_anew() {

@@ -1,7 +1,7 @@
 //! `VULCL_DEVICE_PROFILE`: what each generation's profile leaves of the device.
 
 use support::cl::*;
-use support::{ChildOutput, Context, Range, rerun, role};
+use support::{ChildOutput, Context, QueueExt, Range, rerun, role};
 
 #[test]
 fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {

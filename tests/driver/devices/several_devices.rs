@@ -5,7 +5,7 @@ use crate::memory::svm::{DevicePointer, Svm, addressed};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, Kernel, Program, Queue, check, create, platform};
+use support::{Buffer, Kernel, Program, Queue, QueueExt, QueueReplayExt, check, create, platform};
 
 fn driver_manifests() -> Vec<PathBuf> {
     let given = std::env::var_os("VK_DRIVER_FILES").or_else(|| std::env::var_os("VK_ICD_FILENAMES"));

@@ -5,7 +5,7 @@ use crate::helpers::common::{Digits, sub_buffer};
 use std::fs;
 use std::process::Command;
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Local, Program, Range, rerun, role};
+use support::{Buffer, ChildOutput, Context, Local, Program, QueueExt, Range, rerun, role};
 
 const KERNELS: &str = include_str!("checks.cl");
 

@@ -3,7 +3,9 @@
 use crate::helpers::building::{answer, answering};
 use std::ptr::null_mut;
 use support::cl::*;
-use support::{Argument, Context, Kernel, Local, Value, check, create, in_child, info, info_string, info_vec};
+use support::{
+    Argument, Context, Kernel, Local, QueueExt, Value, check, create, in_child, info, info_string, info_vec,
+};
 
 const SOURCE: &str = "
     kernel __attribute__((reqd_work_group_size(2, 1, 1)))

@@ -3,7 +3,7 @@
 use crate::helpers::common::in_each_memory_mode;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, Local, Range, Value};
+use support::{Context, Local, QueueExt, Range, Value};
 
 /// Each work-item adds 1 to its first word, and writes what it knows of itself to the others.
 const IDENTIFY: &str = "kernel void identify(global ulong *out) {

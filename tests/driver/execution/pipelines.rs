@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Kernel, Queue, Range, in_child, rerun, role};
+use support::{Buffer, ChildOutput, Context, Kernel, Queue, QueueExt, QueueReplayExt, Range, in_child, rerun, role};
 
 const SOURCE: &str = "kernel void count(global uint *counts) { atomic_inc(counts + get_global_id(0)); }";
 /// lavapipe's vendor id.

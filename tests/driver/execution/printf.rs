@@ -1,6 +1,6 @@
 //! A kernel's output on the host's standard output.
 
-use support::{ChildOutput, Context, in_child, rerun, role};
+use support::{ChildOutput, Context, QueueExt, QueueReplayExt, in_child, rerun, role};
 
 #[test]
 fn output_takes_its_place_among_the_hosts_own() {

@@ -1,6 +1,6 @@
 //! Private arrays that are too large to leave to the Vulkan driver, and so are in a buffer.
 
-use support::{Context, Range, in_child};
+use support::{Context, QueueExt, Range, in_child};
 
 /// Each work-item marks every page of its array, waits for the others, and counts the marks that are still its own.
 fn keeps_each_work_items_array(context: &Context, element: &str, bytes: usize, range: Range, items: usize) {

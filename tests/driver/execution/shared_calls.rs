@@ -2,7 +2,7 @@
 //! results.
 
 use support::cl::*;
-use support::{Context, Program, Range, in_child};
+use support::{Context, DeviceExt, Program, QueueExt, Range, in_child};
 
 const ITEMS: usize = 64;
 const GROUP: usize = 32;

@@ -3,7 +3,7 @@
 use crate::helpers::common::*;
 use crate::helpers::faulty_vulkan::{self, Fault, Waits};
 use support::cl::*;
-use support::{ChildOutput, Context, Range, in_child, role};
+use support::{ChildOutput, Context, QueueExt, Range, in_child, role};
 
 const DESCRIBE: &str = "
 kernel void describe(global uint *out, global uint *count, local uint *shared, uint iterations) {

@@ -3,7 +3,7 @@
 use crate::helpers::building::{binary, from_binary};
 use crate::helpers::common::Digits;
 use support::cl::*;
-use support::{ChildOutput, Context, Local, Range, rerun, role};
+use support::{ChildOutput, Context, Local, QueueExt, Range, rerun, role};
 
 const LIMIT: &str = "VULCL_KERNEL_TIMEOUT_MS";
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::{env, fs};
 use support::cl::*;
-use support::{ChildOutput, Context, Program, check, create, driver_dir, in_child, platform};
+use support::{ChildOutput, Context, Program, QueueExt, check, create, driver_dir, in_child, platform};
 
 /// A program whose kernel `answer` writes the expression.
 pub fn answering(expression: &str) -> String {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null;
 use std::time::{Duration, Instant};
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Event, Kernel, Queue, create, rerun, role};
+use support::{Buffer, ChildOutput, Context, Event, Kernel, Queue, QueueExt, create, rerun, role};
 
 /// Runs `body` in one child for each value of `VULCL_MEMORY`, with these further variables.
 pub fn in_each_memory_mode_with(variables: &[(&str, &str)], body: impl FnOnce()) {

@@ -3,7 +3,7 @@
 use crate::helpers::common::*;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Queue, create, rerun, role};
+use support::{Buffer, ChildOutput, Context, Queue, QueueExt, create, rerun, role};
 
 const INVERT: &str = "kernel void invert(global uchar *x) { x[get_global_id(0)] ^= 255; }";
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, Context, Pod, Queue, Range, check, create};
+use support::{Buffer, Context, Pod, Queue, QueueExt, Range, check, create};
 
 /// A memory object that is an image. The buffer wrapper holds its reference, and passes it to kernels.
 type Image = Buffer<u8>;

@@ -4,7 +4,7 @@ use crate::helpers::common::*;
 use crate::memory::svm::{Svm, addressed, allocate, memcpy, with_svm};
 use std::sync::mpsc::{self, Receiver};
 use support::cl::*;
-use support::{Buffer, Context, Queue};
+use support::{Buffer, Context, Queue, QueueExt, QueueReplayExt};
 
 const SOURCE: &str = "
 typedef struct { global uint *pointer; } Wrapper;

@@ -4,7 +4,7 @@ use crate::helpers::common::*;
 use std::ptr::null_mut;
 use std::sync::mpsc;
 use support::cl::*;
-use support::{Buffer, Context, Event, create, in_child};
+use support::{Buffer, Context, Event, QueueExt, create, in_child};
 
 /// A figure in kibibytes from `/proc/self/status`, in bytes.
 fn memory_figure(name: &str) -> usize {

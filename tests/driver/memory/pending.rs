@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use std::time::Duration;
 use support::cl::*;
-use support::{Buffer, Context, Event, Queue, check};
+use support::{Buffer, Context, Event, Queue, QueueExt, check};
 
 /// Sizes for each path of a transfer: read by the host itself, recorded in a batch, and run as a step of its own.
 const SIZES: [usize; 3] = [32, 4 << 10, 512 << 10];

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use support::cl::*;
-use support::{Argument, Buffer, Context, Event, Kernel, Queue, check, create, role};
+use support::{Argument, Buffer, Context, Event, Kernel, Queue, QueueExt, check, create, role};
 
 const PRIVATE_ADDRESS: cl_mem_properties = 0x5000;
 const DEVICE_ADDRESS: cl_mem_info = 0x5001;

@@ -4,7 +4,7 @@ use crate::helpers::common::*;
 use crate::helpers::faulty_vulkan::{self, Fault};
 use crate::helpers::incoherent_vulkan;
 use support::cl::*;
-use support::{ChildOutput, Context, Range, in_child, rerun, role};
+use support::{ChildOutput, Context, QueueExt, Range, in_child, rerun, role};
 
 const ADD: &str = "kernel void add(global uchar *to, global const uchar *from) {
     to[get_global_id(0)] += from[get_global_id(0)];

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 use support::cl::*;
-use support::{ChildOutput, Context, Event, Queue, in_child, rerun, role};
+use support::{ChildOutput, Context, Event, Queue, QueueExt, in_child, rerun, role};
 
 /// Exits while kernels compile and run, other threads enqueue and wait, and callbacks come and go.
 fn exit_amid_work(moment: u64) -> ! {

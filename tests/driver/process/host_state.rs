@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use support::cl::*;
-use support::{Context, check, in_child, platform};
+use support::{Context, QueueExt, check, in_child, platform};
 
 unsafe extern "C" {
     safe fn fegetround() -> c_int;

@@ -6,7 +6,7 @@ use crate::memory::svm;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Buffer, ChildOutput, Context, Event, Kernel, Program, Queue, create, platform, rerun, role};
+use support::{Buffer, ChildOutput, Context, Event, Kernel, Program, Queue, QueueExt, create, platform, rerun, role};
 
 const MIB: usize = 1 << 20;
 const SHORTAGES: [cl_int; 4] =

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::mpsc;
 use std::time::Duration;
 use support::cl::*;
-use support::{ChildOutput, Context, Event, rerun, role};
+use support::{ChildOutput, Context, Event, QueueExt, rerun, role};
 
 /// `RLIMIT_NPROC` doesn't bind root, so this library is preloaded in its place.
 const LIMITER: &str = r#"#define _GNU_SOURCE

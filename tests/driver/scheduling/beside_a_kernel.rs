@@ -7,7 +7,7 @@ use std::ptr::null;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 use support::cl::*;
-use support::{Buffer, Context, Kernel, Queue};
+use support::{Buffer, Context, Kernel, Queue, QueueExt, QueueReplayExt};
 
 const SOURCE: &str = "
 kernel void spin(volatile global uint *words, uint iterations) {

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, mpsc};
 use support::cl::*;
-use support::{Context, Event, Local, Range, check, create, in_child};
+use support::{Context, Event, Local, QueueExt, Range, check, create, in_child};
 
 const DEPENDENCY_FAILED: cl_int = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 use support::cl::*;
-use support::{Buffer, Context, Event, Kernel, Queue, create};
+use support::{Buffer, Context, Event, Kernel, Queue, QueueExt, QueueReplayExt, create};
 
 const SOURCE: &str = "constant uint digits[] = {1, 2, 3, 4};
 kernel void append(global uint *n, uint index) { *n = *n * 10 + digits[index]; }

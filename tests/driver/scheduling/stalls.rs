@@ -4,7 +4,7 @@ use crate::helpers::common::*;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 use support::cl::*;
-use support::{Context, rerun, role};
+use support::{Context, QueueExt, QueueReplayExt, rerun, role};
 
 /// Runs `stall` in a child, until that has printed each of `lines` in turn. Then a byte on its input ends the stall.
 fn expect_report(lines: &[&str], stall: impl FnOnce(&Context)) {

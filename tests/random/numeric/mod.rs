@@ -13,7 +13,7 @@ use evaluate::Machine;
 use number::{TYPES, Type};
 use std::fs;
 use std::ops::Range;
-use support::{Argument, Context, Queue, cl};
+use support::{Argument, Context, Queue, QueueExt, cl};
 use syntax::{PRELUDE, Program, TABLE_LENGTH};
 
 /// The first argument of the device's process.

@@ -1,19 +1,12 @@
 //! Contexts on one device. The other modules add the methods that make their kinds of object.
 
-use crate::handle::handle;
-use crate::{Device, create};
+use crate::{Device, create, handle};
 use opencl_sys::*;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::mpsc::Sender;
 
-handle!(Handle, clRetainContext, clReleaseContext, clGetContextInfo);
-
-#[derive(Clone, Debug)]
-pub struct Context {
-    handle: Handle,
-    device: Device,
-}
+handle!(Context, clRetainContext, clReleaseContext, clGetContextInfo);
 
 impl Context {
     /// `listener` gets the messages of the context's error callback.
@@ -26,18 +19,6 @@ impl Context {
         let data = listener.map_or(null_mut(), |listener| std::ptr::from_ref(listener).cast_mut().cast());
         // SAFETY: the device is live, and the callback's data lasts for ever.
         let made = unsafe { create!(clCreateContext(null(), 1, &device.raw(), listener.map(|_| notify as _), data)) };
-        Ok(Self { handle: Handle(made.result()?), device })
-    }
-
-    pub fn device(&self) -> Device {
-        self.device
-    }
-}
-
-impl std::ops::Deref for Context {
-    type Target = Handle;
-
-    fn deref(&self) -> &Handle {
-        &self.handle
+        made.result().map(Self)
     }
 }

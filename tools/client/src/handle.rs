@@ -6,9 +6,10 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
 /// Defines a wrapper that owns one reference to an OpenCL object, given the loader's functions for it or others.
+#[macro_export]
 macro_rules! handle {
     ($name:ident, $retain:ident, $release:ident, $get_info:ident) => {
-        handle!($name, crate::function!($retain), crate::function!($release), crate::function!($get_info));
+        $crate::handle!($name, $crate::function!($retain), $crate::function!($release), $crate::function!($get_info));
     };
     ($name:ident, $retain:expr, $release:expr, $get_info:expr) => {
         #[derive(Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ macro_rules! handle {
             }
         }
 
-        crate::handle::queries!($name, $get_info);
+        $crate::queries!($name, $get_info);
 
         impl Clone for $name {
             fn clone(&self) -> Self {
@@ -49,6 +50,7 @@ macro_rules! handle {
 }
 
 /// Gives a wrapper of a live handle `raw()` and the info queries, and lets any thread use it.
+#[macro_export]
 macro_rules! queries {
     ($name:ident, $get_info:expr) => {
         // SAFETY: OpenCL objects may be used from any thread.
@@ -64,29 +66,29 @@ macro_rules! queries {
             /// Read a handle as a `usize`.
             #[track_caller]
             pub fn info<V: bytemuck::Pod>(&self, name: cl_uint) -> V {
-                crate::info(name, self.query())
+                $crate::info(name, self.query())
             }
 
             #[track_caller]
             pub fn info_vec<V: bytemuck::Pod>(&self, name: cl_uint) -> Vec<V> {
-                crate::info_vec(name, self.query())
+                $crate::info_vec(name, self.query())
             }
 
             #[track_caller]
             pub fn info_string(&self, name: cl_uint) -> String {
-                crate::info_string(name, self.query())
+                $crate::info_string(name, self.query())
             }
 
             pub fn try_info_vec<V: bytemuck::Pod>(&self, name: cl_uint) -> Result<Vec<V>, cl_int> {
-                crate::handle::try_info_vec(name, self.query())
+                $crate::try_info_vec(name, self.query())
             }
 
-            /// See [`crate::text`].
+            /// As `info_string`, but the text is trimmed, and an error gives none.
             pub fn text(&self, name: cl_uint) -> String {
-                crate::text(name, self.query())
+                $crate::text(name, self.query())
             }
 
-            fn query(&self) -> impl crate::handle::Query {
+            fn query(&self) -> impl $crate::Query {
                 // SAFETY: the handle is live, and each caller passes a buffer of the size that it states.
                 |name, size, value, size_out| unsafe { $get_info(self.0, name, size, value, size_out) }
             }
@@ -94,15 +96,13 @@ macro_rules! queries {
     };
 }
 
-pub(crate) use {handle, queries};
-
 /// The last four parameters of a `clGet*Info` function.
 pub trait Query: Fn(cl_uint, usize, *mut c_void, *mut usize) -> cl_int {}
 
 impl<F: Fn(cl_uint, usize, *mut c_void, *mut usize) -> cl_int> Query for F {}
 
 /// An answer that isn't a whole number of values gives `CL_INVALID_VALUE`.
-pub(crate) fn try_info_vec<V: Pod>(name: cl_uint, query: impl Query) -> Result<Vec<V>, cl_int> {
+pub fn try_info_vec<V: Pod>(name: cl_uint, query: impl Query) -> Result<Vec<V>, cl_int> {
     let succeeded = |code| if code == CL_SUCCESS { Ok(()) } else { Err(code) };
     let mut bytes = 0;
     succeeded(query(name, 0, null_mut(), &mut bytes))?;

@@ -1,7 +1,6 @@
 //! Buffers, typed by their elements.
 
-use crate::handle::handle;
-use crate::{Context, create};
+use crate::{Context, create, handle};
 use bytemuck::Pod;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -21,13 +20,6 @@ impl Context {
     pub fn buffer<T: Pod>(&self, values: &[T]) -> Buffer<T> {
         // SAFETY: the driver only reads `values`, and only during the call.
         unsafe { self.buffer_with(CL_MEM_COPY_HOST_PTR, values.len(), values.as_ptr().cast_mut()) }
-    }
-
-    /// A buffer of `length` elements whose contents are undefined.
-    #[track_caller]
-    pub fn empty_buffer<T: Pod>(&self, length: usize) -> Buffer<T> {
-        // SAFETY: there is no host pointer.
-        unsafe { self.buffer_with(CL_MEM_READ_WRITE, length, std::ptr::null_mut()) }
     }
 
     /// # Safety

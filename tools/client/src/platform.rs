@@ -1,7 +1,6 @@
 //! Platforms, their devices, and the functions of their extensions.
 
-use crate::handle::queries;
-use crate::{function, loader};
+use crate::{function, loader, queries};
 use anyhow::Result;
 use opencl_sys::*;
 use std::ffi::{CString, c_void};
@@ -58,11 +57,6 @@ impl Platform {
 }
 
 impl Device {
-    /// Whether it has an optional feature of OpenCL C 3.0, such as `__opencl_c_subgroups`.
-    pub fn has_feature(&self, name: &str) -> bool {
-        self.version_of(CL_DEVICE_OPENCL_C_FEATURES, name).is_some()
-    }
-
     pub fn has_extension(&self, name: &str) -> bool {
         self.text(CL_DEVICE_EXTENSIONS).split_whitespace().any(|extension| extension == name)
     }
@@ -94,12 +88,4 @@ macro_rules! try_extension {
             std::mem::transmute::<*mut std::ffi::c_void, $crate::cl::$type>(address)
         })
     }};
-}
-
-/// As [`try_extension!`], but it panics if there is no such function.
-#[macro_export]
-macro_rules! extension {
-    ($type:ident) => {
-        $crate::try_extension!($type).expect(stringify!($type))
-    };
 }

@@ -1,7 +1,6 @@
 //! Programs, kernels and their arguments.
 
-use crate::handle::handle;
-use crate::{Buffer, Context, create, function, info_string};
+use crate::{Buffer, Context, create, function, handle, info_string};
 use bytemuck::Pod;
 use opencl_sys::*;
 use std::ffi::CString;
@@ -27,14 +26,6 @@ impl Context {
         let raw = unsafe { create!(clCreateProgramWithSource(self.raw(), 1, &mut text, &length)) };
         Program(raw.check())
     }
-
-    /// A program that isn't built yet.
-    pub fn try_spirv_program(&self, module: &[u8]) -> Result<Program, cl_int> {
-        // SAFETY: the module has the length given.
-        unsafe { create!(clCreateProgramWithIL(self.raw(), module.as_ptr().cast(), module.len())) }
-            .result()
-            .map(Program)
-    }
 }
 
 impl Program {
@@ -45,12 +36,6 @@ impl Program {
             CL_SUCCESS => Ok(()),
             code => Err(BuildError { code, log: self.log() }),
         }
-    }
-
-    /// Returns the code of `clSetProgramSpecializationConstant`.
-    pub fn specialise(&self, id: u32, value: &[u8]) -> cl_int {
-        // SAFETY: the value has the size given.
-        unsafe { function!(clSetProgramSpecializationConstant)(self.raw(), id, value.len(), value.as_ptr().cast()) }
     }
 
     /// The build log of the first device.
@@ -89,35 +74,17 @@ impl Kernel {
         self
     }
 
-    fn set_bytes(&self, index: u32, bytes: &[u8]) -> cl_int {
+    /// Returns the code of `clSetKernelArg`.
+    pub fn set_bytes(&self, index: u32, bytes: &[u8]) -> cl_int {
         // SAFETY: the driver reads as many bytes as there are.
         unsafe { function!(clSetKernelArg)(self.0, index, bytes.len(), bytes.as_ptr().cast()) }
     }
 }
 
-/// A buffer, a number, an array (for a vector), a [`Local`] or a [`Value`].
+/// A buffer, a number, or an array (for a vector).
 pub trait Argument {
     /// Returns the code of `clSetKernelArg`.
     fn set(&self, kernel: &Kernel, index: u32) -> cl_int;
-}
-
-/// This many bytes of local memory.
-pub struct Local(pub usize);
-
-/// Any bytes, passed by value.
-pub struct Value(pub Vec<u8>);
-
-impl Argument for Local {
-    fn set(&self, kernel: &Kernel, index: u32) -> cl_int {
-        // SAFETY: a local argument has no value.
-        unsafe { function!(clSetKernelArg)(kernel.0, index, self.0, null()) }
-    }
-}
-
-impl Argument for Value {
-    fn set(&self, kernel: &Kernel, index: u32) -> cl_int {
-        kernel.set_bytes(index, &self.0)
-    }
 }
 
 impl<T> Argument for Buffer<T> {

@@ -1,9 +1,9 @@
 //! Events, user events and callbacks.
 
-use crate::handle::handle;
-use crate::{Context, Outcome, call, create, function, info};
+use crate::Context;
 use opencl_sys::*;
 use std::ffi::c_void;
+use vulcl_client::{Outcome, call, create, function, handle, info};
 
 handle!(Event, clRetainEvent, clReleaseEvent, clGetEventInfo);
 

@@ -1,9 +1,9 @@
 //! Command buffers of `cl_khr_command_buffer`.
 
-use crate::handle::handle;
-use crate::{Buffer, Event, Kernel, Outcome, Queue, Range, extension};
+use crate::{Event, QueueExt, extension};
 use opencl_sys::*;
 use std::ptr::null;
+use vulcl_client::{Buffer, Kernel, Outcome, Queue, Range, handle};
 
 /// `record!(buffer, clCommandFillBufferKHR_t, wait_list, arguments...)` gives the sync point. It needs `unsafe`.
 #[macro_export]
@@ -27,16 +27,23 @@ handle!(
     extension!(clGetCommandBufferInfoKHR_t)
 );
 
-impl Queue {
+/// Makes command buffers, and enqueues them.
+pub trait QueueReplayExt {
+    fn command_buffer(&self) -> CommandBuffer;
+    fn try_replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Result<Event, cl_int>;
+    fn replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Event;
+}
+
+impl QueueReplayExt for Queue {
     #[track_caller]
-    pub fn command_buffer(&self) -> CommandBuffer {
+    fn command_buffer(&self) -> CommandBuffer {
         let mut code = cl_int::MIN;
         // SAFETY: the list is one live queue.
         let value = unsafe { extension!(clCreateCommandBufferKHR_t)(1, &self.raw(), null(), &mut code) };
         CommandBuffer(Outcome { call: "clCreateCommandBufferKHR", code, value }.check())
     }
 
-    pub fn try_replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Result<Event, cl_int> {
+    fn try_replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Result<Event, cl_int> {
         // SAFETY: the handles are live.
         self.try_enqueue(after, |count, list, event| unsafe {
             extension!(clEnqueueCommandBufferKHR_t)(1, &mut self.raw(), buffer.0, count, list, event)
@@ -44,7 +51,7 @@ impl Queue {
     }
 
     #[track_caller]
-    pub fn replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Event {
+    fn replay(&self, buffer: &CommandBuffer, after: &[&Event]) -> Event {
         self.try_replay(buffer, after).expect("clEnqueueCommandBufferKHR")
     }
 }
