@@ -3,7 +3,7 @@
 //! Their streams are files, not pipes, so that nothing which a child leaves running can hold the doctor up.
 
 use super::probe::Probe;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use clap::ValueEnum;
 use serde::de::DeserializeOwned;
 use std::fs::File;
@@ -51,6 +51,11 @@ impl Children {
     /// The outer error is a crash or a hang, and the inner one is the probe's own.
     pub fn ask<T: DeserializeOwned>(&self, probe: &mut Command) -> Result<Result<T, String>> {
         Ok(self.ask_and_hear(probe)?.0)
+    }
+
+    /// As [`Self::ask`], where the two kinds of error are reported alike.
+    pub fn answer<T: DeserializeOwned>(&self, probe: &mut Command) -> Result<T> {
+        self.ask(probe)?.map_err(Error::msg)
     }
 
     /// As [`Self::ask`], with what the probe printed.

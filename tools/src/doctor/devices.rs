@@ -2,10 +2,8 @@
 
 use super::probe::{Devices, Probe};
 use super::{Children, Report};
-use anyhow::{Error, Result};
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::Command;
 use vulcl_client::selection;
 
 /// Returns the devices, unless Vulkan crashed or hung.
@@ -16,7 +14,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<
             format!("{node}\nTo use that GPU, join the file's group (usually render), and log in again."),
         );
     }
-    let devices = match survey(children, children.selected(Probe::Devices)) {
+    let devices = match children.answer::<Devices>(&mut children.selected(Probe::Devices)) {
         Ok(devices) => devices,
         Err(why) => {
             let fix = "a Vulkan driver is broken: update it, or name only a sound one's file from \
@@ -31,7 +29,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<
         return Some(devices);
     }
     if let Some(files) = selection::added_vulkan_drivers()
-        && survey(children, children.probe(Probe::Devices)).is_ok_and(|plain| plain.usable.is_empty())
+        && children.answer::<Devices>(&mut children.probe(Probe::Devices)).is_ok_and(|plain| plain.usable.is_empty())
     {
         let finding = "only `vulcl run` adds the lavapipe that set-up unpacked, so other programs find no device";
         report.note("Vulkan", format!("{finding}\nFor them, set VK_ADD_DRIVER_FILES to {}.", files.display()));
@@ -42,8 +40,7 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<
             report.note(&subject, format!("{description}: no kernel can be tried until the problems above are fixed"));
             continue;
         }
-        let outcome = children.ask(children.selected(Probe::Kernel).env("VULCL_DEVICE", number.to_string()));
-        match outcome.and_then(|answer| answer.map_err(Error::msg)) {
+        match children.answer(children.selected(Probe::Kernel).env("VULCL_DEVICE", number.to_string())) {
             Ok(()) => report.ok(&subject, format!("{description}: a kernel gave the right result")),
             Err(why) => report.problem(
                 &subject,
@@ -53,10 +50,6 @@ pub fn check(children: &Children, report: &mut Report, can_run: bool) -> Option<
         }
     }
     Some(devices)
-}
-
-fn survey(children: &Children, mut probe: Command) -> Result<Devices> {
-    children.ask(&mut probe)?.map_err(Error::msg)
 }
 
 /// Vulkan silently leaves out a GPU that the user has no permission to open.

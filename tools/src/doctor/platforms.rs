@@ -116,8 +116,7 @@ fn registrations(vendors: &Path) -> Vec<Registration> {
 /// Every program loads every registered driver, so another driver's fault can look like vulcl's.
 fn check_platforms(children: &Children, report: &mut Report, is_registered: bool, others: &[Registration]) {
     const SUBJECT: &str = "platforms";
-    let listed = children.ask(&mut children.probe(Probe::Platforms));
-    match listed.and_then(|answer| answer.map_err(anyhow::Error::msg)) {
+    match children.answer(&mut children.probe(Probe::Platforms)) {
         Ok(Platforms { loader, names }) if is_registered && !names.iter().any(|name| name == "vulcl") => report
             .problem(
                 SUBJECT,

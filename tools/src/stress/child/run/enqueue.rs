@@ -38,6 +38,11 @@ impl Run {
             let object = self.resources.kernels[&(kernel, by)];
             Launcher { run: self, id, queue: Raw(queue), kernel, object, buffers, group }
         };
+        macro_rules! enqueue {
+            ($name:ident($($argument:expr),*)) => {
+                call!($name(queue, $($argument,)* count, list, made))
+            };
+        }
         // SAFETY: the objects are alive, and host memory has its buffer's size and lives for ever. The model has
         // checked the sizes, and that a map is complete before its unmap's step.
         let called = unsafe {
@@ -51,62 +56,41 @@ impl Run {
                 Command::Write { buffer: it, value } => {
                     let from = host_memory(Line::of(value), words(it));
                     match svm(it) {
-                        Some(to) => call!(clEnqueueSVMMemcpy(queue, blocking, to, from.0, size(it), count, list, made)),
-                        _ => call!(clEnqueueWriteBuffer(
-                            queue,
-                            mem(it),
-                            blocking,
-                            0,
-                            size(it),
-                            from.0,
-                            count,
-                            list,
-                            made
-                        )),
+                        Some(to) => enqueue!(clEnqueueSVMMemcpy(blocking, to, from.0, size(it))),
+                        _ => enqueue!(clEnqueueWriteBuffer(mem(it), blocking, 0, size(it), from.0)),
                     }
                 }
                 Command::Read { buffer: it } => {
                     let to = self.slots[id].memory.get_or_init(|| host_memory(Line::UNREAD, words(it)));
                     match svm(it) {
-                        Some(from) => {
-                            call!(clEnqueueSVMMemcpy(queue, blocking, to.0, from, size(it), count, list, made))
-                        }
-                        _ => call!(clEnqueueReadBuffer(queue, mem(it), blocking, 0, size(it), to.0, count, list, made)),
+                        Some(from) => enqueue!(clEnqueueSVMMemcpy(blocking, to.0, from, size(it))),
+                        _ => enqueue!(clEnqueueReadBuffer(mem(it), blocking, 0, size(it), to.0)),
                     }
                 }
                 Command::Copy { from, to } => match svm(from).zip(svm(to)) {
-                    Some((source, target)) => {
-                        call!(clEnqueueSVMMemcpy(queue, CL_FALSE, target, source, size(to), count, list, made))
-                    }
-                    _ => call!(clEnqueueCopyBuffer(queue, mem(from), mem(to), 0, 0, size(to), count, list, made)),
+                    Some((source, target)) => enqueue!(clEnqueueSVMMemcpy(CL_FALSE, target, source, size(to))),
+                    _ => enqueue!(clEnqueueCopyBuffer(mem(from), mem(to), 0, 0, size(to))),
                 },
                 Command::Fill { buffer: it, value } => {
                     let pattern = (&raw const value).cast();
                     match svm(it) {
-                        Some(to) => call!(clEnqueueSVMMemFill(queue, to, pattern, 4, size(it), count, list, made)),
-                        _ => call!(clEnqueueFillBuffer(queue, mem(it), pattern, 4, 0, size(it), count, list, made)),
+                        Some(to) => enqueue!(clEnqueueSVMMemFill(to, pattern, 4, size(it))),
+                        _ => enqueue!(clEnqueueFillBuffer(mem(it), pattern, 4, 0, size(it))),
                     }
                 }
                 Command::Map { buffer: it, write } => {
                     let flags = CL_MAP_READ | write.map_or(0, |_| CL_MAP_WRITE);
                     let mapped = match svm(it) {
                         Some(pointer) => {
-                            call!(clEnqueueSVMMap(queue, blocking, flags, pointer, size(it), count, list, made))
-                                .or_stop(Some(id));
+                            enqueue!(clEnqueueSVMMap(blocking, flags, pointer, size(it))).or_stop(Some(id));
                             Raw(pointer)
                         }
-                        None => Raw(create!(clEnqueueMapBuffer(
-                            queue,
-                            mem(it),
-                            blocking,
-                            flags,
-                            0,
-                            size(it),
-                            count,
-                            list,
-                            made
-                        ))
-                        .or_stop(Some(id))),
+                        None => {
+                            let (mem, size) = (mem(it), size(it));
+                            let map =
+                                create!(clEnqueueMapBuffer(queue, mem, blocking, flags, 0, size, count, list, made));
+                            Raw(map.or_stop(Some(id)))
+                        }
                     };
                     self.slots[id].memory.get_or_init(|| mapped);
                     Outcome { call: "a map", code: CL_SUCCESS, value: () }
@@ -119,12 +103,12 @@ impl Run {
                         (0..words(it)).for_each(|index| mapped.cast::<u32>().add(index).write(line.word(index)));
                     }
                     match svm(it) {
-                        Some(_) => call!(clEnqueueSVMUnmap(queue, mapped, count, list, made)),
-                        _ => call!(clEnqueueUnmapMemObject(queue, mem(it), mapped, count, list, made)),
+                        Some(_) => enqueue!(clEnqueueSVMUnmap(mapped)),
+                        _ => enqueue!(clEnqueueUnmapMemObject(mem(it), mapped)),
                     }
                 }
-                Command::Marker => call!(clEnqueueMarkerWithWaitList(queue, count, list, made)),
-                Command::Barrier => call!(clEnqueueBarrierWithWaitList(queue, count, list, made)),
+                Command::Marker => enqueue!(clEnqueueMarkerWithWaitList()),
+                Command::Barrier => enqueue!(clEnqueueBarrierWithWaitList()),
                 Command::Replay { recording } => {
                     let other = (enqueue.queue != self.plan.case.recordings[recording].queue).then_some(Raw(queue));
                     replay(self.resources.recordings[recording], other, (count, list), made)
@@ -151,20 +135,11 @@ impl Launcher<'_> {
     /// The events in `waits` are alive, and `made` is null or writable.
     unsafe fn launch(&self, value: u32, waits: &[cl_event], made: *mut cl_event) -> Outcome {
         let (words, (count, list)) = (self.run.plan.case.buffers[self.buffers[0]].words, vulcl_client::list(waits));
+        let (queue, object) = (self.queue.0, self.object.0);
         // SAFETY: as the caller promises, and no other actor uses this kernel object.
         unsafe {
             self.run.resources.set_arguments(Some(self.id), (self.kernel, self.object), self.buffers, value);
-            call!(clEnqueueNDRangeKernel(
-                self.queue.0,
-                self.object.0,
-                1,
-                null(),
-                &words,
-                &self.group,
-                count,
-                list,
-                made
-            ))
+            call!(clEnqueueNDRangeKernel(queue, object, 1, null(), &words, &self.group, count, list, made))
         }
     }
 

@@ -187,21 +187,11 @@ impl Run {
         for (number, buffer) in buffers.iter().enumerate() {
             self.enter("reading the buffers back");
             let words = self.plan.case.buffers[number].words;
-            let memory = host_memory(Line::UNREAD, words);
+            let (queue, size, memory) = (queues[0].0, 4 * words, host_memory(Line::UNREAD, words));
             // SAFETY: the memory has the buffer's size, and the read is over before it is compared.
             unsafe {
-                call!(clEnqueueReadBuffer(
-                    queues[0].0,
-                    buffer.0,
-                    CL_TRUE,
-                    0,
-                    4 * words,
-                    memory.0,
-                    0,
-                    null(),
-                    null_mut()
-                ))
-                .or_stop(None);
+                call!(clEnqueueReadBuffer(queue, buffer.0, CL_TRUE, 0, size, memory.0, 0, null(), null_mut()))
+                    .or_stop(None);
                 if let Some(fault) = checks::compare(memory, self.plan.contents[number], words) {
                     violate(Rule::WrongData, None, format!("at the end, in buffer {number}, {fault}"));
                 }
