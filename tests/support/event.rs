@@ -16,6 +16,11 @@ impl Context {
 }
 
 impl Event {
+    /// Hands the reference to the caller.
+    pub fn into_raw(self) -> cl_event {
+        std::mem::ManuallyDrop::new(self).0
+    }
+
     #[track_caller]
     pub fn status(&self) -> cl_int {
         self.info(CL_EVENT_COMMAND_EXECUTION_STATUS)

@@ -21,11 +21,6 @@ macro_rules! handle {
             pub unsafe fn from_raw(raw: *mut std::ffi::c_void) -> Self {
                 Self(raw)
             }
-
-            /// Hands the reference to the caller.
-            pub fn into_raw(self) -> *mut std::ffi::c_void {
-                std::mem::ManuallyDrop::new(self).0
-            }
         }
 
         $crate::queries!($name, $get_info);
