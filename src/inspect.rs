@@ -57,8 +57,8 @@ pub fn survey() -> Survey {
             driver: description.driver.clone(),
             memory_bytes: description.memory_bytes,
             shares_memory: description.shares_memory,
-            has_software_doubles: device.target().software_float64,
-            extensions: extensions::of(device.target()).filter(|it| it.is_for_kernels()).map(|it| it.name).collect(),
+            has_software_doubles: device.target.software_float64,
+            extensions: extensions::of(&device.target).filter(|it| it.is_for_kernels()).map(|it| it.name).collect(),
         }
     });
     let left_out = offer.left_out.iter().map(|it| LeftOut { name: it.name.clone(), reason: it.reason.clone() });
@@ -78,7 +78,7 @@ pub fn compile(job: Job, options: &OsStr, target: &Target) -> Reply {
 pub fn device_target() -> Result<Target, String> {
     let _inside = guest::enter();
     let offer = platform::offer(extensions::dialect);
-    offer.devices.first().map(|device| device.target().clone()).ok_or_else(|| offer.advice.clone().unwrap_or_default())
+    offer.devices.first().map(|device| device.target.clone()).ok_or_else(|| offer.advice.clone().unwrap_or_default())
 }
 
 /// Whether `VULCL_DEVICE_PROFILE` takes this name. It reads no setting. For the `vulcl` command alone.

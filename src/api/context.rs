@@ -96,9 +96,9 @@ entry!(
         let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
         let (raw, user_data) = (raw.expose_provenance(), user_data.expose_provenance());
         // SAFETY: the application gave this function for this moment.
-        context.on_drop(move || unsafe {
-            notify(with_exposed_provenance_mut(raw), with_exposed_provenance_mut(user_data))
-        });
+        context
+            .destructors
+            .add(move || unsafe { notify(with_exposed_provenance_mut(raw), with_exposed_provenance_mut(user_data)) });
         Ok(())
     }
 );

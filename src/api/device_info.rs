@@ -26,7 +26,7 @@ entry!(
 );
 
 fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
-    let (it, target) = (device.description(), device.target());
+    let (it, target) = (device.description(), &device.target);
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;

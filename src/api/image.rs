@@ -85,7 +85,7 @@ unsafe fn create(
     let image = Image::new(&context, kind, format, size, if kind == ImageKind::Buffer { [0, 0] } else { pitches })?;
     if kind == ImageKind::Buffer {
         let buffer = Memory::from_raw(wanted.buffer).ok();
-        let buffer = buffer.filter(|it| !it.is_image() && std::sync::Arc::ptr_eq(it.context(), &context));
+        let buffer = buffer.filter(|it| !it.is_image() && std::sync::Arc::ptr_eq(&it.context, &context));
         let buffer = buffer.filter(|it| it.size >= image.bytes());
         let buffer = buffer.ok_or_else(|| wrong("names no buffer of the context that is large enough"))?;
         let image = buffer.image_of_buffer(properties, flags, image)?;
@@ -205,7 +205,7 @@ entry!(
         ensure!(kind_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} isn't a kind of image");
         ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no format");
         let wants_both = flags & CL_MEM_KERNEL_READ_AND_WRITE != 0;
-        let devices = context.devices.iter().filter(|device| !wants_both || device.target().has_read_write_images());
+        let devices = context.devices.iter().filter(|device| !wants_both || device.target.has_read_write_images());
         let supports = devices.filter_map(|device| device.description().images.as_ref());
         let mut offered: Vec<_> = supports.flat_map(|it| &it.formats).map(|it| [it.order, it.channel]).collect();
         offered.sort_unstable();

@@ -20,7 +20,7 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL, clRetainKernel, clReleaseKernel);
 fn memory_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
     let which = || kernel.describe(index);
     let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
-    ensure!(Arc::ptr_eq(memory.context(), kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
+    ensure!(Arc::ptr_eq(&memory.context, kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
     if let ArgumentKind::Image(ImageUse { kind, reads, writes }) = kernel.signature().arguments[index].kind {
         let is_right = memory.image().is_ok_and(|image| image.geometry.kind == kind);
         ensure!(is_right, CL_INVALID_MEM_OBJECT, "{} takes an {}", which(), kind.type_name());
@@ -118,7 +118,7 @@ entry!(
                 Value::Bytes(SmallVec::from_slice(unsafe { slice(value.cast(), size) }))
             }
         };
-        kernel.values()[index] = value;
+        kernel.values.lock()[index] = value;
         Ok(())
     }
 
@@ -138,7 +138,7 @@ entry!(
         let bytes: &[u8] = unsafe { slice(value.cast(), size) };
         match (name, bytes.as_chunks()) {
             (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (pointers, [])) => {
-                kernel.further_pointers()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
+                kernel.further_pointers.lock()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
             }
             (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
                 ensure!(bytes == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
@@ -210,7 +210,7 @@ entry!(
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (limits.subgroup_size as usize).into(),
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(code).into(),
             // Only the Vulkan driver knows how many registers it spills to private memory.
-            CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target().subgroups().is_some() => 0u64.into(),
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target.subgroups().is_some() => 0u64.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(code.signature().private_bytes).into(),
             _ => return Err(unknown_query(name)),
         })

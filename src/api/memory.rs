@@ -76,7 +76,7 @@ entry!(
         let (memory, data) = (Memory::from_raw(memory)?, data.expose_provenance());
         let callback = callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
         let address = memory.handle.address();
-        memory.on_drop(move || {
+        memory.destructors.add(move || {
             // SAFETY: the caller gives a function that any thread may call with its data.
             unsafe { callback(with_exposed_provenance_mut(address), with_exposed_provenance_mut(data)) }
         });
@@ -94,7 +94,7 @@ entry!(
             CL_MEM_HOST_PTR => memory.host().map_or(null_mut(), |host| host.start().cast::<c_void>()).into(),
             CL_MEM_MAP_COUNT => (mapping::count(&memory) as cl_uint).into(),
             CL_MEM_REFERENCE_COUNT => memory.handle.references().into(),
-            CL_MEM_CONTEXT => memory.context().as_raw().into(),
+            CL_MEM_CONTEXT => memory.context.as_raw().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(null_mut(), Object::as_raw).into(),
             CL_MEM_OFFSET => {
                 let parent = memory.parent.as_ref().filter(|_| !memory.is_image());

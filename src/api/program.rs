@@ -121,7 +121,7 @@ entry!(
             let binary = match unsafe { slice(binaries[index], lengths[index]) } {
                 [] => Err(error!(CL_INVALID_VALUE, "binary {index} is null or empty")),
                 bytes => crate::sys::headroom::ensure_for_copies(bytes.len(), 2)
-                    .and_then(|()| Binary::decode(bytes, compiler::stamp(device.target()))),
+                    .and_then(|()| Binary::decode(bytes, compiler::stamp(&device.target))),
             };
             if !statuses.is_null() {
                 // SAFETY: there is a status for each device.

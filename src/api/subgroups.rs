@@ -30,7 +30,7 @@ entry!(
         let kernel = Kernel::from_raw(kernel)?;
         let (device, code) = code_on(&kernel, device)?;
         let subgroups =
-            device.target().subgroups().ok_or_else(|| error!(CL_INVALID_OPERATION, "{device} has no sub-groups"))?;
+            device.target.subgroups().ok_or_else(|| error!(CL_INVALID_OPERATION, "{device} has no sub-groups"))?;
         let (own, most_items) =
             (code.signature().subgroups, most_group_items(device.description(), code.signature()) as usize);
         let lanes = own.map_or(subgroups.usual, |own| own.size) as usize;

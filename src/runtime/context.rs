@@ -1,9 +1,7 @@
 //! Contexts. The first one opens its Vulkan devices, and later ones share them until a device is lost.
 
-use super::device::Device;
 use super::engine::{Destructors, Engine, Listener};
-use super::storage::Heap;
-use super::storage::table::Space;
+use super::{Device, storage::Heap, storage::table::Space};
 use crate::error::{Result, error};
 use crate::handle::Handle;
 use std::sync::Arc;
@@ -21,7 +19,7 @@ pub struct Context {
     /// As the application gave them.
     pub properties: Vec<isize>,
     on_error: Option<ErrorCallback>,
-    destructors: Destructors,
+    pub destructors: Destructors,
 }
 
 impl Context {
@@ -49,10 +47,6 @@ impl Context {
     /// Where the addresses of its buffers on a device are registered. They mean nothing to another context.
     pub fn address_space(&self, engine: &Engine) -> Space {
         Space::Device { context: std::ptr::from_ref(self).addr(), engine: std::ptr::from_ref(engine).addr() }
-    }
-
-    pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
-        self.destructors.add(callback);
     }
 }
 

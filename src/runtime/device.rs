@@ -11,16 +11,12 @@ pub struct Device {
     /// Its place among the usable devices, as `VULCL_DEVICE` counts them.
     pub number: usize,
 
-    pub(super) target: Target,
+    pub target: Target,
 }
 
 impl Device {
     pub fn description(&self) -> &'static Description {
         &self.adapter.description
-    }
-
-    pub fn target(&self) -> &Target {
-        &self.target
     }
 
     pub fn reported_type(&self) -> DeviceType {

@@ -1,8 +1,6 @@
 //! Event objects. One is made only where the application asks for it; the command itself lives in the event layer.
 
-use super::context::Context;
-use super::engine::scheduler;
-use super::queue::Queue;
+use super::{Context, Queue, engine::scheduler};
 use crate::error::{Result, ensure};
 use crate::event::{self, Label};
 use crate::handle::Handle;

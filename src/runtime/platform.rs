@@ -45,9 +45,8 @@ impl Offer {
             offer.devices.extend(rest.extract_if(.., |device| device.answers_to(word)));
         }
         if offer.devices.is_empty() {
-            offer
-                .advice
-                .get_or_insert(format!("VULCL_DEVICE={choice:?} picks no device; give a number or part of a name"));
+            let advice = format!("VULCL_DEVICE={choice:?} picks no device; give a number or part of a name");
+            offer.advice.get_or_insert(advice);
         }
         offer.left_out.extend(rest.iter().map(|device| LeftOut {
             name: device.description().name.clone(),

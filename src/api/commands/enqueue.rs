@@ -22,7 +22,7 @@ impl Queue {
     /// A memory object of the queue's context.
     pub(in crate::api) fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
         let memory = Memory::from_raw(raw)?;
-        self.ensure_context(memory.context(), "memory object")?;
+        self.ensure_context(&memory.context, "memory object")?;
         Ok(memory)
     }
 

@@ -84,7 +84,7 @@ entry!(
         let (queue, kernel) = (Queue::from_raw(queue)?, Kernel::from_raw(kernel)?);
         // SAFETY: the caller gives null or a value for each dimension.
         let (_, range) = unsafe { plan(&queue, &kernel, dimensions, [offset, global, null()]) }?;
-        let unset = kernel.values().iter().position(|value| matches!(value, Value::Unset));
+        let unset = kernel.values.lock().iter().position(|value| matches!(value, Value::Unset));
         if let Some(index) = unset {
             bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index));
         }

@@ -77,7 +77,7 @@ pub fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i3
             message: format!("{} takes no pointer", kernel.describe(index)),
         });
     }
-    kernel.values()[index] = if address == 0 { Value::Null } else { Value::Pointer(address) };
+    kernel.values.lock()[index] = if address == 0 { Value::Null } else { Value::Pointer(address) };
     Ok(())
 }
 

@@ -180,7 +180,7 @@ enqueue_entry!(
         let objects = objects.iter().map(|&raw| call.queue.memory(raw)).collect::<Result<Vec<_>>>()?;
         // Migration is a hint. It only chooses the device for an object that no device holds yet.
         if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
-            objects.iter().try_for_each(|memory| memory.settle(call.queue.engine()).map(drop))?;
+            objects.iter().try_for_each(|memory| memory.settle(&call.queue.engine).map(drop))?;
         }
         let task = transfer::migrate(objects, call.can_start());
         call.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, task)

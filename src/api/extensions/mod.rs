@@ -139,7 +139,7 @@ pub fn function(name: &[u8]) -> Option<*mut c_void> {
 
 /// `None` for a query that is about no optional feature, and of no extension that the device has.
 pub fn describe(device: &Device, name: cl_device_info) -> Option<Info> {
-    let target = device.target();
+    let target = &device.target;
     features::describe(target, name).or_else(|| of(target).find_map(|it| (it.describe)(device, name)))
 }
 

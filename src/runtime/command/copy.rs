@@ -1,10 +1,9 @@
 //! Copies between memory objects: on the source's device where Vulkan can do them, and by way of the host otherwise.
 
 use crate::error::{Result, ensure};
-use crate::runtime::Memory;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
-use crate::runtime::storage::shape::Shape;
+use crate::runtime::{Memory, storage::shape::Shape};
 use crate::vulkan::{Batch, Resource};
 use std::sync::Arc;
 
@@ -24,11 +23,11 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     }
     let overlaps = std::ptr::eq(from.storage(), to.storage()) && shape.overlaps();
     ensure!(!overlaps, CL_MEM_COPY_OVERLAP, "the source and the destination of the copy overlap");
-    let engine = from.settle(queue.engine())?.engine.clone();
+    let engine = from.settle(&queue.engine)?.engine.clone();
     // Vulkan copies between a buffer and an image only from a whole texel on.
     let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
     let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
-    let task = match Arc::ptr_eq(&engine, &to.settle(queue.engine())?.engine) && is_whole {
+    let task = match Arc::ptr_eq(&engine, &to.settle(&queue.engine)?.engine) && is_whole {
         true => Task::on(engine, DeviceCopy { from, to, shape }.into_job()),
         false => Task::routine(engine, move || from.home().send(shape, to.home())),
     };

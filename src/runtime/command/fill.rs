@@ -1,11 +1,10 @@
 //! Fills of buffers and images. They run on the device that the object lives on.
 
 use crate::error::{Result, ensure};
-use crate::runtime::Memory;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
-use crate::runtime::storage::staging;
+use crate::runtime::{Memory, storage::staging};
 use crate::vulkan::{Batch, Format};
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -21,7 +20,7 @@ struct Fill {
 
 impl Fill {
     fn task(self, queue: &Queue) -> Result<Task> {
-        let (engine, bytes) = (self.memory.settle(queue.engine())?.engine.clone(), self.shape.bytes());
+        let (engine, bytes) = (self.memory.settle(&queue.engine)?.engine.clone(), self.shape.bytes());
         Ok(Task::on(engine, if bytes == 0 { Job::Marker } else { self.into_job() }).about(Subject::Bytes(bytes)))
     }
 }

@@ -5,12 +5,10 @@
 
 use super::transfer::{Direction, Transfer, holding};
 use crate::error::{Result, ensure, error};
-use crate::runtime::Memory;
-use crate::runtime::engine::Job;
 use crate::runtime::queue::{Queue, Subject, Task};
-use crate::runtime::storage::Route;
 use crate::runtime::storage::open_maps::{Key, Name};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
+use crate::runtime::{Memory, engine::Job, storage::Route};
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, cl_map_flags};
 use std::sync::Arc;
 
@@ -29,7 +27,7 @@ pub fn map(
     ensure!(extent[0] > 0, CL_INVALID_VALUE, "the region to map is empty");
     let shape = Shape::in_place(memory.locate(layout, extent)?, extent);
     memory.ensure_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
-    let engine = memory.settle(queue.engine())?.engine.clone();
+    let engine = memory.settle(&queue.engine)?.engine.clone();
     let mirror = memory.registered_mirror().map_err(|why| error!(CL_MAP_FAILURE, "{why}"))?;
     let pointer = mirror.part(shape.from.offset, extent[0]).start();
     let name = Name { owner: memory.map_owner(), pointer: pointer.addr() };

@@ -3,13 +3,11 @@
 //! They run on the device that the object lives on, whichever queue they were given to.
 
 use crate::error::Result;
-use crate::runtime::Memory;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
-use crate::runtime::storage::open_maps::Mapping;
-use crate::runtime::storage::shape::Shape;
 use crate::runtime::storage::table::{self, Owner};
 use crate::runtime::storage::{Allocation, Coverage, staging};
+use crate::runtime::{Memory, storage::open_maps::Mapping, storage::shape::Shape};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
@@ -63,7 +61,7 @@ impl Transfer {
         let side = if direction == Direction::Read { &mut shape.from } else { &mut shape.to };
         *side = memory.locate(*side, shape.extent)?;
         memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
-        let engine = memory.settle(queue.engine())?.engine.clone();
+        let engine = memory.settle(&queue.engine)?.engine.clone();
         if is_in_place(&memory, direction, host, shape) {
             // A marker wouldn't do: a later write could then be recorded, and take these bytes, before they are ready.
             return Ok(Task::on(engine, holding(memory)).about(Subject::Bytes(0)));

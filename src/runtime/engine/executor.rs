@@ -1,8 +1,6 @@
 //! Runs the scheduler's batches on a device: records each step's work, submits the batch, and finishes the steps.
 
-use super::callbacks::{Listener, defer};
-use super::watchdog;
-use super::work::InlineWork;
+use super::{InlineWork, Listener, defer, watchdog};
 use crate::error::{Error, Result};
 use crate::event::{self, PollTimes, Portion, Step};
 use crate::sys::{self, clock, thread};

@@ -5,14 +5,11 @@
 
 use super::turn::Turn;
 use crate::error::{Error, Result, error};
-use crate::sys::late_faults::COMPILING_THREAD;
-use crate::sys::thread;
+use crate::sys::{late_faults::COMPILING_THREAD, thread};
 use crate::{guest, settings};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 const TICK: Duration = Duration::from_millis(100);
 /// One compilation runs for each core. One that has lasted this long may never end, so it gives up its core.

@@ -4,19 +4,18 @@
 
 use super::Memory;
 use crate::error::{Result, ensure};
-use crate::runtime::Context;
-use crate::runtime::storage::table::Registration;
+use crate::runtime::{Context, storage::table::Registration};
 use std::sync::Arc;
 
 pub fn ensure_offered(context: &Context) -> Result<()> {
-    let is_offered = context.devices.iter().any(|device| !device.target().emulated.addresses);
+    let is_offered = context.devices.iter().any(|device| !device.target.emulated.addresses);
     ensure!(is_offered, CL_INVALID_OPERATION, "no device of the context has cl_ext_buffer_device_address");
     Ok(())
 }
 
 /// The buffer's address on each device of its context.
 pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
-    let (context, root) = (memory.context(), memory.parent.as_ref().unwrap_or(memory));
+    let (context, root) = (&memory.context, memory.parent.as_ref().unwrap_or(memory));
     let on_device = |device: &Arc<_>| {
         let engine = context.engine(device)?;
         let home = root.settle(engine)?;
@@ -37,10 +36,8 @@ pub fn addresses(memory: &Arc<Memory>) -> Result<Vec<u64>> {
 /// parent, by an address.
 pub fn retire(memory: &Arc<Memory>) {
     for buffer in std::iter::successors(Some(memory), |child| child.parent.as_ref()) {
-        buffer
-            .exposed
-            .get()
-            .into_iter()
-            .for_each(|(since, _)| buffer.context().heap.holds.retire(buffer.clone(), *since));
+        if let Some((since, _)) = buffer.exposed.get() {
+            buffer.context.heap.holds.retire(buffer.clone(), *since);
+        }
     }
 }

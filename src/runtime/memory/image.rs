@@ -1,9 +1,8 @@
 //! What makes a memory object an image: its geometry, and its views for kernels. Transfers treat its texels as bytes.
 
 use crate::error::{Result, bail, ensure, error};
-use crate::runtime::storage::Residence;
 use crate::runtime::storage::shape::{Extent, Layout};
-use crate::runtime::{Context, Device};
+use crate::runtime::{Context, Device, storage::Residence};
 use crate::vulkan::{Format, Geometry, ImageSupport, View};
 use parking_lot::Mutex;
 use vulcl_interface::{IMAGE_WORDS, ImageKind};

@@ -33,11 +33,11 @@ pub struct Memory {
     /// Present once the application has asked for its device address, or for that of a sub-buffer.
     exposed: OnceLock<(Since, Vec<Registration>)>,
     backing: Backing,
-    destructors: Destructors,
+    pub destructors: Destructors,
     /// Keeps the host pointer's memory, if that is the driver's own: a map of another object, or a pointer allocation.
     host_owner: Option<Arc<Owner>>,
     pub parent: Option<Arc<Memory>>,
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     /// Where its bytes start in the storage.
     pub origin: usize,
     pub size: usize,
@@ -224,10 +224,6 @@ impl Memory {
         }
     }
 
-    pub fn context(&self) -> &Arc<Context> {
-        &self.context
-    }
-
     pub fn storage(&self) -> &Storage {
         match &self.backing {
             Backing::Own(storage) => storage,
@@ -298,10 +294,6 @@ impl Memory {
             _ => return Ok(()),
         };
         bail!(CL_INVALID_OPERATION, "the buffer was made with {flag}, which forbids this access")
-    }
-
-    pub fn on_drop(&self, callback: impl FnOnce() + Send + 'static) {
-        self.destructors.add(callback);
     }
 }
 

@@ -4,8 +4,7 @@
 
 use super::Memory;
 use crate::error::{Result, ensure, error};
-use crate::runtime::storage::Arena;
-use crate::runtime::{Context, Device};
+use crate::runtime::{Context, Device, storage::Arena};
 use crate::sys::memory::page_bytes;
 use crate::vulkan::Sharing;
 use opencl_sys::*;

@@ -9,8 +9,7 @@ use crate::{settings, sys};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::time::SystemTime;
+use std::{sync::LazyLock, time::SystemTime};
 
 const DEFAULT_MB: u64 = 1024;
 const BLOCK_BYTES: u64 = 4096;

@@ -1,9 +1,6 @@
 //! A built program on one device. Its data is uploaded by the build, and a kernel's shader by its first kernel object.
 
-use super::binary::Binary;
-use super::cache;
-use super::costs::Costs;
-use super::variants::Variants;
+use super::{Costs, binary::Binary, cache, variants::Variants};
 use crate::error::Result;
 use crate::runtime::Device;
 use crate::vulkan::{Adapter, Buffer, Gpu, PipelineStore, Shader, Variant};
@@ -40,7 +37,7 @@ impl Module {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
         let segment = &executable.data;
         crate::sys::headroom::ensure_heap(2 * segment.bytes.len())?;
-        let contents = |address| relocated(segment, address, device.target().address_bytes() as usize);
+        let contents = |address| relocated(segment, address, device.target.address_bytes() as usize);
         let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, contents);
         Ok(Some(Arc::new(Self {
             device: device.clone(),
@@ -109,7 +106,7 @@ pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>)
     let Kernel { name, spirv, push_bytes, arguments, bindings, subgroups, .. } = kernel;
     let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
     let images: Vec<_> = arguments.iter().filter_map(image).collect();
-    let shader = gpu.shader(name, spirv, *push_bytes, &images, bindings.len(), store)?;
+    let shader = Shader::new(&gpu.samplers, name, spirv, *push_bytes, &images, bindings.len(), store)?;
     Ok(shader.with_subgroups(subgroups.map(|it| it.size)))
 }
 

@@ -1,11 +1,10 @@
 //! Kernel objects: a kernel's code on each device, and the arguments for its next launch.
 
-use super::Attachment;
-use super::code::Code;
+use super::{Attachment, Code};
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;
 use crate::runtime::{Context, Device, Memory, Program};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::sync::{Arc, Weak};
 use vulcl_interface::{Argument, ArgumentKind};
@@ -30,8 +29,10 @@ pub struct Kernel {
     attachment: Attachment,
     /// One for each device that the program was built for. There is at least one.
     codes: Vec<(Arc<Device>, Arc<Code>)>,
-    values: Mutex<Vec<Value>>,
-    further_pointers: Mutex<[Vec<u64>; 2]>,
+    /// One for each argument.
+    pub values: Mutex<Vec<Value>>,
+    /// The pointers given to `clSetKernelExecInfo`: first those to shared virtual memory, and then device addresses.
+    pub further_pointers: Mutex<[Vec<u64>; 2]>,
 }
 
 impl Kernel {
@@ -59,7 +60,7 @@ impl Kernel {
     pub fn duplicate(&self) -> Result<Arc<Self>> {
         let copy = Self::new(self.program(), self.name())?;
         copy.values.lock().clone_from(&self.values.lock());
-        copy.further_pointers().clone_from(&self.further_pointers());
+        copy.further_pointers.lock().clone_from(&self.further_pointers.lock());
         Ok(copy)
     }
 
@@ -88,14 +89,9 @@ impl Kernel {
 
     pub fn argument(&self, index: u32) -> Result<&Argument> {
         let arguments = &self.signature().arguments;
-        arguments.get(index as usize).ok_or_else(|| {
-            error!(
-                CL_INVALID_ARG_INDEX,
-                "kernel `{}` has {} arguments, so none is number {index}",
-                self.name(),
-                arguments.len()
-            )
-        })
+        let (name, count) = (self.name(), arguments.len());
+        let why = || error!(CL_INVALID_ARG_INDEX, "kernel `{name}` has {count} arguments, so none is number {index}");
+        arguments.get(index as usize).ok_or_else(why)
     }
 
     /// Names an argument for a message, as in "argument 2 `out` of kernel `saxpy`".
@@ -103,19 +99,9 @@ impl Kernel {
         format!("argument {index} `{}` of kernel `{}`", self.signature().arguments[index].name, self.name())
     }
 
-    /// One for each argument.
-    pub fn values(&self) -> MutexGuard<'_, Vec<Value>> {
-        self.values.lock()
-    }
-
-    /// The pointers given to `clSetKernelExecInfo`: first those to shared virtual memory, and then device addresses.
-    pub fn further_pointers(&self) -> MutexGuard<'_, [Vec<u64>; 2]> {
-        self.further_pointers.lock()
-    }
-
     /// The local memory that a launch would take with the arguments as they are.
     pub fn local_bytes(&self, code: &Code) -> u64 {
-        place_local_arguments(code.signature(), &self.values(), |_, _| {})
+        place_local_arguments(code.signature(), &self.values.lock(), |_, _| {})
     }
 }
 

@@ -99,7 +99,7 @@ impl Program {
 
     pub fn from_il(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
         let devices: Vec<_> = context.devices.iter().map(|device| (device.clone(), None)).collect();
-        let is_taken = context.devices.iter().any(|device| device.target().language.is_some());
+        let is_taken = context.devices.iter().any(|device| device.target.language.is_some());
         ensure!(is_taken, CL_INVALID_OPERATION, "no device of the context takes SPIR-V");
         crate::sys::headroom::ensure_for_copies(bytes.len(), 4)?;
         let program = il::Program::read(bytes).map_err(|why| error!(CL_INVALID_VALUE, "{why}"))?;
@@ -132,7 +132,7 @@ impl Program {
 
     /// Sets a specialisation constant for the builds to come.
     pub fn specialise(&self, id: u32, value: &[u8]) -> Result<()> {
-        let is_taken = self.devices.iter().any(|device| device.target().language.is_some());
+        let is_taken = self.devices.iter().any(|device| device.target.language.is_some());
         ensure!(is_taken, CL_INVALID_OPERATION, "no device of the program takes SPIR-V");
         let Origin::Il(_, program) = &self.origin else { bail!(CL_INVALID_PROGRAM, "the program isn't SPIR-V") };
         let mut program = program.lock();
@@ -247,11 +247,8 @@ impl Program {
                 .map(|binary| binary.object.clone())
                 .collect();
             if !objects.is_empty() {
-                ensure!(
-                    objects.len() == inputs.len(),
-                    CL_INVALID_OPERATION,
-                    "only some inputs are compiled for {device}"
-                );
+                let has_all = objects.len() == inputs.len();
+                ensure!(has_all, CL_INVALID_OPERATION, "only some inputs are compiled for {device}");
                 jobs.push((device.clone(), Job::Link { objects }));
             }
         }
@@ -341,7 +338,7 @@ fn error_of(failure: Failure, stage: Stage, log: &[u8]) -> Error {
 
 fn translate(job: Job, options: &OsStr, device: &Device) -> Translation {
     let unlinked = if matches!(job, Job::Compile { .. } | Job::CompileIl(_)) { Kind::Object } else { Kind::Library };
-    let (reply, stamp) = compiler::run(job, options, device.target());
+    let (reply, stamp) = compiler::run(job, options, &device.target);
     let binary = reply.outcome.map(|output| {
         let kind = if output.executable.is_some() { Kind::Executable } else { unlinked };
         Arc::new(Binary { kind, object: output.object, shortcut: output.executable.map(|it| (stamp, Arc::new(it))) })

@@ -25,7 +25,7 @@ pub struct Queue {
     /// As the application gave it.
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
-    engine: Arc<Engine>,
+    pub engine: Arc<Engine>,
     order: Order,
 }
 
@@ -40,10 +40,6 @@ impl Queue {
         engine.device_queue.backend.add_listener(Arc::<Context>::downgrade(&context));
         let (handle, order, properties) = (Handle::default(), Order::default(), properties.into());
         Ok(Arc::new(Self { handle, context, device, property_list, properties, engine, order }))
-    }
-
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.engine
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {

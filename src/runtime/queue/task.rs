@@ -1,7 +1,6 @@
 //! A checked command of any kind, which a queue can enqueue or a command buffer record.
 
-use super::Queue;
-use super::label::Subject;
+use super::{Queue, Subject};
 use crate::error::{Result, bail};
 use crate::event::{self, HostStep, Place};
 use crate::runtime::engine::{Engine, InlineWork, Job};
@@ -26,7 +25,7 @@ pub struct Task {
     /// The step of a job on the host, if a command buffer can repeat it.
     routine: Option<Routine>,
     /// Its place in an out-of-order queue.
-    pub(super) place: Place,
+    pub place: Place,
     /// Present while pipelines or views that it needs are being made.
     pub(super) prelude: Option<Box<Prelude>>,
     pub(super) subject: Subject,
@@ -61,7 +60,7 @@ impl Task {
         if !missing.is_empty() {
             let compilations = missing
                 .iter()
-                .filter_map(|it| it.request(&queue.context, queue.engine()).transpose())
+                .filter_map(|it| it.request(&queue.context, &queue.engine).transpose())
                 .collect::<Result<_>>()?;
             self.prelude = Some(Box::new(Prelude { missing, compilations, step: None }));
         }
@@ -86,10 +85,6 @@ impl Task {
     /// A marker or a barrier.
     pub fn marker(place: Place) -> Self {
         Self { place, ..Self::new(Job::Marker) }
-    }
-
-    pub fn follows_all(&self) -> bool {
-        self.place.follows_all
     }
 
     /// What a command buffer on the engine `own` keeps of it. A marker leaves nothing.

@@ -1,7 +1,6 @@
 //! A changing set of byte ranges that may overlap. Each operation costs only what lies within its own range.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 /// For each place where it changes, how many ranges cover the bytes from there on.
 #[derive(Default)]

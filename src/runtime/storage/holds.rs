@@ -5,8 +5,7 @@
 //! application frees afterwards is kept for as long as a hold from its lifetime is left.
 
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 #[derive(Default)]
 pub struct Holds(Mutex<State>);

@@ -31,6 +31,7 @@ use table::{Owner, Registration, Source};
 /// Kernels load vectors whole, and most devices need them aligned to this. `malloc` gives as much.
 const IMPORT_ALIGNMENT: usize = 16;
 
+#[derive(Default)]
 pub struct Storage {
     size: usize,
     /// `None` for a buffer.
@@ -82,8 +83,7 @@ impl Storage {
         contents: Option<HostBytes>,
         engine: Option<&Arc<Engine>>,
     ) -> Result<Self> {
-        let (home, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
-        let storage = Self { size, image, host, home, unsettled, replicas, shadow, pins_shadow, maps };
+        let storage = Self { size, image, host, ..Self::default() };
         if let Some(engine) = engine {
             storage.settle_with(engine, contents)?;
         } else if let Some(contents) = contents {
@@ -95,8 +95,7 @@ impl Storage {
     /// Storage in a buffer whose maps point at `view`, and for which `size` bytes have been reserved.
     pub fn adopt(engine: &Arc<Engine>, buffer: Buffer, view: HostBytes<'static>, size: usize) -> Self {
         let home = Residence::of_buffer(engine, buffer, size);
-        let (image, unsettled, replicas, shadow, pins_shadow, maps) = Default::default();
-        Self { size, image, host: Some(view), home: home.into(), unsettled, replicas, shadow, pins_shadow, maps }
+        Self { size, host: Some(view), home: home.into(), ..Self::default() }
     }
 
     /// The home, which is made on this engine's device where there is none yet.

@@ -3,15 +3,13 @@
 //! A map is *open* from its enqueue to its unmap's. It is *live* from when it has run until its unmap does. Only the
 //! bytes of a live map for writing are written back, and only those are spared when another map fetches.
 
-use super::coverage::Coverage;
-use super::shape::Shape;
+use super::{Coverage, shape::Shape};
 use crate::vulkan::Region;
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
-use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// What an unmap knows of its map.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

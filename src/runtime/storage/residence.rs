@@ -1,7 +1,6 @@
 //! A storage's buffer or image on one device, and the blocking moves of bytes into and out of it.
 
-use super::shape::Shape;
-use super::staging;
+use super::{shape::Shape, staging};
 use crate::error::Result;
 use crate::runtime::engine::Engine;
 use crate::sys::memory::{HostBytes, Pages};

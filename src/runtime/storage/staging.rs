@@ -4,14 +4,11 @@
 //! copies the next. One core can't keep up with the bus, so a large move is divided among threads. Pinned memory needs
 //! neither, since the device reaches it.
 
-use super::shape::Shape;
-use super::table;
+use super::{shape::Shape, table};
 use crate::error::{Result, error};
-use crate::sys::memory::HostBytes;
-use crate::sys::{headroom, thread};
+use crate::sys::{headroom, memory::HostBytes, thread};
 use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Resource, Scratch, Side};
-use std::ops::Range;
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 /// A thread's share is at least this, so that starting it costs little beside its copying.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;

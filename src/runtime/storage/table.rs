@@ -7,11 +7,9 @@
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Buffer, Gpu};
 use parking_lot::RwLock;
-use std::any::Any;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
+use std::{any::Any, collections::BTreeMap, ops::RangeInclusive};
 
 /// Ranges of the host's don't overlap. Those of a device may, where two buffers share memory.
 static TABLE: RwLock<BTreeMap<Key, Entry>> = RwLock::new(BTreeMap::new());

@@ -1,8 +1,7 @@
 //! What the rest of the Vulkan layer needs to know of a device, and the runtime doesn't.
 
-use super::instance::Instance;
-use super::limits::BUFFER_ALIGNMENT;
 use super::reported::{Reported, on};
+use super::{BUFFER_ALIGNMENT, Instance};
 use ash::{ext, khr, vk};
 
 #[derive(Clone, Debug)]

@@ -1,10 +1,8 @@
 //! What a physical device is and can do, in plain Rust.
 
-use super::features::target;
-use super::formats::ImageSupport;
 use super::limits::{MOST_BINDINGS, memory_limits};
-use super::quirks::Quirks;
 use super::reported::{Reported, text};
+use super::{ImageSupport, features::target, quirks::Quirks};
 use crate::settings::{self, MemoryMode};
 use crate::sys::thread;
 use ash::vk;
@@ -94,7 +92,7 @@ impl Description {
         };
         let ((memory_bytes, max_buffer_bytes), binds) = (memory_limits(reported), features.emulated().addresses);
         let compute_units = properties.nvidia.shader_sm_count.max(properties.amd.active_compute_unit_count);
-        let images = ImageSupport::of(instance, physical, &features.core, limits);
+        let images = ImageSupport::of(instance, physical, reported);
         // A CPU filters no faster than our own code does, and with fewer bits.
         let filters_images = kind != Kind::Cpu;
         Self {

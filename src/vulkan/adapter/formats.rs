@@ -1,5 +1,6 @@
 //! Which of OpenCL's image formats a device has, and how large its images may be.
 
+use super::reported::Reported;
 use ash::vk::{self, Format as F, FormatFeatureFlags as Can};
 use opencl_sys::*;
 
@@ -73,12 +74,8 @@ impl Format {
 
 impl ImageSupport {
     /// `None` where the device falls short of what OpenCL asks of one with images.
-    pub(super) fn of(
-        instance: &ash::Instance,
-        physical: vk::PhysicalDevice,
-        features: &vk::PhysicalDeviceFeatures,
-        limits: &vk::PhysicalDeviceLimits,
-    ) -> Option<Self> {
+    pub(super) fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, reported: &Reported) -> Option<Self> {
+        let (features, limits) = (&reported.features.core, &reported.properties.core.limits);
         let works = |format: &Format| {
             // SAFETY: the instance gave us `physical`.
             let has = unsafe { instance.get_physical_device_format_properties(physical, format.raw()) };

@@ -6,8 +6,7 @@
 use super::quirks;
 use crate::error::{Result, error};
 use crate::exit;
-use crate::sys::fork::Unforkable;
-use crate::sys::{environment, headroom};
+use crate::sys::{environment, fork::Unforkable, headroom};
 use crate::vulkan::error::failure;
 use ash::vk;
 use parking_lot::Mutex;

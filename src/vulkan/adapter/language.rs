@@ -1,6 +1,6 @@
 //! Which of OpenCL C's optional features a device can have.
 
-use super::reported::Reported;
+use super::reported::{Reported, on};
 use ash::vk;
 use vulcl_interface::{Emulated, Language, Subgroups};
 
@@ -13,8 +13,8 @@ pub(super) fn of(reported: &Reported, emulated: Emulated) -> Option<Language> {
     let has = &reported.features;
     (emulated == Emulated::default()).then(|| Language {
         subgroups: subgroups(reported),
-        read_write_images: has.core.shader_storage_image_read_without_format != vk::FALSE,
-        atomic_add32: has.float_atomics.shader_buffer_float32_atomic_add != vk::FALSE,
+        read_write_images: on(has.core.shader_storage_image_read_without_format),
+        atomic_add32: on(has.float_atomics.shader_buffer_float32_atomic_add),
         atomic_add64: has.float_atomics.shader_buffer_float64_atomic_add & has.core.shader_float64 != vk::FALSE,
     })
 }
@@ -25,11 +25,11 @@ fn subgroups(Reported { features, properties, quirks, .. }: &Reported) -> Option
     let (smallest, largest) = (sizes.min_subgroup_size, sizes.max_subgroup_size);
     let most_items = limits.max_compute_work_group_invocations;
     let in_lockstep = quirks.runs_in_lockstep;
-    let can_choose = control.subgroup_size_control != vk::FALSE
+    let can_choose = on(control.subgroup_size_control)
         && sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
-    let suffices = control.compute_full_subgroups != vk::FALSE
+    let suffices = on(control.compute_full_subgroups)
         && properties.v11.subgroup_supported_operations.contains(Can::BASIC | Can::BALLOT | Can::SHUFFLE | Can::ARITHMETIC)
-        && (in_lockstep || features.reconvergence.shader_subgroup_uniform_control_flow != vk::FALSE)
+        && (in_lockstep || on(features.reconvergence.shader_subgroup_uniform_control_flow))
         && (smallest == largest || can_choose)
         && largest <= MOST_LANES
         // A group is dispatched as one row.

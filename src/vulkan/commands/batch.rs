@@ -3,17 +3,12 @@
 //! Commands may overlap, across batches too, unless [`Batch::barrier`] stands between them. What a batch wrote is
 //! visible to the host, and to later submissions, once the host has seen the timeline pass it.
 
-use super::command_buffer::CommandBuffer;
-use super::pools::Pools;
-use super::quota::Quota;
 use super::scratch::{Arena, Scratch};
-use super::timestamps::Timestamps;
+use super::{Pools, command_buffer::CommandBuffer, quota::Quota, timestamps::Timestamps};
 use crate::error::Result;
 use crate::sys::memory::HostBytes;
-use crate::vulkan::adapter::BUFFER_ALIGNMENT;
-use crate::vulkan::device::BufferBinding;
 use crate::vulkan::memory::{Buffer, Placement, Span, View};
-use crate::vulkan::pipeline::Pipeline;
+use crate::vulkan::{BUFFER_ALIGNMENT, BufferBinding, Pipeline};
 use ash::vk::{self, CommandBufferLevel as Level};
 use std::sync::Arc;
 
@@ -25,7 +20,7 @@ pub(super) const UPDATE_BYTES: usize = 1 << 16;
 
 /// Once submitted, it must be kept until it has run or the device is lost.
 pub struct Batch {
-    pools: Arc<Pools>,
+    pub(super) pools: Arc<Pools>,
     /// `None` only while the batch is dropped.
     commands: Option<CommandBuffer>,
     raw: vk::CommandBuffer,
@@ -62,10 +57,6 @@ impl Batch {
             busy: COMPUTE | TRANSFER,
             writes_to_host: pools.device.description.shares_memory,
         })
-    }
-
-    pub(super) fn pools(&self) -> &Arc<Pools> {
-        &self.pools
     }
 
     /// Records what the host needs in order to read the results, and closes the batch.

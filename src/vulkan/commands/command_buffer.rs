@@ -1,8 +1,6 @@
 //! A command buffer, with the descriptor sets and timestamp queries that are reset along with it.
 
-use super::descriptors::Sets;
-use super::quota::Quota;
-use super::timestamps::Timestamps;
+use super::{descriptors::Sets, quota::Quota, timestamps::Timestamps};
 use crate::error::Result;
 use crate::exit;
 use crate::vulkan::device::LogicalDevice;

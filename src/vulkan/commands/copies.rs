@@ -50,7 +50,7 @@ impl Batch {
         let Some(first) = regions.next() else { return };
         if let (Side::Bytes(from), Side::Bytes(to)) = sides
             && regions.peek().is_none()
-            && let Some(short) = self.pools().clone().short_copy.as_ref()
+            && let Some(short) = self.pools.clone().short_copy.as_ref()
             && let Some((push, groups)) = ShortCopy::arguments(
                 from.address_of(first.from, first.len),
                 to.address_of(first.to, first.len),
@@ -63,7 +63,7 @@ impl Batch {
         let (vk, raw) = self.raw_for(TRANSFER);
         match sides {
             (Side::Bytes(from), Side::Bytes(to)) => {
-                let mut regions = regions.into_iter().map(|region| vk::BufferCopy {
+                let mut regions = regions.map(|region| vk::BufferCopy {
                     src_offset: from.offset_of(region.from, region.len),
                     dst_offset: to.offset_of(region.to, region.len),
                     size: region.len as u64,
@@ -79,8 +79,7 @@ impl Batch {
                 unsafe { vk.cmd_copy_buffer_to_image(raw, from.raw, to.raw, ImageLayout::GENERAL, &blocks) };
             }
             (Side::Texels(from), Side::Bytes(to)) => {
-                let blocks =
-                    texel_copies(to, from, regions.into_iter().map(|it| Region { from: it.to, to: it.from, ..it }));
+                let blocks = texel_copies(to, from, regions.map(|it| Region { from: it.to, to: it.from, ..it }));
                 // SAFETY: the blocks are in bounds, and the caller keeps both sides until the batch has run.
                 unsafe { vk.cmd_copy_image_to_buffer(raw, from.raw, ImageLayout::GENERAL, to.raw, &blocks) };
             }

@@ -68,17 +68,13 @@ impl Sets {
         if let Some(&(_, set)) = self.last.as_ref().filter(|(last, _)| *last == contents) {
             return Ok(set);
         }
-        let set = self.write_new(layout, &contents.views, bindings)?;
+        let set = self.write_new(layout, &contents)?;
         self.last = Some((contents, set));
         Ok(set)
     }
 
-    fn write_new(
-        &mut self,
-        layout: &SetLayout,
-        views: &[RawView],
-        bindings: &[BufferBinding],
-    ) -> Result<vk::DescriptorSet> {
+    fn write_new(&mut self, layout: &SetLayout, contents: &Contents) -> Result<vk::DescriptorSet> {
+        let Contents { views, bindings, .. } = contents;
         let (pool, layouts) = (self.pool_for((views.len() + bindings.len()) as u32)?, [layout.raw]);
         if self.device.description.quirks.maps_each_descriptor_set {
             // The Vulkan driver wouldn't survive a failure, so check first that a mapping is to be had.
@@ -123,12 +119,9 @@ impl Sets {
                     Type::STORAGE_TEXEL_BUFFER,
                     Type::STORAGE_BUFFER,
                 ];
-                let counts = kinds
-                    .map(|kind| (kind, room))
-                    .into_iter()
-                    .chain([(Type::SAMPLER, POOL_SETS * FIRST_IMAGE_BINDING)]);
-                let sizes: Vec<_> =
-                    counts.map(|(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count }).collect();
+                let size = |ty, descriptor_count| vk::DescriptorPoolSize { ty, descriptor_count };
+                let samplers = size(Type::SAMPLER, POOL_SETS * FIRST_IMAGE_BINDING);
+                let sizes: Vec<_> = kinds.into_iter().map(|kind| size(kind, room)).chain([samplers]).collect();
                 let info = vk::DescriptorPoolCreateInfo::default().max_sets(POOL_SETS).pool_sizes(&sizes);
                 // SAFETY: `info` is complete.
                 let pool = unsafe { self.device.raw.create_descriptor_pool(&info, None) };

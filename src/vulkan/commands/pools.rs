@@ -3,10 +3,8 @@
 use super::command_buffer::CommandBuffer;
 use super::scratch::{Arena, CHUNK_BYTES};
 use crate::error::Result;
-use crate::vulkan::adapter::BUFFER_ALIGNMENT;
-use crate::vulkan::device::LogicalDevice;
 use crate::vulkan::memory::{Buffer, Placement};
-use crate::vulkan::pipeline::ShortCopy;
+use crate::vulkan::{BUFFER_ALIGNMENT, device::LogicalDevice, pipeline::ShortCopy};
 use ash::vk::CommandBufferLevel as Level;
 use parking_lot::Mutex;
 use std::sync::Arc;

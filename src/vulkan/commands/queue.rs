@@ -10,27 +10,23 @@ use std::sync::Arc;
 
 pub struct Queue {
     device: Arc<LogicalDevice>,
-    timeline: vk::Semaphore,
+    pub(super) timeline: vk::Semaphore,
     /// The queue, which one thread may use at a time, and the last value submitted to it.
     submitted: Mutex<(vk::Queue, u64)>,
 }
 
 /// The end of a batch, which a batch of any queue can wait for.
 #[derive(Clone, Copy)]
-pub(super) struct Point(vk::Semaphore, u64);
+pub(super) struct Point(pub vk::Semaphore, pub u64);
 
 impl Queue {
     pub(super) fn new(device: &Arc<LogicalDevice>, index: u32) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the device was made with this queue and with timeline semaphores.
-        let (raw, timeline) = unsafe {
-            (
-                device.raw.get_device_queue(device.capabilities.queue_family, index),
-                device.raw.create_semaphore(&info, None),
-            )
-        };
-        let timeline = device.check("vkCreateSemaphore", timeline)?;
+        // SAFETY: the device was made with this queue.
+        let raw = unsafe { device.raw.get_device_queue(device.capabilities.queue_family, index) };
+        // SAFETY: the device was made with timeline semaphores.
+        let timeline = device.check("vkCreateSemaphore", unsafe { device.raw.create_semaphore(&info, None) })?;
         Ok(Self { device: device.clone(), timeline, submitted: Mutex::new((raw, 0)) })
     }
 
@@ -38,12 +34,8 @@ impl Queue {
     pub(super) fn submit(&self, batch: &mut Batch, after: Option<Point>) -> Result<u64> {
         self.device.ensure_alive()?;
         let value = self.send(&[batch.end()?], after)?;
-        batch.pools().recycle();
+        batch.pools.recycle();
         Ok(value)
-    }
-
-    pub(super) fn point(&self, value: u64) -> Point {
-        Point(self.timeline, value)
     }
 
     fn send(&self, commands: &[vk::CommandBuffer], after: Option<Point>) -> Result<u64> {

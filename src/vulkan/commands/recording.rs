@@ -1,7 +1,6 @@
 //! Commands that are recorded once, into a secondary command buffer, and that any number of batches then run.
 
-use super::batch::Batch;
-use super::pools::Pools;
+use super::{Batch, Pools};
 use crate::error::Result;
 use ash::vk;
 use std::sync::Arc;

@@ -3,18 +3,15 @@
 //! An upload never waits long for other work. An idle device takes it at once. Otherwise it is copied to host memory,
 //! and goes ahead of the next batch. Every batch waits on the device for the uploads that haven't been seen to end.
 
-use super::batch::Batch;
-use super::pools::Pools;
 use super::queue::{Point, Queue};
-use super::scratch::CHUNK_BYTES;
+use super::{Batch, CHUNK_BYTES, Pools};
 use crate::error::Result;
 use crate::sys::memory::HostBytes;
 use crate::vulkan::adapter::BUFFER_ALIGNMENT;
 use crate::vulkan::memory::{Buffer, Placement, Region, Resource};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// A chunk that takes longer than this must be waiting behind other work.
 const WAIT_LIMIT_NS: u64 = 10_000_000;
@@ -146,7 +143,7 @@ impl Submitter {
                 let contents = std::mem::take(&mut uploads.deferred).into_values().collect();
                 uploads.submitted.push(Submitted { value, is_late: false, _batch: batch, _contents: contents });
             }
-            Ok(uploads.submitted.iter().map(|it| it.value).max().map(|value| queue.point(value)))
+            Ok(uploads.submitted.iter().map(|it| it.value).max().map(|value| Point(queue.timeline, value)))
         })
     }
 

@@ -5,8 +5,7 @@
 use crate::error::Result;
 use crate::exit;
 use crate::sys::clock;
-use crate::vulkan::device::LogicalDevice;
-use crate::vulkan::memory::Span;
+use crate::vulkan::{device::LogicalDevice, memory::Span};
 use ash::vk;
 use std::sync::Arc;
 

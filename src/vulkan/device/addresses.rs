@@ -7,8 +7,7 @@
 use crate::error::{Result, error};
 use ash::vk;
 use range_alloc::RangeAllocator;
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 use vulcl_interface::BOUND_ADDRESSES;
 
 /// An address and the offset into memory that it stands for are equal modulo this, so that they are aligned alike.

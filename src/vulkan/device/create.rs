@@ -4,14 +4,12 @@
 //! other.
 
 use crate::error::{Result, error};
-use crate::sys::late_faults::COMPILING_THREAD;
-use crate::sys::thread;
+use crate::sys::{late_faults::COMPILING_THREAD, thread};
 use crate::vulkan::adapter::{Adapter, Instance, PhysicalDevice};
 use crate::vulkan::error::failure;
 use crate::{exit, guest};
 use ash::{ext, khr, vk};
-use std::ffi::CStr;
-use std::sync::Arc;
+use std::{ffi::CStr, sync::Arc};
 use vulcl_interface::Language;
 
 pub struct RawDevice {

@@ -5,8 +5,7 @@
 use crate::sys::headroom;
 use crate::vulkan::adapter::{Instance, is_failed_mapping};
 use ash::vk;
-use std::ffi::c_void;
-use std::sync::OnceLock;
+use std::{ffi::c_void, sync::OnceLock};
 
 /// The loader's own function, which serves every device for as long as the process lasts.
 static MAP_MEMORY: OnceLock<vk::PFN_vkMapMemory> = OnceLock::new();

@@ -6,9 +6,7 @@
 use super::Gpu;
 use crate::error::Result;
 use crate::exit;
-use crate::vulkan::adapter::Adapter;
-use crate::vulkan::commands::Batch;
-use crate::vulkan::pipeline::{Shader, Variant};
+use crate::vulkan::{Adapter, Batch, Shader, Variant};
 
 impl Adapter {
     /// `shader` makes a shader that has no descriptors and this many bytes of push constants. It may never return.

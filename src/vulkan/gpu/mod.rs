@@ -1,4 +1,4 @@
-//! An open device: where the runtime gets buffers, images, shaders and batches.
+//! An open device: where the runtime gets buffers, images, samplers and batches.
 
 mod dry_run;
 mod open;
@@ -9,14 +9,13 @@ use crate::vulkan::adapter::{Adapter, BUFFER_ALIGNMENT, Description, Sharing};
 use crate::vulkan::commands::{Batch, CHUNK_BYTES, Pools, Recording, Submitter};
 use crate::vulkan::device::{LogicalDevice, PipelineTurn};
 use crate::vulkan::memory::{Buffer, Geometry, Image, Placement, Region, Resource, SharedBuffer, SpentViews, View};
-use crate::vulkan::pipeline::{PipelineStore, Samplers, Shader, ShortCopy};
+use crate::vulkan::pipeline::{Samplers, ShortCopy};
 use std::sync::Arc;
-use vulcl_interface::ImageUse;
 
 pub struct Gpu {
     pub description: Description,
     device: Arc<LogicalDevice>,
-    samplers: Arc<Samplers>,
+    pub samplers: Arc<Samplers>,
     pub commands: Submitter,
     spent_views: Arc<SpentViews>,
 }
@@ -106,19 +105,6 @@ impl Gpu {
     /// It never waits. For an image, the offset is 0 and the geometry is the image's own.
     pub fn view(&self, resource: &Resource, offset: usize, geometry: Geometry) -> Result<View> {
         View::new(&self.spent_views, resource, offset, geometry)
-    }
-
-    /// `spirv` must be a valid module for the device's target.
-    pub fn shader(
-        &self,
-        name: &str,
-        spirv: &[u32],
-        push_bytes: u32,
-        images: &[ImageUse],
-        buffers: usize,
-        store: Option<Box<dyn PipelineStore>>,
-    ) -> Result<Shader> {
-        Shader::new(&self.samplers, name, spirv, push_bytes, images, buffers, store)
     }
 
     /// The caller keeps what the commands name for as long as the recording.

@@ -2,13 +2,11 @@
 
 use super::Gpu;
 use crate::error::Result;
-use crate::sys::headroom;
-use crate::sys::memory::page_bytes;
+use crate::sys::{headroom, memory::page_bytes};
 use crate::vulkan::adapter::{Adapter, Identity, Sharing};
 use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 type Slot = Mutex<Option<Arc<Gpu>>>;
 

@@ -47,7 +47,7 @@ pub struct Buffer {
     pub(super) offset: usize,
     size: usize,
     address: u64,
-    host: Option<HostBytes<'static>>,
+    pub(super) host: Option<HostBytes<'static>>,
     readback: Option<HostBytes<'static>>,
     memory: Memory,
 }
@@ -84,13 +84,8 @@ impl Buffer {
             (requirements.size, requirements.alignment) =
                 (requirements.size.next_multiple_of(atom), requirements.alignment.max(atom));
         }
-        let request = AllocationCreateDesc {
-            name: "",
-            requirements,
-            location,
-            linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
-        };
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let request = AllocationCreateDesc { name: "", requirements, location, linear: true, allocation_scheme };
         let (is_on_device, is_small) = (placement == Placement::Device, size <= READBACK_BYTES);
         let spare_types = is_on_device.then_some(requirements.memory_type_bits);
         let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
@@ -187,11 +182,6 @@ impl Buffer {
         }
         // SAFETY: the buffer and its memory were made for device addresses.
         Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })
-    }
-
-    /// Makes the host reach an imported buffer through this other mapping of the same pages.
-    pub(super) fn move_host_side(&mut self, view: HostBytes<'static>) {
-        self.host = Some(view);
     }
 
     pub fn address(&self) -> u64 {

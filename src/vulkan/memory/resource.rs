@@ -1,7 +1,6 @@
 //! A buffer or an image, for the code that treats both alike.
 
-use super::buffer::Buffer;
-use super::image::Image;
+use super::{Buffer, Image};
 use crate::sys::memory::HostBytes;
 use std::sync::Arc;
 

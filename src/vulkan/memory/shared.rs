@@ -7,8 +7,7 @@ use super::buffer::{Buffer, Placement};
 use crate::error::{Result, ensure, error};
 use crate::sys::headroom;
 use crate::sys::memory::{HostBytes, Pages, page_bytes};
-use crate::vulkan::adapter::Sharing;
-use crate::vulkan::device::LogicalDevice;
+use crate::vulkan::{Sharing, device::LogicalDevice};
 use std::sync::Arc;
 
 /// How many buffers are tried for one whose address is free on the host.
@@ -48,7 +47,8 @@ impl SharedBuffer {
             // SAFETY: either the last of `pages` is there, or the device's memory itself.
             let view = unsafe { HostBytes::new(std::ptr::with_exposed_provenance_mut(address), size) };
             if kind == Sharing::Fine {
-                buffer.move_host_side(view);
+                // From now on the host reaches the imported pages through this other mapping of them.
+                buffer.host = Some(view);
             }
             return Ok(Self { buffer, view, pages });
         }

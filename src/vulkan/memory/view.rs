@@ -3,9 +3,7 @@
 //! On some drivers, making or destroying a view waits for the running batch. There Vulkan's view is made only when it
 //! is needed, and a spent one is destroyed only when the next is made, by a thread that can afford to wait.
 
-use super::geometry::Geometry;
-use super::image::WHOLE;
-use super::resource::Resource;
+use super::{Geometry, Resource, WHOLE};
 use crate::error::{Result, ensure};
 use crate::exit;
 use crate::sys::headroom;

@@ -2,8 +2,7 @@
 
 use crate::error::{Result, ensure};
 use crate::exit;
-use crate::vulkan::adapter::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
-use crate::vulkan::device::LogicalDevice;
+use crate::vulkan::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, device::LogicalDevice};
 use ash::vk::{self, DescriptorType as Type};
 use std::sync::Arc;
 use vulcl_interface::{FIRST_IMAGE_BINDING, ImageKind, ImageUse, Wrap};

@@ -1,8 +1,6 @@
 //! A kernel's shader, and its pipelines: one for each group size and amount of local memory that it is launched with.
 
-use super::cache::Cache;
-use super::layout::{Samplers, SetLayout};
-use super::statistics;
+use super::{Samplers, SetLayout, cache::Cache, statistics};
 use crate::error::{Result, ensure};
 use crate::exit;
 use crate::vulkan::device::LogicalDevice;
@@ -60,7 +58,8 @@ pub struct Pipeline {
 }
 
 impl Shader {
-    pub(in crate::vulkan) fn new(
+    /// `spirv` must be a valid module for the device's target.
+    pub fn new(
         samplers: &Arc<Samplers>,
         name: &str,
         spirv: &[u32],
@@ -128,12 +127,8 @@ impl Shader {
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
         let items: u32 = variant.group_size.iter().product();
-        let values = variant.group_size.into_iter().chain([
-            variant.local_bytes,
-            variant.overhangs.into(),
-            variant.is_coarsened.into(),
-            items,
-        ]);
+        let Variant { group_size, local_bytes, overhangs, is_coarsened } = variant;
+        let values = group_size.into_iter().chain([local_bytes, overhangs.into(), is_coarsened.into(), items]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()

@@ -1,8 +1,7 @@
 //! Copies a few words with a shader. A GPU does `vkCmdCopyBuffer` on another engine, and changing engines costs more
 //! than such a copy: about 3 µs on an H100.
 
-use super::layout::Samplers;
-use super::shader::{Pipeline, Shader, Variant};
+use super::{Pipeline, Samplers, Shader, Variant};
 use crate::error::{Result, error};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Operand};

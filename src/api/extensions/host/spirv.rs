@@ -14,7 +14,7 @@ pub const EXTENSIONS: &[Extension] = &[
             CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => Some(strings(&[c"OpenCL.std"])),
             CL_DEVICE_SPIRV_EXTENSIONS => Some(strings(il::EXTENSIONS)),
             CL_DEVICE_SPIRV_CAPABILITIES => {
-                Some(il::capabilities(device.target()).iter().map(|&it| it as u32).collect())
+                Some(il::capabilities(&device.target).iter().map(|&it| it as u32).collect())
             }
             _ => None,
         },

@@ -25,7 +25,7 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
     features: |target| FEATURES.into_iter().filter(|it| target.has_double_atomics() || it.contains("fp32")).collect(),
     describe: |device, name| match name {
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => Some(ALL.into()),
-        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT if device.target().has_double_atomics() => Some(ALL.into()),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT if device.target.has_double_atomics() => Some(ALL.into()),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT | CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Some(0u64.into()),
         _ => None,
     },

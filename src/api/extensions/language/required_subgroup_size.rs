@@ -6,7 +6,7 @@ use opencl_sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL;
 pub const EXTENSIONS: &[Extension] = &[Extension {
     describe: |device, name| match name {
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
-            Some(device.target().subgroups()?.sizes().map(|size| size as usize).collect())
+            Some(device.target.subgroups()?.sizes().map(|size| size as usize).collect())
         }
         _ => None,
     },

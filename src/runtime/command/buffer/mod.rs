@@ -69,7 +69,7 @@ impl CommandBuffer {
     pub fn record(&self, task: Task, wait_list: &[cl_sync_point_khr]) -> Result<cl_sync_point_khr> {
         let is_in_order = self.queue.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let missing = task.missing().to_vec();
-        let (follows_all, action) = (is_in_order || task.follows_all(), task.into_action(self.queue.engine())?);
+        let (follows_all, action) = (is_in_order || task.place.follows_all, task.into_action(&self.queue.engine)?);
         let mut draft = self.draft.lock();
         self.ensure_open()?;
         ensure!(draft.entries.try_reserve(1).is_ok(), CL_OUT_OF_HOST_MEMORY, "the host has no room for more commands");
@@ -91,7 +91,7 @@ impl CommandBuffer {
         let mut draft = self.draft.lock();
         self.ensure_open()?;
         let missing = draft.missing.values().filter(|it| it.slot.pipeline().is_none()).cloned().collect();
-        let plan = Plan::new(&self.queue.engine().gpu, &mut draft.entries, missing)?;
+        let plan = Plan::new(&self.queue.engine.gpu, &mut draft.entries, missing)?;
         self.plan.get_or_init(|| Arc::new(plan));
         Ok(())
     }

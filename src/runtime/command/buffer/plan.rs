@@ -5,15 +5,12 @@
 
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::runtime::command::launch::Launch;
 use crate::runtime::engine::{Work, watchdog};
-use crate::runtime::program::Missing;
-use crate::runtime::queue::Action;
+use crate::runtime::{command::launch::Launch, program::Missing, queue::Action};
 use crate::vulkan::{Gpu, Recording};
-use std::any::Any;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::{any::Any, ops::Range};
 
 /// Where submissions must stay short, a run has at most this many commands. If they are too slow for a submission,
 /// recording them anew costs little beside them.
@@ -135,11 +132,8 @@ impl Plan {
             run.expected.store(expected, Relaxed);
         }
         let share = expected as f64 / budget as f64;
-        Some(Portion {
-            weight: 1 + (share * f64::from(BATCH_WEIGHT)) as u32,
-            is_timed: share > watchdog::TIMED_SHARE,
-            is_last: true,
-        })
+        let weight = 1 + (share * f64::from(BATCH_WEIGHT)) as u32;
+        Some(Portion { weight, is_timed: share > watchdog::TIMED_SHARE, is_last: true })
     }
 
     /// Learns how long a run took: from the nanoseconds `taken` if it was timed, or else from those of its batch.

@@ -2,9 +2,7 @@
 //!
 //! It holds every memory object that it names, so the application may release them or set others at once.
 
-use super::bindings::Bindings;
-use super::guards;
-use super::replicas::Replicas;
+use super::{bindings::Bindings, guards, replicas::Replicas};
 use crate::error::{Result, bail, ensure, error};
 use crate::runtime::program::kernel::{Value, place_local_arguments};
 use crate::runtime::{Kernel, Memory, Queue};
@@ -55,8 +53,8 @@ impl Arguments {
 
     /// Writes each argument into the block. Gives the bytes of local memory that the launch needs.
     fn fill(&mut self, queue: &Queue, kernel: &Kernel, signature: &Signature, replicas: &mut Replicas) -> Result<u64> {
-        let values = kernel.values();
-        let mut pointers: SmallVec<[u64; 4]> = kernel.further_pointers().iter().flatten().copied().collect();
+        let values = kernel.values.lock();
+        let mut pointers: SmallVec<[u64; 4]> = kernel.further_pointers.lock().iter().flatten().copied().collect();
         for (index, (argument, value)) in signature.arguments.iter().zip(values.iter()).enumerate() {
             let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
             match value {
@@ -64,7 +62,7 @@ impl Arguments {
                 Value::Null | Value::Local(_) => {}
                 Value::Bytes(bytes) => put(bytes),
                 Value::Pointer(address) => {
-                    put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                    put(&address.to_le_bytes()[..queue.device.target.address_bytes() as usize]);
                     pointers.push(*address);
                 }
                 Value::Buffer(memory) => {
@@ -82,7 +80,7 @@ impl Arguments {
                         self.views.push(image.view(here, memory.origin)?);
                     } else {
                         let address = here.buffer().address() + memory.origin as u64;
-                        put(&address.to_le_bytes()[..queue.device.target().address_bytes() as usize]);
+                        put(&address.to_le_bytes()[..queue.device.target.address_bytes() as usize]);
                         self.bindings.set(signature, Binding::Argument(index as u16), address, memory.size);
                     }
                     self.buffers.push(memory);

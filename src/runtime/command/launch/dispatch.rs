@@ -1,9 +1,6 @@
 //! Records a launch, or its current slice, into a batch: first the hidden arguments, and then the dispatches.
 
-use super::Launch;
-use super::arguments::Arguments;
-use super::guards::Guard;
-use super::workspace::Workspace;
+use super::{Launch, arguments::Arguments, guards::Guard, workspace::Workspace};
 use crate::error::Result;
 use crate::vulkan::Batch;
 use vulcl_interface::{Binding, Hidden, Kernel};

@@ -1,8 +1,7 @@
 //! The driver's side of a launch that has a time limit or checks: the records that it shares with the kernel, and the
 //! messages that it makes of them. `vulcl_interface::guard` lays the records out.
 
-use super::bindings::Bindings;
-use super::time_limit::Watch;
+use super::{bindings::Bindings, time_limit::Watch};
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
 use crate::{settings, sys};

@@ -17,11 +17,9 @@ mod workspace;
 
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::runtime::Kernel;
-use crate::runtime::context::Hold;
 use crate::runtime::engine::{Job, Work};
-use crate::runtime::program::Code;
 use crate::runtime::queue::{Queue, Task};
+use crate::runtime::{Kernel, context::Hold, program::Code};
 use crate::vulkan::{Batch, View};
 use arguments::Arguments;
 use guards::Guard;
@@ -79,7 +77,7 @@ impl Launch {
         let viewer = launch.lacks_views().then(|| launch.unused_copy());
         let task = match replicas.is_empty() {
             true => Task::new(launch.into_job()),
-            false => Task::routine(queue.engine().clone(), move || replicas.run(launch.unused_copy())),
+            false => Task::routine(queue.engine.clone(), move || replicas.run(launch.unused_copy())),
         };
         let mut task = task.needing(missing, queue)?;
         if let Some(viewer) = viewer {

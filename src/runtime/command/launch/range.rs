@@ -80,14 +80,8 @@ impl NdRange {
             CL_INVALID_WORK_GROUP_SIZE,
             "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
         );
-        let range = Self {
-            dimensions,
-            offset,
-            global,
-            group: group.map(|size| size as u32),
-            overhangs: false,
-            is_coarsened: false,
-        };
+        let group = group.map(|size| size as u32);
+        let range = Self { dimensions, offset, global, group, overhangs: false, is_coarsened: false };
         let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
         ensure!(
             range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),

@@ -1,9 +1,7 @@
 //! A launch's arguments that live on another device. The kernel works on their replicas, and the host does the copying.
 
 use crate::error::{Result, ensure};
-use crate::runtime::engine::Work;
-use crate::runtime::storage::Residence;
-use crate::runtime::{Memory, Queue};
+use crate::runtime::{Memory, Queue, engine::Work, storage::Residence};
 use opencl_sys::CL_MEM_READ_ONLY;
 use std::sync::Arc;
 
@@ -23,7 +21,7 @@ impl Replicas {
 
     /// Gives the residence in which a kernel of this queue finds an object, and lists it if that is a replica.
     pub fn locate<'a>(&'a mut self, queue: &Queue, memory: &'a Arc<Memory>, writes: bool) -> Result<&'a Residence> {
-        let (engine, home) = (queue.engine(), memory.settle(queue.engine())?);
+        let (engine, home) = (&queue.engine, memory.settle(&queue.engine)?);
         let is_shared = || !memory.is_image() && memory.allocation().is_some_and(|it| it.is_within_reach(engine));
         if Arc::ptr_eq(&home.engine, engine) || is_shared() {
             return Ok(home);
@@ -35,8 +33,8 @@ impl Replicas {
 
     /// Finds the object that a pointer leads into, and lists it if the kernel gets a replica of it.
     pub fn locate_pointer(&mut self, queue: &Queue, address: u64) -> Result<Option<Arc<Memory>>> {
-        let (device, engine) = (&queue.device, queue.engine());
-        ensure!(!device.target().emulated.addresses, CL_INVALID_OPERATION, "{device} takes only buffers, not pointers");
+        let (device, engine) = (&queue.device, &queue.engine);
+        ensure!(!device.target.emulated.addresses, CL_INVALID_OPERATION, "{device} takes only buffers, not pointers");
         let Some(memory) = Memory::at_address(&queue.context, engine, address) else { return Ok(None) };
         ensure!(
             memory.allocation().is_none_or(|allocation| allocation.is_within_reach(engine)),

@@ -2,8 +2,7 @@
 
 use super::{CAPACITY, Strings, little_endian};
 use crate::error::Result;
-use crate::runtime::program::Code;
-use crate::runtime::{Context, engine};
+use crate::runtime::{Context, engine, program::Code};
 use crate::vulkan::{Batch, Scratch};
 use std::sync::Weak;
 use vulcl_interface::printf::{CAPACITY_OFFSET, HEADER_BYTES, LOST_OFFSET, MOST_LOST, RESERVED_OFFSET};
