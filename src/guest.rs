@@ -1,13 +1,9 @@
 //! What a thread sets up when it enters the driver, which is a guest in someone else's process: the floating-point
 //! modes that Rust expects, and a log that leaves the host's global subscriber alone.
 
-use crate::sys::float_mode::DefaultFloatMode;
-use crate::sys::{fork, thread};
-use std::io;
-use std::sync::LazyLock;
-use std::thread::JoinHandle;
-use tracing::Dispatch;
-use tracing::dispatcher::DefaultGuard;
+use crate::sys::{float_mode::DefaultFloatMode, fork, thread};
+use std::{io, sync::LazyLock, thread::JoinHandle};
+use tracing::{Dispatch, dispatcher::DefaultGuard};
 
 /// Made by the first call into the driver, which is also when a fork begins to matter.
 static LOG: LazyLock<Option<Dispatch>> = LazyLock::new(|| {

@@ -7,10 +7,9 @@
 
 use crate::sys::headroom;
 use parking_lot::Mutex;
-use std::any::Any;
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
+use std::{any::Any, collections::VecDeque};
 
 const QUARANTINE: usize = 1024;
 const FIRST_CHUNK_SLOTS: usize = 1024;

@@ -4,8 +4,8 @@ use crate::api::extensions;
 use crate::guest;
 use crate::runtime::platform;
 use crate::runtime::program::{cache, compiler};
-use std::ffi::OsStr;
-use std::path::Path;
+use crate::vulkan::LeftOut;
+use std::{ffi::OsStr, path::Path};
 use vulcl_interface::{Job, Reply, Target};
 
 /// The platform as a program would find it with the same environment.
@@ -38,13 +38,6 @@ pub struct Device {
     pub extensions: Vec<&'static str>,
 }
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct LeftOut {
-    pub name: String,
-    pub reason: String,
-}
-
 pub fn survey() -> Survey {
     let _inside = guest::enter();
     let offer = platform::offer(extensions::dialect);
@@ -61,8 +54,8 @@ pub fn survey() -> Survey {
             extensions: extensions::of(&device.target).filter(|it| it.is_for_kernels()).map(|it| it.name).collect(),
         }
     });
-    let left_out = offer.left_out.iter().map(|it| LeftOut { name: it.name.clone(), reason: it.reason.clone() });
-    Survey { devices: devices.collect(), left_out: left_out.collect(), advice: offer.advice.clone() }
+
+    Survey { devices: devices.collect(), left_out: offer.left_out.clone(), advice: offer.advice.clone() }
 }
 
 /// Runs a job as a build does, with its limits and its cache. Its types are the compiler's, which change between

@@ -21,6 +21,5 @@ mod vulkan;
 #[doc(hidden)]
 pub use api::extensions::dialect;
 pub use api::linked_platform as platform;
-pub use inspect::{
-    Device, LeftOut, Survey, cache_folder, check_profile, compile, compiler_path, device_target, survey,
-};
+pub use inspect::{Device, Survey, cache_folder, check_profile, compile, compiler_path, device_target, survey};
+pub use vulkan::LeftOut;

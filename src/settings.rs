@@ -1,12 +1,8 @@
 //! Every `VULCL_*` environment variable, in one table. `docs/manual/settings.md` documents them.
 
 use crate::sys;
-use std::path::PathBuf;
-use std::str::FromStr;
-use std::sync::LazyLock;
-use std::time::Duration;
-use vulcl_interface::Miscompiles;
-use vulcl_interface::guard::Guards;
+use std::{path::PathBuf, str::FromStr, sync::LazyLock, time::Duration};
+use vulcl_interface::{Miscompiles, guard::Guards};
 
 /// A path is bytes, and every other setting is text.
 macro_rules! read {
@@ -91,100 +87,59 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Switch {
-    Off,
-    On,
-}
-
-impl FromStr for Switch {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "0" => Ok(Self::Off),
-            "1" => Ok(Self::On),
-            _ => Err("it must be 0 or 1"),
+/// Makes an enum of the words that a setting takes. `is_same` compares a word with the text that was given.
+macro_rules! choices {
+    ($(#[$doc:meta])* $type:ident { $($(#[$own_doc:meta])* $variant:ident = $word:literal),+ $(,)? }
+        is_same: $is_same:path, error: $error:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum $type {
+            $($(#[$own_doc])* $variant,)+
         }
-    }
-}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MemoryMode {
-    /// In memory that the host reads and writes directly, as on an integrated GPU.
-    Shared,
-    /// In the device's own memory, behind staged copies, as on a discrete GPU.
-    Staged,
-}
+        impl $type {
+            const ALL: &[Self] = &[$(Self::$variant),+];
 
-impl FromStr for MemoryMode {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "shared" => Ok(Self::Shared),
-            "staged" => Ok(Self::Staged),
-            _ => Err("it must be shared or staged"),
+            pub fn name(self) -> &'static str {
+                [$($word),+][self as usize]
+            }
         }
-    }
-}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DeviceType {
-    Cpu,
-    Gpu,
-    Accelerator,
-}
+        impl FromStr for $type {
+            type Err = String;
 
-impl DeviceType {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Gpu => "gpu",
-            Self::Accelerator => "accelerator",
+            fn from_str(text: &str) -> Result<Self, String> {
+                Self::ALL.iter().copied().find(|it| $is_same(it.name(), text)).ok_or_else(|| $error.into())
+            }
         }
-    }
+    };
 }
 
-impl FromStr for DeviceType {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let types = [Self::Cpu, Self::Gpu, Self::Accelerator];
-        types.into_iter().find(|it| it.name().eq_ignore_ascii_case(text)).ok_or("expected cpu, gpu or accelerator")
-    }
+choices! {
+    Switch { Off = "0", On = "1" }
+    is_same: str::eq, error: "it must be 0 or 1"
 }
 
-/// A generation of Intel GPUs. The oldest is the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Profile {
-    Gen7,
-    Gen8,
-    Gen9,
-    Gen12,
-    Xe2,
+choices! {
+    MemoryMode {
+        /// In memory that the host reads and writes directly, as on an integrated GPU.
+        Shared = "shared",
+        /// In the device's own memory, behind staged copies, as on a discrete GPU.
+        Staged = "staged",
+    }
+    is_same: str::eq, error: "it must be shared or staged"
 }
 
-impl Profile {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gen7 => "intel-gen7",
-            Self::Gen8 => "intel-gen8",
-            Self::Gen9 => "intel-gen9",
-            Self::Gen12 => "intel-gen12",
-            Self::Xe2 => "intel-xe2",
-        }
-    }
+choices! {
+    DeviceType { Cpu = "cpu", Gpu = "gpu", Accelerator = "accelerator" }
+    is_same: str::eq_ignore_ascii_case, error: "expected cpu, gpu or accelerator"
 }
 
-impl FromStr for Profile {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let all = [Self::Gen7, Self::Gen8, Self::Gen9, Self::Gen12, Self::Xe2];
-        let known = all.into_iter().find(|it| it.name() == text);
-        known.ok_or_else(|| format!("it must be one of {}", all.map(Self::name).join(", ")))
-    }
+choices! {
+    /// A generation of Intel GPUs. The oldest is the least.
+    Profile { Gen7 = "intel-gen7", Gen8 = "intel-gen8", Gen9 = "intel-gen9", Gen12 = "intel-gen12", Xe2 = "intel-xe2" }
+    is_same: str::eq,
+    error: format!("it must be one of {}", Profile::ALL.iter().map(|it| it.name()).collect::<Vec<_>>().join(", "))
 }
 
 /// The settings as they were at the first call.

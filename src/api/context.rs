@@ -7,8 +7,7 @@ use crate::error::{Result, bail, ensure, error};
 use crate::runtime::{Context, Device, platform};
 use opencl_sys::*;
 use std::ffi::{CString, c_char, c_void};
-use std::ptr::with_exposed_provenance_mut;
-use std::sync::Arc;
+use std::{ptr::with_exposed_provenance_mut, sync::Arc};
 
 object!(Context, "context", CL_INVALID_CONTEXT, clRetainContext, clReleaseContext);
 
@@ -96,9 +95,8 @@ entry!(
         let notify = notify.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))?;
         let (raw, user_data) = (raw.expose_provenance(), user_data.expose_provenance());
         // SAFETY: the application gave this function for this moment.
-        context
-            .destructors
-            .add(move || unsafe { notify(with_exposed_provenance_mut(raw), with_exposed_provenance_mut(user_data)) });
+        let call = move || unsafe { notify(with_exposed_provenance_mut(raw), with_exposed_provenance_mut(user_data)) };
+        context.destructors.add(call);
         Ok(())
     }
 );

@@ -15,11 +15,8 @@ pub fn device_list(handles: &[Raw], known: &[Arc<Device>]) -> Result<Vec<Arc<Dev
     let mut devices = Vec::new();
     for (index, raw) in handles.iter().enumerate() {
         let device = Device::from_raw(*raw)?;
-        ensure!(
-            known.iter().any(|it| Arc::ptr_eq(it, &device)),
-            CL_INVALID_DEVICE,
-            "{device} isn't one of the object's devices"
-        );
+        let is_known = known.iter().any(|it| Arc::ptr_eq(it, &device));
+        ensure!(is_known, CL_INVALID_DEVICE, "{device} isn't one of the object's devices");
         if !handles[..index].contains(raw) {
             devices.push(device);
         }

@@ -1,14 +1,10 @@
 //! What `clGetDeviceInfo` says.
 
-use super::device::device_type;
-use super::extensions;
 use super::ffi::{Info, Object, Platform, entry, unknown_query, version};
-use super::platform;
+use super::{device::device_type, extensions, platform};
 use crate::error::Result;
-use crate::runtime::command::launch::printf;
-use crate::runtime::{Device, queue};
-use crate::vulkan::{BUFFER_ALIGNMENT, Kind, Sharing};
-use crate::vulkan::{ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
+use crate::runtime::{Device, command::launch::printf, queue};
+use crate::vulkan::{BUFFER_ALIGNMENT, ImageSupport, Kind, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, Sharing};
 use opencl_sys::*;
 
 /// Arguments that don't fit the push constants go to memory, so a kernel may in fact have more than this.

@@ -2,13 +2,11 @@
 
 use super::ffi::{Object, Raw, entry, object, slice, unknown_query};
 use crate::error::{bail, ensure, error};
-use crate::runtime::engine::scheduler;
-use crate::runtime::{Context, Event};
+use crate::runtime::{Context, Event, engine::scheduler};
 use opencl_sys::*;
 use smallvec::SmallVec;
-use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::Arc;
+use std::{ffi::c_void, sync::Arc};
 
 object!(Event, "event", CL_INVALID_EVENT, clRetainEvent, clReleaseEvent, Event::fail_if_abandoned);
 

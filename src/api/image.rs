@@ -2,14 +2,11 @@
 
 use super::ffi::{Object, Raw, entry, property_list, put_list, unknown_query};
 use crate::error::{Error, Result, bail, ensure, error};
-use crate::runtime::memory::check_flags;
-use crate::runtime::memory::image::Image;
-use crate::runtime::{Context, Memory};
+use crate::runtime::{Context, Memory, memory::check_flags, memory::image::Image};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Format, Geometry};
 use opencl_sys::*;
-use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::{ffi::c_void, ptr::null_mut};
 use vulcl_interface::ImageKind;
 
 pub fn object_type(kind: ImageKind) -> cl_mem_object_type {

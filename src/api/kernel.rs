@@ -1,14 +1,11 @@
 //! Creating and querying kernels, and setting their arguments.
 
-use super::extensions::host::buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
 use super::ffi::{Info, Object, Raw, c_str, entry, object, put, put_list, slice, unknown_query};
-use super::sampler::Sampler;
+use super::{extensions::host::buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, sampler::Sampler};
 use crate::error::{Result, bail, ensure, error};
 use crate::runtime::command::launch::range::most_group_items;
 use crate::runtime::memory::{device_address, svm};
-use crate::runtime::program::Code;
-use crate::runtime::program::kernel::Value;
-use crate::runtime::{Device, Kernel, Memory, Program};
+use crate::runtime::{Device, Kernel, Memory, Program, program::Code, program::kernel::Value};
 use opencl_sys::*;
 use smallvec::SmallVec;
 use std::ffi::{c_char, c_void};
@@ -72,12 +69,8 @@ entry!(
             unsafe { put(count, names.len() as u32) };
             return Ok(());
         }
-        ensure!(
-            room as usize >= names.len(),
-            CL_INVALID_VALUE,
-            "there are {} kernels, and room for {room}",
-            names.len()
-        );
+        let needed = names.len();
+        ensure!(room as usize >= needed, CL_INVALID_VALUE, "there are {needed} kernels, and room for {room}");
         let made: Vec<_> = names.iter().map(|name| Kernel::new(&program, name)).collect::<Result<_>>()?;
         let handles: Vec<_> = made.iter().map(Object::hand_out).collect();
         // SAFETY: the caller gives null or room for each.

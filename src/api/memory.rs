@@ -5,9 +5,7 @@ use super::extensions::host::buffer_device_address::{
 };
 use super::ffi::{Object, Raw, entry, object, property_list, unknown_query};
 use crate::error::{Result, bail, ensure, error};
-use crate::runtime::command::mapping;
-use crate::runtime::memory::device_address;
-use crate::runtime::{Context, Memory};
+use crate::runtime::{Context, Memory, command::mapping, memory::device_address};
 use crate::sys::memory::HostBytes;
 use opencl_sys::*;
 use std::ffi::c_void;

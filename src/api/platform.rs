@@ -1,11 +1,9 @@
 //! The platform: its queries, its list of devices, and the symbols by which ICD loaders find it.
 
-use super::device::device_type;
-use super::extensions;
 use super::ffi::{Object, Platform, Raw, c_str, entry, put_list, unknown_query, version};
+use super::{device::device_type, extensions};
 use crate::error::{Result, ensure};
-use crate::runtime::program::compiler;
-use crate::runtime::{Device, platform};
+use crate::runtime::{Device, platform, program::compiler};
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
@@ -38,11 +36,8 @@ pub fn devices_of_type(types: cl_device_type) -> Result<Vec<Arc<Device>>> {
     let devices: Vec<_> =
         all.iter().enumerate().filter(|(index, device)| wanted(*index, device)).map(|(_, it)| it.clone()).collect();
     ensure!(!all.is_empty(), CL_DEVICE_NOT_FOUND, "there is no usable device; `vulcl info` says why");
-    ensure!(
-        !devices.is_empty(),
-        CL_DEVICE_NOT_FOUND,
-        "no device has type {types:#x}; VULCL_DEVICE_TYPE changes the type"
-    );
+    let is_found = !devices.is_empty();
+    ensure!(is_found, CL_DEVICE_NOT_FOUND, "no device has type {types:#x}; VULCL_DEVICE_TYPE changes the type");
     Ok(devices)
 }
 

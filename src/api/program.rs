@@ -3,9 +3,7 @@
 use super::device::{device_list, raw_devices};
 use super::ffi::{Info, Object, Raw, c_str, call, entry, list, object, pointer, put, slice, unknown_query};
 use crate::error::{Result, bail, ensure, error};
-use crate::runtime::program::binary::Binary;
-use crate::runtime::program::compiler;
-use crate::runtime::{Context, Device, Program};
+use crate::runtime::{Context, Device, Program, program::binary::Binary, program::compiler};
 use crate::sys::file::os_str;
 use opencl_sys::*;
 use std::ffi::{CStr, OsStr, c_char, c_void};
@@ -111,11 +109,8 @@ entry!(
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "there are no devices");
         let devices: Vec<_> =
             devices.iter().map(|raw| Ok(device_list(&[*raw], &context.devices)?.remove(0))).collect::<Result<_>>()?;
-        ensure!(
-            !lengths.is_empty() && !binaries.is_empty(),
-            CL_INVALID_VALUE,
-            "the binaries or their lengths are null"
-        );
+        let are_given = !lengths.is_empty() && !binaries.is_empty();
+        ensure!(are_given, CL_INVALID_VALUE, "the binaries or their lengths are null");
         let decode = |(index, device): (usize, Arc<Device>)| {
             // SAFETY: the caller gave this length.
             let binary = match unsafe { slice(binaries[index], lengths[index]) } {
@@ -206,11 +201,8 @@ entry!(
             CL_PROGRAM_BINARY_SIZES => binaries().map(|bytes| bytes.len()).collect(),
             CL_PROGRAM_BINARIES => {
                 let needed = program.devices.len() * size_of::<*mut u8>();
-                ensure!(
-                    value.is_null() || size >= needed,
-                    CL_INVALID_VALUE,
-                    "the list of binaries takes {needed} bytes"
-                );
+                let has_room = value.is_null() || size >= needed;
+                ensure!(has_room, CL_INVALID_VALUE, "the list of binaries takes {needed} bytes");
                 // SAFETY: `value` is null or holds, for each device, null or room for that device's binary.
                 unsafe {
                     for (place, bytes) in slice(value.cast::<*mut u8>(), program.devices.len()).iter().zip(binaries()) {

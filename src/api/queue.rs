@@ -111,14 +111,10 @@ entry!(
         Queue::from_raw(queue)?;
         ensure!(count > 0 && !events.is_null(), CL_INVALID_VALUE, "there is no event to wait for");
         // SAFETY: the caller gives a list of that length.
-        let call =
-            unsafe { Enqueue::new(Queue::from_raw(queue)?, count, events, null_mut()) }.map_err(|why| {
-                match why.code {
-                    CL_INVALID_EVENT_WAIT_LIST => Error { code: CL_INVALID_EVENT, ..why },
-                    _ => why,
-                }
-            })?;
-        call.synchronise(CL_COMMAND_BARRIER)
+        match unsafe { Enqueue::new(Queue::from_raw(queue)?, count, events, null_mut()) } {
+            Err(why) if why.code == CL_INVALID_EVENT_WAIT_LIST => Err(Error { code: CL_INVALID_EVENT, ..why }),
+            call => call?.synchronise(CL_COMMAND_BARRIER),
+        }
     }
 );
 
@@ -135,7 +131,7 @@ enqueue_entry!(
 impl Enqueue {
     /// Enqueues a marker or a barrier. Without a wait list, it waits for all earlier commands.
     fn synchronise(self, command: cl_command_type) -> Result<()> {
-        let place = Place { follows_all: !self.has_wait_list(), precedes_all: command == CL_COMMAND_BARRIER };
+        let place = Place { follows_all: self.wait_list.is_empty(), precedes_all: command == CL_COMMAND_BARRIER };
         self.submit(command, Task::marker(place))
     }
 }

@@ -3,8 +3,7 @@
 use super::ffi::{Object, Raw, entry, object, property_list, unknown_query};
 use crate::error::{Result, ensure, error};
 use crate::handle::Handle;
-use crate::runtime::Context;
-use crate::runtime::memory::image;
+use crate::runtime::{Context, memory::image};
 use opencl_sys::*;
 use std::sync::Arc;
 

@@ -3,8 +3,7 @@
 use super::ffi::{Info, Object, entry, slice, unknown_query};
 use super::kernel::code_on;
 use crate::error::{Result, ensure, error};
-use crate::runtime::Kernel;
-use crate::runtime::command::launch::range::most_group_items;
+use crate::runtime::{Kernel, command::launch::range::most_group_items};
 use opencl_sys::*;
 use std::ffi::c_void;
 

@@ -1,7 +1,6 @@
 //! A command as it is enqueued, and as a step of a batch.
 
-use super::order::{Order, Place};
-use super::status::Event;
+use super::{Event, Order, Place};
 use crate::error::Result;
 use std::sync::Arc;
 

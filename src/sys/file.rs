@@ -4,10 +4,9 @@ use memmap2::MmapOptions;
 use rustix::fs::FlockOperation;
 use std::ffi::{CStr, OsStr};
 use std::fs::{DirBuilder, File};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
+use std::{io, os::unix::ffi::OsStrExt};
 
 pub use memmap2::MmapMut;
 

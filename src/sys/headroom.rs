@@ -27,11 +27,8 @@ const SHORT_INTERVAL: usize = 32;
 pub fn ensure(bytes: usize) -> Result<()> {
     let trial = try_mapping(bytes.saturating_add(RESERVE_BYTES), RESERVE_MAPPINGS);
     ensure!(trial.is_some(), CL_OUT_OF_HOST_MEMORY, "the process is running out of memory or of address space");
-    ensure!(
-        trial == Some(true),
-        CL_OUT_OF_HOST_MEMORY,
-        "the process is running out of mappings; vm.max_map_count limits them"
-    );
+    let can_map = trial == Some(true);
+    ensure!(can_map, CL_OUT_OF_HOST_MEMORY, "the process is running out of mappings; vm.max_map_count limits them");
     Ok(())
 }
 

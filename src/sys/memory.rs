@@ -5,8 +5,7 @@
 use super::headroom;
 use crate::error::{Error, Result, error};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
-use std::marker::PhantomData;
-use std::ptr;
+use std::{marker::PhantomData, ptr};
 
 pub use rustix::param::page_size as page_bytes;
 

@@ -1,8 +1,7 @@
 //! The host's standard streams, and the C library's own formatting of numbers.
 
 use libc::c_int;
-use std::ffi::CString;
-use std::io::Write;
+use std::{ffi::CString, io::Write};
 
 unsafe extern "C" {
     static mut stdout: *mut libc::FILE;

@@ -1,10 +1,8 @@
 //! Threads that the host's signals never land on.
 
 use super::{fork, headroom};
-use std::cell::Cell;
-use std::io;
-use std::sync::LazyLock;
 use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
+use std::{cell::Cell, io, sync::LazyLock};
 
 /// What C gives a thread. Callbacks are the application's code, and are written for that much.
 pub const STACK_BYTES: usize = 8 << 20;

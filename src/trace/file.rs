@@ -7,11 +7,9 @@ use crate::settings;
 use crate::sys::file::{LockedFile, MmapMut, os_str};
 use crate::sys::{self, thread};
 use bstr::ByteSlice;
-use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::{ffi::OsString, sync::Arc, thread::JoinHandle};
 
 const CHUNK_BYTES: usize = 512 << 10;
 const CLOSING: &[u8] = b"]\n";

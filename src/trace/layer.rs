@@ -4,14 +4,10 @@
 //! entered: it becomes a slice on its queue when it is given its times.
 
 use super::chrome::{Point, Records, Track, argument};
-use super::fields::Fields;
-use super::file::TraceFile;
-use super::summary::Summary;
+use super::{fields::Fields, file::TraceFile, summary::Summary};
 use crate::sys::{clock, fork, thread};
 use parking_lot::Mutex;
-use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};

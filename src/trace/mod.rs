@@ -15,12 +15,9 @@ use crate::sys::float_mode::DefaultFloatMode;
 use crate::sys::{self, fork};
 use layer::{Recorder, TraceLayer};
 use parking_lot::Mutex;
-use std::path::Path;
-use std::sync::OnceLock;
+use std::{path::Path, sync::OnceLock};
 use tracing::{Dispatch, Level};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt::format::FmtSpan;
-use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, registry};
+use tracing_subscriber::{EnvFilter, Layer, filter::Targets, fmt::format::FmtSpan, layer::SubscriberExt, registry};
 
 static RECORDER: OnceLock<Mutex<Recorder>> = OnceLock::new();
 

@@ -1,8 +1,7 @@
 //! Adds up a run, and says where its time went. Times are in nanoseconds.
 
 use super::fields::Fields;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 /// Kernels beyond this many are in the trace alone.
 const LISTED_KERNELS: usize = 30;

@@ -2,18 +2,16 @@
 
 use crate::api::event::hand_out;
 use crate::api::ffi::{Object, put, slice};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, Result, bail, ensure};
 use crate::event;
-use crate::runtime::engine::scheduler;
-use crate::runtime::queue::Task;
-use crate::runtime::{Event, Memory, Queue};
+use crate::runtime::{Event, Memory, Queue, engine::scheduler, queue::Task};
 use opencl_sys::*;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 pub struct Enqueue {
     pub queue: Arc<Queue>,
-    wait_list: SmallVec<[Arc<event::Event>; 4]>,
+    pub wait_list: SmallVec<[Arc<event::Event>; 4]>,
     /// Null, or writable during the call.
     event_ret: *mut cl_event,
 }
@@ -44,11 +42,8 @@ impl Enqueue {
         let mut call = Self { queue, wait_list: SmallVec::new(), event_ret };
         call.queue.ensure_alive()?;
         crate::api::ffi::ensure_room()?;
-        ensure!(
-            wait_list.is_null() == (count == 0),
-            CL_INVALID_EVENT_WAIT_LIST,
-            "the wait list is {wait_list:?} with a count of {count}"
-        );
+        let agree = wait_list.is_null() == (count == 0);
+        ensure!(agree, CL_INVALID_EVENT_WAIT_LIST, "the wait list is {wait_list:?} with a count of {count}");
         // SAFETY: as the caller promises.
         for &raw in unsafe { slice(wait_list, count as usize) } {
             let event = Event::from_raw(raw).map_err(|why| Error { code: CL_INVALID_EVENT_WAIT_LIST, ..why })?;
@@ -56,10 +51,6 @@ impl Enqueue {
             call.wait_list.push(event.state.clone());
         }
         Ok(call)
-    }
-
-    pub fn has_wait_list(&self) -> bool {
-        !self.wait_list.is_empty()
     }
 
     pub fn can_start(&self) -> bool {
@@ -78,10 +69,7 @@ impl Enqueue {
             match state.status() {
                 CL_COMPLETE => {}
                 CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
-                    return Err(error!(
-                        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-                        "an event in the wait list failed"
-                    ));
+                    bail!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed")
                 }
                 code => return Err(Error { code, message: "the command failed on the device".into() }),
             }

@@ -4,14 +4,12 @@ use super::enqueue::{Enqueue, enqueue_entry};
 use super::record::recordable_entry;
 use super::transfer::{map, transfer};
 use crate::api::ffi::{Raw, put, triple};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::runtime::command::{copy, fill_image, transfer::Direction};
-use crate::runtime::memory::image;
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
-use crate::runtime::{Memory, Queue};
+use crate::runtime::{Memory, Queue, memory::image};
 use opencl_sys::*;
-use std::ffi::c_void;
-use std::sync::Arc;
+use std::{ffi::c_void, sync::Arc};
 
 /// An image that the queue can use, and a region that has been checked to lie within it.
 struct Texels {
@@ -175,14 +173,10 @@ recordable_entry!(
         origin: *const usize,
         region: *const usize,
     ) -> Result<Task> {
-        // SAFETY: the caller gives null or three values for each, and null or four words of colour.
-        let (Texels { memory, layout, extent }, colour) = unsafe {
-            (
-                Texels::new(queue, image, origin, region)?,
-                (!colour.is_null()).then(|| colour.cast::<[u32; 4]>().read_unaligned()),
-            )
-        };
-        let colour = colour.ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))?;
-        fill_image(queue, memory, (layout, extent), colour)
+        // SAFETY: the caller gives null or three values for each.
+        let Texels { memory, layout, extent } = unsafe { Texels::new(queue, image, origin, region) }?;
+        ensure!(!colour.is_null(), CL_INVALID_VALUE, "the colour is null");
+        // SAFETY: the caller gives four words of colour.
+        fill_image(queue, memory, (layout, extent), unsafe { colour.cast::<[u32; 4]>().read_unaligned() })
     }
 );

@@ -1,19 +1,13 @@
 //! Kernel launches.
 
-use super::enqueue::enqueue_entry;
-use super::record::recordable_entry;
+use super::{enqueue::enqueue_entry, record::recordable_entry};
 use crate::api::ffi::{Object, entry, put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;
-use crate::runtime::program::Code;
-use crate::runtime::program::kernel::Value;
-use crate::runtime::queue::Subject;
-use crate::runtime::queue::Task;
-use crate::runtime::{Kernel, Queue};
+use crate::runtime::{Kernel, Queue, program::Code, program::kernel::Value, queue::Subject, queue::Task};
 use opencl_sys::*;
-use std::ptr::null;
-use std::sync::Arc;
+use std::{ptr::null, sync::Arc};
 
 /// The kernel's code for the queue's device, and the checked range.
 ///

@@ -2,8 +2,7 @@
 
 use crate::api::ffi::{Object, put, slice};
 use crate::error::{Result, ensure};
-use crate::runtime::queue::Task;
-use crate::runtime::{CommandBuffer, Queue};
+use crate::runtime::{CommandBuffer, Queue, queue::Task};
 use opencl_sys::*;
 use std::sync::Arc;
 
@@ -25,11 +24,8 @@ pub unsafe fn record(
     let property = property.copied().unwrap_or(0);
     ensure!(property == 0, CL_INVALID_VALUE, "{property:#x} isn't a property of a command");
     ensure!(mutable_ret.is_null(), CL_INVALID_VALUE, "commands aren't mutable, so they have no handles");
-    ensure!(
-        wait_list.is_null() == (count == 0),
-        CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
-        "the wait list is {wait_list:?} with a count of {count}"
-    );
+    let agree = wait_list.is_null() == (count == 0);
+    ensure!(agree, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "the wait list is {wait_list:?} with a count of {count}");
     buffer.check(points)?;
     buffer.queue.ensure_alive()?;
     crate::api::ffi::ensure_room()?;

@@ -4,22 +4,18 @@ use super::enqueue::enqueue_entry;
 use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
 use crate::api::ffi::{Object, Raw, call, ensure_room, entry, list, slice};
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::runtime;
-use crate::runtime::command::mapping;
 use crate::runtime::command::transfer::Direction;
 use crate::runtime::engine::{Job, defer};
-use crate::runtime::memory::svm;
-use crate::runtime::program::kernel::Value;
-use crate::runtime::queue::Task;
 use crate::runtime::storage::shape::{Layout, Shape};
 use crate::runtime::{Context, Kernel, Memory, Queue};
+use crate::runtime::{command::mapping, memory::svm, program::kernel::Value, queue::Task};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::Sharing;
 use opencl_sys::*;
-use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::Arc;
+use std::{ffi::c_void, sync::Arc};
 use vulcl_interface::ArgumentKind;
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -43,12 +39,8 @@ pub unsafe extern "C" fn clSVMFree(context: cl_context, pointer: *mut c_void) {
 
 impl Queue {
     fn ensure_svm(&self) -> Result<()> {
-        let device = &self.device;
-        ensure!(
-            device.adapter.sharing()? > Sharing::None,
-            CL_INVALID_OPERATION,
-            "{device} has no shared virtual memory"
-        );
+        let (device, sharing) = (&self.device, self.device.adapter.sharing()?);
+        ensure!(sharing > Sharing::None, CL_INVALID_OPERATION, "{device} has no shared virtual memory");
         Ok(())
     }
 
@@ -72,10 +64,7 @@ impl Queue {
 pub fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i32) -> Result<()> {
     let (kind, index) = (kernel.argument(index)?.kind, index as usize);
     if !matches!(kind, ArgumentKind::Global | ArgumentKind::Constant) {
-        return Err(crate::error::Error {
-            code: wrong_kind,
-            message: format!("{} takes no pointer", kernel.describe(index)),
-        });
+        return Err(Error { code: wrong_kind, message: format!("{} takes no pointer", kernel.describe(index)) });
     }
     kernel.values.lock()[index] = if address == 0 { Value::Null } else { Value::Pointer(address) };
     Ok(())

@@ -10,8 +10,7 @@ use crate::runtime::command::{self, mapping};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
 use crate::sys::memory::HostBytes;
 use opencl_sys::*;
-use std::ffi::c_void;
-use std::sync::Arc;
+use std::{ffi::c_void, sync::Arc};
 
 /// The size of `long16`.
 const LARGEST_PATTERN: usize = 128;
@@ -218,10 +217,10 @@ recordable_entry!(
         let sides = (("source", from_origin, from_row, from_slice), ("destination", to_origin, to_row, to_slice));
         // SAFETY: the caller gives null or three values for each.
         let shape = unsafe { rectangle(region, sides.0, sides.1) }?;
+        let shares_a_pitch =
+            shape.from.row_pitch == shape.to.row_pitch || shape.from.slice_pitch == shape.to.slice_pitch;
         ensure!(
-            !Arc::ptr_eq(&from, &to)
-                || shape.from.row_pitch == shape.to.row_pitch
-                || shape.from.slice_pitch == shape.to.slice_pitch,
+            !Arc::ptr_eq(&from, &to) || shares_a_pitch,
             CL_INVALID_VALUE,
             "a copy within one buffer has different pitches on its two sides"
         );

@@ -5,9 +5,8 @@ use crate::runtime::engine;
 use crate::sys::{self, fork, headroom};
 use crate::{guest, handle, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
-use std::any::Any;
-use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{any::Any, ffi::c_void};
 use tracing::Span;
 
 /// Makes C entry points of functions that are named as in OpenCL and return a `Result`.

@@ -4,9 +4,8 @@ use crate::api::DISPATCH;
 use crate::error::{Error, Result};
 use crate::exit;
 use crate::handle::{self, Handle};
-use std::any::Any;
-use std::ffi::c_void;
 use std::sync::{Arc, LazyLock};
+use std::{any::Any, ffi::c_void};
 
 /// What `cl_context`, `cl_mem` and the rest all are.
 pub type Raw = *mut c_void;

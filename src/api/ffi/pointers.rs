@@ -38,11 +38,8 @@ pub unsafe fn triple(values: *const usize, what: &str) -> Result<[usize; 3]> {
 /// # Safety
 /// As for [`slice`].
 pub unsafe fn list<'a, T>(first: *const T, count: u32, what: &str) -> Result<&'a [T]> {
-    ensure!(
-        first.is_null() == (count == 0),
-        CL_INVALID_VALUE,
-        "the list of {what} is {first:?} with a count of {count}"
-    );
+    let agree = first.is_null() == (count == 0);
+    ensure!(agree, CL_INVALID_VALUE, "the list of {what} is {first:?} with a count of {count}");
     // SAFETY: as the caller promises.
     Ok(unsafe { slice(first, count as usize) })
 }

@@ -11,15 +11,13 @@ mod blockers;
 
 pub(super) use blockers::{Blockers, Cause};
 
-use super::command::{BATCH_WEIGHT, Command, HostStep, Job, Portion, Step};
-use super::status::Event;
+use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
 use crate::sys::clock;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
 use smallvec::SmallVec;
-use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 /// Room for more nodes than this is given back when the graph empties.
 const KEPT_NODES: usize = 1 << 15;

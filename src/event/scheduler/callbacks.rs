@@ -4,18 +4,13 @@
 //! OpenCL call, its thread *hands over* to another, so that the callback can wait for a later one. Where the process
 //! can start no other thread, the wait may have to fail, so that the later callbacks can have this one.
 
-use super::Scheduler;
-use super::state::Guard;
 use super::threads::{poll_until, spawn, without_panic};
+use super::{Scheduler, state::Guard};
 use crate::error::{Result, ensure};
-use crate::event::graph::Callback;
-use crate::event::{Backend, Event};
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, MutexGuard, thread_local};
+use crate::event::{Backend, Event, graph::Callback};
+use crate::sync::{Instant, MutexGuard, atomic::Ordering::Relaxed, thread_local};
 use opencl_sys::CL_COMPLETE;
-use std::cell::Cell;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{cell::Cell, sync::Arc, time::Duration};
 
 /// A thread that comes back from a blocked callback ends if this many are spare already.
 const SPARE_THREADS: usize = 2;
@@ -136,7 +131,7 @@ impl<B: Backend> Scheduler<B> {
             };
             // A panic has been printed already, and a callback runs only once, so there is nothing more to do.
             let _ = MutexGuard::unlocked(state, || without_panic(run));
-            state.watch.end_callback(watched);
+            state.watch.callbacks.remove(watched);
             return;
         }
         self.has_due_callbacks.store(false, Relaxed);

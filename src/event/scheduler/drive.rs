@@ -10,8 +10,7 @@ use super::state::{Guard, State};
 use super::threads::{poll_until, without_panic};
 use crate::error::Error;
 use crate::event::{Backend, Step};
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, MutexGuard};
+use crate::sync::{Instant, MutexGuard, atomic::Ordering::Relaxed};
 use crate::sys::clock;
 
 /// An enqueue submits only while fewer batches than this are in flight. Otherwise commands gather for a later one.

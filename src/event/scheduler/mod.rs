@@ -18,17 +18,14 @@ mod workers;
 pub use queue::DeviceQueue;
 pub use stall::StallAlarm;
 
-use super::graph::Ready;
-use super::{Backend, Command, Event, Label};
+use super::{Backend, Command, Event, Label, graph::Ready};
 use crate::error::Result;
-use crate::sync::atomic::AtomicBool;
-use crate::sync::{Condvar, Mutex, MutexGuard, sleep};
+use crate::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool, sleep};
 use drive::{EAGER_IN_FLIGHT, MAX_IN_FLIGHT};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED, CL_SUBMITTED};
 use queue::QueueState;
 use state::State;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 use threads::spawn;
 
 /// About how long it takes to record and submit a batch.

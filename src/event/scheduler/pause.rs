@@ -3,14 +3,10 @@
 //! A later exit handler may still need its commands. So the pause ends when the thread that asked for it waits for
 //! one, or when the process is still there after a while.
 
-use super::Scheduler;
-use super::drive::MAX_IN_FLIGHT;
-use super::threads::spawn;
+use super::{Scheduler, drive::MAX_IN_FLIGHT, threads::spawn};
 use crate::event::Backend;
 use crate::sync::{Instant, MutexGuard, sleep, thread_local};
-use std::cell::Cell;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{cell::Cell, sync::Arc, time::Duration};
 
 thread_local!(static HAS_PAUSED: Cell<bool> = const { Cell::new(false) });
 

@@ -3,9 +3,7 @@
 use crate::event::{Backend, PollTimes, Step};
 use crate::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use crate::sync::{Condvar, thread_local};
-use std::cell::Cell;
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::{cell::Cell, collections::VecDeque, sync::Arc};
 
 thread_local!(static IS_POLLING: Cell<bool> = const { Cell::new(false) });
 

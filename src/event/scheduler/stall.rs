@@ -3,14 +3,12 @@
 //! It counts time in its own ticks, so a process that was stopped or suspended gets no report on waking. It ticks
 //! only while there is something to watch, and copies the graph only at a tick at which some wait is due.
 
-use super::Scheduler;
-use super::state::State;
 use super::watch::{RunningCallback, Wait};
+use super::{Scheduler, state::State};
 use crate::event::graph::{Blockers, Cause};
 use crate::event::{Backend, Event};
 use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 /// The time limit, in ticks.
 const TICKS: u64 = 10;

@@ -2,10 +2,8 @@
 
 use super::queue::{self, DeviceQueue, QueueState};
 use super::watch::Watch;
-use crate::event::Backend;
-use crate::event::graph::Graph;
-use crate::sync::MutexGuard;
-use crate::sync::atomic::Ordering::Relaxed;
+use crate::event::{Backend, graph::Graph};
+use crate::sync::{MutexGuard, atomic::Ordering::Relaxed};
 use std::time::Duration;
 
 pub(super) type Guard<'a, B> = MutexGuard<'a, State<B>>;

@@ -1,8 +1,6 @@
 //! Waiting for events. A waiter does the work that it waits for where it can, polls briefly, and then sleeps.
 
-use super::drive::MAX_IN_FLIGHT;
-use super::threads::poll_until;
-use super::{Scheduler, callbacks};
+use super::{Scheduler, callbacks, drive::MAX_IN_FLIGHT, threads::poll_until};
 use crate::error::Result;
 use crate::event::{Backend, Event, Order};
 use crate::sync::Instant;
@@ -59,7 +57,7 @@ impl<B: Backend> Scheduler<B> {
                 state.graph.ready[queue.index].slow.pop_front();
                 let watched = self.watch_wait(&mut state, call, event);
                 self.run_host_step(&mut state, queue.index, node);
-                state.watch.end_wait(watched);
+                state.watch.waits.remove(watched);
             }
             self.drive(state, MAX_IN_FLIGHT);
             let poll_time = if callbacks::is_active() { queue.poll_times.background } else { queue.poll_times.waiter };
@@ -72,7 +70,7 @@ impl<B: Backend> Scheduler<B> {
         let watched = self.watch_wait(&mut state, call, event);
         let handover = self.hand_over(&mut state, event, began);
         event.finished.wait_while(&mut state, |_| handover.is_ok() && !event.is_finished());
-        state.watch.end_wait(watched);
+        state.watch.waits.remove(watched);
         handover
     }
 }

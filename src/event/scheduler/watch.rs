@@ -2,8 +2,7 @@
 
 use crate::event::Event;
 use slab::Slab;
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 #[derive(Default)]
 pub(super) struct Watch {
@@ -37,14 +36,6 @@ pub(super) struct RunningCallback {
 }
 
 impl Watch {
-    pub fn end_wait(&mut self, key: usize) {
-        self.waits.remove(key);
-    }
-
-    pub fn end_callback(&mut self, key: usize) {
-        self.callbacks.remove(key);
-    }
-
     pub fn hand_over_callbacks(&mut self) {
         self.callbacks.iter_mut().for_each(|(_, callback)| callback.is_active = false);
     }

@@ -1,12 +1,8 @@
 //! A device queue's two threads. Neither runs the application's code, and both end when the device is lost.
 
-use super::Scheduler;
-use super::drive::MAX_IN_FLIGHT;
-use super::queue::DeviceQueue;
-use super::threads::poll_until;
+use super::{DeviceQueue, Scheduler, drive::MAX_IN_FLIGHT, threads::poll_until};
 use crate::event::Backend;
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::{Instant, MutexGuard};
+use crate::sync::{Instant, MutexGuard, atomic::Ordering::Relaxed};
 
 impl<B: Backend> Scheduler<B> {
     /// The completion thread. It polls while things keep happening, and then sleeps: on the timeline while batches

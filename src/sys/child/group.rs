@@ -7,12 +7,9 @@ use libc::{c_char, c_int};
 use rustix::process::{Pid, PidfdFlags, Resource, Signal, WaitId, WaitIdOptions, WaitIdStatus};
 use rustix::process::{getrlimit, kill_process_group, pidfd_open, waitid};
 use std::ffi::{CString, OsStr};
-use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
-use std::path::Path;
-use std::process::ExitStatus;
+use std::{io, mem::MaybeUninit, path::Path, process::ExitStatus};
 
 /// Dropping it kills its processes.
 pub struct Group {

@@ -10,12 +10,9 @@ pub use group::Inheritance;
 use group::Group;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::net::{SendFlags, send};
-use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+use std::{fs::File, os::unix::net::UnixStream, path::Path, process::ExitStatus};
 
 /// How much of a failed child's output is kept.
 const OUTPUT_LIMIT: u64 = 64 << 10;

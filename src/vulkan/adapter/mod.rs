@@ -40,6 +40,7 @@ pub struct Adapter {
 
 /// A device that isn't offered.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct LeftOut {
     pub name: String,
     pub reason: String,
