@@ -22,14 +22,14 @@ pub struct StallAlarm {
 }
 
 impl<B: Backend> Scheduler<B> {
-    /// Gives a key for `Watch::end_wait`.
+    /// Gives its key in `Watch::waits`, from which the caller removes it when the wait ends.
     pub(super) fn watch_wait(&self, state: &mut State<B>, call: &'static str, event: &Arc<Event>) -> usize {
         self.wake_watch(state);
         let deadline = Some(state.graph.tick + TICKS + 1);
         state.watch.waits.insert(Wait { call, event: event.clone(), deadline })
     }
 
-    /// Gives a key for `Watch::end_callback`.
+    /// Gives its key in `Watch::callbacks`, from which the caller removes it when the callback returns.
     pub(super) fn watch_callback(&self, state: &mut State<B>, subject: Option<(Arc<Event>, i32)>) -> usize {
         self.wake_watch(state);
         let started = state.graph.tick;
