@@ -16,8 +16,13 @@ const COUNTERS: usize = 2;
 
 pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let dice = Dice::new(seed);
+    // Some programs only take their ids apart. Drivers have faults that show in nothing but so plain a kernel.
+    let is_indexing = seed % 8 == 7;
     // A few types to a program, so that their values meet.
-    let types: Vec<_> = (0..2 + dice.below(3)).map(|_| dice.pick(&abilities.types)).collect();
+    let types: Vec<_> = match is_indexing {
+        true => vec![dice.pick(&TYPES[4..8])],
+        false => (0..2 + dice.below(3)).map(|_| dice.pick(&abilities.types)).collect(),
+    };
     let table = TYPES.into_iter().flat_map(|ty| [ty; TABLE_LENGTH]).map(|ty| constant(&dice, ty)).collect();
     let arguments = types.iter().map(|&ty| (ty, constant(&dice, ty))).collect();
     let variables = [INT; COUNTERS].into_iter().chain((0..4 + dice.below(5)).map(|_| dice.pick(&types))).collect();
@@ -25,6 +30,12 @@ pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let program = Program { seed, launch, table, arguments, variables, body: Vec::new(), has_unreached_division };
     let machine = Machine::new(&program, &abilities.flushed);
     let mut generator = Generator { dice, program: &program, types: &abilities.types, machine };
+    if is_indexing {
+        let part = |g: &Generator, variable| Statement::Assign(variable, g.division_chain(g.query(types[0])).0);
+        let variables = COUNTERS..COUNTERS + 1 + generator.dice.below(3);
+        let body = variables.map(|variable| generator.keep(|g| part(g, variable))).collect();
+        return Program { body, has_unreached_division: false, ..program.clone() };
+    }
     let mut body: Vec<_> = (COUNTERS..program.variables.len()).map(|it| generator.keep(|g| g.assignment(it))).collect();
     let outermost = Place { depth: 0, loops: 0, is_uniform: true };
     body.extend((0..generator.dice.below(7)).map(|_| generator.keep(|g| g.statement(outermost))));
@@ -211,7 +222,7 @@ impl Generator<'_> {
             7..11 if ty.is_real() => apply(dice.pick(&ON_REALS[..3])),
             11..14 if ty.is_real() && ty.bits() > 16 => apply(dice.pick(ON_FLOATS_AND_DOUBLES)),
             _ if ty.is_real() => apply(dice.pick(ON_REALS)),
-            7..11 => self.division_chain(ty, depth),
+            7..11 => self.division_chain(if dice.one_in(2) { self.query(ty) } else { self.expression(ty, depth) }),
             11..14 => apply(dice.pick(&ON_INTEGERS[..10])),
             _ => apply(dice.pick(ON_INTEGERS)),
         }
@@ -270,8 +281,8 @@ impl Generator<'_> {
     }
 
     /// Takes a number apart, as programs do with indices and times.
-    fn division_chain(&self, ty: Type, depth: usize) -> Known {
-        let start = if self.dice.one_in(2) { self.query(ty) } else { self.expression(ty, depth) };
+    fn division_chain(&self, start: Known) -> Known {
+        let ty = start.0.ty;
         (0..2 + self.dice.below(3)).fold(start, |value, _| {
             let sign = self.dice.pick(&["/", "/", "/", "%", "%", "%", "+", "-", "*"]);
             let small = Value::Integer(ty.wrap(2 + self.dice.below(self.dice.pick(&[8, 100])) as i128));
