@@ -1,6 +1,7 @@
 // Where a kernel divides 64-bit numbers twice, NVIDIA's compiler may give one result in place of the other.
-//@ run chained 6400/64
-//@   out int (0*100 1*100 2*100 3*100 4*100 5*100 6*100)*8 (0*100 1*100 2*100 3*100)*2
+// This one goes wrong in a launch that is large enough to be coarsened.
+//@ run chained 1056000/64
+//@   out int ((0*100 1*100 2*100 3*100 4*100 5*100 6*100)*8 0*100 1*100 2*100 3*100)*176
 kernel void chained(global int *days)
 {
     long i = get_global_id(0);

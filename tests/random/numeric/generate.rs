@@ -16,7 +16,7 @@ const COUNTERS: usize = 2;
 
 pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let dice = Dice::new(seed);
-    // Some programs only take their ids apart. Drivers have faults that show in nothing but so plain a kernel.
+    // Some programs only take their ids apart. NVIDIA's `wide_division` needs so short a kernel, in a large launch.
     let is_indexing = seed % 8 == 7;
     // A few types to a program, so that their values meet.
     let types: Vec<_> = match is_indexing {
@@ -26,7 +26,7 @@ pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let table = TYPES.into_iter().flat_map(|ty| [ty; TABLE_LENGTH]).map(|ty| constant(&dice, ty)).collect();
     let arguments = types.iter().map(|&ty| (ty, constant(&dice, ty))).collect();
     let variables = [INT; COUNTERS].into_iter().chain((0..4 + dice.below(5)).map(|_| dice.pick(&types))).collect();
-    let (launch, has_unreached_division) = (launch(&dice), dice.one_in(3));
+    let (launch, has_unreached_division) = (launch(&dice, if is_indexing { 2 } else { 25 }), dice.one_in(3));
     let program = Program { seed, launch, table, arguments, variables, body: Vec::new(), has_unreached_division };
     let machine = Machine::new(&program, &abilities.flushed);
     let mut generator = Generator { dice, program: &program, types: &abilities.types, machine };
@@ -42,12 +42,13 @@ pub fn program(seed: u64, abilities: &Abilities) -> Program {
     Program { body, ..program.clone() }
 }
 
-fn launch(dice: &Dice) -> Launch {
+/// The launch is very large in one case of `rarity`.
+fn launch(dice: &Dice, rarity: usize) -> Launch {
     let shapes: &[&[usize]] =
         &[&[7], &[32], &[48], &[64], &[128], &[256], &[8, 8], &[16, 4], &[5, 3], &[32, 2], &[4, 4, 4], &[3, 2, 5]];
     let group = dice.pick(shapes).to_vec();
     // The driver runs a very large launch with another variant of the kernel.
-    let (mut global, items) = (group.clone(), if dice.one_in(25) { 1 << 21 } else { 600 + dice.below(1400) });
+    let (mut global, items) = (group.clone(), if dice.one_in(rarity) { 1 << 21 } else { 600 + dice.below(1400) });
     while global.iter().product::<usize>() < items {
         let dimension = dice.below(group.len());
         global[dimension] += group[dimension] * (global[dimension] / group[dimension]).div_ceil(2);
