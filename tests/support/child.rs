@@ -33,6 +33,12 @@ impl ChildOutput {
         assert!(self.status.success(), "the child ended with {}:\n{}{}", self.status, self.stdout, self.stderr);
         self
     }
+
+    pub(crate) fn without_harness(self) -> Self {
+        let Self { status, stdout, stderr } = self;
+        let (_, own) = stdout.split_once(MARK).unwrap_or_else(|| panic!("the child didn't start:\n{stdout}{stderr}"));
+        Self { status, stdout: own.into(), stderr }
+    }
 }
 
 /// What the parent passed to [`rerun`], in a child.
@@ -71,13 +77,15 @@ pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce()) -> ChildOutput 
 /// As [`in_child`], for a harness that doesn't name threads after tests.
 pub fn test_in_child(test: &str, variables: &[(&str, &str)], body: impl FnOnce()) -> ChildOutput {
     if role().is_some() {
-        print!("{MARK}");
-        body();
-        std::io::stdout().flush().unwrap();
-        process::exit(0);
+        finish_with(body);
     }
-    let ChildOutput { status, stdout, stderr } =
-        ChildOutput::of(rerun_test(test, "in_child").envs(variables.iter().copied()));
-    let (_, stdout) = stdout.split_once(MARK).unwrap_or_else(|| panic!("the child didn't start:\n{stdout}{stderr}"));
-    ChildOutput { status, stdout: stdout.into(), stderr }
+    ChildOutput::of(rerun_test(test, "in_child").envs(variables.iter().copied())).without_harness()
+}
+
+/// Ends a child after `body`, whose output [`ChildOutput::without_harness`] then finds.
+pub(crate) fn finish_with(body: impl FnOnce()) -> ! {
+    print!("{MARK}");
+    body();
+    std::io::stdout().flush().unwrap();
+    process::exit(0)
 }

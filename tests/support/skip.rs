@@ -27,11 +27,15 @@ pub fn skip(reason: &str) {
 #[track_caller]
 pub fn skip_without(feature: &str) {
     let device = platform().devices()[0].info_string(CL_DEVICE_NAME);
-    if setting("STRICT").is_some_and(|value| value != "0") && device.starts_with("llvmpipe") {
+    if is_strict() && device.starts_with("llvmpipe") {
         let profile = device.rsplit_once(" as ").map(|(_, profile)| profile);
         assert!(profile.is_some_and(|profile| may_remove(profile, feature)), "{device} should have {feature}");
     }
     skip(&format!("the device lacks {feature}"));
+}
+
+pub(crate) fn is_strict() -> bool {
+    setting("STRICT").is_some_and(|value| value != "0")
 }
 
 /// Whether the device has this extension, or feature of OpenCL C. If it hasn't, the test is [skipped](skip_without).

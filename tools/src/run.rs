@@ -2,10 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
+use clap::builder::PossibleValuesParser;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::process::{Command, ExitCode};
+use vulcl_client::intel;
 
 /// The statuses of our own failures are those of `env` and `timeout`.
 pub const NOT_SELECTED: u8 = 125;
@@ -21,6 +23,9 @@ pub struct Run {
     /// Suppress and report kernels' accesses out of bounds and divergent barriers (VULCL_CHECK=1)
     #[arg(long)]
     check: bool,
+    /// Use Mesa's driver for this Intel GPU, on a stub that executes no GPU code, so results are wrong
+    #[arg(long, value_name = "GPU", value_parser = PossibleValuesParser::new(intel::GPUS))]
+    on_stub: Option<String>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -33,6 +38,7 @@ couldn't start, and 127 if it wasn't found.
 Examples:
   vulcl run -- clinfo --list
   vulcl run --check -- ./simulate
+  vulcl run --on-stub tgl -- clinfo
   VULCL_LOG=warn vulcl run -- python3 simulate.py --steps 100";
 
 impl Run {
@@ -48,7 +54,8 @@ impl Run {
         let (program, arguments) = self.command.split_first().expect("clap requires a program");
         check_selection(&linked_loader(program).unwrap_or(vulcl_client::SYSTEM_LOADER.into()))?;
         let check = self.check.then_some(("VULCL_CHECK", "1"));
-        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).exec();
+        let stub = self.on_stub.as_deref().map(intel::variables).transpose()?.unwrap_or_default();
+        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).envs(stub).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
         Ok(if why.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
     }

@@ -5,3 +5,4 @@ mod features;
 mod platform;
 mod profiles;
 mod several_devices;
+mod stub;

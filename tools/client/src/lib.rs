@@ -9,6 +9,7 @@
 
 mod context;
 mod handle;
+pub mod intel;
 mod loader;
 mod memory;
 mod platform;

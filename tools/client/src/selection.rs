@@ -31,9 +31,14 @@ pub fn registered_library(registration: &Path) -> Option<PathBuf> {
     Some(OsStr::from_bytes(fs::read(registration).ok()?.trim_ascii_end()).into())
 }
 
-fn unpacked_lavapipe() -> Option<PathBuf> {
+/// The folder into which `tools/setup` unpacks Vulkan drivers.
+pub(crate) fn unpacked_drivers() -> Option<PathBuf> {
     let data = env::var_os("XDG_DATA_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let manifest = data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("vulcl/lavapipe/icd.json");
+    Some(data.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("vulcl"))
+}
+
+fn unpacked_lavapipe() -> Option<PathBuf> {
+    let manifest = unpacked_drivers()?.join("lavapipe/icd.json");
     manifest.is_file().then_some(manifest)
 }
 
