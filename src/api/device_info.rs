@@ -98,7 +98,7 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BUFFER_ALIGNMENT as u32).into(),
         CL_DEVICE_SVM_CAPABILITIES => Info::from(match device.adapter.sharing()? {
             Sharing::None => 0,
-            Sharing::Coarse => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+            Sharing::Coarse | Sharing::InPlace => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
             Sharing::Fine => CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
         }),
         CL_DEVICE_HOST_UNIFIED_MEMORY => it.shares_memory.into(),

@@ -42,6 +42,11 @@ impl HostBytes<'_> {
         Self { start: self.start.wrapping_add(offset), len, owner: PhantomData }
     }
 
+    /// Whether it starts and ends at multiples of `unit`.
+    pub fn is_aligned_to(self, unit: usize) -> bool {
+        self.start.addr().is_multiple_of(unit) && self.len.is_multiple_of(unit)
+    }
+
     /// Copies all of `source` to the start of this range. The two may overlap.
     pub fn copy_from(self, source: HostBytes) {
         let target = self.part(0, source.len);

@@ -27,7 +27,8 @@ pub fn copy(queue: &Queue, from: Arc<Memory>, to: Arc<Memory>, shape: Shape) -> 
     // Vulkan copies between a buffer and an image only from a whole texel on.
     let texel = [&from, &to].iter().find_map(|it| Some(it.image().ok()?.geometry.format.texel_bytes())).unwrap_or(1);
     let is_whole = shape.from.offset.is_multiple_of(texel) && shape.to.offset.is_multiple_of(texel);
-    let task = match Arc::ptr_eq(&engine, &to.settle(&queue.engine)?.engine) && is_whole {
+    let is_one_device = Arc::ptr_eq(&engine, &to.settle(&queue.engine)?.engine);
+    let task = match is_one_device && is_whole && !to.storage().needs_host_writes() {
         true => Task::on(engine, DeviceCopy { from, to, shape }.into_job()),
         false => Task::routine(engine, move || from.home().send(shape, to.home())),
     };

@@ -1,4 +1,4 @@
-//! Fills of buffers and images. They run on the device that the object lives on.
+//! Fills of buffers and images. They run on the device that the object lives on, unless only the host may write it.
 
 use crate::error::{Result, ensure};
 use crate::runtime::engine::{Job, Work};
@@ -9,6 +9,9 @@ use crate::vulkan::{Batch, Format};
 use opencl_sys::*;
 use smallvec::SmallVec;
 use std::sync::Arc;
+
+/// The host fills by copying this many bytes at a time, which is a multiple of every pattern's size.
+const SEED_BYTES: usize = 16 << 10;
 
 #[derive(Clone)]
 struct Fill {
@@ -21,7 +24,23 @@ struct Fill {
 impl Fill {
     fn task(self, queue: &Queue) -> Result<Task> {
         let (engine, bytes) = (self.memory.settle(&queue.engine)?.engine.clone(), self.shape.bytes());
-        Ok(Task::on(engine, if bytes == 0 { Job::Marker } else { self.into_job() }).about(Subject::Bytes(bytes)))
+        let task = match bytes {
+            0 => Task::on(engine, Job::Marker),
+            _ if self.memory.storage().needs_host_writes() => Task::routine(engine, move || self.run_on_host()),
+            _ => Task::on(engine, self.into_job()),
+        };
+        Ok(task.about(Subject::Bytes(bytes)))
+    }
+
+    fn run_on_host(&self) -> Result<()> {
+        let (target, seed) = (self.memory.storage().mirror()?, self.pattern.repeat(SEED_BYTES / self.pattern.len()));
+        for run in self.shape.targets() {
+            for start in run.clone().step_by(SEED_BYTES) {
+                let len = SEED_BYTES.min(run.end - start);
+                target.part(start, len).write(&seed[..len]);
+            }
+        }
+        Ok(())
     }
 }
 

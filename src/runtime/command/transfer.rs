@@ -89,6 +89,7 @@ impl Transfer {
         match self.shape.bytes() {
             0 => Job::Marker,
             bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
+            _ if self.memory.storage().needs_host_writes() => Job::Quick(Box::new(move || self.run())),
             // A write between two kernels would leave the device idle for a round trip, were the host to do it.
             _ if is_reachable && (can_start || self.is_read()) => Job::Quick(Box::new(move || self.run())),
             _ => self.into_job(),

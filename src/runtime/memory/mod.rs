@@ -141,7 +141,8 @@ impl Memory {
             _ => None,
         };
         let geometry = image.as_ref().map(|image| image.geometry);
-        let mut storage = Storage::new(size, geometry, host.filter(|_| used), host.filter(|_| copied), engine)?;
+        let (kept, contents) = (host.filter(|_| used), host.filter(|_| copied));
+        let mut storage = Storage::new(size, geometry, kept, contents, flags & CL_MEM_READ_ONLY != 0, engine)?;
         storage.pins_shadow = flags & CL_MEM_ALLOC_HOST_PTR != 0 && image.is_none();
         let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
         let mut memory = Self::new(context, properties, flags, 0..size, Backing::Own(storage));

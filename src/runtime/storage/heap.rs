@@ -84,7 +84,7 @@ impl Allocation {
     /// Whether kernels of this device find it at its address.
     pub fn is_within_reach(&self, engine: &Arc<Engine>) -> bool {
         Arc::ptr_eq(&self.storage().home().engine, engine)
-            || (self.arena.sharing == Sharing::Fine && engine.gpu.description.quirks.addresses_are_the_hosts)
+            || (self.arena.sharing >= Sharing::InPlace && engine.gpu.description.quirks.addresses_are_the_hosts)
     }
 }
 

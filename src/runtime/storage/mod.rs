@@ -38,6 +38,8 @@ pub struct Storage {
     image: Option<Geometry>,
     /// The application's memory, for `CL_MEM_USE_HOST_PTR`, or the host's side of shared virtual memory.
     pub host: Option<HostBytes<'static>>,
+    /// Kernels only read it.
+    is_read_only: bool,
     home: OnceLock<Residence>,
     /// The contents while there is no home. Its lock also makes sure that only one home is made.
     unsettled: Mutex<Option<Pages>>,
@@ -81,9 +83,10 @@ impl Storage {
         image: Option<Geometry>,
         host: Option<HostBytes<'static>>,
         contents: Option<HostBytes>,
+        is_read_only: bool,
         engine: Option<&Arc<Engine>>,
     ) -> Result<Self> {
-        let storage = Self { size, image, host, ..Self::default() };
+        let storage = Self { size, image, host, is_read_only, ..Self::default() };
         if let Some(engine) = engine {
             storage.settle_with(engine, contents)?;
         } else if let Some(contents) = contents {
@@ -130,13 +133,28 @@ impl Storage {
     /// The application's own memory as a buffer, where it can be one.
     fn import(&self, gpu: &Gpu) -> Option<Buffer> {
         let host = self.host.filter(|_| self.image.is_none() && gpu.description.shares_memory)?;
-        let is_aligned = host.start().addr().is_multiple_of(IMPORT_ALIGNMENT);
-        let imported = is_aligned.then(|| gpu.import(host)).flatten();
-        if imported.is_none() {
-            let why = if is_aligned { "the device can't import its pages" } else { "it isn't a multiple of 16" };
+        let imported = match gpu.description.quirks.incoherent_line_bytes {
+            Some(line) if !self.is_read_only && !host.is_aligned_to(line) => {
+                Err(format!("kernels may write it, and it or its size isn't a multiple of {line}"))
+            }
+            _ if !host.start().addr().is_multiple_of(IMPORT_ALIGNMENT) => {
+                Err(format!("it isn't a multiple of {IMPORT_ALIGNMENT}"))
+            }
+            _ => gpu.import(host).ok_or_else(|| "the device can't import its pages".into()),
+        };
+        let tell = |why: &String| {
             tracing::info!(target: "vulcl::memory", "the host pointer {:?} gets a copy: {why}", host.start());
-        }
-        imported
+        };
+        imported.inspect_err(tell).ok()
+    }
+
+    /// Whether the device would write its first or last cache line back over the application's other data, so that
+    /// every write must be the host's. The storage must be settled.
+    pub fn needs_host_writes(&self) -> bool {
+        let line = self.home().engine.gpu.description.quirks.incoherent_line_bytes;
+        self.is_read_only
+            && self.host.zip(line).is_some_and(|(host, line)| !host.is_aligned_to(line))
+            && self.route() == Route::Direct
     }
 
     /// All the bytes but an image's padding, at the same place on both sides.

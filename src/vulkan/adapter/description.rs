@@ -24,6 +24,8 @@ pub enum Sharing {
     None,
     /// Both sides use the same addresses, but the bytes may have to be copied between them.
     Coarse,
+    /// Both sides use the same bytes, but must take turns with each cache line. To OpenCL that is coarse too.
+    InPlace,
     /// Both sides use the same bytes, coherently.
     Fine,
 }

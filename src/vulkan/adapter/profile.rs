@@ -55,9 +55,9 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     cut_limits(&mut device.properties, profile);
     cut_arithmetic(&mut device, profile);
     // These of Intel's quirks are safe on any device, and make it take the same paths through the driver.
-    let Quirks { has_watchdog, pins_imports_late, group_items, .. } =
+    let Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, .. } =
         Quirks::of(vk::DriverId::INTEL_OPEN_SOURCE_MESA, device.properties.core.device_type);
-    device.quirks = Quirks { has_watchdog, pins_imports_late, group_items, ..device.quirks };
+    device.quirks = Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, ..device.quirks };
     for family in &mut device.families {
         family.queue_count = family.queue_count.min(1);
         lower(&mut family.timestamp_valid_bits, if profile == Xe2 { 64 } else { 36 });

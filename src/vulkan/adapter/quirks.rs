@@ -12,6 +12,11 @@ pub struct Quirks {
     /// Importing host pages succeeds without pinning them, and pages that can't be pinned lose the device later. i915
     /// pins the pages of a `userptr` object at the first submission, and for writing.
     pub pins_imports_late: bool,
+    /// The line of a cache that the device doesn't keep coherent with the host's while a batch runs. It writes such a
+    /// line back whole, over what the host has stored beside its own bytes. Mesa sends all accesses through the L3 cache
+    /// as non-coherent ones. Intel's own driver copies host memory that isn't whole lines, and on Linux offers no
+    /// fine-grained shared virtual memory.
+    pub incoherent_line_bytes: Option<usize>,
     /// The work-items that a group gets where the application leaves it to us.
     ///
     /// An Intel group runs on one subslice, which has 32 to 112 threads and 16 barriers. Mesa compiles a kernel 8, 16
@@ -62,6 +67,7 @@ impl Quirks {
         Self {
             has_watchdog: !is_nvidia && !is_lavapipe,
             pins_imports_late: is_intel,
+            incoherent_line_bytes: is_intel.then_some(64),
             group_items: if is_intel { 128 } else { 256 },
             prefers_compute_queue: is_nvidia,
             pipelines_race_with_submissions: is_nvidia,

@@ -91,7 +91,7 @@ impl Gpu {
         Buffer::import(&self.device, host)
     }
 
-    /// A buffer of whole pages, with undefined contents. A fine one's view is its own memory, and a coarse one's isn't.
+    /// A buffer of whole pages, with undefined contents. Only a coarse one's view isn't its own memory.
     pub fn shared_buffer(&self, size: usize, kind: Sharing) -> Result<SharedBuffer> {
         SharedBuffer::new(&self.device, size, kind)
     }

@@ -42,7 +42,9 @@ impl Adapter {
         // Without a context it opens a device of its own, so that asking leaves no driver threads behind.
         let opened = self.slot().lock().clone().filter(|gpu| !gpu.is_lost());
         let gpu = opened.map_or_else(|| Gpu::new(self).map(Into::into), Ok)?;
-        for kind in [Sharing::Fine, Sharing::Coarse] {
+        let best =
+            if self.description.quirks.incoherent_line_bytes.is_some() { Sharing::InPlace } else { Sharing::Fine };
+        for kind in [best, Sharing::Coarse] {
             match gpu.shared_buffer(page_bytes(), kind) {
                 Ok(_) => return Ok(kind),
                 Err(why) if [CL_OUT_OF_HOST_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE].contains(&why.code) => {

@@ -27,9 +27,9 @@ impl SharedBuffer {
         // Buffers whose addresses the host has in use are kept meanwhile, so that the next one gets another address.
         let mut rejected = Vec::new();
         while rejected.len() < ATTEMPTS {
-            let (mut buffer, mut pages) = match kind {
-                Sharing::Fine => Self::import_new_pages(device, size).map(|(buffer, pages)| (buffer, vec![pages]))?,
-                _ => (Buffer::new(device, size, page_bytes(), Placement::for_kernels(device))?, Vec::new()),
+            let (mut buffer, mut pages) = match kind >= Sharing::InPlace {
+                true => Self::import_new_pages(device, size).map(|(buffer, pages)| (buffer, vec![pages]))?,
+                false => (Buffer::new(device, size, page_bytes(), Placement::for_kernels(device))?, Vec::new()),
             };
             let address = buffer.address() as usize;
             let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
@@ -46,7 +46,7 @@ impl SharedBuffer {
             }
             // SAFETY: either the last of `pages` is there, or the device's memory itself.
             let view = unsafe { HostBytes::new(std::ptr::with_exposed_provenance_mut(address), size) };
-            if kind == Sharing::Fine {
+            if kind >= Sharing::InPlace {
                 // From now on the host reaches the imported pages through this other mapping of them.
                 buffer.host = Some(view);
             }

@@ -122,8 +122,7 @@ fn share_pointers(queues: &[Queue; 2], append: &Kernel) {
     queues[1].run(append, 1, &[&shared, &5u32]);
     let launch = queues[1].try_launch(append.set_args(&[&Svm(pointer), &6u32]), 1, &[]).map(|event| event.wait());
     let is_cpu = platform().devices()[1].info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
-    let is_fine =
-        platform().devices()[0].info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0;
-    let expected = if is_cpu && is_fine { (Ok(()), 456) } else { (Err(CL_INVALID_OPERATION), 45) };
+    let is_shared = platform().devices()[0].info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
+    let expected = if is_cpu && is_shared { (Ok(()), 456) } else { (Err(CL_INVALID_OPERATION), 45) };
     assert_eq!((launch, queues[0].read(&shared)[0]), expected);
 }

@@ -1,6 +1,7 @@
 //! Buffers, images and pointer allocations.
 
 mod buffers;
+mod host_pages;
 pub mod images;
 mod indirect;
 mod lifetimes;

@@ -188,7 +188,8 @@ fn fine_grained_memory_needs_no_maps_and_is_offered_only_where_memory_is_shared(
         assert!(numbers.is_null() || role().unwrap() == "shared");
         if numbers.is_null() {
             let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
-            assert!(!is_cpu || role().unwrap() == "staged");
+            let has_profile = context.device().text(CL_DEVICE_NAME).contains(" as intel-");
+            assert!(!is_cpu || has_profile || role().unwrap() == "staged");
             if role().unwrap() == "shared" {
                 support::skip_without("fine-grained shared virtual memory");
             }
