@@ -4,7 +4,7 @@
 
 use super::headroom;
 use crate::error::{Error, Result, error};
-use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::mm::{self, Advice, MapFlags, MsyncFlags, ProtFlags};
 use std::{marker::PhantomData, ptr};
 
 pub use rustix::param::page_size as page_bytes;
@@ -70,6 +70,16 @@ impl HostBytes<'_> {
         let populate =
             |len| unsafe { mm::madvise(self.start.wrapping_sub(lead).cast(), len, Advice::LinuxPopulateWrite).is_ok() };
         populate(lead + self.len) || !populate(0)
+    }
+
+    /// Whether a range that could be pinned, and isn't empty, has been unmapped or replaced by pages that can't be. Its
+    /// time doesn't grow with the size, since it finds any hole, but tries only the first page and the last.
+    pub fn seems_freed(self) -> bool {
+        let lead = self.start.addr() % page_bytes();
+        // SAFETY: with this flag Linux only looks for holes.
+        let is_mapped = unsafe { mm::msync(self.start.wrapping_sub(lead).cast(), lead + self.len, MsyncFlags::ASYNC) };
+        is_mapped == Err(rustix::io::Errno::NOMEM)
+            || [0, self.len - 1].iter().any(|&at| !self.part(at, 1).can_be_pinned())
     }
 
     pub fn to_vec(self) -> Vec<u8> {

@@ -21,7 +21,7 @@ pub use residence::Residence;
 use super::engine::Engine;
 use crate::error::Result;
 use crate::sys::memory::{HostBytes, Pages};
-use crate::vulkan::{Buffer, Geometry, Gpu};
+use crate::vulkan::{Buffer, Geometry, Gpu, Resource};
 use open_maps::{Mapping, OpenMaps};
 use parking_lot::Mutex;
 use shape::{Layout, Shape};
@@ -101,7 +101,7 @@ impl Storage {
         Self { size, host: Some(view), home: home.into(), ..Self::default() }
     }
 
-    /// The home, which is made on this engine's device where there is none yet.
+    /// The home, which is made on this engine's device where there is none yet. Fails if it has lost its pages.
     pub fn settle(&self, engine: &Arc<Engine>) -> Result<&Residence> {
         if self.home.get().is_none() {
             let mut unsettled = self.unsettled.lock();
@@ -109,6 +109,9 @@ impl Storage {
                 self.settle_with(engine, unsettled.as_ref().map(Pages::bytes))?;
                 *unsettled = None;
             }
+        }
+        if let (Some(_), Resource::Buffer(buffer)) = (self.host, &self.home().resource) {
+            buffer.ensure_pages()?;
         }
         Ok(self.home())
     }

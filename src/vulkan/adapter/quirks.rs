@@ -9,8 +9,9 @@ pub struct Quirks {
     /// in all, and the other Linux drivers have limits too. NVIDIA pre-empts a kernel at any instruction, and
     /// lavapipe's kernels are ordinary threads.
     pub has_watchdog: bool,
-    /// Importing host pages succeeds without pinning them, and pages that can't be pinned lose the device later. i915
-    /// pins the pages of a `userptr` object at the first submission, and for writing.
+    /// Host pages that are imported, and can't be pinned for writing, lose the device at any time. Mesa names all memory
+    /// in each submission to i915, which then pins every `userptr` object whose pages have changed, and fails if they
+    /// are gone. xe pins them in the import, where Mesa takes a failure for a loss too, and puts up with their going.
     pub pins_imports_late: bool,
     /// The line of a cache that the device doesn't keep coherent with the host's while a batch runs. It writes such a
     /// line back whole, over what the host has stored beside its own bytes. Mesa sends all accesses through the L3 cache

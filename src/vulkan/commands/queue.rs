@@ -48,6 +48,7 @@ impl Queue {
         let mut both = both.signal_semaphore_values(&values);
         let info = vk::SubmitInfo::default().wait_semaphores(awaited.as_slice()).wait_dst_stage_mask(stages.as_slice());
         let info = info.command_buffers(commands).signal_semaphores(&timelines).push_next(&mut both);
+        self.device.free_stale_imports();
         // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
         let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
         self.device.check("vkQueueSubmit", result)?;

@@ -4,11 +4,13 @@
 
 mod addresses;
 mod create;
+mod imports;
 mod mapped;
 mod spares;
 mod turns;
 
 pub use addresses::BufferBinding;
+pub use imports::WatchedImport;
 pub use turns::PipelineTurn;
 
 use crate::error::{Result, ensure, error};
@@ -20,6 +22,7 @@ use ash::{ext, khr, prelude::VkResult, vk};
 use create::RawDevice;
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, Allocator, AllocatorCreateDesc};
+use imports::Imports;
 use parking_lot::Mutex;
 use spares::Spares;
 use std::mem::ManuallyDrop;
@@ -38,6 +41,7 @@ pub struct LogicalDevice {
     pub calibration: ext::calibrated_timestamps::Device,
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
+    imports: Imports,
     turns: Turns,
     lost: AtomicBool,
 }
@@ -84,6 +88,7 @@ impl LogicalDevice {
             host_import: ext::external_memory_host::Device::new(instance, &raw),
             calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
+            imports: Imports::default(),
             turns: Turns::default(),
             lost: AtomicBool::new(false),
             raw,

@@ -88,7 +88,7 @@ impl Gpu {
 
     /// A buffer that is the application's own memory, where the device can import its pages.
     pub fn import(&self, host: HostBytes<'static>) -> Option<Buffer> {
-        Buffer::import(&self.device, host)
+        Buffer::import(&self.device, host).map(Buffer::watching_pages)
     }
 
     /// A buffer of whole pages, with undefined contents. Only a coarse one's view isn't its own memory.

@@ -7,7 +7,7 @@ use super::types::{incoherent_types, types_with};
 use crate::error::{Result, error};
 use crate::exit;
 use crate::sys::memory::HostBytes;
-use crate::vulkan::device::LogicalDevice;
+use crate::vulkan::device::{LogicalDevice, WatchedImport};
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
@@ -57,6 +57,7 @@ enum Memory {
     /// With the memory types that the buffer allows, where the memory may become a spare.
     Allocated(Allocation, Option<u32>),
     Imported(vk::DeviceMemory),
+    Watched(WatchedImport),
 }
 
 impl Buffer {
@@ -152,6 +153,21 @@ impl Buffer {
         Some(buffer)
     }
 
+    /// Prepares an imported buffer for the application's freeing its pages, where that would lose the device.
+    pub(in crate::vulkan) fn watching_pages(mut self) -> Self {
+        if self.device.description.quirks.pins_imports_late
+            && let (&Memory::Imported(memory), Some(host)) = (&self.memory, self.host)
+        {
+            self.memory = Memory::Watched(WatchedImport::new(&self.device, memory, host));
+        }
+        self
+    }
+
+    /// Fails if the application is known to have freed its pages. No command may use it then.
+    pub fn ensure_pages(&self) -> Result<()> {
+        if let Memory::Watched(import) = &self.memory { import.ensure_pages() } else { Ok(()) }
+    }
+
     fn unbound(device: &Arc<LogicalDevice>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         device.ensure_intact()?;
@@ -226,7 +242,7 @@ impl Drop for Buffer {
         // SAFETY: work in flight holds the buffers that it uses, so the device is done with this one.
         exit::destroy(|| unsafe { self.device.raw.destroy_buffer(self.raw, None) });
         match std::mem::replace(&mut self.memory, Memory::Unbound) {
-            Memory::Unbound => {}
+            Memory::Unbound | Memory::Watched(_) => {}
             Memory::Allocated(allocation, None) => self.device.free(allocation),
             Memory::Allocated(allocation, Some(types)) => {
                 let unwanted = self.device.spares.lock().keep(allocation, types);

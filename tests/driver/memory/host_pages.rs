@@ -5,6 +5,7 @@ use crate::helpers::common::*;
 use crate::helpers::wrapped_vulkan;
 use ash::vk;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::{collections::BTreeMap, sync::Mutex};
 use support::cl::*;
 use support::{ChildOutput, Context, QueueExt, in_child, role};
 
@@ -78,6 +79,69 @@ fn a_read_only_buffer_of_partial_lines_is_used_in_place_and_written_only_by_the_
         let around = unsafe { std::slice::from_raw_parts(all, LEN + 32) };
         assert!(around == [&[1; 16], &written[..], &[1; 16]].concat());
         assert_eq!(DEVICE_WRITES.load(SeqCst), 0);
+    });
+}
+
+const PINNING: [&str; 3] = ["vkAllocateMemory", "vkFreeMemory", "vkQueueSubmit"];
+
+/// Like Mesa on i915, it loses the device at a submission unless the pages of all imported memory can be written.
+fn pinning(index: usize, arguments: [usize; 6], call: &dyn Fn() -> vk::Result) -> vk::Result {
+    static IMPORTS: Mutex<BTreeMap<usize, (usize, usize)>> = Mutex::new(BTreeMap::new());
+    let mut imports = IMPORTS.lock().unwrap();
+    // SAFETY: the advice only faults pages in.
+    let is_gone = |&(start, len)| unsafe { libc::madvise(start as *mut _, len, libc::MADV_POPULATE_WRITE) } != 0;
+    let result = match PINNING[index] {
+        "vkQueueSubmit" if imports.values().any(is_gone) => vk::Result::ERROR_DEVICE_LOST,
+        _ => call(),
+    };
+    match PINNING[index] {
+        // SAFETY: the arguments are those of a valid call, and each struct in the chain has the type that it says.
+        "vkAllocateMemory" => unsafe {
+            let info = &*(arguments[1] as *const vk::MemoryAllocateInfo);
+            let first = info.p_next.cast::<vk::BaseInStructure>().as_ref();
+            let mut chain = std::iter::successors(first, |it| it.p_next.as_ref());
+            if let Some(import) = chain.find(|it| it.s_type == vk::StructureType::IMPORT_MEMORY_HOST_POINTER_INFO_EXT) {
+                let start = (*std::ptr::from_ref(import).cast::<vk::ImportMemoryHostPointerInfoEXT>()).p_host_pointer;
+                imports.insert(*(arguments[3] as *const usize), (start.addr(), info.allocation_size as usize));
+            }
+        },
+        "vkFreeMemory" => _ = imports.remove(&arguments[1]),
+        _ => {}
+    }
+    result
+}
+
+#[test]
+fn a_host_pointer_that_is_freed_before_its_buffer_harms_only_that_buffer() {
+    // SAFETY: the range is empty.
+    if unsafe { libc::madvise(std::ptr::null_mut(), 0, libc::MADV_POPULATE_WRITE) } != 0 {
+        return support::skip("Linux before 5.14 can't tell whether pages can be pinned");
+    }
+    as_intel(|| {
+        wrapped_vulkan::install(&PINNING, pinning);
+        let context = Context::new();
+        let (queue, add, digits) = (context.queue(), context.build(ADD, "").kernel("add"), Digits::new(&context));
+        // SAFETY: the pages are never freed.
+        let kept = unsafe { context.buffer_with::<u8>(CL_MEM_USE_HOST_PTR, PAGE, pages(1)) };
+        digits.append(&queue, 9, &[]).wait();
+        // The middle page goes, the last goes, or the addresses go to something that can't be written.
+        for (digit, page, is_unmapped) in [(1, 1, true), (2, 2, true), (3, 0, false), (4, 2, false)] {
+            let host = pages(3);
+            // SAFETY: the pages are the test's own, and no command uses one after it is gone.
+            let buffer = unsafe {
+                let buffer = context.buffer_with::<u8>(CL_MEM_USE_HOST_PTR, 3 * PAGE, host);
+                queue.launch(add.set_args(&[&kept, &buffer]), PAGE, &[]).wait();
+                let gone = host.add(page * PAGE).cast();
+                assert_eq!(if is_unmapped { libc::munmap(gone, PAGE) } else { libc::mprotect(gone, PAGE, 0) }, 0);
+                buffer
+            };
+            let refused = Some(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+            // Either an enqueue or a submission is the first to find out.
+            assert!(digit % 2 == 1 || queue.try_launch(&add, 1, &[]).err() == refused);
+            digits.append(&queue, digit, &[]).wait();
+            assert_eq!(fill(&queue, &buffer, &[0], 0, 1).err(), refused);
+        }
+        assert_eq!((digits.read(&queue), queue.read(&kept)), (91_234, vec![5; PAGE]));
     });
 }
 
