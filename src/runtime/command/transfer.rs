@@ -162,7 +162,7 @@ impl Work for Transfer {
 
     fn finish(&mut self, batch: &Batch) -> Result<()> {
         let (source, shape) = match (self.scratch, self.direct_source()) {
-            (Some(scratch), _) => (batch.bytes(scratch), self.shape.scatter()),
+            (Some(scratch), _) => (batch.fetch(scratch)?, self.shape.scatter()),
             (None, Some(bytes)) => (bytes, self.shape),
             (None, None) => return Ok(()),
         };

@@ -60,7 +60,7 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
         let mut next = started.next().transpose()?;
         while let Some((running, (scratch, chunk))) = next {
             next = started.next().transpose()?;
-            copy(running.wait()?.bytes(scratch), host, out_of_scratch(shape, chunk));
+            copy(running.wait()?.fetch(scratch)?, host, out_of_scratch(shape, chunk));
         }
         Ok(())
     })
@@ -98,7 +98,7 @@ pub fn record_write(
 
 /// Has the batch fetch some of the shape's bytes, packed.
 pub fn record_read(batch: &mut Batch, buffer: &Resource, shape: Shape, bytes: Range<usize>) -> Result<Scratch> {
-    let scratch = batch.scratch(bytes.len())?;
+    let scratch = batch.results(&[], bytes.len())?;
     batch.download(buffer, scratch, into_scratch(shape, bytes));
     Ok(scratch)
 }

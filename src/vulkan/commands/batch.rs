@@ -25,7 +25,7 @@ pub struct Batch {
     commands: Option<CommandBuffer>,
     raw: vk::CommandBuffer,
     /// By [`Placement`].
-    arenas: [Arena; 2],
+    arenas: [Arena; 3],
     /// Where the batch leaves its timestamps.
     ticks: Option<Scratch>,
     /// The pipeline that is bound, or null.
@@ -66,7 +66,8 @@ impl Batch {
         if let Some((timestamps, ticks)) = self.timestamps().zip(self.ticks) {
             timestamps.copy_out(self.raw, self.span(ticks));
         }
-        if self.writes_to_host || !self.arenas[Placement::Host as usize].chunks.is_empty() {
+        let has_scratch = |placement| !self.arenas[placement as usize].chunks.is_empty();
+        if self.writes_to_host || has_scratch(Placement::Host) || has_scratch(Placement::Cached) {
             // Earlier barriers of this batch didn't name the host.
             self.busy = COMPUTE | TRANSFER;
             self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
@@ -148,13 +149,25 @@ impl Batch {
         Ok(())
     }
 
-    /// Memory that both the host and this batch's commands can use, with undefined contents.
+    /// Coherent memory for the host and this batch's commands, with undefined contents. The host may read it slowly.
     pub fn scratch(&mut self, len: usize) -> Result<Scratch> {
         self.reserve(Placement::Host, len)
     }
 
+    /// Memory that starts with `header`, for this batch's commands to write. The host reads it by [`Self::fetch`].
+    pub fn results(&mut self, header: &[u8], len: usize) -> Result<Scratch> {
+        let scratch = self.reserve(self.pools.results, len)?;
+        self.arenas[scratch.placement as usize].store(scratch, header).map(|()| scratch)
+    }
+
+    /// The bytes of [`Self::scratch`].
     pub fn bytes(&self, scratch: Scratch) -> HostBytes<'_> {
-        self.arenas[Placement::Host as usize].bytes(scratch)
+        self.arenas[scratch.placement as usize].bytes(scratch)
+    }
+
+    /// The bytes of [`Self::results`], once the batch has run.
+    pub fn fetch(&self, scratch: Scratch) -> Result<HostBytes<'_>> {
+        self.arenas[scratch.placement as usize].fetch(scratch)
     }
 
     pub fn address(&self, scratch: Scratch) -> u64 {
@@ -164,7 +177,7 @@ impl Batch {
     /// Puts whole words in the device's own memory for later commands of this batch, and gives their address.
     pub fn constants(&mut self, words: &[u8]) -> Result<u64> {
         let place = self.reserve(Placement::Device, words.len())?;
-        let span = self.arenas[Placement::Device as usize].span(place);
+        let span = self.span(place);
         let (vk, raw) = self.raw_for(TRANSFER);
         for (index, part) in words.chunks(UPDATE_BYTES).enumerate() {
             // SAFETY: the range is aligned, in bounds and short enough, and the batch owns the buffer.
@@ -176,7 +189,7 @@ impl Batch {
 
     fn reserve(&mut self, placement: Placement, len: usize) -> Result<Scratch> {
         let is_recycled = self.commands.as_ref().is_some_and(CommandBuffer::is_recycled);
-        self.arenas[placement as usize].reserve(len, |chunks| {
+        self.arenas[placement as usize].reserve(placement, len, |chunks| {
             let size = (SMALL_CHUNK_BYTES << chunks.min(7)).max(len);
             match is_recycled {
                 true => self.pools.chunk(placement),
@@ -186,7 +199,7 @@ impl Batch {
     }
 
     pub(super) fn span(&self, scratch: Scratch) -> Span {
-        self.arenas[Placement::Host as usize].span(scratch)
+        self.arenas[scratch.placement as usize].span(scratch)
     }
 
     /// Notes when all earlier commands have run. Gives an index into [`Self::times`], where the device can.

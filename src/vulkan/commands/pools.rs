@@ -15,18 +15,20 @@ const KEPT_CHUNKS: usize = 24;
 pub struct Pools {
     pub(super) device: Arc<LogicalDevice>,
     pub(super) short_copy: Option<ShortCopy>,
+    /// Where scratch memory for results lies.
+    pub(super) results: Placement,
     /// Command buffers that have been begun, and are empty.
     ready: Mutex<Vec<CommandBuffer>>,
     /// Command buffers that have yet to be reset.
     spent: Mutex<Vec<CommandBuffer>>,
-    /// By [`Placement`], which is `Device` or `Host`.
-    chunks: [Mutex<Vec<Buffer>>; 2],
+    /// By [`Placement`], which is `Device`, `Host` or `Cached`.
+    chunks: [Mutex<Vec<Buffer>>; 3],
 }
 
 impl Pools {
     pub fn new(device: &Arc<LogicalDevice>, short_copy: Option<ShortCopy>) -> Self {
         let (ready, spent, chunks) = Default::default();
-        Self { device: device.clone(), short_copy, ready, spent, chunks }
+        Self { device: device.clone(), short_copy, results: Placement::for_results(device), ready, spent, chunks }
     }
 
     /// An empty command buffer that has been begun. Only primary ones are recycled.
@@ -41,7 +43,7 @@ impl Pools {
     }
 
     /// Takes back the parts of a batch that isn't running.
-    pub(super) fn keep(&self, commands: CommandBuffer, arenas: &mut [Arena; 2]) {
+    pub(super) fn keep(&self, commands: CommandBuffer, arenas: &mut [Arena; 3]) {
         self.spent.lock().push(commands);
         for (arena, spares) in arenas.iter_mut().zip(&self.chunks).filter(|(arena, _)| !arena.chunks.is_empty()) {
             let mut spares = spares.lock();

@@ -3,7 +3,7 @@
 mod dry_run;
 mod open;
 
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::adapter::{Adapter, BUFFER_ALIGNMENT, Description, Sharing};
 use crate::vulkan::commands::{Batch, CHUNK_BYTES, Pools, Recording, Submitter};
@@ -53,6 +53,8 @@ impl Gpu {
 
     /// A buffer in the host's memory, which a discrete GPU copies to and from by itself, with no staging.
     pub fn pinned_buffer(&self, size: usize) -> Result<Buffer> {
+        let is_cached = Placement::for_results(&self.device) == Placement::Host;
+        ensure!(is_cached, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the host would read the device's pinned memory uncached");
         Buffer::new(&self.device, size, BUFFER_ALIGNMENT, Placement::Host)
     }
 

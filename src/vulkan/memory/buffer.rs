@@ -34,6 +34,11 @@ pub enum Placement {
 }
 
 impl Placement {
+    /// The memory that suits what the device writes and the host reads. It is `Host` wherever that is cached.
+    pub(in crate::vulkan) fn for_results(device: &LogicalDevice) -> Self {
+        if incoherent_types(&device.capabilities.memory_types, u32::MAX).is_some() { Self::Cached } else { Self::Host }
+    }
+
     /// The memory that suits kernels.
     pub(in crate::vulkan) fn for_kernels(device: &LogicalDevice) -> Self {
         if device.description.shares_memory { Self::Cached } else { Self::Device }

@@ -44,6 +44,12 @@ pub fn was_used() -> bool {
     !CACHES.lock().unwrap().is_empty()
 }
 
+/// Whether the host has read these bytes into a cache, and so not straight from uncached memory.
+pub fn has_cached(bytes: &[u8]) -> bool {
+    let holds = |cache: &Cache| cache.clean.chunks(LINE).any(|line| line.windows(bytes.len()).any(|it| it == bytes));
+    CACHES.lock().unwrap().values().any(holds)
+}
+
 /// # Safety
 /// `F` is the function's type.
 unsafe fn real<F>(name: &CStr) -> F {

@@ -1,5 +1,6 @@
 //! Shared memory: what is copied, what happens where an import can't be had, and memory that isn't coherent.
 
+use super::images;
 use crate::helpers::common::*;
 use crate::helpers::faulty_vulkan::{self, Fault};
 use crate::helpers::incoherent_vulkan;
@@ -156,4 +157,27 @@ fn memory_that_is_cached_but_not_coherent_matches_a_model() {
         assert!(queue.read(&buffer) == model && incoherent_vulkan::was_used());
     });
     output.assert_success();
+}
+
+#[test]
+fn images_and_printed_output_are_read_through_the_cache_where_coherent_memory_is_uncached() {
+    let _context = role().is_none().then(Context::new);
+    let output = in_child(&[SHARED], || {
+        incoherent_vulkan::install();
+        let context = Context::new();
+        let source = "kernel void tell(uint x) { printf(\"%x\\n\", x); }";
+        let (queue, tell) = (context.queue(), context.build(source, "").kernel("tell"));
+        // The first goes in a batch, and the others in chunks, which they reuse.
+        for (seed, side) in [(1, 20), (2, 800), (3, 800)] {
+            let (mut random, size) = (fastrand::Rng::with_seed(seed), [side, side, 1]);
+            let texels: Vec<_> = (0..side * side).map(|_| random.u32(..)).collect();
+            let image = images::image_of(&context, images::R_UINT, CL_MEM_OBJECT_IMAGE2D, size, &texels);
+            assert!(images::read::<u32>(&queue, &image, [0; 3], size) == texels);
+            assert!(incoherent_vulkan::has_cached(support::bytemuck::cast_slice(&texels[..4])));
+            let number = 0xabcd_ef00 + seed as u32;
+            queue.launch(tell.set_args(&[&number]), 1, &[]).wait();
+            assert!(incoherent_vulkan::has_cached(&number.to_le_bytes()));
+        }
+    });
+    assert_eq!(output.assert_success().stdout, "abcdef01\nabcdef02\nabcdef03\n");
 }

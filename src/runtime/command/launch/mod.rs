@@ -137,7 +137,7 @@ impl Work for Launch {
 
     fn finish(&mut self, batch: &Batch) -> Result<()> {
         let goes_on = self.slices.as_ref().is_some_and(|slices| slices.goes_on());
-        self.output.iter_mut().for_each(|output| output.print(batch, &self.code));
+        self.output.iter_mut().try_for_each(|output| output.print(batch, &self.code))?;
         let (signature, block) = (self.code.signature(), &self.arguments.block);
         let verdict = self.guard.as_ref().map_or(Ok(()), |guard| guard.verdict(batch, signature, block, goes_on));
         if !goes_on || verdict.is_err() {

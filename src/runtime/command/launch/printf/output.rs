@@ -29,21 +29,21 @@ impl Output {
     /// Gives the next slice its buffer. The slices of a launch share the room that it would have had.
     pub fn record(&mut self, batch: &mut Batch) -> Result<Scratch> {
         let capacity = CAPACITY.saturating_sub(self.reserved);
-        let buffer = batch.scratch(HEADER_BYTES as usize + capacity as usize)?;
-        for (offset, word) in [(RESERVED_OFFSET, 0), (CAPACITY_OFFSET, capacity), (LOST_OFFSET, 0)] {
-            batch.bytes(buffer).part(offset as usize, 4).write(&word.to_le_bytes());
-        }
-        Ok(*self.buffer.insert(buffer))
+        let mut header = [0; HEADER_BYTES as usize];
+        header[CAPACITY_OFFSET as usize..][..4].copy_from_slice(&capacity.to_le_bytes());
+        Ok(*self.buffer.insert(batch.results(&header, header.len() + capacity as usize)?))
     }
 
     /// Prints what a slice wrote.
-    pub fn print(&mut self, batch: &Batch, code: &Code) {
-        let Some(buffer) = self.buffer.take().map(|buffer| batch.bytes(buffer)) else { return };
-        let word = |offset| little_endian(&buffer.part(offset as usize, 4).to_vec()) as u32;
+    pub fn print(&mut self, batch: &Batch, code: &Code) -> Result<()> {
+        let Some(buffer) = self.buffer.take() else { return Ok(()) };
+        let header = batch.fetch(buffer.first(HEADER_BYTES as usize))?;
+        let word = |offset| little_endian(&header.part(offset as usize, 4).to_vec()) as u32;
         let (reserved, lost) = (word(RESERVED_OFFSET), word(LOST_OFFSET));
         (self.reserved, self.lost) = (self.reserved.saturating_add(reserved), self.lost.saturating_add(lost));
-        let written = buffer.part(0, buffer.size().min(HEADER_BYTES as usize + reserved as usize)).to_vec();
+        let written = batch.fetch(buffer.first(HEADER_BYTES as usize + reserved as usize))?.to_vec();
         super::print(&written, Strings { address: code.data_address(), bytes: code.data() });
+        Ok(())
     }
 
     /// Tells the user if any output was lost. It must be called after the last slice.
