@@ -76,7 +76,7 @@ impl event::Backend for Executor {
     fn finish(&self, Submitted { batch, timestamps, began }: Submitted, steps: &mut [Step<InlineWork>]) -> Result<()> {
         let times = batch.times();
         for (step, pair) in steps.iter_mut().filter(|step| step.is_profiled).zip(timestamps) {
-            step.times = pair.map(|(before, after)| (times[before], times[after]));
+            step.times = pair.and_then(|(before, after)| Some((*times.get(before)?, *times.get(after)?)));
         }
         let batch_ns = self.last_end.as_ref().map_or(0, |last_end| {
             let now = clock::now();

@@ -18,6 +18,10 @@ pub struct Quirks {
     /// as non-coherent ones. Intel's own driver copies host memory that isn't whole lines, and on Linux offers no
     /// fine-grained shared virtual memory.
     pub incoherent_line_bytes: Option<usize>,
+    /// The host should fetch timestamps itself. On Ivy Bridge and Bay Trail `vkCmdCopyQueryPoolResults` does nothing,
+    /// and on later GPUs it stalls the batch, while the host only has to read a mapping. No profile takes this on, since
+    /// lavapipe's `vkGetQueryPoolResults` waits for all later batches too.
+    pub reads_queries_on_host: bool,
     /// The work-items that a group gets where the application leaves it to us.
     ///
     /// An Intel group runs on one subslice, which has 32 to 112 threads and 16 barriers. Mesa compiles a kernel 8, 16
@@ -69,6 +73,7 @@ impl Quirks {
             has_watchdog: !is_nvidia && !is_lavapipe,
             pins_imports_late: is_intel,
             incoherent_line_bytes: is_intel.then_some(64),
+            reads_queries_on_host: is_intel,
             group_items: if is_intel { 128 } else { 256 },
             prefers_compute_queue: is_nvidia,
             pipelines_race_with_submissions: is_nvidia,

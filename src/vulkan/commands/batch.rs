@@ -211,10 +211,10 @@ impl Batch {
         commands.timestamps.as_mut()?.write(commands.raw)
     }
 
-    /// The timestamps of a batch that has run, on the host's clock.
+    /// The timestamps of a batch that has run, on the host's clock. There are none if the driver has lost them.
     pub fn times(&self) -> Vec<u64> {
-        let copied = self.timestamps().zip(self.ticks);
-        copied.map_or(Vec::new(), |(timestamps, ticks)| timestamps.convert(&self.bytes(ticks).to_vec()))
+        let copied = self.ticks.map(|ticks| self.bytes(ticks).to_vec());
+        self.timestamps().map_or(Vec::new(), |timestamps| timestamps.times(copied.as_deref()))
     }
 
     fn timestamps(&self) -> Option<&Timestamps> {

@@ -1,6 +1,6 @@
 //! Timestamp queries, and their conversion to the host's clock.
 //!
-//! The batch itself copies the results out, since lavapipe's `vkGetQueryPoolResults` waits for all later batches too.
+//! The batch itself copies the results out, unless the quirk `reads_queries_on_host` has the host ask for them.
 
 use crate::error::Result;
 use crate::exit;
@@ -46,9 +46,9 @@ impl Timestamps {
         Some(index as usize)
     }
 
-    /// The bytes that the results take.
+    /// The bytes of results that the batch must copy out.
     pub fn bytes(&self) -> usize {
-        self.written as usize * size_of::<u64>()
+        if self.device.description.quirks.reads_queries_on_host { 0 } else { self.written as usize * size_of::<u64>() }
     }
 
     /// Records a copy of the results, of which there is at least one.
@@ -61,14 +61,28 @@ impl Timestamps {
         };
     }
 
-    /// The host time of each of the copied results.
-    pub fn convert(&self, results: &[u8]) -> Vec<u64> {
-        let ticks: Vec<_> = results.as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes)).collect();
+    /// The host time of each query of a batch that has run, from the results that it `copied` out, if it did. It is
+    /// empty where the driver has no results.
+    pub fn times(&self, copied: Option<&[u8]>) -> Vec<u64> {
+        let parse = |results: &[u8]| results.as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes)).collect();
+        let ticks: Vec<_> = copied.map(parse).or_else(|| self.query()).unwrap_or_default();
+        let Some(&last) = ticks.last() else { return ticks };
         // Without calibration, the best that we know is that the batch ended no later than now.
-        let (device_now, host_now) = self.calibrate().unwrap_or_else(|| (ticks[ticks.len() - 1], clock::now()));
+        let (device_now, host_now) = self.calibrate().unwrap_or_else(|| (last, clock::now()));
         let capabilities = &self.device.capabilities;
-        let age = |tick| age_ns(tick, device_now, capabilities.timestamp_bits, capabilities.timestamp_period_ns);
-        ticks.into_iter().map(|tick| host_now.saturating_sub(age(tick))).collect()
+        let age = |tick, now| age_ns(tick, now, capabilities.timestamp_bits, capabilities.timestamp_period_ns);
+        // Counting back from the last tick keeps durations right even where the calibration isn't.
+        let end = host_now.saturating_sub(age(last, device_now));
+        ticks.into_iter().map(|tick| end.saturating_sub(age(tick, last))).collect()
+    }
+
+    fn query(&self) -> Option<Vec<u64>> {
+        let (mut ticks, flags) = (vec![0; self.written as usize], vk::QueryResultFlags::TYPE_64);
+        if !ticks.is_empty() {
+            // SAFETY: the batch that wrote these queries has run, and there is room for each.
+            unsafe { self.device.raw.get_query_pool_results(self.pool, 0, &mut ticks, flags) }.ok()?;
+        }
+        Some(ticks)
     }
 
     /// The device's clock and the host's, now.

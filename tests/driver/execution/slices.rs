@@ -2,6 +2,7 @@
 
 use crate::helpers::common::*;
 use crate::helpers::faulty_vulkan::{self, Fault, Waits};
+use crate::helpers::ivy_bridge_vulkan;
 use support::cl::*;
 use support::{ChildOutput, Context, QueueExt, Range, in_child, role};
 
@@ -117,6 +118,28 @@ fn a_profile_turns_slices_on_and_the_setting_turns_them_off() {
         let output = ChildOutput::of(support::rerun("child").envs(settings)).assert_success();
         assert_eq!(slices(&output, "number") > 0, is_sliced, "{output:?}");
     }
+}
+
+#[test]
+fn a_device_that_cant_copy_timestamps_still_times_and_slices_its_launches() {
+    let output = sliced(&[], || {
+        ivy_bridge_vulkan::install();
+        let context = Context::new();
+        let (queue, items) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), 1 << 16);
+        let kernel = context.build(DESCRIBE, "-cl-std=CL3.0").kernel("describe");
+        let (out, count) = (context.buffer(&vec![0u32; items]), context.buffer(&[0u32]));
+        // It takes over a millisecond on a CPU, and with this many more iterations on a GPU.
+        let is_cpu = context.device().info::<cl_device_type>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
+        kernel.set_args(&[&out, &count, &support::Local(256), &if is_cpu { 2000u32 } else { 2_000_000 }]);
+        for turn in ["first", "second"] {
+            eprintln!("the {turn} launch");
+            queue.launch(&kernel, Range::new(&[items]).local(&[64]), &[]).wait();
+        }
+        assert_eq!(queue.read(&count), [2 << 16]);
+    });
+    // With times of 0 it would go whole.
+    let second = output.stderr.split_once("the second launch").unwrap().1;
+    assert!(second.matches("vulcl::slice").count() > 1, "{output:?}");
 }
 
 #[test]

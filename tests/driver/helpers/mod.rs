@@ -4,5 +4,6 @@ pub mod building;
 pub mod common;
 pub mod faulty_vulkan;
 pub mod incoherent_vulkan;
+pub mod ivy_bridge_vulkan;
 pub mod trace;
 pub mod wrapped_vulkan;

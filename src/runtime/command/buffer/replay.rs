@@ -146,7 +146,7 @@ impl Work for Replay {
 
     fn note_time(&mut self, times: Option<(u64, u64)>, all: &[u64], batch_ns: u64) -> Option<(u64, u64)> {
         for piece in &mut self.pieces {
-            let own = piece.timestamps.map(|(before, after)| (all[before], all[after]));
+            let own = piece.timestamps.and_then(|(before, after)| Some((*all.get(before)?, *all.get(after)?)));
             match &mut piece.fresh {
                 Some(work) => _ = work.note_time(own, all, batch_ns),
                 None => {
