@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::storage::table::{self, Owner};
-use crate::runtime::storage::{Allocation, Coverage, staging};
+use crate::runtime::storage::{Allocation, Coverage, slices, staging};
 use crate::runtime::{Memory, storage::open_maps::Mapping, storage::shape::Shape};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
@@ -16,6 +16,8 @@ use std::sync::Arc;
 const SMALL_BYTES: usize = 256 << 10;
 /// Keeps the transfers in one batch to about one chunk of scratch memory.
 const BYTES_PER_COST: usize = 8 << 10;
+/// Keeps them to a few thousand rows, each of which is a copy of its own to the device.
+const RUNS_PER_COST: usize = 16;
 /// The host fetches this much across the bus in less time than the device takes to send it.
 const PEEK_BYTES: usize = 32;
 
@@ -86,9 +88,11 @@ impl Transfer {
 
     pub(super) fn job(self, can_start: bool) -> Job {
         let is_reachable = self.memory.home().resource.host().is_some();
+        // Even a few bytes take a device long if each is a row of its own.
+        let small = SMALL_BYTES.min(slices::safe_bytes(&self.memory.home().engine.gpu.description, self.shape));
         match self.shape.bytes() {
             0 => Job::Marker,
-            bytes if bytes > SMALL_BYTES => Job::Slow(Box::new(move || self.run())),
+            bytes if bytes > small => Job::Slow(Box::new(move || self.run())),
             _ if self.memory.storage().needs_host_writes() => Job::Quick(Box::new(move || self.run())),
             // A write between two kernels would leave the device idle for a round trip, were the host to do it.
             _ if is_reachable && (can_start || self.is_read()) => Job::Quick(Box::new(move || self.run())),
@@ -130,7 +134,7 @@ impl Transfer {
 
 impl Work for Transfer {
     fn cost(&self) -> usize {
-        self.shape.bytes() / BYTES_PER_COST
+        self.shape.bytes() / BYTES_PER_COST + self.shape.runs() / RUNS_PER_COST
     }
 
     fn ends_on_host(&self) -> bool {

@@ -10,6 +10,7 @@ mod holds;
 pub mod open_maps;
 mod residence;
 pub mod shape;
+pub mod slices;
 pub mod staging;
 pub mod table;
 

@@ -81,6 +81,15 @@ impl Shape {
         self.extent.iter().product()
     }
 
+    /// The number of its [`Self::regions`].
+    pub fn runs(&self) -> usize {
+        if self.is_one_run() { 1 } else { self.extent[1] * self.extent[2] }
+    }
+
+    fn is_one_run(&self) -> bool {
+        self.from.is_contiguous(self.extent) && self.to.is_contiguous(self.extent)
+    }
+
     /// The first half of a move by way of packed bytes.
     pub fn gather(self) -> Self {
         Self { to: Layout::packed(self.extent), ..self }
@@ -107,8 +116,7 @@ impl Shape {
 
     /// The runs that make up some of the box's bytes, which are numbered row after row.
     pub fn regions_in(self, bytes: Range<usize>) -> impl Iterator<Item = Region> {
-        let is_one_run = self.from.is_contiguous(self.extent) && self.to.is_contiguous(self.extent);
-        let [width, height, _] = if is_one_run { [self.bytes().max(1), 1, 1] } else { self.extent };
+        let [width, height, _] = if self.is_one_run() { [self.bytes().max(1), 1, 1] } else { self.extent };
         (bytes.start / width..bytes.end.div_ceil(width)).map(move |row| {
             let (start, end) = (bytes.start.max(row * width), bytes.end.min((row + 1) * width));
             let place = |side: Layout| {

@@ -4,7 +4,7 @@
 //! copies the next. One core can't keep up with the bus, so a large move is divided among threads. Pinned memory needs
 //! neither, since the device reaches it.
 
-use super::{shape::Shape, table};
+use super::{shape::Shape, slices, table};
 use crate::error::{Result, error};
 use crate::sys::{headroom, memory::HostBytes, thread};
 use crate::vulkan::{Batch, Buffer, CHUNK_BYTES, Gpu, Region, Resource, Scratch, Side};
@@ -25,7 +25,7 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
             return Ok(());
         }
         let mut previous = None;
-        for chunk in chunks(share) {
+        for chunk in chunks(share, chunk_bytes(gpu, shape)) {
             let (running, ()) = gpu.commands.start(|batch| record_write(batch, buffer, host, shape, chunk))?;
             previous.replace(running).map(|running| running.wait()).transpose()?;
         }
@@ -37,7 +37,7 @@ pub fn write(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Res
 pub fn initialise(gpu: &Gpu, resource: &Resource, host: HostBytes, shape: Shape) -> Result<()> {
     in_parallel(shape.bytes(), |share| {
         let mut upload = gpu.commands.upload(resource, shape.bytes());
-        for chunk in chunks(share) {
+        for chunk in chunks(share, CHUNK_BYTES) {
             let fill = |bytes: HostBytes| copy(host, bytes, into_scratch(shape, chunk.clone()));
             upload.put(chunk.len(), fill, out_of_scratch(shape, chunk.clone()))?;
         }
@@ -55,7 +55,7 @@ pub fn read(gpu: &Gpu, buffer: &Resource, host: HostBytes, shape: Shape) -> Resu
             copy(mapped, host, shape.regions_in(share));
             return Ok(());
         }
-        let mut started = chunks(share)
+        let mut started = chunks(share, chunk_bytes(gpu, shape))
             .map(|chunk| gpu.commands.start(|batch| Ok((record_read(batch, buffer, shape, chunk.clone())?, chunk))));
         let mut next = started.next().transpose()?;
         while let Some((running, (scratch, chunk))) = next {
@@ -74,12 +74,14 @@ fn pinned_side(gpu: &Gpu, other: &Resource, host: HostBytes) -> Option<(Arc<Buff
 
 fn copy_on_device(gpu: &Gpu, from: Side, to: Side, shape: Shape) -> Result<()> {
     tracing::debug!(target: "vulcl::memory", bytes = shape.bytes(), "a transfer of pinned memory");
-    let record = |batch: &mut Batch| {
-        batch.copy(from, to, shape.regions());
-        batch.writes_to_host = true;
-        Ok(())
-    };
-    gpu.commands.run(record).map(drop)
+    chunks(0..shape.bytes(), slices::safe_bytes(&gpu.description, shape)).try_for_each(|slice| {
+        let record = |batch: &mut Batch| {
+            batch.copy(from, to, shape.regions_in(slice));
+            batch.writes_to_host = true;
+            Ok(())
+        };
+        gpu.commands.run(record).map(drop)
+    })
 }
 
 /// Takes some of the shape's bytes from the host now, for the batch to put in the buffer.
@@ -108,7 +110,7 @@ pub fn record_fill(batch: &mut Batch, image: &Resource, shape: Shape, texel: &[u
     let len = shape.bytes().min(CHUNK_BYTES);
     let scratch = batch.scratch(len)?;
     batch.bytes(scratch).write(&texel.repeat(len / texel.len()));
-    chunks(0..shape.bytes()).for_each(|chunk| batch.upload(scratch, image, out_of_scratch(shape, chunk)));
+    chunks(0..shape.bytes(), CHUNK_BYTES).for_each(|chunk| batch.upload(scratch, image, out_of_scratch(shape, chunk)));
     Ok(())
 }
 
@@ -124,8 +126,13 @@ pub fn copy(from: HostBytes, to: HostBytes, regions: impl Iterator<Item = Region
     regions.for_each(|region| to.part(region.to, region.len).copy_from(from.part(region.from, region.len)));
 }
 
-fn chunks(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    bytes.clone().step_by(CHUNK_BYTES).map(move |start| start..bytes.end.min(start + CHUNK_BYTES))
+fn chunks(bytes: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    bytes.clone().step_by(size).map(move |start| start..bytes.end.min(start.saturating_add(size)))
+}
+
+/// A whole chunk of short rows may take the device longer than its budget.
+fn chunk_bytes(gpu: &Gpu, shape: Shape) -> usize {
+    CHUNK_BYTES.min(slices::safe_bytes(&gpu.description, shape))
 }
 
 fn in_parallel(bytes: usize, run: impl Fn(Range<usize>) -> Result<()> + Sync) -> Result<()> {

@@ -127,16 +127,16 @@ fn a_random_series_of_commands_matches_a_model() {
 
 /// An origin, a row pitch and a slice pitch.
 #[derive(Clone, Copy)]
-struct Side([usize; 3], usize, usize);
+pub struct Side(pub [usize; 3], pub usize, pub usize);
 
-fn move_box(region: [usize; 3], from: (&[u8], Side), to: (&mut [u8], Side)) {
+pub fn move_box(region: [usize; 3], from: (&[u8], Side), to: (&mut [u8], Side)) {
     let start = |Side([x, y, z], row, slice): Side, dy, dz| x + (y + dy) * row + (z + dz) * slice;
     for (dz, dy) in (0..region[2]).flat_map(|dz| (0..region[1]).map(move |dy| (dz, dy))) {
         to.0[start(to.1, dy, dz)..][..region[0]].copy_from_slice(&from.0[start(from.1, dy, dz)..][..region[0]]);
     }
 }
 
-fn copy_box(queue: &Queue, region: [usize; 3], from: (&Buffer<u8>, Side), to: (&Buffer<u8>, Side)) -> cl_int {
+pub fn copy_box(queue: &Queue, region: [usize; 3], from: (&Buffer<u8>, Side), to: (&Buffer<u8>, Side)) -> cl_int {
     let (Side(a, a_row, a_slice), Side(b, b_row, b_slice)) = (from.1, to.1);
     let (queue, from, to, [a, b, region]) =
         (queue.raw(), from.0.raw(), to.0.raw(), [&a, &b, &region].map(|it| it.as_ptr()));

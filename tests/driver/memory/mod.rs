@@ -6,5 +6,6 @@ pub mod images;
 mod indirect;
 mod lifetimes;
 mod pending;
+mod slices;
 pub mod svm;
 mod zero_copy;
