@@ -18,7 +18,8 @@ typedef struct {
 } Report;
 
 typedef struct {
-    uint started, padding[31], cancel;
+    uint started, last_flag, padding[30];
+    struct { uint cancel, padding[31]; } flags[];
 } Signals;
 
 enum { STARTED = 1, FAULTED = 2, STOPPED = 4 };
@@ -37,6 +38,7 @@ typedef struct {
     int fuel;
     uint is_stopped;
     uint status;
+    uint polls;
 } Item;
 _Static_assert(sizeof(Item) == 32, "the compiler makes room for it");
 
@@ -75,7 +77,7 @@ static void announce_start(void) {
 }
 
 void __vulcl_guard_begin(private Item *item) {
-    item->is_stopped = item->status = 0;
+    item->is_stopped = item->status = item->polls = 0;
     item->fault.site = 0;
     item->fault.subject = 0;
     item->fault.offset = 0;
@@ -94,13 +96,19 @@ void __vulcl_guard_begin_polls(private Item *item, bool has_time_limit) {
 
 bool __vulcl_guard_poll_is_due(private Item *item, int cost) { return (item->fuel -= cost) < 0; }
 
+// A device may go on reading a flag from its cache. The top bits of a float give eight flags for each doubling.
+static bool is_cancelled(private Item *item) {
+    uint flag = (as_uint((float)++item->polls) - as_uint(1.0f)) >> 20, last = signals()->last_flag;
+    return signals()->flags[flag < last ? flag : last].cancel;
+}
+
 // A loop may be waiting for a store that a fault suppressed, so a fault stops long loops too.
 bool __vulcl_guard_must_stop(private Item *item, bool has_time_limit) {
     item->fuel = FUEL;
     // Groups may start in any order.
     if (has_time_limit) announce_start();
     item->is_stopped =
-        item->fault.site || state() & (FAULTED | STOPPED) || (has_time_limit && signals()->cancel);
+        item->fault.site || state() & (FAULTED | STOPPED) || (has_time_limit && is_cancelled(item));
     return item->is_stopped;
 }
 

@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | control | the device | the addresses of the other two, then words that the work-items share |
 //! | report | the host | a word that is set where a work-item was stopped, then [`Fault`]s |
-//! | signals | the host | a word that the kernel sets when it starts, and one that the host sets to stop it |
+//! | signals | the host | a word that the kernel sets when it starts, and flags that the host sets to stop it |
 
 use serde::{Deserialize, Serialize};
 
@@ -27,10 +27,17 @@ impl Guards {
 /// The local memory in which a group's work-items compare their places, and its alignment.
 pub const RENDEZVOUS_BYTES: u32 = 8;
 
-pub const SIGNALS_BYTES: usize = 256;
 pub const STARTED_OFFSET: usize = 0;
-/// Each side writes to a cache line of its own.
-pub const CANCEL_OFFSET: usize = 128;
+/// The index of the last flag, which the host writes before the launch.
+pub const LAST_FLAG_OFFSET: usize = 4;
+/// A work-item moves on to the next flag each time its polls have grown by at most an eighth, and stays with the last.
+/// So on a device that caches them, it soon reads one that isn't cached yet. This many are enough for 2^32 polls.
+pub const MOST_FLAGS: usize = 8 * 32;
+
+/// Each flag has a cache line of its own. The record ends where a flag after its last would be.
+pub const fn flag_offset(index: usize) -> usize {
+    128 * (1 + index)
+}
 
 const MOST_FAULTS: usize = 16;
 const FAULT_WORDS: usize = 5;

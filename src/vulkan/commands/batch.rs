@@ -68,9 +68,7 @@ impl Batch {
         }
         let has_scratch = |placement| !self.arenas[placement as usize].chunks.is_empty();
         if self.writes_to_host || has_scratch(Placement::Host) || has_scratch(Placement::Cached) {
-            // Earlier barriers of this batch didn't name the host.
-            self.busy = COMPUTE | TRANSFER;
-            self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+            self.flush_to_host();
         }
         self.close()
     }
@@ -109,6 +107,14 @@ impl Batch {
             let all = Access::SHADER_READ | Access::SHADER_WRITE | Access::TRANSFER_READ | Access::TRANSFER_WRITE;
             self.barrier_before(COMPUTE | TRANSFER, all);
         }
+    }
+
+    /// Has the device write its caches back, once all earlier commands have run. Later commands needn't wait for that.
+    pub fn flush_to_host(&mut self) {
+        // Earlier barriers of this batch didn't name the host, and this one names nothing else.
+        self.busy = COMPUTE | TRANSFER;
+        self.barrier_before(vk::PipelineStageFlags::HOST, vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE);
+        self.busy = COMPUTE | TRANSFER;
     }
 
     fn barrier_before(&mut self, after: vk::PipelineStageFlags, accesses: vk::AccessFlags) {

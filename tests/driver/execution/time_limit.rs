@@ -2,8 +2,9 @@
 
 use crate::helpers::building::{binary, from_binary};
 use crate::helpers::common::Digits;
+use crate::helpers::{ivy_bridge_vulkan, wrapped_vulkan};
 use support::cl::*;
-use support::{ChildOutput, Context, Local, QueueExt, Range, rerun, role};
+use support::{ChildOutput, Context, Local, QueueExt, Range, in_child, rerun, role};
 
 const LIMIT: &str = "VULCL_KERNEL_TIMEOUT_MS";
 
@@ -96,6 +97,46 @@ fn every_kind_of_spin_is_stopped_and_the_next_launch_works() {
         }
     });
     assert!(stopped.as_ref().is_none_or(|stopped| *stopped == names), "{stopped:?}");
+}
+
+#[test]
+fn a_spin_is_stopped_where_the_batch_announces_its_start() {
+    let _context = role().is_none().then(Context::new);
+    let output = in_child(&[(LIMIT, "100")], || {
+        ivy_bridge_vulkan::install();
+        let context = Context::new();
+        let (kernel, out) = (context.build(SPINS, "").kernel("plain"), context.buffer(&[0u32]));
+        let event = context.queue().launch(kernel.set_args(&[&out, &ITERATIONS]), 1, &[]);
+        event.try_wait();
+        assert_eq!(event.status(), CL_OUT_OF_RESOURCES);
+    });
+    assert!(output.assert_success().stderr.contains("ran past its limit"));
+}
+
+#[test]
+fn a_device_that_keeps_the_first_flags_in_its_cache_stops_at_a_later_one() {
+    /// Sets the flag of the thousandth poll, as the launch's control record goes by.
+    fn cancel_late(_: usize, arguments: [usize; 6], call: &dyn Fn() -> ash::vk::Result) -> ash::vk::Result {
+        // SAFETY: the record's second word is the address of the signals, which the host has too.
+        unsafe { (arguments[4] as *const *mut u32).add(1).read_unaligned().byte_add(128 * (1 + 79)).write(1) };
+        call()
+    }
+    if role().is_none() {
+        if Context::new().device().info::<cl_device_type>(CL_DEVICE_TYPE) != CL_DEVICE_TYPE_CPU {
+            return support::skip_without("device addresses that are the host's");
+        }
+        let settings = [(LIMIT, "10000000"), ("VULCL_DEVICE_PROFILE", "intel-gen9")];
+        ChildOutput::of(rerun("limited").envs(settings)).assert_success();
+        return;
+    }
+    wrapped_vulkan::install(&["vkCmdUpdateBuffer"], cancel_late);
+    let context = Context::new();
+    let (kernel, out) = (context.build(SPINS, "").kernel("plain"), context.buffer(&[0u32]));
+    for (iterations, status) in [(1_000_000, CL_COMPLETE), (ITERATIONS, CL_OUT_OF_RESOURCES)] {
+        let event = context.queue().launch(kernel.set_args(&[&out, &iterations]), 1, &[]);
+        event.try_wait();
+        assert_eq!(event.status(), status);
+    }
 }
 
 #[test]

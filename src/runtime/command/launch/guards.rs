@@ -5,7 +5,7 @@ use super::{bindings::Bindings, time_limit::Watch};
 use crate::error::{Result, bail};
 use crate::vulkan::{Batch, Gpu, Scratch};
 use crate::{settings, sys};
-use vulcl_interface::guard::{Action, Fault, RENDEZVOUS_BYTES, REPORT_BYTES, Referent, Report, SIGNALS_BYTES, Site};
+use vulcl_interface::guard::{Action, Fault, RENDEZVOUS_BYTES, REPORT_BYTES, Referent, Report, Site};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
 pub struct Guard {
@@ -28,13 +28,13 @@ impl Guard {
         batch.bytes(report).write(&[0; REPORT_BYTES]);
         let watch = match earlier {
             Some(earlier) => earlier.watch,
-            None => settings::get().time_limit().map(|limit| Watch::new(gpu, limit)).transpose()?,
+            None => settings::get().time_limit().map(|limit| Watch::new(gpu, batch, limit)).transpose()?,
         };
         let control = kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.address));
         let address = batch.constants(&control)?;
         bindings.set(kernel, Binding::Control, address, control.len());
         bindings.set(kernel, Binding::Report, batch.address(report), REPORT_BYTES);
-        watch.iter().for_each(|watch| bindings.set(kernel, Binding::Signals, watch.address, SIGNALS_BYTES));
+        watch.iter().for_each(|watch| bindings.set(kernel, Binding::Signals, watch.address, watch.bytes));
         Ok(Self { control: address, report, watch })
     }
 

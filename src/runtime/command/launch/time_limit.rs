@@ -2,14 +2,17 @@
 //!
 //! The kernel itself says when it starts, so neither the wait for the device nor a Vulkan driver's late compilation
 //! counts. The thread only sets a flag that the kernel polls, and the kernel's report says whether it stopped.
+//!
+//! A device whose cache isn't coherent keeps that news until the batch ends, so there the batch itself announces the
+//! start. It also keeps a flag that it has once read, so there are many, and the kernel moves on from one to the next.
 
 use crate::error::{Result, error};
 use crate::guest;
-use crate::vulkan::{Buffer, Gpu};
+use crate::vulkan::{Batch, Buffer, Gpu};
 use parking_lot::{Condvar, Mutex};
 use slab::Slab;
 use std::time::{Duration, Instant};
-use vulcl_interface::guard::{CANCEL_OFFSET, SIGNALS_BYTES, STARTED_OFFSET};
+use vulcl_interface::guard::{LAST_FLAG_OFFSET, MOST_FLAGS, STARTED_OFFSET, flag_offset};
 
 /// The thread checks this many times within a limit, as far as the two bounds on its sleep allow.
 const LOOKS: u32 = 16;
@@ -35,14 +38,26 @@ pub struct Watch {
     key: usize,
     /// The device address of the signals.
     pub address: u64,
+    pub bytes: usize,
     pub limit: Duration,
 }
 
 impl Watch {
-    /// The limit is the same for every launch of the process.
-    pub fn new(gpu: &Gpu, limit: Duration) -> Result<Self> {
-        let signals = gpu.signal_buffer(SIGNALS_BYTES)?;
-        signals.host().expect("the buffer is the host's").write(&[0; SIGNALS_BYTES]);
+    /// The limit is the same for every launch of the process. The launch must be what the batch gets next.
+    pub fn new(gpu: &Gpu, batch: &mut Batch, limit: Duration) -> Result<Self> {
+        let quirks = &gpu.description.quirks;
+        let flags = if quirks.incoherent_line_bytes.is_some() { MOST_FLAGS } else { 1 };
+        let bytes = flag_offset(flags);
+        let signals = gpu.signal_buffer(bytes)?;
+        let host = signals.host().expect("the buffer is the host's");
+        host.write(&vec![0; bytes]);
+        host.part(LAST_FLAG_OFFSET, 4).write(&(flags as u32 - 1).to_le_bytes());
+        if quirks.incoherent_line_bytes.is_some() && !quirks.compiles_at_first_dispatch {
+            batch.barrier();
+            batch.fill(&signals, STARTED_OFFSET, 4, &[1])?;
+            batch.flush_to_host();
+            batch.barrier();
+        }
         let (address, mut watched) = (signals.address(), WATCHED.lock());
         if !watched.has_thread {
             guest::spawn("vulcl-time", move || watch(limit))
@@ -53,7 +68,7 @@ impl Watch {
             HAS_LAUNCHES.notify_one();
         }
         let key = watched.launches.insert(Entry { signals, seen_running: None, is_overdue: false });
-        Ok(Self { key, address, limit })
+        Ok(Self { key, address, bytes, limit })
     }
 
     /// Whether the kernel was told to stop. It may have ended by itself before that.
@@ -77,11 +92,14 @@ fn watch(limit: Duration) {
         HAS_LAUNCHES.wait_for(&mut watched, (limit / LOOKS).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
         for (_, entry) in &mut watched.launches {
             let signals = entry.signals.host().expect("the buffer is the host's");
-            if signals.part(STARTED_OFFSET, 4).to_vec() != [0; 4]
+            if !entry.is_overdue
+                && signals.part(STARTED_OFFSET, 4).to_vec() != [0; 4]
                 && entry.seen_running.get_or_insert_with(Instant::now).elapsed() >= limit
             {
                 entry.is_overdue = true;
-                signals.part(CANCEL_OFFSET, 4).write(&1u32.to_le_bytes());
+                for offset in (0..).map(flag_offset).take_while(|&offset| offset < signals.size()) {
+                    signals.part(offset, 4).write(&1u32.to_le_bytes());
+                }
             }
         }
     }
