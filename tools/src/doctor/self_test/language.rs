@@ -77,9 +77,9 @@ pub fn memory(session: &Session) -> Result<String> {
     Ok("narrow stores, chosen pointers, tables and atomics".into())
 }
 
-/// Two buffers that share a page, and one in pages that can't be written.
+/// Two buffers of whole cache lines that share a page, and one in pages that can't be written.
 pub fn host_pointers(session: &Session) -> Result<String> {
-    const LEN: usize = 5000;
+    const LEN: usize = 4992;
     #[repr(align(4096))]
     struct Pages([u8; 3 * 4096]);
     static READ_ONLY: Pages = Pages([100; 3 * 4096]);
@@ -89,7 +89,7 @@ pub fn host_pointers(session: &Session) -> Result<String> {
     let (to, near, fixed) = unsafe {
         let shared = |host: *mut u8, flags| session.context.buffer_with(CL_MEM_USE_HOST_PTR | flags, LEN, host);
         let fixed = shared(READ_ONLY.0.as_ptr().cast_mut(), CL_MEM_READ_ONLY);
-        (shared(pages.add(16), 0), shared(pages.add(5024), 0), fixed)
+        (shared(pages.add(64), 0), shared(pages.add(64 + LEN), 0), fixed)
     };
     for from in [&near, &fixed] {
         session.launch(&program, "add", LEN, &[&to, from]);
@@ -97,10 +97,10 @@ pub fn host_pointers(session: &Session) -> Result<String> {
     session.queue.finish();
     // SAFETY: no command is running, the map blocks, and it points at the buffer's own pages.
     unsafe {
-        let is_shared = pages.add(16).read_volatile() != 1;
+        let is_shared = pages.add(64).read_volatile() != 1;
         let queue = session.queue.raw();
         create!(clEnqueueMapBuffer(queue, to.raw(), CL_TRUE, CL_MAP_READ, 0, LEN, 0, null(), null_mut())).check();
-        let expected = |index| if (16..16 + LEN).contains(&index) { 102 } else { 1 };
+        let expected = |index| if (64..64 + LEN).contains(&index) { 102 } else { 1 };
         expect("the host's memory", std::slice::from_raw_parts(pages, 3 * 4096), expected)?;
         Ok(if is_shared { "used in place" } else { "copied" }.into())
     }
