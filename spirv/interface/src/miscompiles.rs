@@ -1,6 +1,7 @@
 //! The faults of Vulkan drivers' compilers that the compiler can work around.
 
 use serde::{Deserialize, Serialize};
+use std::ops::BitOrAssign;
 use std::str::FromStr;
 
 macro_rules! miscompiles {
@@ -9,6 +10,12 @@ macro_rules! miscompiles {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
         pub struct Miscompiles {
             $($(#[doc = $doc])+ pub $name: bool,)+
+        }
+
+        impl BitOrAssign for Miscompiles {
+            fn bitor_assign(&mut self, other: Self) {
+                $(self.$name |= other.$name;)+
+            }
         }
 
         /// Reads a list between commas, from the left: `all`, a fault's name, or `-` and either of those.
@@ -52,6 +59,10 @@ miscompiles! {
     endless_loops,
     /// Loads in a branch or loop, from an address that it knows to be the same for all work-items.
     unmasked_loads,
+    /// A fused multiply-add of floats whose factors it knows, and whose addend it doesn't.
+    constant_factors,
+    /// Atomic loads from a buffer, which it lets a cache answer that other work-items' stores don't reach.
+    cached_atomic_loads,
 }
 
 #[cfg(test)]

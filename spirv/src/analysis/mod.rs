@@ -8,6 +8,7 @@ pub mod buffers;
 pub mod calls;
 pub mod cost;
 pub mod effects;
+pub mod foldable;
 pub mod graph;
 pub mod intrinsics;
 pub mod loops;

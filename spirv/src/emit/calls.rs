@@ -60,7 +60,10 @@ impl<'m> Emitter<'_, 'm> {
 
     fn hardware_operation(&mut self, op: HardwareOp, call: Value<'m>) -> Option<Result<Vec<Val>>> {
         Some(match op {
-            HardwareOp::Fma => self.fma(call),
+            HardwareOp::Fma => {
+                let may_fold = |factor| self.foldable.as_ref().is_some_and(|it| it.contains(call.operand(factor)));
+                self.fma(call, may_fold(0) && may_fold(1))
+            }
             HardwareOp::Sqrt => self.glsl::<1>(Glsl::Sqrt, call),
             HardwareOp::InverseSqrt => self.glsl::<1>(Glsl::InverseSqrt, call),
             HardwareOp::Sin => self.glsl::<1>(Glsl::Sin, call),
@@ -93,7 +96,7 @@ impl<'m> Emitter<'_, 'm> {
             })
         };
         let lanes = match intrinsic {
-            Float(MulAdd) => self.fma(call),
+            Float(MulAdd) => self.fma(call, false),
             Float(FloatOp::Abs) => self.glsl::<1>(Glsl::FAbs, call),
             Float(Floor) => self.glsl::<1>(Glsl::Floor, call),
             Float(Ceil) => self.glsl::<1>(Glsl::Ceil, call),
@@ -146,10 +149,12 @@ impl<'m> Emitter<'_, 'm> {
         self.lanewise::<N>(call, |spirv, operands| spirv.glsl(op, &operands))
     }
 
-    fn fma(&mut self, call: Value<'m>) -> Result<Vec<Val>> {
+    /// `hides_factor` is for one that must round once, and whose factors the Vulkan driver may both come to know.
+    fn fma(&mut self, call: Value<'m>, hides_factor: bool) -> Result<Vec<Val>> {
         let lanes = self.lanewise(call, |spirv, [a, b, c]| {
             let [a, b] = spirv.factors_without_zero([a, b]);
-            spirv.glsl(Glsl::Fma, &[a, b, c])
+            let operands = if hides_factor { spirv.with_hidden_factor([a, b, c]) } else { [a, b, c] };
+            spirv.glsl(Glsl::Fma, &operands)
         })?;
         Ok(if call.is_relaxed() { lanes } else { lanes.into_iter().map(|lane| self.spirv.as_written(lane)).collect() })
     }

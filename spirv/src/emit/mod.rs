@@ -20,7 +20,7 @@ mod printf;
 mod structure;
 mod subgroup;
 
-use crate::analysis::{signature, usage::Usage};
+use crate::analysis::{foldable::Foldable, signature, usage::Usage};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Module, Type, Value};
 use builder::scalars::{self, Scalar};
@@ -40,6 +40,8 @@ struct Emitter<'a, 'm> {
     memory: memory::Memory<'m>,
     launch: launch::Launch,
     images: images::Images<'m>,
+    /// Present where the Vulkan driver must not know both factors of a fused multiply-add.
+    foldable: Option<Foldable<'m>>,
     /// The scalars of the parameters, and of the instructions so far.
     values: HashMap<Value<'m>, Vec<Val>>,
 }
@@ -87,6 +89,7 @@ fn kernel<'m>(
         memory,
         launch,
         images: Default::default(),
+        foldable: target.miscompiles.constant_factors.then(|| Foldable::of(function, layout)),
         values: HashMap::new(),
     };
     emitter.receive_arguments(function, &arguments, &block)?;

@@ -64,14 +64,13 @@ pub(super) fn target(reported: &Reported) -> Target {
         && emulated == Default::default();
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
     let name = reported.properties.core.device_name_as_c_str().unwrap_or_default();
-    let version = reported.properties.core.driver_version;
     Target {
         emulated,
         language: language::of(reported, emulated),
         most_unrolled: reported.quirks.most_unrolled,
         most_private_bytes: quirks::most_private_bytes(v12.driver_id, &name.to_string_lossy()),
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
-        miscompiles: settings::get().workarounds.unwrap_or(quirks::miscompiles(v12.driver_id, version)),
+        miscompiles: settings::get().workarounds.unwrap_or(reported.miscompiles),
         dialect: Default::default(),
         guards: settings::get().guards(),
         push_constant_bytes: limits.max_push_constants_size,

@@ -58,6 +58,8 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     let Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, .. } =
         Quirks::of(vk::DriverId::INTEL_OPEN_SOURCE_MESA, device.properties.core.device_type);
     device.quirks = Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, ..device.quirks };
+    let mesa = vk::make_api_version(0, 25, 0, 0);
+    device.miscompiles |= quirks::miscompiles(vk::DriverId::INTEL_OPEN_SOURCE_MESA, mesa, &device.features);
     for family in &mut device.families {
         family.queue_count = family.queue_count.min(1);
         lower(&mut family.timestamp_valid_bits, if profile == Xe2 { 64 } else { 36 });

@@ -1,5 +1,6 @@
 //! What we know of Vulkan drivers beyond what they report, each fact with its reason.
 
+use super::reported::{Features, on};
 use ash::vk::{self, DriverId};
 use vulcl_interface::{FloatTraits, Miscompiles};
 
@@ -147,8 +148,10 @@ pub(super) fn is_untested_version(driver: DriverId, version: u32) -> bool {
 
 /// What a driver's compiler gets wrong. NVIDIA's faults were seen in 580, and a workaround harms no other version.
 /// `tests/compiler/miscompiles` has a file for each.
-pub(super) fn miscompiles(driver: DriverId, version: u32) -> Miscompiles {
+pub(super) fn miscompiles(driver: DriverId, version: u32, features: &Features) -> Miscompiles {
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
+    // Of Mesa's two Intel drivers only ANV has descriptor indexing.
+    let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && on(features.v12.descriptor_indexing);
     Miscompiles {
         // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
         wide_division: is_nvidia,
@@ -172,6 +175,13 @@ pub(super) fn miscompiles(driver: DriverId, version: u32) -> Miscompiles {
         // It makes such a load once, even where no work-item reaches it, so `p ? *p : 0` crashes the host. Mesa 25.0
         // doesn't, and 26.2 does.
         unmasked_loads: driver == DriverId::MESA_LLVMPIPE && version >= vk::make_api_version(0, 25, 1, 0),
+        // Its back end rounds the product of two immediates and then adds, in spite of `NoContraction`.
+        constant_factors: is_anv,
+        // From Meteor Lake on each Xe core has an L1 cache, and Mesa 25.0 lets that answer. Atomic sums of floats came
+        // with the same load-store unit, and so tell those GPUs. Mesa 26 goes past the cache.
+        cached_atomic_loads: is_anv
+            && on(features.float_atomics.shader_buffer_float32_atomic_add)
+            && version < vk::make_api_version(0, 26, 0, 0),
     }
 }
 

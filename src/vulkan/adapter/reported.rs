@@ -6,7 +6,7 @@
 use super::quirks::{self, Quirks};
 use ash::{amd, ext, khr, nv, vk};
 use std::ffi::CStr;
-use vulcl_interface::FloatTraits;
+use vulcl_interface::{FloatTraits, Miscompiles};
 
 pub(super) struct Reported {
     pub extensions: Extensions,
@@ -17,6 +17,7 @@ pub(super) struct Reported {
     /// What we know of its `float` and `double` instructions.
     pub arithmetic: (FloatTraits, FloatTraits),
     pub quirks: Quirks,
+    pub miscompiles: Miscompiles,
 }
 
 pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
@@ -81,7 +82,8 @@ impl Reported {
         let memory = unsafe { instance.get_physical_device_memory_properties(physical) };
         let arithmetic = quirks::arithmetic(properties.v12.driver_id, &features.core);
         let quirks = Quirks::of(properties.v12.driver_id, properties.core.device_type);
-        Self { extensions, features, properties, families, memory, arithmetic, quirks }
+        let miscompiles = quirks::miscompiles(properties.v12.driver_id, properties.core.driver_version, &features);
+        Self { extensions, features, properties, families, memory, arithmetic, quirks, miscompiles }
     }
 }
 

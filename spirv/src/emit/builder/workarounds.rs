@@ -1,6 +1,6 @@
 //! Avoids the [`Miscompiles`] of the device's Vulkan driver.
 //!
-//! Each of those faults starts from something that the driver's optimiser has found out about a value. So each is
+//! Most of those faults start from something that the driver's optimiser has found out about a value. So they are
 //! avoided by mixing in an opaque zero: a number from the launch that is always 0, which the driver can't know.
 
 use super::{Builder, Prim, Val};
@@ -77,6 +77,15 @@ impl Builder {
         let (bits, zero) = (self.reinterpret(number, register), self.resize(zero, register));
         let mixed = self.binary(op, bits, zero);
         self.reinterpret(mixed, number.prim)
+    }
+
+    /// The operands of a fused multiply-add whose product the driver can't work out, and so can't round by itself.
+    pub fn with_hidden_factor(&mut self, [a, b, addend]: [Val; 3]) -> [Val; 3] {
+        // Three constants are folded rightly, and doubles never reach the pass that is at fault.
+        let is_safe = self.known(addend).is_some() || addend.prim == Prim::F64;
+        // A constant costs least to hide, since that is done once for all work-items and iterations.
+        let [hidden, other] = if self.known(b).is_some() { [b, a] } else { [a, b] };
+        [self.hidden_from(|it| it.constant_factors && !is_safe, hidden), other, addend]
     }
 
     /// Hides the operand, if any, by which the driver would know an operation as a pattern that it gets wrong.

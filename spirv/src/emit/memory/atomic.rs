@@ -181,7 +181,10 @@ impl<'m> Emitter<'_, 'm> {
         }
         let scope = self.scope(cell.scope.expect("the cell is shared"));
         let relaxed = self.semantics(MemorySemantics::empty());
+        let is_cached = self.target.miscompiles.cached_atomic_loads && cell.scope == Some(Scope::QueueFamily);
         let (op, operands) = match atomic {
+            // An update goes past the cache, and this one changes nothing.
+            Atomic::Load if is_cached => (Op::AtomicOr, vec![self.spirv.constant(cell.unit.prim, 0).into()]),
             Atomic::Load => (Op::AtomicLoad, vec![]),
             Atomic::Update(update, operand) => (native(update).expect("the update is native"), vec![operand.into()]),
             Atomic::CompareExchange { expected, new } => {
