@@ -101,6 +101,12 @@ impl Launch {
         spirv.binary(Op::IAdd, first, apart)
     }
 
+    pub fn group_items(&self, spirv: &mut Builder) -> Val {
+        let [x, y, z] = self.group_size;
+        let plane = spirv.binary(Op::IMul, x, y);
+        spirv.binary(Op::IMul, plane, z)
+    }
+
     /// A number that no other invocation of the dispatch has, and that is lower than their count.
     pub fn number_in_dispatch(&mut self, spirv: &mut Builder) -> Val {
         let mut number = spirv.word(0);

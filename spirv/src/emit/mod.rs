@@ -75,8 +75,8 @@ fn kernel<'m>(
     let mut memory = memory::Memory::plan(&mut spirv, function, &usage, layout, target)?;
     if memory.workspace_bytes() > 0 {
         usage.hidden.insert(Hidden::Workspace);
-        let item = launch.number_in_dispatch(&mut spirv);
-        memory.enter_workspace(&mut spirv, item);
+        let (item, group_items) = (launch.number_in_dispatch(&mut spirv), launch.group_items(&mut spirv));
+        memory.enter_workspace(&mut spirv, item, group_items);
     }
     let block = arguments::Block::lay_out(&usage.hidden, &mut arguments, target)?;
     let (flow, body) = control::Flow::analyse(&mut spirv, function)?;

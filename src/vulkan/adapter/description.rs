@@ -2,7 +2,7 @@
 
 use super::limits::{MOST_BINDINGS, memory_limits};
 use super::reported::{Reported, text};
-use super::{ImageSupport, features::target, quirks::Quirks};
+use super::{ImageSupport, features::target, quirks::{PrivateMemory, Quirks}};
 use crate::settings::{self, MemoryMode};
 use crate::sys::thread;
 use ash::vk;
@@ -62,6 +62,7 @@ pub struct Description {
     pub shares_memory: bool,
     pub timer_resolution_ns: u64,
     pub images: Option<ImageSupport>,
+    pub private_memory: PrivateMemory,
     pub target: Target,
     pub quirks: Quirks,
 }
@@ -123,6 +124,7 @@ impl Description {
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),
             },
             timer_resolution_ns: limits.timestamp_period.ceil().max(1.0) as u64,
+            private_memory: reported.private_memory,
             target: Target { images: images.is_some(), filters_images, ..target(reported) },
             images,
             quirks: *quirks,

@@ -63,12 +63,11 @@ pub(super) fn target(reported: &Reported) -> Target {
         && float16.can_preserve_specials
         && emulated == Default::default();
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
-    let name = reported.properties.core.device_name_as_c_str().unwrap_or_default();
     Target {
         emulated,
         language: language::of(reported, emulated),
         most_unrolled: reported.quirks.most_unrolled,
-        most_private_bytes: quirks::most_private_bytes(v12.driver_id, &name.to_string_lossy()),
+        most_private_bytes: reported.private_memory.most_array_bytes,
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
         miscompiles: settings::get().workarounds.unwrap_or(reported.miscompiles),
         dialect: Default::default(),

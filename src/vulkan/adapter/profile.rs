@@ -3,7 +3,7 @@
 //! A profile only takes away, so it is safe on every device. Where members of a generation or releases of Mesa differ,
 //! it keeps what the least of them has. Other code sees only the smaller device.
 
-use super::quirks::{self, Quirks};
+use super::quirks::{self, PrivateMemory, Quirks};
 use super::reported::{Extensions, Features, Properties, Reported};
 use crate::settings::Profile::{self, Gen7, Gen8, Gen9, Gen12, Xe2};
 use ash::{ext, khr, vk};
@@ -60,6 +60,8 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     device.quirks = Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, ..device.quirks };
     let mesa = vk::make_api_version(0, 25, 0, 0);
     device.miscompiles |= quirks::miscompiles(vk::DriverId::INTEL_OPEN_SOURCE_MESA, mesa, &device.features);
+    let private_memory = if profile == Gen7 { PrivateMemory::IVY_BRIDGE } else { PrivateMemory::INTEL };
+    lower(&mut device.private_memory.most_array_bytes, private_memory.most_array_bytes);
     for family in &mut device.families {
         family.queue_count = family.queue_count.min(1);
         lower(&mut family.timestamp_valid_bits, if profile == Xe2 { 64 } else { 36 });

@@ -195,17 +195,39 @@ pub(super) fn without_avx512() -> Option<&'static std::ffi::CStr> {
     None
 }
 
-/// The most bytes of private arrays that a driver is given for a work-item.
-pub(super) fn most_private_bytes(driver: DriverId, device_name: &str) -> u32 {
-    match driver {
-        // It clears them with a store for each word, all in one block, which takes LLVM the square of their number.
-        DriverId::MESA_LLVMPIPE => 8 << 10,
-        // On Ivy Bridge and Bay Trail, Mesa makes each access a ladder of branches, with one for each element.
-        DriverId::INTEL_OPEN_SOURCE_MESA if ["(IVB", "(BYT"].iter().any(|it| device_name.contains(it)) => 512,
-        // A thread of up to 32 work-items has 2 MiB of scratch memory, which spilled registers need too.
-        DriverId::INTEL_OPEN_SOURCE_MESA => 32 << 10,
-        // A GPU sets as much aside for every work-item that it can hold: some 270,000 on an H100.
-        _ => 64 << 10,
+/// What a driver can be trusted with of private arrays and spilled registers.
+#[derive(Clone, Copy, Debug)]
+pub struct PrivateMemory {
+    /// The most bytes of private arrays that it is given for a work-item.
+    pub most_array_bytes: u32,
+    /// The most scratch memory that works for a thread, where the driver accepts a kernel that needs more.
+    pub most_scratch_bytes: Option<u32>,
+    /// Kernels that need different amounts share a buffer of scratch memory, and the first of them decides its size.
+    pub shares_scratch_buffers: bool,
+}
+
+impl PrivateMemory {
+    /// A thread has under 12 KiB. hasvk chooses its buffer as if that were a power of two, which here it needn't be.
+    /// Arrays stay in registers, and each access is a ladder of branches, with one for each element.
+    pub(super) const IVY_BRIDGE: Self =
+        Self { most_array_bytes: 128, most_scratch_bytes: Some(11 << 10), shares_scratch_buffers: true };
+
+    /// Mesa keeps a buffer for each power of two, with a part for each of up to 768 threads. They must all fit in 1 GiB
+    /// of addresses, and a kernel whose buffer doesn't is launched without one. From Meteor Lake on, it refuses a thread
+    /// of over 256 KiB instead. The arrays of a thread's 32 work-items leave half of that to spilled registers.
+    pub(super) const INTEL: Self =
+        Self { most_array_bytes: 4 << 10, most_scratch_bytes: Some(512 << 10), shares_scratch_buffers: false };
+
+    pub(super) fn of(driver: DriverId, device_name: &str) -> Self {
+        let is_ivy_bridge = ["(IVB", "(BYT"].iter().any(|it| device_name.contains(it));
+        let most_array_bytes = match driver {
+            DriverId::INTEL_OPEN_SOURCE_MESA => return if is_ivy_bridge { Self::IVY_BRIDGE } else { Self::INTEL },
+            // It clears them with a store for each word, all in one block, which takes LLVM the square of their number.
+            DriverId::MESA_LLVMPIPE => 8 << 10,
+            // A GPU sets as much aside for every work-item that it can hold: some 270,000 on an H100.
+            _ => 64 << 10,
+        };
+        Self { most_array_bytes, most_scratch_bytes: None, shares_scratch_buffers: false }
     }
 }
 

@@ -3,7 +3,7 @@
 //! Nothing else asks Vulkan for features, limits or extensions, so what a profile cuts from here is
 //! gone for the whole driver. The struct of an extension that the device lacks is all zeros.
 
-use super::quirks::{self, Quirks};
+use super::quirks::{self, PrivateMemory, Quirks};
 use ash::{amd, ext, khr, nv, vk};
 use std::ffi::CStr;
 use vulcl_interface::{FloatTraits, Miscompiles};
@@ -18,6 +18,7 @@ pub(super) struct Reported {
     pub arithmetic: (FloatTraits, FloatTraits),
     pub quirks: Quirks,
     pub miscompiles: Miscompiles,
+    pub private_memory: PrivateMemory,
 }
 
 pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
@@ -83,7 +84,8 @@ impl Reported {
         let arithmetic = quirks::arithmetic(properties.v12.driver_id, &features.core);
         let quirks = Quirks::of(properties.v12.driver_id, properties.core.device_type);
         let miscompiles = quirks::miscompiles(properties.v12.driver_id, properties.core.driver_version, &features);
-        Self { extensions, features, properties, families, memory, arithmetic, quirks, miscompiles }
+        let private_memory = PrivateMemory::of(properties.v12.driver_id, &text(properties.core.device_name_as_c_str()));
+        Self { extensions, features, properties, families, memory, arithmetic, quirks, miscompiles, private_memory }
     }
 }
 

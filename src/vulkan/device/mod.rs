@@ -26,6 +26,7 @@ use imports::Imports;
 use parking_lot::Mutex;
 use spares::Spares;
 use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use turns::Turns;
 
@@ -42,6 +43,8 @@ pub struct LogicalDevice {
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
     imports: Imports,
+    /// The bytes for a thread in each scratch buffer that kernels share, once `pipeline::spillers` has had them made.
+    pub scratch_buffers: OnceLock<Vec<u32>>,
     turns: Turns,
     lost: AtomicBool,
 }
@@ -59,9 +62,10 @@ const LARGEST_BLOCK: u64 = 128 << 20;
 
 impl LogicalDevice {
     pub fn new(adapter: &Adapter) -> Result<Self> {
-        // Statistics cost the driver time, so they are on only where pipelines' spans are being recorded.
+        // Statistics cost the driver time, so they are on only to check scratch memory or to record pipelines' spans.
         let has_statistics = adapter.capabilities.pipeline_statistics
-            && tracing::span_enabled!(target: "vulcl::build", tracing::Level::DEBUG);
+            && (adapter.description.private_memory.most_scratch_bytes.is_some()
+                || tracing::span_enabled!(target: "vulcl::build", tracing::Level::DEBUG));
         let physical = adapter.identity.find()?;
         let instance = &physical.instance.raw;
         crate::sys::headroom::ensure(adapter.description.opening_bytes())?;
@@ -89,6 +93,7 @@ impl LogicalDevice {
             calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
             imports: Imports::default(),
+            scratch_buffers: OnceLock::new(),
             turns: Turns::default(),
             lost: AtomicBool::new(false),
             raw,

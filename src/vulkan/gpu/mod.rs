@@ -9,7 +9,7 @@ use crate::vulkan::adapter::{Adapter, BUFFER_ALIGNMENT, Description, Sharing};
 use crate::vulkan::commands::{Batch, CHUNK_BYTES, Pools, Recording, Submitter};
 use crate::vulkan::device::{LogicalDevice, PipelineTurn};
 use crate::vulkan::memory::{Buffer, Geometry, Image, Placement, Region, Resource, SharedBuffer, SpentViews, View};
-use crate::vulkan::pipeline::{Samplers, ShortCopy};
+use crate::vulkan::pipeline::{Samplers, ShortCopy, reserve_scratch};
 use std::sync::Arc;
 
 pub struct Gpu {
@@ -24,6 +24,7 @@ impl Gpu {
     pub(super) fn new(adapter: &Adapter) -> Result<Self> {
         let (device, description) = (Arc::new(LogicalDevice::new(adapter)?), adapter.description.clone());
         let samplers = Arc::new(Samplers::new(&device)?);
+        reserve_scratch(&samplers)?;
         // On shared memory the host does short reads and writes itself.
         let has_short_copy = !description.shares_memory && !description.target.emulated.addresses;
         let pools = Pools::new(&device, has_short_copy.then(|| ShortCopy::new(&samplers)).transpose()?);

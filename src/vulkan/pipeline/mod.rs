@@ -2,10 +2,13 @@
 
 mod cache;
 mod layout;
+mod scratch;
 mod shader;
 mod short_copy;
+mod spillers;
 mod statistics;
 
 pub use layout::{Samplers, SetLayout};
 pub use shader::{Pipeline, PipelineStore, Shader, Variant};
 pub use short_copy::ShortCopy;
+pub use spillers::reserve_scratch;

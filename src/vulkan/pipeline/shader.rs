@@ -1,6 +1,6 @@
 //! A kernel's shader, and its pipelines: one for each group size and amount of local memory that it is launched with.
 
-use super::{Samplers, SetLayout, cache::Cache, statistics};
+use super::{Samplers, SetLayout, cache::Cache, scratch, statistics};
 use crate::error::{Result, ensure};
 use crate::exit;
 use crate::vulkan::device::LogicalDevice;
@@ -115,6 +115,7 @@ impl Shader {
             crate::sys::headroom::ensure(0)?;
             let cache = Cache::new(device, cached.unwrap_or_default())?;
             let pipeline = self.compile(variant, cache.raw)?;
+            scratch::check(device, pipeline.raw)?;
             Ok((pipeline, if cached.is_none() { cache.data() } else { None }))
         })
     }
@@ -157,7 +158,7 @@ impl Shader {
 }
 
 impl Pipeline {
-    /// As in "Register Count 32, Stack Size 0", where the Vulkan driver tells and pipelines are being traced.
+    /// As in "Register Count 32, Stack Size 0", where the Vulkan driver tells and statistics are on.
     pub fn statistics(&self) -> Option<String> {
         self.module.device.statistics.as_ref()?;
         exit::guarded(|| statistics::of(&self.module.device, self.raw))

@@ -154,9 +154,9 @@ impl<'m> Memory<'m> {
         self.private.workspace_bytes
     }
 
-    /// `item` is the work-item's number in its dispatch.
-    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val) {
-        self.private.enter_workspace(spirv, item);
+    /// `item` is the work-item's number in its dispatch, and `group_items` the size of its group.
+    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val, group_items: Val) {
+        self.private.enter_workspace(spirv, item, group_items);
     }
 
     pub fn receive_local_argument(&mut self, parameter: Value<'m>, start: Val) {

@@ -5,7 +5,8 @@
 //! stored, or cast to an integer, is in the one class that pointers of unknown origin point into.
 //!
 //! Where the arrays are more than the target leaves to the Vulkan driver, the largest are in the *workspace*: a buffer
-//! with a part for each work-item of the dispatch.
+//! with a part for each work-item of the dispatch. Neighbouring work-items' parts are interleaved word by word, so that
+//! they share a cache line where they use the same index.
 
 use super::offset::Offset;
 use crate::analysis::effects;
@@ -19,6 +20,9 @@ use std::ops::Range;
 
 /// The most that NVIDIA's GPUs give a work-item. Far more would overflow a CPU device's stack in the host's process.
 const MAX_BYTES: u64 = 512 << 10;
+
+/// The most work-items whose parts of the workspace are interleaved.
+const INTERLEAVED_ITEMS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class(usize);
@@ -34,8 +38,8 @@ pub struct Private<'m> {
     /// The classes in the workspace, with their bytes in a work-item's part.
     parts: BTreeMap<Class, Range<u32>>,
     pub workspace_bytes: u32,
-    /// Where this work-item's part starts.
-    own_start: Option<Val>,
+    /// The byte at which this work-item's part starts, and the bytes from each of its words to the next.
+    own_part: Option<(Val, Val)>,
 }
 
 impl<'m> Private<'m> {
@@ -86,23 +90,31 @@ impl<'m> Private<'m> {
             workspace_bytes += size;
         }
         let arrays = ends.into_iter().map(|(class, end)| (class, declare_array(spirv, end as u32 / 4))).collect();
-        Ok(Self { bytes: bytes as u32, variables, classes, arrays, parts, workspace_bytes, own_start: None })
+        Ok(Self { bytes: bytes as u32, variables, classes, arrays, parts, workspace_bytes, own_part: None })
     }
 
-    /// `item` is the work-item's number in its dispatch.
-    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val) {
-        self.own_start = Some(spirv.with(Op::IMul, item, self.workspace_bytes));
+    /// `item` is the work-item's number in its dispatch, and `group_items` the size of its group.
+    pub fn enter_workspace(&mut self, spirv: &mut Builder, item: Val, group_items: Val) {
+        // The workspace has room for whole groups, so the number that are interleaved must divide a group.
+        let multiple = spirv.with(Op::BitwiseOr, group_items, INTERLEAVED_ITEMS);
+        let negated = spirv.unary(Op::SNegate, Prim::U32, multiple);
+        let interleaved = spirv.binary(Op::BitwiseAnd, multiple, negated);
+        let last_lane = spirv.with(Op::ISub, interleaved, 1u32);
+        let lane = spirv.binary(Op::BitwiseAnd, item, last_lane);
+        let first = spirv.binary(Op::ISub, item, lane);
+        let (block, within) = (spirv.with(Op::IMul, first, self.workspace_bytes), spirv.with(Op::IMul, lane, 4u32));
+        self.own_part = Some((spirv.binary(Op::IAdd, block, within), spirv.with(Op::IMul, interleaved, 4u32)));
     }
 
     /// For a class in the workspace: the byte there at which a word of its array starts.
     pub fn in_workspace(&self, spirv: &mut Builder, class: Class, index: Val) -> Option<Val> {
-        let part = self.parts.get(&class)?;
+        let (part, (own_start, stride)) = (self.parts.get(&class)?, self.own_part?);
         // A stray index stays within the array, as it does in one of the Vulkan driver's.
         let last = spirv.word(part.len() as u32 / 4 - 1);
         let index = spirv.glsl(GlslStd450Op::UMin, &[index, last]);
-        let bytes = spirv.with(Op::IMul, index, 4u32);
-        let in_own = spirv.binary(Op::IAdd, self.own_start?, bytes);
-        Some(spirv.with(Op::IAdd, in_own, part.start))
+        let word = spirv.with(Op::IAdd, index, part.start / 4);
+        let bytes = spirv.binary(Op::IMul, word, stride);
+        Some(spirv.binary(Op::IAdd, own_start, bytes))
     }
 
     pub fn class_of(&mut self, pointer: Value<'m>) -> Class {

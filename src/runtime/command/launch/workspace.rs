@@ -12,6 +12,9 @@ use std::sync::Arc;
 /// A workspace is larger only where one group needs more. Every Vulkan device can bind this much.
 const MOST_BYTES: u64 = 128 << 20;
 
+/// A dispatch of so many work-items fills an integrated GPU, and those are the devices that put small arrays here.
+const MOST_ITEMS: u64 = 1 << 15;
+
 #[derive(Clone)]
 pub struct Workspace {
     pub buffer: Arc<Buffer>,
@@ -26,7 +29,8 @@ impl Workspace {
             return Ok(None);
         }
         let group_bytes = group_bytes(item_bytes, range.group);
-        let bytes = group_bytes.saturating_mul(range.groups()).min(MOST_BYTES).next_power_of_two().max(group_bytes);
+        let most_bytes = MOST_BYTES.min(item_bytes * MOST_ITEMS);
+        let bytes = group_bytes.saturating_mul(range.groups()).min(most_bytes).next_power_of_two().max(group_bytes);
         Ok(Some(Self { buffer: code.workspace(bytes as usize)?, item_bytes }))
     }
 
