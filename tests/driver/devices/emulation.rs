@@ -65,6 +65,30 @@ fn a_stored_pointer_is_good_in_a_later_launch_that_has_its_buffer() {
 }
 
 #[test]
+fn racing_stores_to_a_byte_leave_one_of_the_values() {
+    // Each work-item stores a different bit, and a group's lanes run in step, so that their atomics interleave.
+    let source = "kernel void k(global uchar *bytes) {
+        local uchar shared;
+        uchar own = 1 << get_local_id(0);
+        shared = own;
+        bytes[1] = own;
+        ((volatile global uchar *)bytes)[2] = own;
+        ((global ushort *)bytes)[2] = own * 0x101;
+        vstore4((uchar4)own, 0, bytes + 7);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        bytes[12] = shared;
+    }";
+    on_gen7(|context| {
+        let (queue, bytes, kernel) = (context.queue(), context.buffer(&[255u8; 14]), context.build(source, "").kernel("k"));
+        queue.launch(kernel.set_args(&[&bytes]), Range::from(8).local(&[8]), &[]);
+        let bytes = queue.read(&bytes);
+        let bits: Vec<_> = bytes.iter().map(|byte| byte.count_ones()).collect();
+        assert_eq!(bits, [8, 1, 1, 8, 1, 1, 8, 1, 1, 1, 1, 8, 1, 8]);
+        assert_eq!(bytes[4], bytes[5]);
+    });
+}
+
+#[test]
 fn a_kernel_may_use_as_many_buffers_as_the_device_binds() {
     let source = |count: usize| {
         let (parameters, sum): (String, String) =

@@ -200,22 +200,35 @@ impl<'m> Emitter<'_, 'm> {
             let field = spirv.field(word, shift, 32);
             spirv.resize(field, Prim::U32)
         };
-        let (latest, first) = (self.spirv.variable(Prim::U64), self.atomic_on_cell(cell, Atomic::Load));
-        self.spirv.set(latest, first);
+        let first = self.atomic_on_cell(cell, Atomic::Load);
+        let word = self.swap_until_done(cell, first, |spirv, word| {
+            let old = half(spirv, word);
+            let updated = atomic.apply(spirv, old);
+            let (others, placed) = spirv.place_field(Prim::U64, shift, 32, updated);
+            let kept = spirv.binary(Op::BitwiseAnd, word, others);
+            spirv.binary(Op::BitwiseOr, kept, placed)
+        });
+        half(&mut self.spirv, word)
+    }
+
+    /// Applies any `change` to a word atomically, starting from a `guess` of the word. Gives what it held before.
+    pub(super) fn swap_until_done(
+        &mut self,
+        cell: &Cell,
+        guess: Val,
+        change: impl FnOnce(&mut Builder, Val) -> Val,
+    ) -> Val {
+        let latest = self.spirv.variable(guess.prim);
+        self.spirv.set(latest, guess);
         self.spirv.begin_loop(LoopControl::NONE);
         let expected = self.spirv.get(latest);
-        let old = half(&mut self.spirv, expected);
-        let updated = atomic.apply(&mut self.spirv, old);
-        let (others, placed) = self.spirv.place_field(Prim::U64, shift, 32, updated);
-        let kept = self.spirv.binary(Op::BitwiseAnd, expected, others);
-        let new = self.spirv.binary(Op::BitwiseOr, kept, placed);
+        let new = change(&mut self.spirv, expected);
         let found = self.atomic_on_cell(cell, Atomic::CompareExchange { expected, new });
         self.spirv.set(latest, found);
         let is_done = self.spirv.compare(Op::IEqual, found, expected);
         self.spirv.break_if(is_done);
         self.spirv.end();
-        let word = self.spirv.get(latest);
-        half(&mut self.spirv, word)
+        self.spirv.get(latest)
     }
 
     fn scope(&mut self, scope: Scope) -> Operand {

@@ -136,7 +136,7 @@ impl<'m> Emitter<'_, 'm> {
     fn store_field(&mut self, cell: &Cell, shift: Val, bits: u32, value: Val, access: Access) {
         let (others, placed) = self.spirv.place_field(cell.unit.prim, shift, bits, value);
         if cell.scope.is_some() {
-            return self.store_in_shared_word(cell, others, placed);
+            return self.store_in_shared_word(cell, others, placed, access);
         }
         let old = self.load_cell(cell, access)[0];
         let kept = self.spirv.binary(Op::BitwiseAnd, old, others);

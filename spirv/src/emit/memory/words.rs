@@ -7,7 +7,7 @@ use super::cell::{Cell, Unit};
 use super::{Access, Atomic, Pointer};
 use crate::emit::Emitter;
 use crate::emit::builder::scalars::Piece;
-use crate::emit::builder::{Prim, Val};
+use crate::emit::builder::{Builder, Prim, Val};
 use crate::llvm::{AtomicOp, Opcode};
 use rspirv::spirv::Op;
 
@@ -84,17 +84,34 @@ impl Emitter<'_, '_> {
         for (offset, others, placed) in [(0, head_keeps, head), (4 * words.len() as u64, tail_keeps, tail)] {
             let word = first.plus(&mut self.spirv, offset);
             let cell = self.cell(&word, Unit::scalar(Prim::U32));
-            self.store_in_shared_word(&cell, others, placed);
+            self.store_in_shared_word(&cell, others, placed, aligned);
         }
     }
 
-    /// Stores part of a word whose `others` bits other work-items may be storing to. Only the bits that must go are
-    /// cleared, so a flag that many work-items set is never seen as cleared in between.
-    pub(super) fn store_in_shared_word(&mut self, cell: &Cell, others: Val, placed: Val) {
-        let kept = self.spirv.binary(Op::BitwiseOr, others, placed);
-        for (op, operand) in [(AtomicOp::LLVMAtomicRMWBinOpAnd, kept), (AtomicOp::LLVMAtomicRMWBinOpOr, placed)] {
-            self.atomic_on_cell(cell, Atomic::Update(op, operand));
-        }
+    /// Stores part of a word whose `others` bits other work-items may be storing to.
+    ///
+    /// Neighbours would make a compare-and-swap fail and repeat, so a plain store is an AND and an OR. Only the bits that
+    /// must go are cleared, so a flag that many work-items set is never seen as cleared in between. If the OR finds that
+    /// another store to the same part has left bits there, a compare-and-swap follows. So whichever atomic comes last
+    /// leaves one of the stored values. A volatile store may be read at any moment, and so is only the compare-and-swap.
+    pub(super) fn store_in_shared_word(&mut self, cell: &Cell, others: Val, placed: Val, access: Access) {
+        let seen = if access.is_volatile {
+            self.atomic_on_cell(cell, Atomic::Load)
+        } else {
+            let kept = self.spirv.binary(Op::BitwiseOr, others, placed);
+            self.atomic_on_cell(cell, Atomic::Update(AtomicOp::LLVMAtomicRMWBinOpAnd, kept));
+            let before = self.atomic_on_cell(cell, Atomic::Update(AtomicOp::LLVMAtomicRMWBinOpOr, placed));
+            self.spirv.binary(Op::BitwiseOr, before, placed)
+        };
+        let with_part = |spirv: &mut Builder, word| {
+            let kept = spirv.binary(Op::BitwiseAnd, word, others);
+            spirv.binary(Op::BitwiseOr, kept, placed)
+        };
+        let wanted = with_part(&mut self.spirv, seen);
+        let differs = self.spirv.compare(Op::INotEqual, seen, wanted);
+        self.spirv.begin_if(differs);
+        self.swap_until_done(cell, seen, with_part);
+        self.spirv.end();
     }
 
     fn moved_back(&mut self, pointer: &Pointer, bytes: Val) -> Pointer {
