@@ -132,6 +132,9 @@ pub enum Binding {
     Control,
     Report,
     Signals,
+    /// A word that the kernel sets where it finds a pointer that leads into none of its other bindings, and so skips an
+    /// access. One that an earlier launch stored may do that.
+    Stray,
 }
 
 /// A value that the launch supplies. The `u8` is a dimension; in an unused one sizes are 1 and offsets 0.

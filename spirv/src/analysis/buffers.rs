@@ -1,10 +1,12 @@
 //! Which buffers each global or constant pointer of a kernel may point into.
 //!
 //! A pointer that is made by arithmetic and choices reaches what its sources do. One that comes from memory or from an
-//! integer may reach any buffer of its address space.
+//! integer may reach any buffer of its address space, or one that the kernel wasn't given. [`Binding::Stray`] stands for
+//! all of those.
 
 use super::intrinsics::Intrinsic;
 use super::pointers;
+use super::usage::{Usage, is_found_pointer};
 use crate::llvm::{Opcode::*, Space, Value, ValueKind};
 use std::collections::{BTreeSet, HashMap};
 use vulcl_interface::Binding;
@@ -24,13 +26,13 @@ pub fn is_in_buffer(pointer: Value) -> bool {
 }
 
 impl<'m> Reach<'m> {
-    /// `variables` are those of the data segment that the kernel names.
-    pub fn of(kernel: Value<'m>, variables: &[Value<'m>]) -> Self {
+    pub fn of(kernel: Value<'m>, usage: &Usage<'m>) -> Self {
         let arguments = kernel.parameters().into_iter().zip((0..).map(Binding::Argument));
         let arguments: Vec<_> = arguments.filter(|&(parameter, _)| is_in_buffer(parameter)).collect();
         let any = |space| -> Buffers {
-            let objects = arguments.iter().copied().chain(variables.iter().map(|&variable| (variable, Binding::Data)));
-            objects.filter(|(object, _)| object.ty().space() == Some(space)).map(|(_, binding)| binding).collect()
+            let objects = arguments.iter().copied().chain(usage.data_variables.iter().map(|&it| (it, Binding::Data)));
+            let given = objects.filter(|(object, _)| object.ty().space() == Some(space)).map(|(_, binding)| binding);
+            given.chain(usage.finds_pointers.then_some(Binding::Stray)).collect()
         };
         let mut reach = Self {
             known: arguments.iter().map(|&(parameter, binding)| (parameter, [binding].into())).collect(),
@@ -66,7 +68,7 @@ impl<'m> Reach<'m> {
     /// The buffers that some pointer may or may not be in, so that an access has to find out at run time.
     pub fn ambiguous(&self) -> Buffers {
         let all = self.known.values().chain(self.has_generic_pointers.then_some(&self.any_global));
-        all.filter(|buffers| buffers.len() > 1).flatten().copied().collect()
+        all.filter(|buffers| buffers.len() > 1).flatten().copied().filter(|&it| it != Binding::Stray).collect()
     }
 
     fn of_sources(&self, pointer: Value<'m>) -> Buffers {
@@ -74,7 +76,9 @@ impl<'m> Reach<'m> {
             ValueKind::Zero => Buffers::new(),
             ValueKind::Variable if pointers::is_in_segment(pointer) => [Binding::Data].into(),
             ValueKind::Instruction(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze)
-            | ValueKind::Expression(LLVMGetElementPtr) => {
+            | ValueKind::Expression(LLVMGetElementPtr)
+                if !is_found_pointer(pointer) =>
+            {
                 pointer.operands().filter(|&it| is_in_buffer(it)).flat_map(|it| self.buffers(it)).collect()
             }
             _ => match Intrinsic::of(pointer) {

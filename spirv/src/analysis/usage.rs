@@ -26,13 +26,28 @@ pub struct Usage<'m> {
     seen: HashSet<Value<'m>>,
 }
 
+/// Whether an instruction makes an object that is only ever loaded and stored whole, and that LLVM left because it is
+/// volatile. Nobody else can see private memory, so a variable of the function serves.
+pub fn is_variable(object: Value) -> bool {
+    let moves_whole = |user: Value| {
+        let moved = match user.kind() {
+            ValueKind::Instruction(Opcode::LLVMLoad) => user,
+            ValueKind::Instruction(Opcode::LLVMStore) if user.operand(0) != object => user.operand(0),
+            _ => return false,
+        };
+        moved.ty() == object.allocated_type() && atomic_access(user).is_none()
+    };
+    object.is(Opcode::LLVMAlloca) && object.is_used() && object.users().into_iter().all(moves_whole)
+}
+
 /// Whether the value may point into a buffer, and comes from memory or an integer instead of from another pointer.
-fn is_found_pointer(value: Value) -> bool {
+pub fn is_found_pointer(value: Value) -> bool {
     use Opcode::*;
     let (ValueKind::Instruction(opcode) | ValueKind::Expression(opcode)) = value.kind() else { return false };
     matches!(value.ty().lane().space(), Some(Space::Global | Space::Constant | Space::Generic))
         && match opcode {
-            LLVMLoad | LLVMIntToPtr | LLVMExtractValue | LLVMAtomicRMW => true,
+            LLVMLoad => !is_variable(value.operand(0)),
+            LLVMIntToPtr | LLVMExtractValue | LLVMAtomicRMW => true,
             LLVMGetElementPtr => matches!(value.operand(0).kind(), ValueKind::Zero),
             _ => false,
         }

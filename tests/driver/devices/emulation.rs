@@ -65,6 +65,38 @@ fn a_stored_pointer_is_good_in_a_later_launch_that_has_its_buffer() {
 }
 
 #[test]
+fn a_stored_pointer_fails_a_launch_that_lacks_its_buffer() {
+    let source = "typedef global int *Link;
+        kernel void store(global uint *link, global int *far) { *(global Link *)link = far; }
+        kernel void loads(global uint *link, global int *out) { *out = **(global Link *)link; }
+        kernel void stores(global uint *link, global int *out) { **(global Link *)link = 7; }
+        kernel void adds(global uint *link, global int *out) { atomic_inc(*(global Link *)link); }
+        kernel void from_null(global uint *link, global int *out) { *out = ((global char *)0)[*link]; }
+        kernel void in_no_space(global uint *link, global int *out) { *out = *(constant int *)*link; }";
+    let kernels = ["loads", "stores", "adds", "from_null", "in_no_space"];
+    // Starts the reader of the child's validation messages.
+    let _context = Context::new();
+    let output = in_child(&[("VULCL_DEVICE_PROFILE", "intel-gen7")], || {
+        let context = Context::new();
+        let (queue, program) = (context.queue(), context.build(source, ""));
+        let [link, far, out] = [0, 5, 0].map(|word: i32| context.buffer(&[word]));
+        queue.run(&program.kernel("store"), 1, &[&link, &far]);
+        for name in kernels {
+            let failed = context.queue().launch(program.kernel(name).set_args(&[&link, &out]), 1, &[]);
+            assert_eq!(failed.try_wait(), Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST), "{name}");
+            assert_eq!(failed.status(), CL_OUT_OF_RESOURCES, "{name}");
+            assert_eq!([queue.read(&far), queue.read(&out)], [[5], [0]], "{name}");
+        }
+        for (name, after) in kernels.into_iter().zip([5, 7, 8, 8]) {
+            queue.run(&program.kernel(name), 1, &[&link, &far]);
+            assert_eq!(queue.read(&far), [after], "{name}");
+        }
+    });
+    let said = output.assert_success().stderr;
+    kernels.iter().for_each(|name| assert!(said.contains(&format!("kernel `{name}` followed a pointer")), "{said}"));
+}
+
+#[test]
 fn racing_stores_to_a_byte_leave_one_of_the_values() {
     // Each work-item stores a different bit, and a group's lanes run in step, so that their atomics interleave.
     let source = "kernel void k(global uchar *bytes) {

@@ -266,6 +266,11 @@ impl Builder {
         self.effect(Op::Store, vec![id_of(variable.id), value.into()]);
     }
 
+    pub fn clear(&mut self, variable: Variable) {
+        let zero = self.constant(variable.prim, 0);
+        self.set(variable, zero);
+    }
+
     /// An instruction without a result.
     pub fn effect(&mut self, op: Op, operands: Vec<Operand>) {
         self.push(Instruction::new(op, None, None, operands));

@@ -3,13 +3,14 @@
 //! The driver gives every buffer a place in a 32-bit address space, and a descriptor starts at the address that its
 //! argument holds. So a pointer is still an integer. Where it can reach only one buffer, the address cancels out of
 //! the index. Any other is compared with the buffers that it can reach, and the access has a branch for each.
+//! Where it is in none of them, the access is skipped and the launch fails.
 
 use super::cell::Unit;
 use super::offset::Offset;
-use super::{Pointer, private};
+use super::{Access, Pointer, private};
 use crate::analysis::buffers::{Buffers, Reach};
 use crate::emit::Emitter;
-use crate::emit::builder::{Builder, Prim, Val, id_of};
+use crate::emit::builder::{Builder, Prim, Val, Variable, id_of, scalars::Piece};
 use crate::error::Result;
 use crate::llvm::Value;
 use rspirv::dr::Operand;
@@ -17,16 +18,21 @@ use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 use std::collections::HashMap;
 use vulcl_interface::{Argument, ArgumentKind, Binding, FIRST_IMAGE_BINDING, Hidden};
 
-/// The buffers that a pointer may be in. There is at least one.
+/// The place of an address that is in none of its candidates.
+const STRAY: u32 = u32::MAX;
+
+/// The buffers that a pointer may be in. There is at least one, unless it may stray.
 #[derive(Clone)]
 pub struct Candidates {
     buffers: Vec<Binding>,
+    /// It may also be in a buffer that the kernel wasn't given.
+    may_stray: bool,
     pub is_global: bool,
 }
 
 impl Candidates {
     pub fn is_decided(&self) -> bool {
-        self.buffers.len() == 1
+        self.buffers.len() == 1 && !self.may_stray
     }
 }
 
@@ -68,17 +74,22 @@ impl<'m> Bound<'m> {
         spirv.with(Op::IMul, words, 4u32)
     }
 
-    pub fn pointer(buffers: Buffers, is_global: bool, address: Offset) -> Pointer {
+    pub fn pointer(mut buffers: Buffers, is_global: bool, address: Offset) -> Pointer {
         if buffers.is_empty() {
-            // Only code that never runs goes through such a pointer.
-            return Pointer::Private(private::ESCAPED, Offset::at(0));
+            return Self::nowhere();
         }
-        Pointer::Bound(Candidates { buffers: buffers.into_iter().collect(), is_global }, address)
+        let may_stray = buffers.remove(&Binding::Stray);
+        Pointer::Bound(Candidates { buffers: buffers.into_iter().collect(), may_stray, is_global }, address)
+    }
+
+    /// A pointer for code that never runs.
+    fn nowhere() -> Pointer {
+        Pointer::Private(private::ESCAPED, Offset::at(0))
     }
 
     /// The start of one of the driver's records.
     pub fn record(binding: Binding, is_global: bool) -> Pointer {
-        Self::pointer([binding].into(), is_global, Offset::default())
+        Pointer::Bound(Candidates { buffers: vec![binding], may_stray: false, is_global }, Offset::default())
     }
 
     /// An address as an offset into its buffer. There must be only one candidate.
@@ -143,12 +154,11 @@ impl<'m> Bound<'m> {
         self.used.iter().map(|buffer| buffer.binding).collect()
     }
 
-    /// The place among `buffers` of the one that holds an address. Sub-buffers may overlap. Then the one that extends
-    /// furthest is chosen, since it holds all of the access.
-    fn search(&mut self, spirv: &mut Builder, buffers: &[Binding], address: Val) -> Val {
-        let zero = spirv.word(0);
-        let (mut found, mut most_room) = (zero, zero);
-        for (place, &binding) in (0..).zip(buffers) {
+    /// The place among the candidates of the one that holds an address, or [`STRAY`]. Sub-buffers may overlap. Then the
+    /// one that extends furthest is chosen, since it holds all of the access.
+    fn search(&mut self, spirv: &mut Builder, candidates: &Candidates, address: Val) -> Val {
+        let (mut found, mut most_room) = (spirv.word(if candidates.may_stray { STRAY } else { 0 }), spirv.word(0));
+        for (place, &binding) in (0..).zip(&candidates.buffers) {
             let (offset, size) = (spirv.binary(Op::ISub, address, self.starts[&binding]), self.size(spirv, binding));
             let (is_inside, room) = (spirv.compare(Op::ULessThan, offset, size), spirv.binary(Op::ISub, size, offset));
             let is_roomier = spirv.compare(Op::UGreaterThan, room, most_room);
@@ -199,18 +209,35 @@ impl<'m> Emitter<'_, 'm> {
             _ => return access(self, pointer),
         };
         let bound = self.memory.bound.as_mut().expect("buffers are bound");
-        let found = bound.search(&mut self.spirv, &candidates.buffers, address);
+        let found = bound.search(&mut self.spirv, candidates, address);
+        let address = Offset::whole(&self.spirv, address);
+        let in_buffer = |&binding| Bound::pointer([binding].into(), candidates.is_global, address.clone());
+        // Without a buffer there is still one branch, to give the results their types.
+        let pointers = candidates.buffers.iter().map(in_buffer).chain(candidates.buffers.is_empty().then(Bound::nowhere));
         let mut results = None;
         // The branches follow one another, since Vulkan drivers limit how deep branches nest.
-        for (place, &binding) in (0u32..).zip(&candidates.buffers) {
+        for (place, pointer) in (0u32..).zip(pointers) {
             let is_here = self.spirv.compare_with(Op::IEqual, found, place);
             self.spirv.begin_if(is_here);
-            let pointer = Bound::pointer([binding].into(), candidates.is_global, Offset::whole(&self.spirv, address));
             let values = access(self, &pointer);
             self.keep_results(&mut results, values);
             self.spirv.end();
         }
-        results.into_iter().flatten().map(|variable| self.spirv.get(variable)).collect()
+        let results = results.unwrap_or_default();
+        if candidates.may_stray {
+            self.skip_if_stray(found, &results);
+        }
+        results.into_iter().map(|variable| self.spirv.get(variable)).collect()
+    }
+
+    /// Tells the driver of an access that found no buffer. It gives zeros, which end a walk along a list.
+    fn skip_if_stray(&mut self, found: Val, results: &[Variable]) {
+        let is_stray = self.spirv.compare_with(Op::IEqual, found, STRAY);
+        self.spirv.begin_if(is_stray);
+        let flag = Piece { value: self.spirv.word(1), bits: 32 };
+        self.store_bytes(&Bound::record(Binding::Stray, true), &[flag], Access::aligned(4));
+        results.iter().for_each(|&variable| self.spirv.clear(variable));
+        self.spirv.end();
     }
 
     pub(super) fn bound_pointer(&mut self, pointer: Value<'m>, is_global: bool) -> Result<Pointer> {

@@ -118,7 +118,7 @@ impl<'m> Memory<'m> {
         let mut offsets = HashMap::new();
         let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
         let private = private::Private::plan(spirv, kernel, layout, target.most_private_bytes, &mut offsets)?;
-        let bound = target.emulated.addresses.then(|| Bound::new(buffers::Reach::of(kernel, &usage.data_variables)));
+        let bound = target.emulated.addresses.then(|| Bound::new(buffers::Reach::of(kernel, usage)));
         let has_narrow_access = !target.emulated.narrow_access;
         Ok(Self { local, private, bound, has_narrow_access, offsets, shares_global_memory: usage.orders_global_memory })
     }

@@ -9,8 +9,7 @@
 //! they share a cache line where they use the same index.
 
 use super::offset::Offset;
-use crate::analysis::effects;
-use crate::analysis::intrinsics::Intrinsic;
+use crate::analysis::{intrinsics::Intrinsic, usage::is_variable};
 use crate::emit::builder::{Builder, Prim, Val, id_of};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode::*, Space, Value, ValueKind};
@@ -129,20 +128,6 @@ impl<'m> Private<'m> {
         let pointer = spirv.pointer(StorageClass::Function, word);
         spirv.result(Op::AccessChain, pointer, vec![id_of(array), index.into()])
     }
-}
-
-/// Whether an instruction makes an object that is only ever loaded and stored whole, and that LLVM left because it is
-/// volatile. Nobody else can see private memory, so a variable of the function serves.
-fn is_variable(object: Value) -> bool {
-    let moves_whole = |user: Value| {
-        let moved = match user.kind() {
-            ValueKind::Instruction(LLVMLoad) => user,
-            ValueKind::Instruction(LLVMStore) if user.operand(0) != object => user.operand(0),
-            _ => return false,
-        };
-        moved.ty() == object.allocated_type() && effects::atomic_access(user).is_none()
-    };
-    object.is(LLVMAlloca) && object.is_used() && object.users().into_iter().all(moves_whole)
 }
 
 fn declare_array(spirv: &mut Builder, words: u32) -> Word {

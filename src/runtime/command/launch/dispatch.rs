@@ -1,6 +1,6 @@
 //! Records a launch, or its current slice, into a batch: first the hidden arguments, and then the dispatches.
 
-use super::{Launch, arguments::Arguments, guards::Guard, workspace::Workspace};
+use super::{Launch, arguments::Arguments, bindings::StrayFlag, guards::Guard, workspace::Workspace};
 use crate::error::Result;
 use crate::vulkan::Batch;
 use vulcl_interface::{Binding, Hidden, Kernel};
@@ -21,6 +21,9 @@ impl Launch {
         if is_guarded {
             let (gpu, earlier) = (&self.code.gpu, self.guard.take().map(|guard| *guard));
             self.guard = Some(Box::new(Guard::record(gpu, batch, signature, bindings, earlier)?));
+        }
+        if StrayFlag::is_used_by(signature) {
+            self.stray = Some(StrayFlag::record(batch, signature, bindings)?);
         }
         put_hidden(signature, block, |hidden| match hidden {
             Hidden::Data => Some(self.code.data_address()),

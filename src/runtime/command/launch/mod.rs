@@ -22,6 +22,7 @@ use crate::runtime::queue::{Queue, Task};
 use crate::runtime::{Kernel, context::Hold, program::Code};
 use crate::vulkan::{Batch, View};
 use arguments::Arguments;
+use bindings::StrayFlag;
 use guards::Guard;
 use printf::Output;
 use range::NdRange;
@@ -49,6 +50,8 @@ pub struct Launch {
     output: Option<Box<Output>>,
     /// Present once a kernel with checks or a time limit has been recorded.
     guard: Option<Box<Guard>>,
+    /// Present once a kernel has been recorded that may find a pointer which the device can't follow.
+    stray: Option<StrayFlag>,
     /// Present where submissions must stay short.
     slices: Option<Box<Slices>>,
 }
@@ -68,6 +71,7 @@ impl Launch {
             workspace: Workspace::of(code, &range)?,
             output: signature.hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
             guard: None,
+            stray: None,
             slices: Slices::of(queue.device.description(), signature, &arguments.block, &range),
             pipelines: variant::choose(code, &range, &arguments),
             arguments,
@@ -110,6 +114,7 @@ impl Launch {
             workspace: self.workspace.clone(),
             output: self.output.as_ref().map(|output| output.again()),
             guard: None,
+            stray: None,
             slices: self.slices.as_ref().map(|slices| slices.again()),
         }
     }
@@ -140,15 +145,16 @@ impl Work for Launch {
         self.output.iter_mut().try_for_each(|output| output.print(batch, &self.code))?;
         let (signature, block) = (self.code.signature(), &self.arguments.block);
         let verdict = self.guard.as_ref().map_or(Ok(()), |guard| guard.verdict(batch, signature, block, goes_on));
+        let verdict = verdict.and_then(|()| self.stray.as_ref().map_or(Ok(()), |flag| flag.verdict(batch, signature)));
         if !goes_on || verdict.is_err() {
             self.output.iter().for_each(|output| output.report_loss(&self.code));
         }
         verdict
     }
 
-    /// A guarded launch may fail as it runs, and commands that wait for it mustn't start before that is known.
+    /// Some launches may fail as they run, and commands that wait for one mustn't start before that is known.
     fn ends_on_host(&self) -> bool {
-        self.output.is_some() || self.is_guarded()
+        self.output.is_some() || self.is_guarded() || StrayFlag::is_used_by(self.code.signature())
     }
 
     fn kernels(&self) -> SmallVec<[&str; 1]> {
