@@ -1,8 +1,8 @@
 //! Which buffers each global or constant pointer of a kernel may point into.
 //!
 //! A pointer that is made by arithmetic and choices reaches what its sources do. One that comes from memory or from an
-//! integer may reach any buffer of its address space, or one that the kernel wasn't given. [`Binding::Stray`] stands for
-//! all of those.
+//! integer may reach any buffer of its address space, or one that the kernel wasn't given. [`Binding::Stray`] stands
+//! for all of those.
 
 use super::intrinsics::Intrinsic;
 use super::pointers;

@@ -63,7 +63,8 @@ fn is_float(value: Value) -> bool {
 /// The instructions that a store to this space can be forwarded to. In local memory none gets past a barrier.
 fn after_stores<'m>(kernel: Value<'m>, layout: Layout<'m>, space: Space) -> HashSet<Value<'m>> {
     let may_be_there = |pointer: Value| [Some(space), Some(Space::Generic)].contains(&pointer.ty().space());
-    let stores = accesses(kernel, layout).into_iter().filter(|it| it.action != Action::Read && may_be_there(it.pointer));
+    let stores =
+        accesses(kernel, layout).into_iter().filter(|it| it.action != Action::Read && may_be_there(it.pointer));
     let (mut pending, mut reached): (Vec<_>, _) = (stores.map(|it| it.instruction).collect(), HashSet::new());
     while let Some(instruction) = pending.pop() {
         if (space == Space::Local && Intrinsic::Barrier.is_called_by(instruction)) || !reached.insert(instruction) {

@@ -2,7 +2,11 @@
 
 use super::limits::{MOST_BINDINGS, memory_limits};
 use super::reported::{Reported, text};
-use super::{ImageSupport, features::target, quirks::{PrivateMemory, Quirks}};
+use super::{
+    ImageSupport,
+    features::target,
+    quirks::{PrivateMemory, Quirks},
+};
 use crate::settings::{self, MemoryMode};
 use crate::sys::thread;
 use ash::vk;

@@ -19,7 +19,7 @@ pub use description::{Description, Kind, Sharing};
 pub use formats::{Format, ImageSupport, MAX_READ_IMAGES, MAX_WRITTEN_IMAGES};
 pub use instance::{Identity, Instance, NO_DEVICE, PhysicalDevice};
 pub use limits::{BUFFER_ALIGNMENT, MOST_BINDINGS};
-pub use quirks::{PrivateMemory, is_failed_mapping};
+pub use quirks::is_failed_mapping;
 
 use crate::settings;
 use ash::vk;

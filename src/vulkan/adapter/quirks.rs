@@ -213,8 +213,8 @@ impl PrivateMemory {
         Self { most_array_bytes: 128, most_scratch_bytes: Some(11 << 10), shares_scratch_buffers: true };
 
     /// Mesa keeps a buffer for each power of two, with a part for each of up to 768 threads. They must all fit in 1 GiB
-    /// of addresses, and a kernel whose buffer doesn't is launched without one. From Meteor Lake on, it refuses a thread
-    /// of over 256 KiB instead. The arrays of a thread's 32 work-items leave half of that to spilled registers.
+    /// of addresses, and a kernel whose buffer doesn't is launched without one. From Meteor Lake on, it refuses a
+    /// thread of over 256 KiB instead. The arrays of a thread's 32 work-items leave half of that to spilled registers.
     pub(super) const INTEL: Self =
         Self { most_array_bytes: 4 << 10, most_scratch_bytes: Some(512 << 10), shares_scratch_buffers: false };
 

@@ -17,8 +17,8 @@ pub(super) fn check(device: &LogicalDevice, pipeline: vk::Pipeline) -> Result<()
     ensure!(
         needed <= room,
         CL_OUT_OF_RESOURCES,
-        "it has more values in use at once than the GPU can keep: a thread needs {} KiB of scratch memory for them, and \
-         has {}. Smaller groups, or less unrolling, may need less",
+        "it has more values in use at once than the GPU can keep: a thread needs {} KiB of scratch memory for them, \
+         and has {}. Smaller groups, or less unrolling, may need less",
         needed >> 10,
         room >> 10
     );

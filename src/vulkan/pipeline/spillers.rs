@@ -1,6 +1,6 @@
 //! Shaders that only spill registers, and never run.
 //!
-//! Where kernels share scratch buffers, the first pipeline that needs one decides its size. So these are compiled first.
+//! Where kernels share scratch buffers, the first pipeline that needs one decides its size. So these come first.
 
 use super::{Samplers, Shader, Variant, statistics};
 use crate::error::{Result, error};

@@ -1,5 +1,5 @@
-// ANV rounds the product of two constants before it adds. (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and a float drops the last
-// term. `tests/driver/devices/intel_code.rs` checks the machine code of these kernels.
+// ANV rounds the product of two constants before it adds. (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and a float drops the
+// last term. `tests/driver/devices/intel_code.rs` checks the machine code of these kernels.
 #define FACTOR 0x1.001p0f
 
 //@ run literal

@@ -83,7 +83,7 @@ fn a_stored_pointer_fails_a_launch_that_lacks_its_buffer() {
         queue.run(&program.kernel("store"), 1, &[&link, &far]);
         for name in kernels {
             let failed = context.queue().launch(program.kernel(name).set_args(&[&link, &out]), 1, &[]);
-            assert_eq!(failed.try_wait(), Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST), "{name}");
+            assert_eq!(failed.try_wait(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{name}");
             assert_eq!(failed.status(), CL_OUT_OF_RESOURCES, "{name}");
             assert_eq!([queue.read(&far), queue.read(&out)], [[5], [0]], "{name}");
         }
@@ -111,7 +111,8 @@ fn racing_stores_to_a_byte_leave_one_of_the_values() {
         bytes[12] = shared;
     }";
     on_gen7(|context| {
-        let (queue, bytes, kernel) = (context.queue(), context.buffer(&[255u8; 14]), context.build(source, "").kernel("k"));
+        let (queue, bytes, kernel) =
+            (context.queue(), context.buffer(&[255u8; 14]), context.build(source, "").kernel("k"));
         queue.launch(kernel.set_args(&[&bytes]), Range::from(8).local(&[8]), &[]);
         let bytes = queue.read(&bytes);
         let bits: Vec<_> = bytes.iter().map(|byte| byte.count_ones()).collect();

@@ -2,6 +2,7 @@
 
 mod emulation;
 mod features;
+mod intel_code;
 mod platform;
 mod profiles;
 mod several_devices;

@@ -213,7 +213,8 @@ impl<'m> Emitter<'_, 'm> {
         let address = Offset::whole(&self.spirv, address);
         let in_buffer = |&binding| Bound::pointer([binding].into(), candidates.is_global, address.clone());
         // Without a buffer there is still one branch, to give the results their types.
-        let pointers = candidates.buffers.iter().map(in_buffer).chain(candidates.buffers.is_empty().then(Bound::nowhere));
+        let pointers =
+            candidates.buffers.iter().map(in_buffer).chain(candidates.buffers.is_empty().then(Bound::nowhere));
         let mut results = None;
         // The branches follow one another, since Vulkan drivers limit how deep branches nest.
         for (place, pointer) in (0u32..).zip(pointers) {

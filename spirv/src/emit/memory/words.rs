@@ -90,10 +90,11 @@ impl Emitter<'_, '_> {
 
     /// Stores part of a word whose `others` bits other work-items may be storing to.
     ///
-    /// Neighbours would make a compare-and-swap fail and repeat, so a plain store is an AND and an OR. Only the bits that
-    /// must go are cleared, so a flag that many work-items set is never seen as cleared in between. If the OR finds that
-    /// another store to the same part has left bits there, a compare-and-swap follows. So whichever atomic comes last
-    /// leaves one of the stored values. A volatile store may be read at any moment, and so is only the compare-and-swap.
+    /// Neighbours would make a compare-and-swap fail and repeat, so a plain store is an AND and an OR. Only the bits
+    /// that must go are cleared, so a flag that many work-items set is never seen as cleared in between. If the OR
+    /// finds that another store to the same part has left bits there, a compare-and-swap follows. So whichever atomic
+    /// comes last leaves one of the stored values. A volatile store may be read at any moment, and so is only the
+    /// compare-and-swap.
     pub(super) fn store_in_shared_word(&mut self, cell: &Cell, others: Val, placed: Val, access: Access) {
         let seen = if access.is_volatile {
             self.atomic_on_cell(cell, Atomic::Load)

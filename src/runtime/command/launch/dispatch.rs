@@ -23,7 +23,7 @@ impl Launch {
             self.guard = Some(Box::new(Guard::record(gpu, batch, signature, bindings, earlier)?));
         }
         if StrayFlag::is_used_by(signature) {
-            self.stray = Some(StrayFlag::record(batch, signature, bindings)?);
+            self.stray = Some(Box::new(StrayFlag::record(batch, signature, bindings)?));
         }
         put_hidden(signature, block, |hidden| match hidden {
             Hidden::Data => Some(self.code.data_address()),

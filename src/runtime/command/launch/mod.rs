@@ -51,7 +51,7 @@ pub struct Launch {
     /// Present once a kernel with checks or a time limit has been recorded.
     guard: Option<Box<Guard>>,
     /// Present once a kernel has been recorded that may find a pointer which the device can't follow.
-    stray: Option<StrayFlag>,
+    stray: Option<Box<StrayFlag>>,
     /// Present where submissions must stay short.
     slices: Option<Box<Slices>>,
 }
