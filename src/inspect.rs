@@ -2,11 +2,12 @@
 
 use crate::api::extensions;
 use crate::guest;
+use crate::runtime::command::launch::preview;
 use crate::runtime::platform;
 use crate::runtime::program::{cache, compiler};
-use crate::vulkan::LeftOut;
+use crate::vulkan::{Gpu, LeftOut, MachineCode};
 use std::{ffi::OsStr, path::Path};
-use vulcl_interface::{Job, Reply, Target};
+use vulcl_interface::{Job, Kernel, Reply, Target};
 
 /// The platform as a program would find it with the same environment.
 #[derive(Clone, Debug)]
@@ -72,6 +73,24 @@ pub fn device_target() -> Result<Target, String> {
     let _inside = guest::enter();
     let offer = platform::offer(extensions::dialect);
     offer.devices.first().map(|device| device.target.clone()).ok_or_else(|| offer.advice.clone().unwrap_or_default())
+}
+
+/// The first device that is offered, opened to show machine code. For the `vulcl` command alone.
+pub struct Inspector(Gpu);
+
+impl Inspector {
+    pub fn open() -> Result<Self, String> {
+        let _inside = guest::enter();
+        let offer = platform::offer(extensions::dialect);
+        let device = offer.devices.first().ok_or_else(|| offer.advice.clone().unwrap_or_default())?;
+        device.adapter.open_to_inspect().map(Self).map_err(|why| why.message)
+    }
+
+    /// The code that a launch of so many groups would run. The kernel must be compiled for [`device_target`].
+    pub fn machine_code(&self, kernel: &Kernel, group: Option<[u32; 3]>, groups: u32) -> Result<MachineCode, String> {
+        let _inside = guest::enter();
+        preview::machine_code(&self.0, kernel, group, groups).map_err(|why| why.message)
+    }
 }
 
 /// Whether `VULCL_DEVICE_PROFILE` takes this name. It reads no setting. For the `vulcl` command alone.

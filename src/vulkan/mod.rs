@@ -26,5 +26,5 @@ pub use commands::{Batch, CHUNK_BYTES, Recording, Scratch, Side};
 pub use device::{BufferBinding, PipelineTurn};
 pub use gpu::Gpu;
 pub use memory::{Buffer, Geometry, Region, Resource, SharedBuffer, View};
-pub use pipeline::{Pipeline, PipelineStore, Shader, Variant};
+pub use pipeline::{MachineCode, Pipeline, PipelineStore, Shader, Variant};
 pub use survey::{Survey, survey};

@@ -52,6 +52,7 @@ fn probed(mut adapter: Adapter) -> std::result::Result<Adapter, LeftOut> {
         return Ok(adapter);
     }
     let reason = match run_probe(&adapter) {
+        Ok(findings) if findings.shows_nothing() && adapter.description.kind != Kind::Cpu => return Ok(adapter),
         Ok(findings) if findings.runs_long_loops() || adapter.description.kind != Kind::Cpu => {
             findings.confirm(&mut adapter.description.target);
             return Ok(adapter);

@@ -4,6 +4,7 @@ mod atomics;
 mod bit_fields;
 mod common;
 mod conversions;
+mod every_function;
 mod geometric;
 mod groups;
 mod half_math;

@@ -1,5 +1,8 @@
 //! The host API, through the ICD loader.
 
+#[macro_use]
+mod assertions;
+
 mod cli;
 mod command_buffers;
 mod compilation;

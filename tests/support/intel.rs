@@ -1,7 +1,7 @@
 //! Tests on Mesa's real Intel drivers, over the stub of i915. No GPU code runs there, so a kernel changes no buffer.
 
 use crate::child::{ChildOutput, rerun, role};
-use crate::settings::is_vulcl;
+use crate::settings::{checks_results, is_vulcl};
 use crate::skip::{is_strict, skip};
 use std::ffi::OsString;
 use vulcl_client::intel;
@@ -15,6 +15,10 @@ pub fn intel_gpu(gpu: &str) -> Option<Vec<(&'static str, OsString)>> {
     assert!(INTEL_GPUS.contains(&gpu), "the stub has no GPU {gpu}");
     if !is_vulcl() {
         skip("only vulcl runs on the stub");
+        return None;
+    }
+    if !checks_results() {
+        skip("it chooses its own GPUs");
         return None;
     }
     match intel::variables(gpu) {

@@ -9,6 +9,7 @@
 //! such as [`QueueExt`]. All panic on an error unless they are named `try_*`, and each has a `raw()` handle for calls
 //! to [`cl`].
 
+mod blind_launch;
 mod child;
 mod command_buffer;
 mod context;
@@ -24,6 +25,7 @@ mod spirv;
 pub mod validation;
 mod watchdog;
 
+pub use blind_launch::launch_blindly;
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
 pub use command_buffer::{CommandBuffer, QueueReplayExt};
@@ -33,7 +35,7 @@ pub use intel::{INTEL_GPUS, intel_gpu, on_intel_gpus};
 pub use opencl_sys as cl;
 pub use program::{Local, ProgramExt, Value};
 pub use queue::QueueExt;
-pub use settings::{driver_dir, is_vulcl, repo_root};
+pub use settings::{checks_results, driver_dir, is_vulcl, repo_root};
 pub use skip::{requires, skip, skip_without};
 pub use spirv::assemble;
 pub use vulcl_client::{

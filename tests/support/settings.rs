@@ -14,6 +14,11 @@ pub fn is_vulcl() -> bool {
     setting("ICD").is_none()
 }
 
+/// False where `VULCL_TEST_RESULTS=0`, for a device that runs no GPU code.
+pub fn checks_results() -> bool {
+    setting("RESULTS").is_none_or(|value| value != "0")
+}
+
 /// The folder of `libvulcl.so`, `vulcl-compile` and `vulcl`.
 pub fn driver_dir() -> PathBuf {
     match setting("DRIVER_DIR") {

@@ -74,7 +74,7 @@ impl pipeline_workers::Compilation for Compilation {
             }
             (cached, is_first) = (data.or(cached), false);
         };
-        span.record("statistics", pipeline.statistics());
+        span.record("statistics", pipeline.machine_code().map(|code| code.summary()));
         slot.pipeline.get_or_init(|| pipeline);
         Ok(())
     }

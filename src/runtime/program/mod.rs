@@ -15,7 +15,7 @@ mod costs;
 pub mod kernel;
 mod variants;
 
-pub use code::Code;
+pub use code::{Code, shader};
 pub use compilation::Missing;
 pub use costs::Costs;
 pub use variants::Slot;

@@ -34,6 +34,8 @@ pub struct Adapter {
     pub(super) capabilities: Capabilities,
     /// What its target says of its arithmetic holds only once the probe has confirmed it.
     pub(super) needs_probe: bool,
+    /// Its pipelines keep their statistics and their listings.
+    pub(super) keeps_listings: bool,
     /// Known once the device has been opened to try it.
     pub(super) sharing: OnceLock<Sharing>,
 }
@@ -67,7 +69,7 @@ impl Adapter {
         let description = Description::of(name, &instance.raw, physical, &reported);
         let is_untested = quirks::is_untested_version(reported.properties.v12.driver_id, core.driver_version);
         let needs_probe = description.kind == Kind::Cpu || is_untested;
-        Ok(Self { description, identity, capabilities, needs_probe, sharing: OnceLock::new() })
+        Ok(Self { description, identity, capabilities, needs_probe, keeps_listings: false, sharing: OnceLock::new() })
     }
 
     /// The same device, to be opened with buffers that are bound by descriptors.

@@ -42,9 +42,10 @@ pub struct LogicalDevice {
     pub calibration: ext::calibrated_timestamps::Device,
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
-    imports: Imports,
     /// The bytes for a thread in each scratch buffer that kernels share, once `pipeline::spillers` has had them made.
     pub scratch_buffers: OnceLock<Vec<u32>>,
+    pub keeps_listings: bool,
+    imports: Imports,
     turns: Turns,
     lost: AtomicBool,
 }
@@ -62,9 +63,10 @@ const LARGEST_BLOCK: u64 = 128 << 20;
 
 impl LogicalDevice {
     pub fn new(adapter: &Adapter) -> Result<Self> {
-        // Statistics cost the driver time, so they are on only to check scratch memory or to record pipelines' spans.
+        // Statistics cost the driver time, so they are on only where something reads them.
         let has_statistics = adapter.capabilities.pipeline_statistics
             && (adapter.description.private_memory.most_scratch_bytes.is_some()
+                || adapter.keeps_listings
                 || tracing::span_enabled!(target: "vulcl::build", tracing::Level::DEBUG));
         let physical = adapter.identity.find()?;
         let instance = &physical.instance.raw;
@@ -94,6 +96,7 @@ impl LogicalDevice {
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
             imports: Imports::default(),
             scratch_buffers: OnceLock::new(),
+            keeps_listings: adapter.keeps_listings,
             turns: Turns::default(),
             lost: AtomicBool::new(false),
             raw,

@@ -1,7 +1,7 @@
 //! Opens an adapter, and finds out what only an open one can tell.
 
 use super::Gpu;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::sys::{headroom, memory::page_bytes};
 use crate::vulkan::adapter::{Adapter, Identity, Sharing};
 use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
@@ -19,6 +19,13 @@ impl Adapter {
             Some(gpu) if !gpu.is_lost() => Ok(gpu.clone()),
             _ => Ok(opened.insert(Arc::new(Gpu::new(self)?)).clone()),
         }
+    }
+
+    /// A device of its own, whose pipelines can show their machine code.
+    pub fn open_to_inspect(&self) -> Result<Gpu> {
+        let (name, tells) = (&self.description.name, self.capabilities.pipeline_statistics);
+        ensure!(tells, CL_INVALID_DEVICE, "{name} lacks VK_KHR_pipeline_executable_properties");
+        Gpu::new(&Self { keeps_listings: true, ..self.clone() })
     }
 
     /// Each adapter has a lock of its own, so that opening one delays no other.

@@ -12,3 +12,4 @@ pub use layout::{Samplers, SetLayout};
 pub use shader::{Pipeline, PipelineStore, Shader, Variant};
 pub use short_copy::ShortCopy;
 pub use spillers::reserve_scratch;
+pub use statistics::MachineCode;

@@ -2,7 +2,7 @@
 //!
 //! Mesa's Intel drivers don't: they launch a kernel with too little or with none, and report nothing.
 
-use super::statistics;
+use super::MachineCode;
 use crate::error::{Result, ensure};
 use crate::vulkan::device::LogicalDevice;
 use ash::vk;
@@ -10,7 +10,7 @@ use ash::vk;
 /// Fails for a pipeline whose threads would write past their scratch memory.
 pub(super) fn check(device: &LogicalDevice, pipeline: vk::Pipeline) -> Result<()> {
     let Some(most) = device.description.private_memory.most_scratch_bytes else { return Ok(()) };
-    let needed = statistics::scratch_bytes(device, pipeline).unwrap_or(0);
+    let needed = MachineCode::of(device, pipeline).and_then(|code| code.scratch_bytes()).unwrap_or(0);
     let room = device.scratch_buffers.get().filter(|_| needed <= most).map_or(most, |sizes| {
         sizes.iter().copied().find(|&size| buffer_of(size) == buffer_of(needed)).unwrap_or(buffer_of(needed))
     });

@@ -1,6 +1,6 @@
 //! A kernel's shader, and its pipelines: one for each group size and amount of local memory that it is launched with.
 
-use super::{Samplers, SetLayout, cache::Cache, scratch, statistics};
+use super::{MachineCode, Samplers, SetLayout, cache::Cache, scratch, statistics};
 use crate::error::{Result, ensure};
 use crate::exit;
 use crate::vulkan::device::LogicalDevice;
@@ -158,10 +158,10 @@ impl Shader {
 }
 
 impl Pipeline {
-    /// As in "Register Count 32, Stack Size 0", where the Vulkan driver tells and statistics are on.
-    pub fn statistics(&self) -> Option<String> {
+    /// Where the Vulkan driver tells, and statistics are on.
+    pub fn machine_code(&self) -> Option<MachineCode> {
         self.module.device.statistics.as_ref()?;
-        exit::guarded(|| statistics::of(&self.module.device, self.raw))
+        exit::guarded(|| MachineCode::of(&self.module.device, self.raw))
     }
 
     pub(in crate::vulkan) fn layout(&self) -> vk::PipelineLayout {

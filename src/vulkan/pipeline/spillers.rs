@@ -2,7 +2,7 @@
 //!
 //! Where kernels share scratch buffers, the first pipeline that needs one decides its size. So these come first.
 
-use super::{Samplers, Shader, Variant, statistics};
+use super::{Samplers, Shader, Variant};
 use crate::error::{Result, error};
 use rspirv::spirv::{self, Capability, Scope, StorageClass};
 use rspirv::{binary::Assemble, dr::Builder};
@@ -25,7 +25,7 @@ pub fn reserve_scratch(samplers: &Arc<Samplers>) -> Result<()> {
     for words in LIVE_WORDS {
         let code = shader(words).map_err(|why| error!(CL_OUT_OF_RESOURCES, "a spilling shader is malformed: {why}"))?;
         let pipeline = Shader::new(samplers, "spiller", &code, 0, &[], 0, None)?.pipeline(Variant::row(GROUP_ITEMS))?;
-        sizes.extend(statistics::scratch_bytes(device, pipeline.raw));
+        sizes.extend(pipeline.machine_code().and_then(|code| code.scratch_bytes()));
     }
     tracing::debug!("the shared scratch buffers hold {sizes:?} bytes for a thread");
     device.scratch_buffers.get_or_init(|| sizes);

@@ -29,8 +29,10 @@ fn main() -> ExitCode {
             Trial::ignorable_test(path.to_str().unwrap().to_owned(), move || test_file(&path))
         })
         .collect();
-    trials.push(Trial::test("wrong_expectations_fail", wrong_expectations_fail));
-    trials.push(Trial::test("wrong_shapes_fail", wrong_shapes_fail));
+    if support::checks_results() {
+        trials.push(Trial::test("wrong_expectations_fail", wrong_expectations_fail));
+        trials.push(Trial::test("wrong_shapes_fail", wrong_shapes_fail));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -43,7 +45,7 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with(format!("the device lacks {missing}")));
     }
     let module = name.ends_with(".spvasm").then(|| support::assemble(&source));
-    if !script.must_fail && support::role().is_none() {
+    if !script.must_fail && support::role().is_none() && support::checks_results() {
         let assembled = tempfile::Builder::new().suffix(".spv").tempfile()?;
         fs::write(&assembled, module.as_deref().unwrap_or_default())?;
         let file = if module.is_some() { assembled.path() } else { path };
@@ -53,7 +55,7 @@ fn test_file(path: &Path) -> Result<Completion, Failed> {
         }
     }
     let input = module.as_deref().map_or(Input::Source(&source), Input::Spirv);
-    if script.prints.is_empty() {
+    if script.prints.is_empty() || !support::checks_results() {
         execute(input, &script)?;
     } else {
         let child = support::test_in_child(name, &[], || execute(input, &script).unwrap());
@@ -94,7 +96,13 @@ fn execute(input: Input, script: &Script) -> Result<(), String> {
     let Some(program) = program else { return Ok(()) };
     script.launches.iter().try_for_each(|launch| {
         run(&context, &program, launch).map_err(|why| format!("line {}, {}: {why}", launch.line, launch.kernel))
-    })
+    })?;
+    if !support::checks_results() {
+        let names = program.info_string(cl::CL_PROGRAM_KERNEL_NAMES);
+        let unused = names.split_terminator(';').filter(|&name| script.launches.iter().all(|it| it.kernel != name));
+        unused.for_each(|name| support::launch_blindly(&context, &program.kernel(name)));
+    }
+    Ok(())
 }
 
 fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), String> {
@@ -112,6 +120,9 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
         }
     }
     queue.launch(&kernel, launch.range.clone(), &[]).wait();
+    if !support::checks_results() {
+        return Ok(());
+    }
     for (index, buffer, after) in buffers {
         let bytes = queue.read(&buffer);
         let wrong = values::differences(after, &bytes);

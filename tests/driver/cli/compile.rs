@@ -2,8 +2,9 @@
 
 use super::command::vulcl;
 use crate::helpers::building::binary;
+use std::collections::BTreeMap;
 use std::fs;
-use support::{ChildOutput, Context};
+use support::{ChildOutput, Context, INTEL_GPUS, intel_gpu};
 
 const SOURCE: &str = "
     float twice(float x) { return 2 * x; }
@@ -96,4 +97,71 @@ fn a_profile_takes_away_what_its_generation_lacks() {
 fn a_target_needs_a_device() {
     let output = compile(SOURCE, &["--for", "intel-gen9"], &[("VULCL_DEVICE", "no such name")]);
     assert!(output.status.code() == Some(1) && output.stderr.contains("picks no device"), "{output:?}");
+}
+
+/// The table of `--stats`, as each kernel's figures by their headings.
+fn stats(source: &str, arguments: &[&str]) -> BTreeMap<String, BTreeMap<String, u32>> {
+    let table = compile(source, &[&["--stats"], arguments].concat(), &[]).assert_success().stdout;
+    let mut rows = table.lines().map(|line| line.split_whitespace().map(String::from));
+    let headings = rows.next().unwrap().skip(1);
+    rows.map(|mut row| (row.next().unwrap(), headings.clone().zip(row.map(|it| it.parse().unwrap())).collect()))
+        .collect()
+}
+
+const MEASURED: &str = "
+    kernel void copy(global float *to, global const float *from) { to[get_global_id(0)] = from[get_global_id(0)]; }
+    kernel void loops(global int *x, local int *spare) { while (x[get_global_id(0)] < x[0]) x[get_global_id(0)] *= 3; }
+    kernel void samples(global float4 *x, image2d_t image, sampler_t by) { *x = read_imagef(image, by, x->xy); }";
+
+#[test]
+fn stats_give_the_figures_and_listings_of_each_intel_gpu() {
+    for gpu in INTEL_GPUS.into_iter().take_while(|gpu| intel_gpu(gpu).is_some()) {
+        let folder = tempfile::tempdir().unwrap();
+        let table = stats(MEASURED, &["--for", gpu, "--output", folder.path().to_str().unwrap()]);
+        assert!(table.keys().eq(["copy", "loops", "samples"]), "{gpu}: {table:?}");
+        let copy = &table["copy"];
+        assert!([8, 16, 32].contains(&copy["SIMD"]) && copy["cycles"] > copy["instr."], "{gpu}: {copy:?}");
+        assert_eq!([copy["loops"], table["loops"]["loops"], copy["spills"], copy["fills"]], [0, 1, 0, 0], "{gpu}");
+        // A load, a store and the thread's end, at least. Gen7 has no 64-bit addresses.
+        assert!(copy["sends"] >= 3, "{gpu}: {copy:?}");
+        assert_eq!(copy["A64"], if ["ivb", "hsw"].contains(&gpu) { 0 } else { 2 }, "{gpu}");
+        let listing = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+        assert!(listing("copy.asm").contains("EOT") && listing("copy.nir").contains("MESA_SHADER_COMPUTE"), "{gpu}");
+    }
+}
+
+#[test]
+fn stats_follow_the_launch() {
+    if intel_gpu("skl").is_none() {
+        return;
+    }
+    let copy =
+        |arguments: &[&str]| stats(MEASURED, &[&["--for", "skl", "-k", "copy"], arguments].concat()).remove("copy");
+    // Skylake has too few threads for 1,024 work-items at a lesser width.
+    assert_eq!(["2,2", "32,32"].map(|group| copy(&["--group", group]).unwrap()["SIMD"]), [8, 32]);
+    // A large launch is coarsened.
+    assert!(copy(&["--groups", "65536"]).unwrap()["sends"] > copy(&[]).unwrap()["sends"]);
+
+    let crowded = "kernel __attribute__((reqd_work_group_size(1024, 1, 1))) void k(volatile global float16 *x) {
+        x += get_global_id(0);
+        float16 a = x[0], b = x[1], c = x[2], d = x[3];
+        x[0] = d, x[1] = c, x[2] = b, x[3] = a;
+    }";
+    let row = &stats(crowded, &["--for", "skl", "--group", "8"])["k"];
+    assert!(row["SIMD"] == 32 && row["spills"] > 0 && row["fills"] > 0 && row["scratch"] > 0, "{row:?}");
+}
+
+#[test]
+fn stats_that_cannot_be_given_are_refused_with_the_reason() {
+    let refusal = |arguments: &[&str], variables: &[(&str, &str)], status, reason| {
+        let output = compile(SOURCE, arguments, variables);
+        assert!(output.status.code() == Some(status) && output.stderr.contains(reason), "{output:?}");
+    };
+    refusal(&["--stats"], &[], 2, "--for");
+    refusal(&["--for", "tgl", "--group", "8"], &[], 2, "--stats");
+    refusal(&["--for", "tgl", "--stats", "--group", "8,0"], &[], 2, "positive numbers");
+    refusal(&["--for", "tgl", "--stats"], &[("VULCL_INTEL_MESA", "/no/such/folder")], 1, "mesa-vulkan-drivers");
+    if intel_gpu("tgl").is_some() {
+        refusal(&["--for", "tgl", "--stats", "--group", "64,64"], &[("VULCL_DEVICE", "none")], 1, "1024 work-items");
+    }
 }

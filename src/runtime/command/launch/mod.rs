@@ -7,6 +7,7 @@ mod arguments;
 mod bindings;
 mod dispatch;
 mod guards;
+pub mod preview;
 pub mod printf;
 pub mod range;
 mod replicas;

@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::range::{NdRange, Part};
 use crate::runtime::program::{Code, Missing, Slot};
-use crate::vulkan::Variant;
+use crate::vulkan::{Description, Variant};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -11,16 +11,23 @@ use std::sync::Arc;
 pub type Pipelines = SmallVec<[Arc<Slot>; 2]>;
 
 pub fn choose(code: &Code, range: &NdRange, arguments: &Arguments) -> Pipelines {
-    // Each amount of local memory is a pipeline to compile, so those that arguments decide are rounded up further.
-    let needed = arguments.local_bytes;
-    let step = if arguments.has_local_arguments { (needed.next_power_of_two() / 8).max(256) } else { 16 };
-    let local_bytes = needed.max(1).next_multiple_of(step).min(code.gpu.description.local_bytes);
+    let local_bytes = local_bytes(&code.gpu.description, arguments.local_bytes, arguments.has_local_arguments);
+    all(range, local_bytes).map(|variant| code.variants.slot(variant)).collect()
+}
+
+/// Each amount of local memory is a pipeline to compile, so those that arguments decide are rounded up further.
+pub fn local_bytes(device: &Description, needed: u32, has_local_arguments: bool) -> u32 {
+    let step = if has_local_arguments { (needed.next_power_of_two() / 8).max(256) } else { 16 };
+    needed.max(1).next_multiple_of(step).min(device.local_bytes)
+}
+
+/// The variant for each of the range's parts.
+pub fn all(range: &NdRange, local_bytes: u32) -> impl Iterator<Item = Variant> {
     let NdRange { overhangs, is_coarsened, .. } = *range;
-    let slot = |Part { group: [x, y, z], .. }| {
+    range.parts().map(move |Part { group: [x, y, z], .. }| {
         let group_size = [x >> u32::from(is_coarsened), y, z];
-        code.variants.slot(Variant { group_size, local_bytes, overhangs, is_coarsened })
-    };
-    range.parts().map(slot).collect()
+        Variant { group_size, local_bytes, overhangs, is_coarsened }
+    })
 }
 
 /// The pipelines that have yet to be compiled.

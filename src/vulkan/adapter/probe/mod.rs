@@ -68,6 +68,11 @@ impl Findings {
         Self { records: slots.as_chunks().0.to_vec() }
     }
 
+    /// Whether the buffer is as it was. A driver that only compiles, as Mesa's does with no GPU under it, leaves it so.
+    pub fn shows_nothing(&self) -> bool {
+        self.records.iter().copied().eq((0..INVOCATIONS).map(record))
+    }
+
     pub fn runs_long_loops(&self) -> bool {
         self.records[0][0] == u64::from((0..ITERATIONS).fold(1, iteration))
     }

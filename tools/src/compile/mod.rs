@@ -1,12 +1,17 @@
-//! `vulcl compile`: the driver's compiler, run on one file for a generic device, a real one or a profile.
+//! `vulcl compile`: the driver's compiler, run on one file for a generic device, a real one, a profile or an
+//! Intel GPU on the stub.
+
+mod stats;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rspirv::binary::Disassemble;
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use vulcl_client::intel;
 use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target, il};
 
 /// Compile OpenCL C or OpenCL's SPIR-V to Vulkan SPIR-V
@@ -22,7 +27,7 @@ pub struct Compile {
     /// Take this kernel alone
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Write each kernel's module to FOLDER/KERNEL.spv
+    /// Write each kernel's module to FOLDER/KERNEL.spv, and with --stats its listings beside it
     #[arg(short, long, value_name = "FOLDER")]
     output: Option<PathBuf>,
     /// Print each kernel's module as text
@@ -34,7 +39,8 @@ pub struct Compile {
     /// List the compiler's passes, in order
     #[arg(long, exclusive = true)]
     list_passes: bool,
-    /// Compile for `device`, the first that `vulcl info` lists, or for it under a profile such as intel-gen12
+    /// Compile for `device`, the first that `vulcl info` lists; for it under a profile such as intel-gen12; or for
+    /// one of the Intel GPUs ivb, hsw, bdw, skl, tgl, mtl and lnl, which needs only Mesa's driver
     #[arg(long = "for", value_name = "TARGET", value_parser = Destination::parse, conflicts_with = "without")]
     destination: Option<Destination>,
     /// Compile for a generic device that lacks these
@@ -46,10 +52,12 @@ pub struct Compile {
     /// Share functions in a kernel that inlining would grow by more instructions than this [default: 20000]
     #[arg(long, value_name = "INSTRUCTIONS")]
     inline_budget: Option<u32>,
+    #[command(flatten)]
+    stats: stats::Stats,
 }
 
 const AFTER_HELP: &str = "\
-Diagnostics go to stderr. Without --output, --disassemble or --print-after, the kernels are listed.
+Diagnostics go to stderr. Without --output, --disassemble, --stats or --print-after, the kernels are listed.
 Without --for, the code is for a generic device, and no Vulkan driver is needed.
 
 Examples:
@@ -57,6 +65,7 @@ Examples:
   vulcl compile gemm.cl --kernel sgemm --disassemble
   vulcl compile gemm.cl --without fp64 --output spirv/
   vulcl compile gemm.cl --for intel-gen9 --disassemble
+  vulcl compile gemm.cl --for tgl --stats --group 16,16
   vulcl compile gemm.cl --print-after inline,simplify";
 
 /// What `--for` names.
@@ -64,6 +73,7 @@ Examples:
 enum Destination {
     Device,
     Profile(String),
+    Stub(String),
 }
 
 impl Destination {
@@ -71,19 +81,35 @@ impl Destination {
         if name == "device" {
             return Ok(Self::Device);
         }
-        vulcl::check_profile(name).map_err(|why| format!("{why}, or device"))?;
+        if intel::GPUS.contains(&name) {
+            return Ok(Self::Stub(name.into()));
+        }
+        vulcl::check_profile(name).map_err(|why| format!("{why}, {}, or device", intel::GPUS.join(", ")))?;
         Ok(Self::Profile(name.into()))
     }
 
     /// This sets variables of the driver's, so it must come before any other call into the driver.
     fn target(&self) -> Result<Target> {
-        if let Self::Profile(name) = self {
+        match self {
+            Self::Device => {}
             // SAFETY: no driver is loaded yet, so there is one thread.
-            unsafe { std::env::set_var("VULCL_DEVICE_PROFILE", name) };
+            Self::Profile(name) => unsafe { std::env::set_var("VULCL_DEVICE_PROFILE", name) },
+            Self::Stub(gpu) => move_to_stub(gpu)?,
         }
         crate::select_driver()?;
         vulcl::device_target().map_err(|advice| anyhow!("--for needs a Vulkan device: {advice}"))
     }
+}
+
+/// A library can be preloaded only as a program starts, so this starts the command again, unless it is on that GPU.
+fn move_to_stub(gpu: &str) -> Result<()> {
+    let choices = ["VULCL_DEVICE", "VULCL_DEVICE_PROFILE"];
+    if intel::current().as_deref() == Some(gpu) && choices.iter().all(|name| std::env::var_os(name).is_none()) {
+        return Ok(());
+    }
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).envs(intel::variables(gpu)?);
+    Err(choices.iter().fold(&mut command, Command::env_remove).exec()).context("couldn't start again on the stub")
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -144,6 +170,9 @@ impl Compile {
             kernels.retain(|kernel| kernel.name == *name);
         }
         crate::print(&kernels.iter().map(|kernel| self.emit(kernel)).collect::<Result<String>>()?)?;
+        if self.stats.is_wanted && !self.stats.show(&kernels, self.output.as_deref())? {
+            return Ok(ExitCode::FAILURE);
+        }
         Ok(ExitCode::SUCCESS)
     }
 
@@ -199,20 +228,23 @@ impl Compile {
     /// Writes the kernel's file, if asked, and returns what to print.
     fn emit(&self, kernel: &Kernel) -> Result<String> {
         if let Some(folder) = &self.output {
-            let path = folder.join(format!("{}.spv", kernel.name.replace('/', "_")));
             let bytes: Vec<u8> = kernel.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-            fs::create_dir_all(folder)
-                .and_then(|()| fs::write(&path, bytes))
-                .with_context(|| format!("couldn't write {}", path.display()))?;
+            save(folder, kernel, "spv", &bytes)?;
         }
         Ok(if self.disassemble {
             format!("; {}\n{}\n\n", summary(kernel), rspirv::dr::load_words(&kernel.spirv)?.disassemble())
-        } else if self.output.is_none() && self.print_after.is_empty() {
+        } else if self.output.is_none() && self.print_after.is_empty() && !self.stats.is_wanted {
             summary(kernel) + "\n"
         } else {
             String::new()
         })
     }
+}
+
+fn save(folder: &Path, kernel: &Kernel, extension: &str, bytes: &[u8]) -> Result<()> {
+    let path = folder.join(format!("{}.{extension}", kernel.name.replace('/', "_")));
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, bytes));
+    written.with_context(|| format!("couldn't write {}", path.display()))
 }
 
 /// One name a line. Only the compiler knows them, and this command links no LLVM.
