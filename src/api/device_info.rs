@@ -79,7 +79,7 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
             it.max_group_size.iter().map(|size| *size.min(&it.max_group_items) as usize).collect()
         }
         CL_DEVICE_MAX_WORK_GROUP_SIZE => (it.max_group_items as usize).into(),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (it.subgroup_size as usize).into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (it.group_multiple(None) as usize).into(),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true.into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => PARAMETER_BYTES.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS => {
@@ -114,10 +114,10 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => images(|it| it.max_buffer_texels),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => images(|it| it.max_layers),
 
-        // Vulkan tells none of these.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => 0u32.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_NONE.into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => 0u64.into(),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => it.hardware.clock_mhz.unwrap_or(0).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => it.hardware.cache_bytes.map_or(CL_NONE, |_| CL_READ_WRITE_CACHE).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => it.hardware.cache_bytes.unwrap_or(0).into(),
+        // Vulkan tells neither of these.
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),
 

@@ -200,7 +200,9 @@ entry!(
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 required.unwrap_or_default().into_iter().map(|it| it as usize).collect()
             }
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (limits.subgroup_size as usize).into(),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                (limits.group_multiple(code.signature().subgroups.map(|it| it.size)) as usize).into()
+            }
             CL_KERNEL_LOCAL_MEM_SIZE => kernel.local_bytes(code).into(),
             // Only the Vulkan driver knows how many registers it spills to private memory.
             CL_KERNEL_SPILL_MEM_SIZE_INTEL if device.target.subgroups().is_some() => 0u64.into(),

@@ -5,6 +5,7 @@
 
 pub mod child;
 pub mod clock;
+pub mod drm;
 pub mod environment;
 pub mod file;
 pub mod float_mode;

@@ -1,5 +1,5 @@
 // The part of Linux's and libdrm's binary interfaces that the stub speaks, so that building it needs no libdrm-dev.
-// Names follow drm.h, i915_drm.h and xf86drm.h. A request's struct ends at the last field that the stub uses.
+// Names follow drm.h, i915_drm.h, xe_drm.h and xf86drm.h. A request's struct ends at the last field that the stub uses.
 
 #include <stddef.h>
 #include <stdint.h>
@@ -33,6 +33,7 @@ enum {
 enum {
     I915_PARAM_CHIPSET_ID = 4,
     I915_PARAM_CMD_PARSER_VERSION = 28,
+    I915_PARAM_EU_TOTAL = 34,
     I915_PARAM_MMAP_GTT_VERSION = 40,
     I915_PARAM_CS_TIMESTAMP_FREQUENCY = 51,
     I915_PARAM_PERF_REVISION = 54,
@@ -42,6 +43,7 @@ enum {
     DRM_I915_QUERY_TOPOLOGY_INFO = 1,
     DRM_I915_QUERY_ENGINE_INFO = 2,
     DRM_I915_QUERY_MEMORY_REGIONS = 4,
+    DRM_I915_QUERY_HWCONFIG_BLOB = 5,
     DRM_I915_QUERY_GEOMETRY_SUBSLICES = 6,
 };
 
@@ -97,6 +99,45 @@ struct drm_i915_query_memory_regions {
     struct { uint16_t memory_class, memory_instance; uint64_t probed_size, unallocated_size, unused[8]; } regions[];
 };
 
+// xe's requests have the same numbers as some of i915's.
+enum {
+    XE_DEVICE_QUERY = 0x40,
+    XE_GEM_CREATE = 0x41,
+    XE_GEM_MMAP_OFFSET = 0x42,
+    XE_VM_CREATE = 0x43,
+    XE_VM_BIND = 0x45,
+    XE_EXEC_QUEUE_CREATE = 0x46,
+    XE_EXEC = 0x49,
+};
+
+enum { XE_QUERY_ENGINES, XE_QUERY_MEM_REGIONS, XE_QUERY_CONFIG, XE_QUERY_GT_LIST, XE_QUERY_HWCONFIG, XE_QUERY_TOPOLOGY };
+enum { XE_TOPO_DSS_GEOMETRY = 1, XE_TOPO_L3_BANK = 3, XE_TOPO_EU_PER_DSS = 4, XE_TOPO_SIMD16_EU_PER_DSS = 5 };
+enum { XE_SYNC_FLAG_SIGNAL = 1 << 0 };
+
+struct drm_xe_device_query { uint64_t extensions; uint32_t query, size; uint64_t data; };
+struct drm_xe_gem_create { uint64_t extensions, size; uint32_t placement, flags, vm_id, handle; };
+struct drm_xe_gem_mmap_offset { uint64_t extensions; uint32_t handle, flags; uint64_t offset; };
+struct drm_xe_vm_create { uint64_t extensions; uint32_t flags, vm_id; };
+struct drm_xe_vm_bind { uint64_t extensions, unused[12]; uint32_t pad, num_syncs; uint64_t syncs; };
+struct drm_xe_exec_queue_create { uint64_t extensions; uint32_t unused[3], exec_queue_id; };
+struct drm_xe_exec { uint64_t extensions; uint32_t exec_queue_id, num_syncs; uint64_t syncs; };
+struct drm_xe_sync { uint64_t extensions; uint32_t type, flags, handle, pad; uint64_t timeline_value, reserved[2]; };
+
+// The answers that are lists, each with one item.
+struct drm_xe_query_engines { uint32_t count, pad; uint64_t engine[4]; };
+struct drm_xe_query_mem_regions { uint32_t count, pad, class_and_instance, min_page_size; uint64_t total_size, unused[9]; };
+struct drm_xe_query_config { uint32_t count, pad; uint64_t revision_and_id, flags, min_alignment, va_bits, priority; };
+struct drm_xe_query_gt_list {
+    uint32_t count, pad, ids[3], reference_clock;
+    uint64_t near_mem_regions, far_mem_regions;
+    uint16_t ip_ver_major, ip_ver_minor, ip_ver_rev;
+    uint64_t reserved[7];
+};
+struct drm_xe_query_topology_mask { uint16_t gt_id, type; uint32_t num_bytes; uint64_t mask; };
+
+enum { HWCONFIG_MAX_DUAL_SUBSLICES = 2, HWCONFIG_L3_BANK_SIZE_IN_KB = 64 };
+
+enum { DRM_MAJOR = 226 };
 enum { DRM_NODE_PRIMARY = 0, DRM_NODE_RENDER = 2, DRM_NODE_MAX = 3 };
 enum { DRM_BUS_PCI = 0 };
 

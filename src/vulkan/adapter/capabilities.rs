@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub import_alignment: Option<usize>,
     /// The unit in which the host's caches are flushed.
     pub atom_bytes: u64,
+    /// The size of the largest `VkBuffer`.
+    pub most_buffer_bytes: usize,
     pub memory_types: Vec<vk::MemoryType>,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
@@ -53,6 +55,7 @@ impl Capabilities {
             calibrated_timestamps: extensions.has(ext::calibrated_timestamps::NAME) && calibrates(instance, physical),
             import_alignment: Some(import_alignment).filter(|&bytes| bytes > 0),
             atom_bytes: limits.non_coherent_atom_size,
+            most_buffer_bytes: properties.sizes.max_buffer_size.try_into().unwrap_or(usize::MAX),
             memory_types: reported.memory.memory_types_as_slice().to_vec(),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,

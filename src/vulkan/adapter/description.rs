@@ -1,5 +1,6 @@
 //! What a physical device is and can do, in plain Rust.
 
+use super::hardware::Hardware;
 use super::limits::{MOST_BINDINGS, memory_limits};
 use super::reported::{Reported, text};
 use super::{
@@ -47,8 +48,9 @@ pub struct Description {
     pub driver_uuid: [u8; 16],
     /// Stored pipelines are good only for a device with the same value.
     pub pipeline_cache_uuid: [u8; 16],
-    /// `None` where the Vulkan driver doesn't tell.
+    /// The units that each run whole groups. `None` where the Vulkan driver doesn't tell.
     pub compute_units: Option<u32>,
+    pub hardware: Hardware,
     pub subgroup_size: u32,
     /// The most work-items in a group.
     pub max_group_items: u32,
@@ -78,9 +80,14 @@ impl Description {
         threads * thread::STACK_BYTES
     }
 
-    /// Programs size their launches by this, so where Vulkan doesn't tell, 1 would leave a GPU idle.
+    /// Programs size their launches by this, so where nothing tells, 1 would leave a GPU idle.
     pub fn reported_compute_units(&self) -> u32 {
-        self.compute_units.unwrap_or(32)
+        self.hardware.execution_units.or(self.compute_units).unwrap_or(32)
+    }
+
+    /// What a group's size should be a multiple of, for a kernel that may have a fixed size of sub-groups.
+    pub fn group_multiple(&self, lanes: Option<u32>) -> u32 {
+        lanes.or(self.hardware.usual_width).unwrap_or(self.subgroup_size) << u32::from(self.hardware.pairs_threads)
     }
 
     pub(super) fn of(
@@ -114,6 +121,7 @@ impl Description {
                 Kind::Cpu => Some(thread::cores() as u32),
                 _ => Some(compute_units).filter(|&units| units > 0),
             },
+            hardware: Hardware::of(properties),
             subgroup_size: v11.subgroup_size,
             max_group_items: limits.max_compute_work_group_invocations,
             max_group_size: limits.max_compute_work_group_size,

@@ -13,6 +13,9 @@ pub const MOST_BINDINGS: u32 = 256;
 const MOST_EMULATED_MEMORY: u64 = 2 << 30;
 const LARGEST_EMULATED_BUFFER: u64 = 1 << 30;
 
+/// OpenCL wants a buffer of this size to be possible on a device with four times as much memory.
+const REQUIRED_BUFFER: u64 = 1 << 30;
+
 /// The bytes of all buffers together, and of the largest one.
 pub(super) fn memory_limits(Reported { features, properties, memory, .. }: &Reported) -> (u64, u64) {
     let heaps = memory.memory_heaps_as_slice().iter();
@@ -25,7 +28,9 @@ pub(super) fn memory_limits(Reported { features, properties, memory, .. }: &Repo
         // OpenCL wants one buffer to be able to take a quarter of the memory.
         total = total.min(MOST_EMULATED_MEMORY).min(4 * largest_within(allocation));
     }
-    (total, largest_within(allocation.min(total)))
+    // Broadwell's limit is just what is required, so there the largest buffers do without padding.
+    let is_tight = allocation == REQUIRED_BUFFER && total > allocation && !features.emulated().addresses;
+    (total, if is_tight { allocation } else { largest_within(allocation.min(total)) })
 }
 
 /// The largest buffer that fits an allocation of this size with its padding.

@@ -6,6 +6,7 @@ mod capabilities;
 mod description;
 mod features;
 mod formats;
+mod hardware;
 mod instance;
 mod language;
 mod limits;

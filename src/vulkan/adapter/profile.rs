@@ -1,7 +1,7 @@
 //! Cuts any device down to what Mesa's hasvk and ANV report for a generation of Intel GPUs.
 //!
 //! A profile only takes away, so it is safe on every device. Where members of a generation or releases of Mesa differ,
-//! it keeps what the least of them has. Other code sees only the smaller device.
+//! it keeps what the least of them has. Other code sees only the smaller device, with Intel as its vendor.
 
 use super::quirks::{self, PrivateMemory, Quirks};
 use super::reported::{Extensions, Features, Properties, Reported};
@@ -9,11 +9,14 @@ use crate::settings::Profile::{self, Gen7, Gen8, Gen9, Gen12, Xe2};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
 
+const INTEL: u32 = 0x8086;
+
 /// The extensions that matter to compute, each with the first generation that has it. All others are cut.
 const EXTENSIONS: &[(&CStr, Profile)] = &[
     (ext::calibrated_timestamps::NAME, Gen7),
     (ext::external_memory_host::NAME, Gen7),
     (ext::memory_budget::NAME, Gen7),
+    (ext::physical_device_drm::NAME, Gen7),
     (ext::robustness2::NAME, Gen7),
     (ext::shader_atomic_float::NAME, Gen7),
     (ext::subgroup_size_control::NAME, Gen7),
@@ -49,6 +52,8 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     let Some(profile) = profile else { return Reported::of(instance, physical, extensions) };
     extensions.retain(|name| EXTENSIONS.iter().any(|&(known, first)| known == name && profile >= first));
     let mut device = Reported::of(instance, physical, extensions);
+    // Programs choose their paths by the vendor. The driver never does.
+    device.properties.core.vendor_id = INTEL;
     cut_types(&mut device.features, profile);
     cut_atomics(&mut device.features, profile);
     cut_descriptors(&mut device.features, profile);
@@ -109,7 +114,8 @@ fn cut_limits(properties: &mut Properties, profile: Profile) {
     let limits = &mut properties.core.limits;
     // ANV has had 256 only since Mesa 25.
     lower(&mut limits.max_push_constants_size, 128);
-    lower(&mut limits.max_compute_shared_memory_size, if profile == Xe2 { 128 << 10 } else { 64 << 10 });
+    // Mesa 26's ANV has 48 KiB on every GPU, where 25's has 64, and 128 on Xe2.
+    lower(&mut limits.max_compute_shared_memory_size, if profile >= Gen9 { 48 << 10 } else { 64 << 10 });
     lower(&mut limits.max_compute_work_group_invocations, 1024);
     limits.max_compute_work_group_size.iter_mut().for_each(|size| lower(size, 1024));
     limits.max_compute_work_group_count.iter_mut().for_each(|count| lower(count, 65_535));

@@ -42,6 +42,7 @@ pub(super) struct Properties {
     pub sizes: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub drm: vk::PhysicalDeviceDrmPropertiesEXT<'static>,
     pub nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     pub amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
 }
@@ -117,6 +118,7 @@ impl Properties {
             khr::maintenance4::NAME => all.sizes,
             ext::external_memory_host::NAME => all.import,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
+            ext::physical_device_drm::NAME => all.drm,
             nv::shader_sm_builtins::NAME => all.nvidia,
             amd::shader_core_properties2::NAME => all.amd,
         );

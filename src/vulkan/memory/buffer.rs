@@ -4,7 +4,7 @@
 //! imports only whole pages.
 
 use super::types::{incoherent_types, types_with};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::exit;
 use crate::sys::memory::HostBytes;
 use crate::vulkan::device::{LogicalDevice, WatchedImport};
@@ -75,7 +75,9 @@ impl Buffer {
         let no_room = |why: &dyn std::fmt::Display| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
         };
-        let padded = size.next_multiple_of(TAIL_ALIGNMENT) + alignment;
+        let whole = size.next_multiple_of(TAIL_ALIGNMENT);
+        // Where there is no room to pad, the buffer is so large that its memory is its own, and starts a page.
+        let padded = (whole + alignment).min(device.capabilities.most_buffer_bytes).max(whole);
         let (mut buffer, mut requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
         let mut location = match placement {
             Placement::Device => MemoryLocation::GpuOnly,
@@ -105,6 +107,9 @@ impl Buffer {
         let base = buffer.bind(memory, start, padded).map_err(|why| no_room(&why))?;
         buffer.address = base.next_multiple_of(alignment as u64);
         buffer.offset = (buffer.address - base) as usize;
+        if buffer.offset + whole > padded {
+            return Err(no_room(&"its address isn't aligned"));
+        }
         buffer.size = size;
         let bytes = mapped.map(|mapped| {
             // SAFETY: the allocation stays mapped until the buffer is dropped, and no borrow outlasts that.
@@ -176,6 +181,8 @@ impl Buffer {
     fn unbound(device: &Arc<LogicalDevice>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         device.ensure_intact()?;
+        let most = device.capabilities.most_buffer_bytes;
+        ensure!(size <= most, CL_MEM_OBJECT_ALLOCATION_FAILURE, "Vulkan's buffers have at most {most} bytes");
         let addressed = if device.addresses.is_none() { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
         let usage = Usage::STORAGE_BUFFER | addressed | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         // Any buffer may become an image's.

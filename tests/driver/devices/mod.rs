@@ -3,6 +3,7 @@
 mod emulation;
 mod features;
 mod intel_code;
+mod hardware;
 mod platform;
 mod profiles;
 mod several_devices;

@@ -14,6 +14,7 @@ fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {
     };
     let device = context.device();
     assert!(device.info_string(CL_DEVICE_NAME).ends_with(&format!(" as {profile}")));
+    assert_eq!((device.info::<u32>(CL_DEVICE_VENDOR_ID), &*device.info_string(CL_DEVICE_VENDOR)), (0x8086, "Intel"));
     // No generation has 64-bit atomics in local memory.
     assert!(!device.has_extension("cl_khr_int64_base_atomics"));
     assert!(device.info::<usize>(CL_DEVICE_IMAGE2D_MAX_WIDTH) <= 16_384);
@@ -31,6 +32,28 @@ fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {
     kernel.set_args(&[&out, &[1u32; 16], &[20u32; 16], &[300u32; 16]]);
     queue.launch(&kernel, Range::from(70_000).local(&[1]), &[]);
     assert!(queue.read(&out).into_iter().eq(321..70_321));
+}
+
+/// OpenCL requires it of a device with 4 GiB, and Broadwell's Vulkan allows not a byte more.
+#[test]
+fn broadwell_has_buffers_of_a_whole_gibibyte() {
+    const WORDS: usize = 1 << 28;
+    let output = support::in_child(&[("VULCL_DEVICE_PROFILE", "intel-gen8")], || {
+        let context = Context::new();
+        assert_eq!(context.device().info::<u64>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), 1 << 30);
+        // SAFETY: there is no host pointer.
+        let large = unsafe { context.buffer_with::<u32>(CL_MEM_READ_WRITE, WORDS, std::ptr::null_mut()) };
+        let source = "kernel void put(global uint *a, uint last) { a[0] = 5, a[last] = 7; }
+            kernel void get(global uint *a, uint last, global uint *out) {
+                out[0] = a[0], out[1] = a[last], out[2] = (uintptr_t)a % 128;
+            }";
+        let (program, queue, out) = (context.build(source, ""), context.queue(), context.buffer(&[1u32; 3]));
+        let last = WORDS as u32 - 1;
+        queue.launch(program.kernel("put").set_args(&[&large, &last]), 1, &[]);
+        queue.launch(program.kernel("get").set_args(&[&large, &last, &out]), 1, &[]);
+        assert_eq!(queue.read(&out), [5, 7, 0]);
+    });
+    output.assert_success();
 }
 
 #[test]

@@ -10,8 +10,6 @@ use support::cl::*;
 use support::{Buffer, ChildOutput, Context, Kernel, Queue, QueueExt, QueueReplayExt, Range, in_child, rerun, role};
 
 const SOURCE: &str = "kernel void count(global uint *counts) { atomic_inc(counts + get_global_id(0)); }";
-/// lavapipe's vendor id.
-const MESA: u32 = 0x10005;
 const SLOW_GROUP: usize = 3;
 const WRAPPED: [&str; 3] = ["vkCreateComputePipelines", "vkQueueSubmit", "vkGetPhysicalDeviceProperties2"];
 
@@ -198,7 +196,7 @@ fn where_turns_are_taken_a_pipeline_that_overlapped_submissions_is_made_again() 
 fn the_time_limit_covers_code_that_is_generated_late() {
     let context = Context::new();
     let device = context.device();
-    if device.info::<u32>(CL_DEVICE_VENDOR_ID) != MESA || device.info::<u32>(CL_DEVICE_ADDRESS_BITS) != 64 {
+    if !device.info_string(CL_DRIVER_VERSION).contains("llvmpipe") || device.info::<u32>(CL_DEVICE_ADDRESS_BITS) != 64 {
         return support::skip_without("lavapipe's code generator, with 64-bit addresses");
     }
     let step = |i| format!("if (a[(x + {i}) & 63] & {}) {{ a[x & 63] = x; x = x * {} + 1; }}", i + 1, 2 * i + 3);

@@ -88,7 +88,7 @@ fn an_exit_handler_can_finish_pending_work() {
     };
     let output = in_child(UNVALIDATED, test).assert_success();
     // NVIDIA's driver has shut down by then.
-    let is_nvidia = support::platform().devices()[0].info::<cl_uint>(CL_DEVICE_VENDOR_ID) == 0x10de;
+    let is_nvidia = support::platform().devices()[0].info_string(CL_DRIVER_VERSION).contains("NVIDIA");
     assert_eq!(output.stdout, if is_nvidia { "refused\n" } else { "132\n" });
 }
 

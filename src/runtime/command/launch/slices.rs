@@ -38,6 +38,13 @@ fn class(kernel: &Kernel, block: &[u8], range: &NdRange) -> u64 {
     parts.fold(0, |hash, part| (hash.rotate_left(11) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }
 
+/// The smallest slice of groups of this size. Some kernels launch a group for each compute unit and have them wait for
+/// each other, so it has that many, as far as the device can run them at once.
+fn least_groups(device: &Description, items: u64) -> u64 {
+    let resident = device.hardware.most_resident_items().map_or(u64::MAX, |most| most / items);
+    resident.min(device.reported_compute_units().into()).max(LEAST_ITEMS.div_ceil(items))
+}
+
 /// How far a launch has come. Sizes are in groups.
 pub struct Slices {
     budget: u64,
@@ -60,9 +67,7 @@ impl Slices {
     /// Gives `None` on a device without a time budget, where launches always go whole.
     pub fn of(device: &Description, kernel: &Kernel, block: &[u8], range: &NdRange) -> Option<Box<Self>> {
         let budget = watchdog::budget(device)?;
-        // Some kernels launch a group for each compute unit, and have them wait for each other.
-        let least = LEAST_ITEMS.div_ceil(range.group.into_iter().product::<u32>().into());
-        let least = least.max(device.reported_compute_units().into());
+        let least = least_groups(device, range.group.into_iter().product::<u32>().into());
         Some(Box::new(Self::new(budget, class(kernel, block, range), range.groups(), least)))
     }
 
@@ -187,6 +192,15 @@ mod tests {
         launch(&costs, 10_000, |_| 1);
         assert_eq!(launch(&costs, 10_000, |_| 20_000).len(), 1);
         assert!(longest(&launch(&costs, 10_000, |_| 20_000)) < 2 * BUDGET);
+    }
+
+    #[test]
+    fn the_smallest_slice_has_a_group_for_each_unit_only_as_far_as_they_run_at_once() {
+        let mut device = crate::vulkan::survey().adapters[0].description.clone();
+        for (units, least) in [(Some(96), [128, 96, 30]), (Some(4), [128, 8, 2]), (None, [128, 32, 32])] {
+            (device.compute_units, device.hardware.execution_units) = (None, units);
+            assert_eq!([16, 256, 1024].map(|items| least_groups(&device, items)), least);
+        }
     }
 
     #[test]
