@@ -20,3 +20,10 @@ kernel void multiply_add(global REAL *out, uint iterations)
             x[k] = x[k] * factor + seed;
     out[1 + get_global_id(0)] = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7];
 }
+
+// The product is just under 1, and rounds to it. A compiler that folds it first gives 0 for an addend of -1.
+kernel void constant_factors(global REAL *addend)
+{
+    const REAL epsilon = sizeof(REAL) == 4 ? 0x1p-23f : 0x1p-52f;
+    *addend = fma(1 + epsilon, 1 - epsilon, *addend);
+}

@@ -12,3 +12,12 @@ kernel void spin(global uint *counters, global uint *sink)
     if (hash == 1) *sink = hash;
     atomic_inc(&counters[get_global_id(0) % 1024]);
 }
+
+// One long chain of steps.
+kernel void chain(global uint *hash, uint iterations)
+{
+    uint own = *hash;
+    for (uint iteration = 0; iteration < iterations; iteration++)
+        own = own * 1664525 + (own >> 13) + 1;
+    *hash = own;
+}

@@ -110,8 +110,9 @@ enum {
     XE_EXEC = 0x49,
 };
 
-enum { XE_QUERY_ENGINES, XE_QUERY_MEM_REGIONS, XE_QUERY_CONFIG, XE_QUERY_GT_LIST, XE_QUERY_HWCONFIG, XE_QUERY_TOPOLOGY };
-enum { XE_TOPO_DSS_GEOMETRY = 1, XE_TOPO_L3_BANK = 3, XE_TOPO_EU_PER_DSS = 4, XE_TOPO_SIMD16_EU_PER_DSS = 5 };
+enum { XE_QUERY_ENGINES, XE_QUERY_MEM_REGIONS, XE_QUERY_CONFIG, XE_QUERY_GT_LIST };
+enum { XE_QUERY_HWCONFIG = 4, XE_QUERY_TOPOLOGY };
+enum { XE_TOPO_DSS_GEOMETRY = 1, XE_TOPO_L3_BANK = 3, XE_TOPO_SIMD16_EU_PER_DSS = 5 };
 enum { XE_SYNC_FLAG_SIGNAL = 1 << 0 };
 
 struct drm_xe_device_query { uint64_t extensions; uint32_t query, size; uint64_t data; };
@@ -125,7 +126,7 @@ struct drm_xe_sync { uint64_t extensions; uint32_t type, flags, handle, pad; uin
 
 // The answers that are lists, each with one item.
 struct drm_xe_query_engines { uint32_t count, pad; uint64_t engine[4]; };
-struct drm_xe_query_mem_regions { uint32_t count, pad, class_and_instance, min_page_size; uint64_t total_size, unused[9]; };
+struct drm_xe_query_mem_regions { uint32_t count, pad, ids, min_page_size; uint64_t total_size, unused[9]; };
 struct drm_xe_query_config { uint32_t count, pad; uint64_t revision_and_id, flags, min_alignment, va_bits, priority; };
 struct drm_xe_query_gt_list {
     uint32_t count, pad, ids[3], reference_clock;

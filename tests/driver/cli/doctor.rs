@@ -268,7 +268,7 @@ fn a_report_has_each_test_of_the_device_and_nothing_private() {
     doctor.arg("--brief").arg("--report").arg(&path).env("VULCL_DEVICE", "0");
     ChildOutput::of(doctor.env("VULCL_CACHE_DIR", machine.path("secret")).env("USER", "secret")).assert_success();
     let report = fs::read_to_string(path).unwrap();
-    assert_eq!(report.matches("\n    ok: ").count(), 12, "{report}");
+    assert_eq!(report.matches("\n    ok: ").count(), 20, "{report}");
     for wanted in [&name, "ok       clang", "VULCL_CACHE_DIR=<path>", "fma 0", "GFLOPS", "No findings"] {
         assert!(report.contains(wanted), "no {wanted:?} in {report}");
     }

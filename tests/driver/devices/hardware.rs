@@ -1,7 +1,8 @@
 //! What an Intel GPU reports of its hardware, on Mesa's real drivers.
 
+use std::ptr::null_mut;
 use support::cl::*;
-use support::{Context, INTEL_GPUS, Kernel, KernelExt, QueueExt, on_intel_gpus};
+use support::{Context, INTEL_GPUS, Kernel, QueueExt, info, on_intel_gpus};
 
 const SOURCE: &str = "
     kernel void plain(global uint *out) { out[get_global_id(0)] = 1; }
@@ -15,6 +16,13 @@ fn hardware(context: &Context) -> (u32, u32, u64) {
     let cache = device.info::<u64>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     assert_eq!(device.info::<u32>(CL_DEVICE_GLOBAL_MEM_CACHE_TYPE) == CL_READ_WRITE_CACHE, cache > 0);
     (device.info(CL_DEVICE_MAX_COMPUTE_UNITS), device.info(CL_DEVICE_MAX_CLOCK_FREQUENCY), cache >> 10)
+}
+
+fn multiple(kernel: Kernel) -> usize {
+    // SAFETY: the buffer has the size stated.
+    info(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, |name, size, value, out| unsafe {
+        clGetKernelWorkGroupInfo(kernel.raw(), null_mut(), name, size, value, out)
+    })
 }
 
 #[test]
@@ -53,7 +61,6 @@ fn the_preferred_multiple_is_a_thread_or_a_fused_pair_of_them() {
         };
         let context = Context::new();
         let program = context.build(SOURCE, &format!("-DLANES={}", fixed.map_or(0, |it| it.0)));
-        let multiple = |kernel: Kernel| kernel.group_info::<usize>(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
         assert_eq!(context.device().info::<usize>(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE), usual);
         assert_eq!(multiple(program.kernel("plain")), usual);
         assert_eq!(fixed.map(|(lanes, _)| (lanes, multiple(program.kernel("fixed")))), fixed);
@@ -69,7 +76,7 @@ fn the_largest_buffer_is_large_enough_and_can_be_made() {
             .map(|query| context.device().info::<u64>(query) as usize);
         assert!(largest >= (all / 4).min(1 << 30), "{largest} of {all}");
         // SAFETY: there is no host pointer.
-        let out = unsafe { context.buffer_with::<u8>(CL_MEM_READ_WRITE, largest, std::ptr::null_mut()) };
+        let out = unsafe { context.buffer_with::<u8>(CL_MEM_READ_WRITE, largest, null_mut()) };
         let kernel = context.build(SOURCE, "-DLANES=16").kernel("plain");
         context.queue().launch(kernel.set_args(&[&out]), 64, &[]).wait();
     });

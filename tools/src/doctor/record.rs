@@ -13,6 +13,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+/// Where i915 and xe tell of their time limits, under a card's folder.
+const RESET_LIMITS: [(&str, &str); 3] = [
+    ("engine/rcs0/preempt_timeout_ms", "ms without pre-emption"),
+    ("device/tile0/gt0/engines/rcs/preempt_timeout_us", "µs without pre-emption"),
+    ("device/tile0/gt0/engines/rcs/job_timeout_ms", "ms of one submission"),
+];
+
 /// The file. It is written as the tests go, so it survives a machine that freezes.
 pub struct Record {
     file: File,
@@ -80,6 +87,7 @@ fn run_in_child(children: &Children, choice: &Choice, device: usize, test: Test,
     }
     let mut child = children.selected(Probe::SelfTest);
     child.args(["--test", name]).args(choice.brief.then_some("--brief")).envs([device]).env("VULCL_LOG", "warn");
+    child.envs(test.setting());
     let (answer, said) = children.ask_and_hear::<String>(&mut child)?;
     answer.map_err(|why| Error::msg(format!("{why}\n{said}").trim_end().to_owned()))
 }
@@ -95,9 +103,10 @@ fn machine() -> Vec<String> {
     let mut lines = vec![format!("Linux {release}, {}", model.unwrap_or(std::env::consts::ARCH))];
     for card in (0..8).map(|number| PathBuf::from(format!("/sys/class/drm/card{number}"))) {
         let Ok(driver) = fs::read_link(card.join("device/driver")) else { continue };
-        let [vendor, device, limit] =
-            ["device/vendor", "device/device", "engine/rcs0/preempt_timeout_ms"].map(|name| read(&card.join(name)));
-        let limit = if limit.is_empty() { limit } else { format!(", reset after {limit} ms without pre-emption") };
+        let [vendor, device] = ["device/vendor", "device/device"].map(|name| read(&card.join(name)));
+        let limits = RESET_LIMITS.map(|(name, unit)| (read(&card.join(name)), unit));
+        let limits = limits.into_iter().filter(|(value, _)| !value.is_empty());
+        let limit: String = limits.map(|(value, unit)| format!(", reset after {value} {unit}")).collect();
         lines.push(format!("GPU {vendor}:{device} under {}{limit}", driver.file_name().unwrap_or_default().display()));
     }
     for (name, value) in std::env::vars_os() {

@@ -1,13 +1,14 @@
 //! Tests of the compiler and of memory, against answers worked out on the host.
 
 use crate::doctor::session::{Session, expect, in_groups};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use opencl_sys::*;
-use std::ptr::{null, null_mut};
-use vulcl_client::{Buffer, call, create, function};
+use std::ptr::null_mut;
+use vulcl_client::{Buffer, create};
 
-const SOURCE: &str = include_str!("../../../../kernels/self_test/language.cl");
+pub const SOURCE: &str = include_str!("../../../../kernels/self_test/language.cl");
 const IMAGES: &str = include_str!("../../../../kernels/self_test/images.cl");
+const PRIVATE_ARRAY: &str = include_str!("../../../../kernels/self_test/private_array.cl");
 const ITEMS: usize = 1 << 14;
 
 fn random<T: bytemuck::Pod>(seed: u64, len: usize) -> Vec<T> {
@@ -77,56 +78,20 @@ pub fn memory(session: &Session) -> Result<String> {
     Ok("narrow stores, chosen pointers, tables and atomics".into())
 }
 
-/// Two buffers of whole cache lines that share a page, and one in pages that can't be written.
-pub fn host_pointers(session: &Session) -> Result<String> {
-    const LEN: usize = 4992;
-    #[repr(align(4096))]
-    struct Pages([u8; 3 * 4096]);
-    static READ_ONLY: Pages = Pages([100; 3 * 4096]);
-    let program = session.build(SOURCE, "")?;
-    let pages = Box::leak(Box::new(Pages([1; 3 * 4096]))).0.as_mut_ptr();
-    // SAFETY: all three ranges last as long as the process, and nothing writes the last.
-    let (to, near, fixed) = unsafe {
-        let shared = |host: *mut u8, flags| session.context.buffer_with(CL_MEM_USE_HOST_PTR | flags, LEN, host);
-        let fixed = shared(READ_ONLY.0.as_ptr().cast_mut(), CL_MEM_READ_ONLY);
-        (shared(pages.add(64), 0), shared(pages.add(64 + LEN), 0), fixed)
-    };
-    for from in [&near, &fixed] {
-        session.launch(&program, "add", LEN, &[&to, from]);
+/// The sizes lie on both sides of each limit that vulcl has for a Vulkan driver.
+pub fn private_arrays(session: &Session) -> Result<String> {
+    const BYTES: [usize; 6] = [128, 512, 4 << 10, 8 << 10, 64 << 10, 500 << 10];
+    for bytes in BYTES {
+        let numbers = random::<u32>(6, ((32 << 20) / bytes).min(ITEMS).next_multiple_of(64));
+        let buffer = session.context.buffer(&numbers);
+        let program = session.build(PRIVATE_ARRAY, &format!("-DWORDS={}", bytes / 4))?;
+        session.launch(&program, "spread", in_groups(numbers.len(), 64), &[&buffer]);
+        expect(&format!("an array of {bytes} bytes"), &session.queue.read(&buffer), |index| {
+            let at = |place: u32| index as u32 * 16 + place.wrapping_sub(numbers[index]) % 16;
+            at(numbers[index] / 16) + at(15)
+        })?;
     }
-    session.queue.finish();
-    // SAFETY: no command is running, the map blocks, and it points at the buffer's own pages.
-    unsafe {
-        let is_shared = pages.add(64).read_volatile() != 1;
-        let queue = session.queue.raw();
-        create!(clEnqueueMapBuffer(queue, to.raw(), CL_TRUE, CL_MAP_READ, 0, LEN, 0, null(), null_mut())).check();
-        let expected = |index| if (64..64 + LEN).contains(&index) { 102 } else { 1 };
-        expect("the host's memory", std::slice::from_raw_parts(pages, 3 * 4096), expected)?;
-        Ok(if is_shared { "used in place" } else { "copied" }.into())
-    }
-}
-
-/// The host links some nodes, and a kernel follows the links.
-pub fn svm(session: &Session) -> Result<String> {
-    const NODES: usize = 100;
-    let capabilities = session.number(CL_DEVICE_SVM_CAPABILITIES);
-    if capabilities == 0 {
-        return Ok("the device has none".into());
-    }
-    let (queue, bytes) = (session.queue.raw(), NODES * size_of::<usize>());
-    let count = session.context.buffer(&[0u32]);
-    // SAFETY: the allocation is never freed, and the host writes it only while it is mapped.
-    let nodes = unsafe {
-        let nodes = function!(clSVMAlloc)(session.context.raw(), 0, bytes, 0).cast::<usize>();
-        ensure!(!nodes.is_null(), "clSVMAlloc gave null");
-        call!(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, nodes.cast(), bytes, 0, null(), null_mut())).check();
-        (0..NODES).for_each(|at| nodes.add(at).write(if at + 1 < NODES { nodes.add(at + 1).addr() } else { 0 }));
-        call!(clEnqueueSVMUnmap(queue, nodes.cast(), 0, null(), null_mut())).check();
-        session.context.buffer_with(CL_MEM_USE_HOST_PTR, NODES, nodes)
-    };
-    session.launch(&session.build(SOURCE, "")?, "follow", 1, &[&nodes, &count]);
-    expect("the length of a list", &session.queue.read(&count), |_| NODES as u32)?;
-    Ok(if capabilities & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0 { "fine-grained" } else { "coarse-grained" }.into())
+    Ok(format!("of {BYTES:?} bytes"))
 }
 
 pub fn images(session: &Session) -> Result<String> {

@@ -56,6 +56,10 @@ macro_rules! measure {
             }
             worst.push(format!("{name} {most}"));
         }
+        let addend = $session.context.buffer(&[-1.0 as $real]);
+        $session.launch(&program, "constant_factors", 1, &[&addend]);
+        let (found, expected) = ($session.queue.read(&addend)[0], -<$real>::EPSILON * <$real>::EPSILON);
+        ensure!(found == expected, "fma with constant factors is {found:e}, not {expected:e}");
         format!("most ULP from the host: {}", worst.join(", "))
     }};
 }
