@@ -1,25 +1,38 @@
 // IEEE 754's operations on doubles, rounded to nearest even. A NaN result is quiet, and has no payload.
 #include "parts.h"
 
-// The digits of a finite magnitude, with the first at bit 61 so that a sum has room. A subnormal stays unnormalised.
-PART ulong summand(ulong bits, int exponent) { return (bits - join((exponent - 1) << 20, 0)) << 9; }
+// The magnitudes of two operands, in order.
+typedef struct {
+    pair large, small;
+    // The upper word of the larger, with its sign.
+    uint top;
+} ordered;
+
+PART ordered in_order(double x, double y) {
+    pair a = split(magnitude(x)), b = split(magnitude(y));
+    bool swaps = a.high < b.high + (a.low < b.low);
+    pair large = {MAX(a.high, b.high), swaps ? b.low : a.low}, small = {MIN(a.high, b.high), swaps ? a.low : b.low};
+    return (ordered){large, small, swaps ? upper(as_ulong(y)) : upper(as_ulong(x))};
+}
+
+// Puts the leading digit at bit 61, so that a sum has room.
+PART pair summand(pair digits) { return (pair){funnel(digits.high, digits.low, 9), digits.low << 9}; }
 
 // It has no branch: a subnormal sum is exact, and needs only a limit on the shift that normalises it. Bits are
 // dropped only from an operand under 2^-9 of the other, and then that shift is at most 2.
-ROUTINE double __vulcl_soft_add(double x, double y) {
-    bool swaps = magnitude(x) < magnitude(y), subtracts = sign_of(x) != sign_of(y);
-    ulong large = swaps ? magnitude(y) : magnitude(x), small = swaps ? magnitude(x) : magnitude(y);
-    int exponent = MAX((int)upper(large) >> 20, 1), lower = MAX((int)upper(small) >> 20, 1);
-    ulong aligned = shift_down(summand(small, lower), exponent - lower);
-    ulong sum = summand(large, exponent) + (subtracts ? -aligned : aligned);
+PART double add(double x, double y) {
+    ordered terms = in_order(x, y);
+    parts a = stored_parts(terms.large), b = stored_parts(terms.small);
+    pair large = summand(a.digits), small = shift_down(summand(b.digits), a.exponent - b.exponent);
+    // A difference is ~(~large + small).
+    uint flip = (int)(upper(as_ulong(x)) ^ upper(as_ulong(y))) >> 31, low = (large.low ^ flip) + small.low;
+    pair sum = {((large.high ^ flip) + small.high + (low < small.low)) ^ flip, low ^ flip};
 
-    int shift = MIN(zeros_of(sum) - 1, exponent), field = exponent + 1 - shift;
-    bool is_special = exponent == SPECIAL_FIELD, is_infinite = is_special || field >= SPECIAL_FIELD;
-    bool is_undefined = either(large != join(INFINITY_WORD, 0), sum == 0) && is_special;
-    uint sign = sum == 0 ? sign_of(x) & sign_of(y) : swaps ? sign_of(y) : sign_of(x);
-    uint top = is_undefined ? NAN_WORD : is_infinite ? INFINITY_WORD : 0;
-    ulong bits = packed(sum << shift, field);
-    return signed_by(sign | top, is_infinite || sum == 0 ? 0 : bits);
+    int shift = MIN(zeros_of(sum) - 1, a.exponent), field = is_zero(sum) ? 1 : a.exponent + 1 - shift;
+    pair bits = packed(shift_up(sum, shift), field);
+    pair special = {is_undefined(terms.large, is_zero(sum)) ? NAN_WORD : INFINITY_WORD, 0};
+    uint top = is_zero(sum) ? upper(as_ulong(x)) & upper(as_ulong(y)) : terms.top;
+    return from_words(top & 1u << 31, MAX(a.exponent, field) >= SPECIAL_FIELD ? special : bits);
 }
 
 // 128 bits, in `hi` and `lo`.
@@ -32,20 +45,31 @@ PART wide product_of(ulong a, ulong b) {
     return (wide)(join(middle, low), (ulong)upper(a) * upper(b) + upper(middle));
 }
 
-PART bool is_zero_times_infinity(parts a, parts b) {
-    return MIN(a.exponent, b.exponent) == ZERO_EXPONENT && MAX(a.exponent, b.exponent) == INFINITE_EXPONENT;
+PART double multiply(double x, double y) {
+    parts a = normal_parts(x), b = normal_parts(y);
+    int exponent = a.exponent + b.exponent;
+    if (RARELY(either(is_unusual(x), is_unusual(y)))) {
+        // If the larger factor is subnormal too, the product is zero whatever its digits are.
+        ordered factors = in_order(x, y);
+        a = stored_parts(factors.large), b = finite_parts(factors.small);
+        int special = is_undefined(factors.large, is_zero(factors.small)) ? NAN_EXPONENT : INFINITE_EXPONENT;
+        exponent = a.exponent == SPECIAL_FIELD ? special : a.exponent + b.exponent;
+    }
+    wide product = product_of(joined(a.digits), joined(b.digits));
+    pair high = split(product.hi), low = split(product.lo);
+    int carry = high.high >> 9, shift = 22 - carry;
+    uint dropped = MIN(low.high << shift | low.low, 1u);
+    pair digits = {funnel(high.high, high.low, shift), funnel(high.low, low.high, shift) | dropped};
+    return nearest(sign_of(x) ^ sign_of(y), digits, exponent + carry - BIAS);
 }
 
-ROUTINE double __vulcl_soft_multiply(double x, double y) {
-    parts a = normal_parts(x), b = normal_parts(y);
-    if (RARELY(either(is_unusual(x), is_unusual(y)))) {
-        a = any_parts(x), b = any_parts(y);
-        a.exponent = is_zero_times_infinity(a, b) ? NAN_EXPONENT : a.exponent;
-    }
-    wide product = product_of(a.digits, b.digits);
-    uint carry = upper(product.hi) >> 29;
-    ulong digits = (carry ? product.hi << 1 : product.hi << 2) | (product.lo != 0);
-    return nearest(sign_of(x) ^ sign_of(y), digits, a.exponent + b.exponent - BIAS + carry);
+ROUTINE double __vulcl_soft_add(double x, double y) { return add(x, y); }
+ROUTINE double __vulcl_soft_multiply(double x, double y) { return multiply(x, y); }
+// Two roundings cost less than the 128-bit sum of one. Where routines are shared, this takes one call for both.
+ROUTINE double __vulcl_soft_multiply_add(double x, double y, double z) { return add(multiply(x, y), z); }
+
+PART bool is_zero_times_infinity(parts a, parts b) {
+    return MIN(a.exponent, b.exponent) == ZERO_EXPONENT && MAX(a.exponent, b.exponent) == INFINITE_EXPONENT;
 }
 
 PART wide shift_wide_down(wide x, int count) {
@@ -70,7 +94,7 @@ ROUTINE double __vulcl_soft_fma(double x, double y, double z) {
         bool cancels = is_infinite && subtracts && c.exponent == INFINITE_EXPONENT;
         c.exponent = is_zero_times_infinity(a, b) || cancels ? NAN_EXPONENT : c.exponent;
     }
-    wide product = product_of(a.digits, b.digits), addend = (wide)(0, c.digits >> 1);
+    wide product = product_of(joined(a.digits) << 10, joined(b.digits) << 10), addend = (wide)(0, joined(c.digits) << 9);
     int of_product = a.exponent + b.exponent - BIAS + 2, of_addend = c.exponent + 1;
     bool swaps = of_product < of_addend;
     int exponent = MAX(of_product, of_addend), gap = exponent - MIN(of_product, of_addend);
@@ -81,12 +105,12 @@ ROUTINE double __vulcl_soft_fma(double x, double y, double z) {
     sum = negated_if(is_negative, sum);
 
     if (sum.hi == 0) sum = (wide)(sum.lo << 63, sum.lo >> 1), exponent -= 63;
-    int shift = zeros_of(sum.hi) - 1;
+    int shift = zeros_of(split(sum.hi)) - 1;
     ulong digits = sum.hi << shift | sum.lo >> 1 >> ~shift | (sum.lo << shift != 0);
     // Only a NaN can cancel to zero and keep its exponent.
-    bool is_zero = digits == 0 && exponent < NAN_FROM;
-    sign = is_zero ? sign & sign_of(z) : swaps != is_negative ? sign_of(z) : sign;
-    return nearest(sign, digits, is_zero ? ZERO_EXPONENT : exponent - shift);
+    bool vanishes = digits == 0 && exponent < NAN_FROM;
+    sign = vanishes ? sign & sign_of(z) : swaps != is_negative ? sign_of(z) : sign;
+    return nearest(sign, split(digits), vanishes ? ZERO_EXPONENT : exponent - shift);
 }
 
 // Division and square root get their digits in three steps, from floats that estimate them. Vulkan's float arithmetic
@@ -106,25 +130,26 @@ ROUTINE double __vulcl_soft_divide(double x, double y) {
     if (RARELY(either(is_unusual(x), is_unusual(y)))) {
         a = any_parts(x), b = any_parts(y);
         bool is_extreme = b.exponent == ZERO_EXPONENT || b.exponent == INFINITE_EXPONENT;
-        bool is_undefined = (is_extreme && a.exponent == b.exponent) || b.exponent == NAN_EXPONENT;
-        a.exponent = is_undefined ? 2 * NAN_EXPONENT : a.exponent;
-        b.digits |= LEADING_DIGIT;
+        bool gives_nan = (is_extreme && a.exponent == b.exponent) || b.exponent == NAN_EXPONENT;
+        a.exponent = gives_nan ? 2 * NAN_EXPONENT : a.exponent;
+        b.digits.high |= LEADING_DIGIT;
     }
-    bool borrows = a.digits < b.digits;
-    ulong rest = borrows ? a.digits >> 9 : a.digits >> 10, divisor = b.digits >> 10;
+    ulong rest = joined(a.digits), divisor = joined(b.digits);
+    bool borrows = rest < divisor;
+    rest = borrows ? 2 * rest : rest;
     float inverse = __vulcl_hardware_divide(0x1p18f * FROM_BELOW, (float)(uint)(divisor >> 22));
     ulong quotient = next_digit(&rest, divisor, inverse);
     quotient = (quotient << 18) + next_digit(&rest, divisor, inverse);
     quotient = (quotient << 18) + next_digit(&rest, divisor, inverse);
     ulong digits = (quotient + (rest >= divisor)) << 8 | (rest != 0 && rest != divisor);
-    return nearest(sign_of(x) ^ sign_of(y), digits, a.exponent - b.exponent + BIAS - borrows);
+    return nearest(sign_of(x) ^ sign_of(y), split(digits), a.exponent - b.exponent + BIAS - borrows);
 }
 
 // The root of m in [1, 4), with 20, 37 and then 53 bits after the point. Newton's step with the slope at the true root
 // never overshoots. The three fall short by under 4.4, 2.6 and 2 in their last places.
 ROUTINE double __vulcl_soft_sqrt(double x) {
     parts a = any_parts(x);
-    ulong m = (a.digits | LEADING_DIGIT) >> 10;
+    ulong m = join(a.digits.high | LEADING_DIGIT, a.digits.low);
     m = a.exponent & 1 ? m : 2 * m;
     float estimate = (float)(uint)(m >> 22) * 0x1p-30f;
     float inverse = __vulcl_hardware_rsqrt(estimate) * FROM_BELOW;

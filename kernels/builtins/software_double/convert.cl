@@ -7,9 +7,9 @@ PART double from_word(uint sign, uint n) {
 }
 
 PART double from_wide(uint sign, ulong n) {
-    int zeros = zeros_of(n);
-    ulong top = n << zeros;
-    return signed_by(sign, n ? packed(top >> 1 | (top & 1), BIAS + 63 - zeros) : 0);
+    int zeros = zeros_of(split(n));
+    ulong top = joined(shift_up(split(n), zeros & 63));
+    return signed_by(sign, n ? joined(packed(split(top >> 1 | (top & 1)), BIAS + 63 - zeros)) : 0);
 }
 
 ROUTINE double __vulcl_soft_from_u32(uint n) { return from_word(0, n); }

@@ -30,6 +30,12 @@ impl<'m> Block<'m> {
         }
     }
 
+    /// Removes the hints of the loop that the block closes.
+    pub fn remove_loop_hints(self) {
+        // SAFETY: the value is an instruction, and null removes its metadata of that kind.
+        unsafe { LLVMSetMetadata(self.terminator().raw, self.loop_hints(), std::ptr::null_mut()) }
+    }
+
     /// The kind of metadata that holds a loop's hints.
     fn loop_hints(self) -> u32 {
         let name = "llvm.loop";

@@ -5,6 +5,7 @@
 use crate::analysis::graph::Graph;
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Opcode, Value};
+use std::collections::HashMap;
 
 pub const SIMPLIFY: &str = "sroa,early-cse,instsimplify,simplifycfg";
 
@@ -47,4 +48,25 @@ pub fn internalize(module: &Module) {
 /// Unrolls loops in full, up to the threshold that `llvm::Context` sets for the level.
 pub fn unroll(level: &str) -> String {
     format!("loop-unroll<{level};no-partial;no-runtime;no-peeling;no-upperbound>,instsimplify,simplifycfg,sroa")
+}
+
+/// Tries function passes on a copy of each function that is `wanted`. They run on the function itself if the copy has
+/// lost a private array, and is `acceptable`.
+pub fn run_if_it_frees_arrays(
+    module: &mut Module,
+    passes: &str,
+    wanted: impl Fn(Value) -> bool,
+    acceptable: impl Fn(Value) -> bool,
+) -> Result<()> {
+    let arrays = |function: Value| function.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).count();
+    let is_tried = |function: Value| arrays(function) > 0 && wanted(function);
+    if !module.functions().any(is_tried) {
+        return Ok(());
+    }
+    let mut trial = module.clone();
+    trial.run_function_passes(passes, is_tried)?;
+    let accepted = trial.functions().filter(|&it| acceptable(it));
+    let left: HashMap<_, _> = accepted.map(|it| (it.name().into_owned(), arrays(it))).collect();
+    let gains = |function: Value| left.get(&*function.name()).is_some_and(|&left| left < arrays(function));
+    Ok(module.run_function_passes(passes, gains)?)
 }

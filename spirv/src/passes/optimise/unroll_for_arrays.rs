@@ -4,18 +4,10 @@
 //! which kernels get rid of an array that way. The others stay short.
 
 use crate::error::Result;
-use crate::llvm::{Module, Opcode, Value};
+use crate::llvm::Module;
 use crate::passes::Build;
-use crate::passes::common::llvm_passes::unroll;
-use std::collections::HashMap;
+use crate::passes::common::llvm_passes::{run_if_it_frees_arrays, unroll};
 
 pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
-    let arrays = |function: Value| function.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).count();
-    if module.functions().all(|function| arrays(function) == 0) {
-        return Ok(());
-    }
-    let mut trial = module.clone();
-    trial.run_function_passes(&unroll("O3"), |function| arrays(function) > 0)?;
-    let left: HashMap<_, _> = trial.functions().map(|it| (it.name().into_owned(), arrays(it))).collect();
-    Ok(module.run_function_passes(&unroll("O3"), |function| left[&*function.name()] < arrays(function))?)
+    run_if_it_frees_arrays(module, &unroll("O3"), |_| true, |_| true)
 }

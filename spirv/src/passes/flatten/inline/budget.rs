@@ -73,8 +73,11 @@ fn own_size<'m>(function: Value<'m>, layout: Layout<'m>, target: &Target) -> u64
         if only_moves || called_body(instruction).is_some() {
             return 0;
         }
-        let calls_routines = target.software_float64 || target.flushes_doubles();
-        let each = if calls_routines { cost::size_in_software(instruction) } else { 1 };
+        let each = match target {
+            _ if target.software_float64 => cost::size_in_software(instruction),
+            _ if target.flushes_doubles() => cost::size_with_subnormals(instruction),
+            _ => 1,
+        };
         each * instruction.ty().member_count().max(1)
     };
     function.instructions().map(size).fold(0, u64::saturating_add)

@@ -18,6 +18,7 @@
 //! the order of its code, so that is the order in which the inlined kernel would run.
 
 mod fold;
+mod search;
 mod segments;
 mod slots;
 
@@ -28,6 +29,7 @@ use crate::llvm::{Block, Inserter, IntPredicate::*, Module, Opcode, Value};
 use crate::passes::Build;
 use crate::passes::common::markers;
 use fold::Folded;
+use search::Way;
 use segments::Segments;
 use slots::{Slot, Slots};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -39,7 +41,7 @@ const ENDED: u32 = u32::MAX;
 /// Folding adds table look-ups at run time. So segments are folded only where there are more than this many, and more
 /// than one for each [`SEGMENT_BUDGET`] instructions of the target's budget.
 const FEW_SEGMENTS: usize = 16;
-const SEGMENT_BUDGET: usize = 100;
+const SEGMENT_BUDGET: usize = 40;
 
 pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
     if !module.kernels().any(markers::is_gathered) {
@@ -155,9 +157,18 @@ impl<'m> Dispatch<'m> {
                 code[dispatch.places[&segments.blocks[entry]] as usize].extend(blocks);
             }
         }
+        let weights = dispatch.weights(&bodies);
         let (runs, place) = dispatch.add_loops(top);
         dispatch.outline.barriers.iter().for_each(|&barrier| markers::retire(module, barrier));
-        dispatch.choose(runs, place, &code, folds);
+        dispatch.choose(runs, place, &code, &weights, folds);
+    }
+
+    /// For each place, a guess at how often it runs: once for each call of its body.
+    fn weights(&self, bodies: &[(Body, Segments<'m>)]) -> Vec<usize> {
+        let mut calls = HashMap::<_, usize>::new();
+        bodies.iter().flat_map(|(_, it)| self.outline.callees(it)).for_each(|it| *calls.entry(it).or_default() += 1);
+        let weight = |body| calls.get(body).copied().unwrap_or(1);
+        bodies.iter().flat_map(|(body, segments)| std::iter::repeat_n(weight(body), segments.starts().count())).collect()
     }
 
     /// Adds the two loops. Returns the empty block that is to choose the next segment, and the value of `place` there.
@@ -198,28 +209,22 @@ impl<'m> Dispatch<'m> {
     }
 
     /// Goes on from `runs` to the segment of `place`. `code` has the blocks of each.
-    fn choose(&self, runs: Block<'m>, place: Value<'m>, code: &[Vec<Block<'m>>], folds: bool) {
+    fn choose(&self, runs: Block<'m>, place: Value<'m>, code: &[Vec<Block<'m>>], weights: &[usize], folds: bool) {
         let at = self.module.at_end(runs);
         let Some(folded) = folds.then(|| Folded::new(code)).filter(|folded| folded.starts.len() < code.len()) else {
-            at.jump(self.search(place, &(0..).zip(code.iter().map(|blocks| blocks[0])).collect::<Vec<_>>()));
+            let way = |((first, blocks), &weight): ((_, &Vec<_>), _)| Way { first, start: blocks[0], weight };
+            let ways: Vec<_> = (0..).zip(code).zip(weights).map(way).collect();
+            at.jump(search::add(self.module, self.kernel, place, &ways));
             return;
         };
         let numbers = self.module.table(&folded.numbers.iter().map(|&it| self.module.word(it)).collect::<Vec<_>>());
         let number = at.load(place.ty(), at.element(place.ty(), numbers, place));
         folded.look_up(self.module, number);
-        at.jump(self.search(number, &folded.starts));
-    }
-
-    /// A binary search for the last of `starts` whose own number isn't higher.
-    fn search(&self, number: Value<'m>, starts: &[(u32, Block<'m>)]) -> Block<'m> {
-        if let [(_, only)] = starts {
-            return *only;
+        let mut ways: Vec<_> = folded.starts.iter().map(|&(first, start)| Way { first, start, weight: 0 }).collect();
+        for (&number, weight) in folded.numbers.iter().zip(weights) {
+            ways[folded.starts.partition_point(|&(first, _)| first <= number) - 1].weight += weight;
         }
-        let (block, (lower, upper)) = (self.module.add_block(self.kernel), starts.split_at(starts.len() / 2));
-        let at = self.module.at_end(block);
-        let is_lower = at.compare(LLVMIntULT, number, self.module.word(upper[0].0));
-        at.branch(is_lower, self.search(number, lower), self.search(number, upper));
-        block
+        at.jump(search::add(self.module, self.kernel, number, &ways));
     }
 
     /// The slots of a call: the one for the place to return to, and those of the parameters that are used.

@@ -91,6 +91,7 @@ impl<'m> Slots<'m> {
     /// Stores each value that other segments use where it is made, and loads it where those start. `exits` has the
     /// blocks that were added on the ways out of a block.
     pub fn carry(&mut self, body: &Segments<'m>, exits: &HashMap<Block<'m>, Vec<Block<'m>>>, height: usize) {
+        self.repeat_offsets(body, exits);
         // For each type: its slots so far, with the position up to which each is taken.
         let mut taken: HashMap<Type, BinaryHeap<Reverse<(usize, usize)>>> = HashMap::new();
         for LiveValue { value, made, uses } in live_values(body, exits) {
@@ -107,6 +108,21 @@ impl<'m> Slots<'m> {
             for (entry, user, index) in uses {
                 let load = || slot.get(&module.before(body.blocks[entry].after_phis()));
                 user.set_operand(index, *loads.entry(entry).or_insert_with(load));
+            }
+        }
+    }
+
+    /// Gives each segment its own copy of the pointers that it uses at constant offsets from others, so that a single
+    /// slot serves all the elements of an array.
+    fn repeat_offsets(&self, body: &Segments<'m>, exits: &HashMap<Block<'m>, Vec<Block<'m>>>) {
+        let is_offset = |it: Value| {
+            it.is(Opcode::LLVMGetElementPtr) && it.operands().skip(1).all(|index| index.kind() == ValueKind::Number)
+        };
+        for LiveValue { value, uses, .. } in live_values(body, exits).into_iter().filter(|it| is_offset(it.value)) {
+            let mut copies = HashMap::new();
+            for (entry, user, index) in uses {
+                let copy = || self.module.before(body.blocks[entry].after_phis()).copy(value, |operand| operand);
+                user.set_operand(index, *copies.entry(entry).or_insert_with(copy));
             }
         }
     }

@@ -3,13 +3,16 @@
 //! The type stays, but only to carry 64 bits through memory, arguments, phis, selects and vectors. The emitter holds
 //! it as an integer.
 
+mod unrolling;
+
 use super::inline;
-use crate::analysis::calls;
 use crate::analysis::intrinsics::{FloatOp::*, Intrinsic, Llvm};
+use crate::analysis::{calls, cost};
 use crate::error::Result;
 use crate::llvm::{Inserter, Module, Opcode::*, Type, TypeKind, Value, ValueKind};
 use crate::passes::Build;
 use crate::passes::common::{library, llvm_passes};
+use vulcl_interface::Target;
 
 /// This runs after inlining, so that constants are folded first, and before unrolling, so that a loop's true size
 /// counts.
@@ -19,6 +22,8 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
         return Ok(());
     }
     module.run_passes(&format!("function({},adce)", llvm_passes::SIMPLIFY))?;
+    let budget = u64::from(build.target.inline_budget) * 100 / cost::ROUTINE_PERCENT;
+    unrolling::free_arrays(module, budget)?;
     let computes = |&function: &_| {
         let replaced = Value::instructions(function).filter(|&it| replace(module, it).is_some());
         // `printf` widens the floats of a kernel that has no doubles of its own.
@@ -32,7 +37,9 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
         );
     }
     library::link(module, build.target, |_| {})?;
-    inline::within_budget(module, "early-cse,dce", build.target)
+    inline::within_budget(module, "early-cse,dce", &Target { inline_budget: budget as u32, ..build.target.clone() })?;
+    let has_routines = |function: Value| !function.is_kernel() || computing.iter().any(|it| *it == function.name());
+    unrolling::limit_pragmas(module, has_routines, budget)
 }
 
 fn is_double(ty: Type) -> bool {
@@ -78,10 +85,7 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
         }
         (LLVMCall, ..) => {
             match Intrinsic::of(instruction)? {
-                // Two roundings cost less than the 128-bit sum of one.
-                Intrinsic::Llvm(Llvm::Float(MulAdd)) => {
-                    each_lane(&|lane| call(&code, "add", to, &[call(&code, "multiply", to, &lane[..2]), lane[2]]))
-                }
+                Intrinsic::Llvm(Llvm::Float(MulAdd)) => plain("multiply_add"),
                 Intrinsic::Llvm(Llvm::Float(op @ (Abs | CopySign | Floor | Ceil))) => plain(op.name()),
                 Intrinsic::Hardware(op) => plain(op.name()),
                 _ => return None,
@@ -95,7 +99,7 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
 
 fn call<'m>(code: &Inserter<'m>, routine: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
     // A program may compute on a lane that it never set, and to LLVM a branch on such a lane is undefined.
-    let branches = matches!(routine, "multiply" | "divide" | "fma");
+    let branches = matches!(routine, "multiply" | "multiply_add" | "divide" | "fma");
     let arguments: Vec<_> = arguments.iter().map(|&it| if branches { code.frozen(it) } else { it }).collect();
     code.call(&format!("__vulcl_soft_{routine}"), result, &arguments)
 }
