@@ -91,8 +91,14 @@ impl Function {
             "sampler_t" => "sampler".into(),
             "event_t" => "0".into(),
             _ if of.contains("image") => {
-                images.push(format!("{of} image{}", images.len()));
-                format!("image{}", images.len() - 1)
+                let texel = match self.name.rsplit_once("image") {
+                    Some((_, "i")) => "int",
+                    Some((_, "ui")) => "uint",
+                    _ => "float",
+                };
+                let name = format!("{texel}_image{}", images.len());
+                images.push(format!("{of} {name}"));
+                name
             }
             _ if of.contains("event_t") => "&event".into(),
             _ if of.ends_with('*') => {

@@ -9,7 +9,6 @@
 //! such as [`QueueExt`]. All panic on an error unless they are named `try_*`, and each has a `raw()` handle for calls
 //! to [`cl`].
 
-mod blind_launch;
 mod child;
 mod command_buffer;
 mod context;
@@ -25,13 +24,12 @@ mod spirv;
 pub mod validation;
 mod watchdog;
 
-pub use blind_launch::launch_blindly;
 pub use bytemuck::{self, Pod};
 pub use child::{ChildOutput, in_child, rerun, role, test_in_child};
 pub use command_buffer::{CommandBuffer, QueueReplayExt};
 pub use context::{Context, DeviceExt, platform};
 pub use event::Event;
-pub use intel::{INTEL_GPUS, intel_gpu, on_intel_gpus};
+pub use intel::{INTEL_GPUS, intel_gpu, launch_blindly, on_intel_gpus};
 pub use opencl_sys as cl;
 pub use program::{Local, ProgramExt, Value};
 pub use queue::QueueExt;

@@ -26,7 +26,9 @@ pub fn size_in_software(instruction: Value) -> u64 {
     let ValueKind::Instruction(opcode) = instruction.kind() else { return 1 };
     match opcode {
         LLVMPHI | LLVMBitCast | LLVMTrunc | LLVMZExt | LLVMFreeze => 0,
-        _ if involves(instruction, TypeKind::Double) => routine_size(instruction).map_or(1, |size| size * ROUTINE_PERCENT / 100),
+        _ if involves(instruction, TypeKind::Double) => {
+            routine_size(instruction).map_or(1, |size| size * ROUTINE_PERCENT / 100)
+        }
         LLVMGetElementPtr | LLVMLoad | LLVMStore => 1,
         _ if !involves(instruction, TypeKind::Integer(64)) => 1,
         LLVMMul => 8,

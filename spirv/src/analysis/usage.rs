@@ -48,9 +48,17 @@ pub fn is_found_pointer(value: Value) -> bool {
         && match opcode {
             LLVMLoad => !is_variable(value.operand(0)),
             LLVMIntToPtr | LLVMExtractValue | LLVMAtomicRMW => true,
-            LLVMGetElementPtr => matches!(value.operand(0).kind(), ValueKind::Zero),
+            LLVMGetElementPtr => is_null(value.operand(0)),
             _ => false,
         }
+}
+
+/// clang writes a space's null pointer as a cast of the generic one.
+fn is_null(pointer: Value) -> bool {
+    match pointer.kind() {
+        ValueKind::Expression(Opcode::LLVMAddrSpaceCast) => is_null(pointer.operand(0)),
+        kind => kind == ValueKind::Zero,
+    }
 }
 
 impl<'m> Usage<'m> {

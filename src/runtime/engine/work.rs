@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use std::any::Any;
 
 /// Room for the largest work, which is a launch.
-type Room = [usize; 49];
+type Room = [usize; 50];
 /// Any work, stored in place so that an enqueue allocates nothing for it.
 pub type InlineWork = SmallBox<dyn Work, Room>;
 pub type Job = event::Job<InlineWork>;

@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn slices_cover_a_box_in_order_and_keep_to_the_budget() {
-        for extent in [[50 << 20, 1, 1], [3_000_016, 3, 2], [100_000, 70, 3], [5000, 9, 80], [16, 300, 40]] {
+        for extent in [[50 << 20, 1, 1], [3_000_016, 3, 2], [100_000, 70, 3], [5008, 9, 80], [16, 300, 40]] {
             let to = Layout::of_rect("test", [16, 1, 1], extent, extent[0] + 32, 0).unwrap();
             let (whole, mut done) = (Shape { extent, from: Layout::packed(extent), to }, 0);
             for slice in slices(whole, |slice| longest_time(slice) / 3) {

@@ -64,7 +64,12 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
         Quirks::of(vk::DriverId::INTEL_OPEN_SOURCE_MESA, device.properties.core.device_type);
     device.quirks = Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, ..device.quirks };
     let mesa = vk::make_api_version(0, 25, 0, 0);
-    device.miscompiles |= quirks::miscompiles(vk::DriverId::INTEL_OPEN_SOURCE_MESA, mesa, &device.features);
+    device.miscompiles |= quirks::miscompiles(
+        vk::DriverId::INTEL_OPEN_SOURCE_MESA,
+        mesa,
+        &device.features.v12,
+        &device.features.float_atomics,
+    );
     let private_memory = if profile == Gen7 { PrivateMemory::IVY_BRIDGE } else { PrivateMemory::INTEL };
     lower(&mut device.private_memory.most_array_bytes, private_memory.most_array_bytes);
     for family in &mut device.families {

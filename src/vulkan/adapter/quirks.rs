@@ -1,14 +1,13 @@
 //! What we know of Vulkan drivers beyond what they report, each fact with its reason.
 
-use super::reported::{Features, on};
 use ash::vk::{self, DriverId};
 use vulcl_interface::{FloatTraits, Miscompiles};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quirks {
-    /// The system resets the GPU when one submission keeps it for long. i915 allows 640 ms without pre-emption and 20 s
-    /// in all, and the other Linux drivers have limits too. NVIDIA pre-empts a kernel at any instruction, and
-    /// lavapipe's kernels are ordinary threads.
+    /// The system resets the GPU when one submission keeps it for long. i915 and xe allow 640 ms without pre-emption,
+    /// and 20 s and 5 s in all. The other Linux drivers have limits too. NVIDIA pre-empts a kernel at any instruction,
+    /// and lavapipe's kernels are ordinary threads.
     pub has_watchdog: bool,
     /// Host pages that are imported, and can't be pinned for writing, lose the device at any time. Mesa names all memory
     /// in each submission to i915, which then pins every `userptr` object whose pages have changed, and fails if they
@@ -148,10 +147,15 @@ pub(super) fn is_untested_version(driver: DriverId, version: u32) -> bool {
 
 /// What a driver's compiler gets wrong. NVIDIA's faults were seen in 580, and a workaround harms no other version.
 /// `tests/compiler/miscompiles` has a file for each.
-pub(super) fn miscompiles(driver: DriverId, version: u32, features: &Features) -> Miscompiles {
+pub(super) fn miscompiles(
+    driver: DriverId,
+    version: u32,
+    features: &vk::PhysicalDeviceVulkan12Features,
+    atomics: &vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT,
+) -> Miscompiles {
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
     // Of Mesa's two Intel drivers only ANV has descriptor indexing.
-    let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && on(features.v12.descriptor_indexing);
+    let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && features.descriptor_indexing != vk::FALSE;
     Miscompiles {
         // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
         wide_division: is_nvidia,
@@ -180,7 +184,7 @@ pub(super) fn miscompiles(driver: DriverId, version: u32, features: &Features) -
         // From Meteor Lake on each Xe core has an L1 cache, and Mesa 25.0 lets that answer. Atomic sums of floats came
         // with the same load-store unit, and so tell those GPUs. Mesa 26 goes past the cache.
         cached_atomic_loads: is_anv
-            && on(features.float_atomics.shader_buffer_float32_atomic_add)
+            && atomics.shader_buffer_float32_atomic_add != vk::FALSE
             && version < vk::make_api_version(0, 26, 0, 0),
     }
 }

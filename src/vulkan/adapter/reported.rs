@@ -84,7 +84,12 @@ impl Reported {
         let memory = unsafe { instance.get_physical_device_memory_properties(physical) };
         let arithmetic = quirks::arithmetic(properties.v12.driver_id, &features.core);
         let quirks = Quirks::of(properties.v12.driver_id, properties.core.device_type);
-        let miscompiles = quirks::miscompiles(properties.v12.driver_id, properties.core.driver_version, &features);
+        let miscompiles = quirks::miscompiles(
+            properties.v12.driver_id,
+            properties.core.driver_version,
+            &features.v12,
+            &features.float_atomics,
+        );
         let private_memory = PrivateMemory::of(properties.v12.driver_id, &text(properties.core.device_name_as_c_str()));
         Self { extensions, features, properties, families, memory, arithmetic, quirks, miscompiles, private_memory }
     }

@@ -9,7 +9,10 @@ use ash::vk;
 
 /// Fails for a pipeline whose threads would write past their scratch memory.
 pub(super) fn check(device: &LogicalDevice, pipeline: vk::Pipeline) -> Result<()> {
-    let Some(most) = device.description.private_memory.most_scratch_bytes else { return Ok(()) };
+    let limits = device.description.private_memory;
+    // The shaders that size the shared buffers never run.
+    let is_spiller = limits.shares_scratch_buffers && device.scratch_buffers.get().is_none();
+    let Some(most) = limits.most_scratch_bytes.filter(|_| !is_spiller) else { return Ok(()) };
     let needed = MachineCode::of(device, pipeline).and_then(|code| code.scratch_bytes()).unwrap_or(0);
     let room = device.scratch_buffers.get().filter(|_| needed <= most).map_or(most, |sizes| {
         sizes.iter().copied().find(|&size| buffer_of(size) == buffer_of(needed)).unwrap_or(buffer_of(needed))

@@ -12,8 +12,8 @@ use std::sync::Arc;
 const GROUP_ITEMS: u32 = 8;
 
 /// With so many live words a thread on Ivy Bridge spills 11, 9 and 5 KiB, the most for each of its three buffers. If a
-/// release of Mesa spills less, `scratch` refuses the kernels that then don't fit.
-const LIVE_WORDS: [u32; 3] = [456, 392, 264];
+/// release of Mesa spills otherwise, `scratch` refuses the kernels that then don't fit.
+const LIVE_WORDS: [u32; 3] = [228, 196, 132];
 
 /// Has the Vulkan driver make each shared scratch buffer at its full size. It must come before any other pipeline.
 pub fn reserve_scratch(samplers: &Arc<Samplers>) -> Result<()> {

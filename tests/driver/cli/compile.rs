@@ -124,7 +124,13 @@ fn stats_give_the_figures_and_listings_of_each_intel_gpu() {
         assert_eq!([copy["loops"], table["loops"]["loops"], copy["spills"], copy["fills"]], [0, 1, 0, 0], "{gpu}");
         // A load, a store and the thread's end, at least. Gen7 has no 64-bit addresses.
         assert!(copy["sends"] >= 3, "{gpu}: {copy:?}");
-        assert_eq!(copy["A64"], if ["ivb", "hsw"].contains(&gpu) { 0 } else { 2 }, "{gpu}");
+        let wide = match gpu {
+            "ivb" | "hsw" => 0,
+            // Broadwell's messages take eight addresses each.
+            "bdw" => 2 * copy["SIMD"] / 8,
+            _ => 2,
+        };
+        assert_eq!(copy["A64"], wide, "{gpu}");
         let listing = |name| fs::read_to_string(folder.path().join(name)).unwrap();
         assert!(listing("copy.asm").contains("EOT") && listing("copy.nir").contains("MESA_SHADER_COMPUTE"), "{gpu}");
     }

@@ -36,10 +36,10 @@ fn a_pointer_without_a_space_passes_between_objects_of_different_languages() {
 fn the_suggested_group_size_is_the_one_that_a_launch_gets() {
     type Suggest =
         unsafe extern "C" fn(cl_command_queue, cl_kernel, cl_uint, *const usize, *const usize, *mut usize) -> cl_int;
+    let context = Context::new();
     let address = extension_function("clGetKernelSuggestedLocalWorkSizeKHR");
     // SAFETY: the function of this name has this type.
     let suggest: Option<Suggest> = unsafe { std::mem::transmute(address) };
-    let context = Context::new();
     let source = "kernel void k(global uint *out) {
         if (get_global_id(0) + get_global_id(1) == 0) out[0] = get_local_size(0), out[1] = get_local_size(1);
     }";

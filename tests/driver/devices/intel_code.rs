@@ -75,12 +75,12 @@ fn a_polling_loop_gets_past_the_l1_cache() {
     let source = "kernel void relaxed(global atomic_int *flag) {
             while (!atomic_load_explicit(flag, memory_order_relaxed, memory_scope_device));
         }
-        kernel void generic(global atomic_int *flag, int is_local) {
+        kernel void through_generic(global atomic_int *flag, int is_local) {
             local atomic_int own;
             while (!atomic_load_explicit(is_local ? &own : (atomic_int *)flag, memory_order_relaxed));
         }
         kernel void with_volatile(volatile global int *flag) { while (!*flag); }";
-    let kernels = ["relaxed", "generic", "with_volatile"];
+    let kernels = ["relaxed", "through_generic", "with_volatile"];
     for (gpu, output) in on_intel_gpus(&["mtl", "lnl"], &printing("cs"), |_| launch_each(source, &kernels)) {
         kernels.iter().for_each(|name| assert_polls_past_l1(gpu, code(&output.stderr, name)));
     }
@@ -95,13 +95,13 @@ fn the_time_limits_poll_gets_past_the_l1_cache() {
     }
 }
 
-/// Each read of a 64-bit address in a loop must be uncached in L1, or follow a fence that empties it.
+/// Each read of a single word in a loop must be uncached in L1, or follow a fence that empties it.
 fn assert_polls_past_l1(gpu: &str, code: &str) {
     let messages = messages_in_loops(code);
     let after_eviction = |place: usize| place > 0 && messages[place - 1].contains("evict");
     let is_fresh = |place: usize| messages[place].contains("L1UC") || after_eviction(place);
-    let reads =
-        (0..messages.len()).filter(|&it| ["( load, a64", "( atomic_"].iter().any(|op| messages[it].contains(op)));
+    let reads = (0..messages.len())
+        .filter(|&it| ["( load, a64, d32, V1", "( atomic_"].iter().any(|op| messages[it].contains(op)));
     assert!(reads.clone().count() > 0 && reads.clone().all(is_fresh), "on {gpu}: {messages:#?}");
 }
 
@@ -127,6 +127,16 @@ fn field<'a>(commands: &'a str, name: &'a str) -> impl Iterator<Item = u64> {
     values.map(|text| text.strip_prefix("0x").map_or_else(|| text.parse(), |it| u64::from_str_radix(it, 16)).unwrap())
 }
 
+/// The largest code for a thread's scratch memory in Gen7's commands. It shares a word with the buffer's address, which
+/// Linux fills in, and which is -1 until then. So a size that overflows its field shows too.
+fn gen7_scratch_code(commands: &str) -> Option<u32> {
+    let words = commands.split("MEDIA_VFE_STATE").skip(1).map(|command| {
+        let word = command.split_once(" : Dword 1").unwrap().0.rsplit_once("0x").unwrap().1;
+        u32::from_str_radix(word, 16).unwrap()
+    });
+    words.map(|word| word.wrapping_add(1)).max()
+}
+
 #[test]
 fn private_arrays_of_every_size_get_their_scratch_memory() {
     // One process has them all, since Mesa keeps each size's buffer. The largest groups get the widest threads.
@@ -144,8 +154,7 @@ fn private_arrays_of_every_size_get_their_scratch_memory() {
             let size = field(commands, "Per Thread Scratch Space").max();
             let start = field(commands, "Scratch Space Base Pointer").max();
             let is_set_up = match gpu {
-                // Linux fills in Gen7's addresses. A size that is too large for its field spills into the address.
-                "ivb" | "hsw" => size.is_some_and(|size| size <= 10) && start == Some(0),
+                "ivb" | "hsw" => gen7_scratch_code(commands).is_some_and(|code| code <= 10),
                 // These have a surface instead, and refuse a pipeline that needs too much.
                 "mtl" | "lnl" => commands.contains("COMPUTE_WALKER"),
                 _ => size == Some(0) || start > Some(0),
@@ -166,11 +175,41 @@ fn ivy_bridge_runs_kernels_that_spill_ever_more_and_refuses_one_that_spills_too_
     });
     for (_, output) in outputs {
         let statuses: Vec<cl_int> = output.stdout.lines().map(|line| line.parse().unwrap()).collect();
-        let sizes = field(&output.stderr, "Per Thread Scratch Space").map(|size| size + 1);
-        assert_eq!(sizes.max(), Some(11), "{statuses:?}");
+        // The code is one less than the KiB.
+        assert_eq!(gen7_scratch_code(&output.stderr), Some(10), "{statuses:?}");
         let refused = &statuses[statuses.iter().take_while(|&&status| status == CL_COMPLETE).count()..];
         assert!(!refused.is_empty() && refused.iter().all(|&status| status == CL_OUT_OF_RESOURCES), "{statuses:?}");
         let reasons: Vec<_> = output.stderr.lines().filter(|line| line.contains("KiB of scratch memory")).collect();
         assert!(reasons.len() == refused.len() && reasons.iter().all(|it| it.contains("has 11.")), "{reasons:#?}");
+    }
+}
+
+/// ANV's time grows with the square of a kernel's length, and 97,000 instructions take it a minute.
+#[test]
+fn unrolled_loops_over_software_doubles_stay_short() {
+    let source = "kernel void product(global double *x) {
+            double sums[16] = {0};
+            #pragma unroll
+            for (int k = 0; k < 16; k++) {
+                #pragma unroll
+                for (int i = 0; i < 16; i++) sums[i] += x[k + get_global_id(0)] * x[16 * k + i];
+            }
+            for (int i = 0; i < 16; i++) x[16 * get_global_id(0) + i] = sums[i];
+        }
+        #define TURN(i) v[i] = v[i].x * (double2)(cos(i * a), sin(i * a)) + v[i].y * v[(i + 1) % 8].yx;
+        kernel void twiddles(global double2 *x) {
+            double2 v[8];
+            double a = get_global_id(0);
+            for (int i = 0; i < 8; i++) v[i] = x[8 * get_global_id(0) + i];
+            TURN(1) TURN(2) TURN(3) TURN(4) TURN(5) TURN(6) TURN(7)
+            for (int i = 0; i < 8; i++) x[8 * get_global_id(0) + i] = v[i];
+        }";
+    let kernels = ["product", "twiddles"];
+    for (_, output) in on_intel_gpus(&["tgl"], &printing("cs"), |_| launch_each(source, &kernels)) {
+        for name in kernels {
+            let before = code(&output.stderr, name).split_once(" instructions").expect("Mesa counted them").0;
+            let instructions: u32 = before.rsplit(' ').next().unwrap().parse().unwrap();
+            assert!(instructions < 20_000, "`{name}` has {instructions} instructions");
+        }
     }
 }

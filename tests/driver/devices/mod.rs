@@ -1,9 +1,10 @@
 //! The platform, its devices, and what they offer.
 
+mod drift;
 mod emulation;
 mod features;
-mod intel_code;
 mod hardware;
+mod intel_code;
 mod platform;
 mod profiles;
 mod several_devices;

@@ -22,7 +22,9 @@ enum Object {
 
 impl Object {
     fn each_kind(context: &Context, bytes: &[u8]) -> Vec<Self> {
-        let (size, padded) = ([8, bytes.len() / 32, 1], context.buffer(&[&[0; 128], bytes].concat()));
+        // Gen7's images are at most 8,192 high.
+        let width = (bytes.len() / 4 / 8192).max(8);
+        let (size, padded) = ([width, bytes.len() / 4 / width, 1], context.buffer(&[&[0; 128], bytes].concat()));
         let mut all = vec![
             Self::Buffer(context.buffer(bytes)),
             Self::Buffer(sub_buffer(&padded, 0, 128, bytes.len()).unwrap()),

@@ -66,6 +66,9 @@ fn the_summary_shows_no_bytes_copied_for_a_round_trip_of_host_pointers() {
 
 #[test]
 fn a_buffer_whose_import_fails_is_a_copy() {
+    /// Whole cache lines, which every device imports.
+    #[repr(align(64))]
+    struct Lines([u8; 5120]);
     let _context = role().is_none().then(Context::new);
     let output = in_child(&[SHARED], || {
         faulty_vulkan::install();
@@ -73,14 +76,14 @@ fn a_buffer_whose_import_fails_is_a_copy() {
         let (queue, add) = (context.queue(), context.build(ADD, "").kernel("add"));
         let steps = [c"vkCreateBuffer", c"vkAllocateMemory", c"vkBindBufferMemory"];
         for (skipped, step) in steps.into_iter().enumerate() {
-            let mut host = vec![21u8; 5000];
+            let Lines(host) = &mut Lines([21; 5120]);
             faulty_vulkan::arm(Fault::NoMemory, skipped);
             // SAFETY: `host` outlives the buffer.
-            let buffer = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 5000, host.as_mut_ptr()) };
+            let buffer = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 5120, host.as_mut_ptr()) };
             assert_eq!(faulty_vulkan::disarm(), Some(step));
-            queue.run(&add, 5000, &[&buffer, &buffer]);
-            assert_eq!(map(&queue, &buffer, CL_MAP_READ, (0, 5000)).start, host.as_mut_ptr());
-            assert_eq!(host, [42; 5000]);
+            queue.run(&add, 5120, &[&buffer, &buffer]);
+            assert_eq!(map(&queue, &buffer, CL_MAP_READ, (0, 5120)).start, host.as_mut_ptr());
+            assert_eq!(*host, [42; 5120]);
         }
     });
     output.assert_success();

@@ -4,7 +4,7 @@ use crate::api::commands::svm::set_pointer;
 use crate::api::extensions::{Extension, Kind, functions};
 use crate::api::ffi::{Info, Object, entry, version};
 use crate::error::{Result, ensure};
-use crate::runtime::{memory::device_address, Kernel, Memory};
+use crate::runtime::{Kernel, Memory, memory::device_address};
 use opencl_sys::*;
 use std::sync::Arc;
 

@@ -2,13 +2,13 @@
 //!
 //! The calls that record a command stand beside those that enqueue it.
 
-use crate::api::{commands::enqueue::Enqueue, commands::record::record_entry};
 use crate::api::commands::{image_transfer, launch, svm, transfer};
 use crate::api::extensions::{Extension, Kind, always, functions};
 use crate::api::ffi::{Object, Raw, entry, list, object, property_list, unknown_query, version};
+use crate::api::{commands::enqueue::Enqueue, commands::record::record_entry};
 use crate::error::{bail, ensure};
 use crate::event::Place;
-use crate::runtime::{queue::Task, CommandBuffer, Queue};
+use crate::runtime::{CommandBuffer, Queue, queue::Task};
 use opencl_sys::*;
 
 pub const EXTENSIONS: &[Extension] = &[Extension {

@@ -83,14 +83,12 @@ fn replace<'m>(module: &'m Module, instruction: Value<'m>) -> Option<()> {
                 code.resize(call(&code, &format!("to_{bits}"), module.integer_type(bits), lane), to, false)
             })
         }
-        (LLVMCall, ..) => {
-            match Intrinsic::of(instruction)? {
-                Intrinsic::Llvm(Llvm::Float(MulAdd)) => plain("multiply_add"),
-                Intrinsic::Llvm(Llvm::Float(op @ (Abs | CopySign | Floor | Ceil))) => plain(op.name()),
-                Intrinsic::Hardware(op) => plain(op.name()),
-                _ => return None,
-            }
-        }
+        (LLVMCall, ..) => match Intrinsic::of(instruction)? {
+            Intrinsic::Llvm(Llvm::Float(MulAdd)) => plain("multiply_add"),
+            Intrinsic::Llvm(Llvm::Float(op @ (Abs | CopySign | Floor | Ceil))) => plain(op.name()),
+            Intrinsic::Hardware(op) => plain(op.name()),
+            _ => return None,
+        },
         _ => return None,
     };
     instruction.replace_uses(replacement);

@@ -34,7 +34,8 @@ pub fn free_arrays(module: &mut Module, budget: u64) -> Result<()> {
 
 /// The size of each routine that a function's operations are going to call.
 fn routine_sizes(function: Value) -> impl Iterator<Item = u64> {
-    let of_lanes = |it: Value| Some(std::iter::repeat_n(cost::routine_size(it)?, it.ty().member_count().max(1) as usize));
+    let of_lanes =
+        |it: Value| Some(std::iter::repeat_n(cost::routine_size(it)?, it.ty().member_count().max(1) as usize));
     function.instructions().filter_map(of_lanes).flatten()
 }
 

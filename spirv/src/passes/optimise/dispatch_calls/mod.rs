@@ -168,7 +168,10 @@ impl<'m> Dispatch<'m> {
         let mut calls = HashMap::<_, usize>::new();
         bodies.iter().flat_map(|(_, it)| self.outline.callees(it)).for_each(|it| *calls.entry(it).or_default() += 1);
         let weight = |body| calls.get(body).copied().unwrap_or(1);
-        bodies.iter().flat_map(|(body, segments)| std::iter::repeat_n(weight(body), segments.starts().count())).collect()
+        bodies
+            .iter()
+            .flat_map(|(body, segments)| std::iter::repeat_n(weight(body), segments.starts().count()))
+            .collect()
     }
 
     /// Adds the two loops. Returns the empty block that is to choose the next segment, and the value of `place` there.

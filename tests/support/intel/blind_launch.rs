@@ -6,6 +6,8 @@ use std::ptr::{null, null_mut};
 use vulcl_client::{Argument, Buffer, Kernel, Range, info, info_string};
 
 /// One group runs. The arguments make no sense, so this is only for a device that runs no GPU code.
+///
+/// An image holds floats, unless its parameter's name starts with `int_` or `uint_`.
 #[track_caller]
 pub fn launch_blindly(context: &Context, kernel: &Kernel) {
     assert!(!checks_results(), "this device would run the kernel");
@@ -23,7 +25,12 @@ pub fn launch_blindly(context: &Context, kernel: &Kernel) {
         match info(CL_KERNEL_ARG_ADDRESS_QUALIFIER, query) {
             _ if type_name == "sampler_t" => kernel.set_arg(index, &[sampler.expect("clCreateSampler") as usize]),
             _ if type_name.starts_with("image") => {
-                images.push(image(context, &type_name, &buffer));
+                let channels = match info_string(CL_KERNEL_ARG_NAME, query).split_once('_') {
+                    Some(("int", _)) => CL_SIGNED_INT32,
+                    Some(("uint", _)) => CL_UNSIGNED_INT32,
+                    _ => CL_FLOAT,
+                };
+                images.push(image(context, &type_name, channels, &buffer));
                 kernel.set_arg(index, images.last().unwrap());
             }
             CL_KERNEL_ARG_ADDRESS_LOCAL => kernel.set_arg(index, &Local(4096)),
@@ -43,7 +50,7 @@ pub fn launch_blindly(context: &Context, kernel: &Kernel) {
 }
 
 /// An image of this type of OpenCL C's.
-fn image(context: &Context, type_name: &str, buffer: &Buffer<u8>) -> Buffer<u8> {
+fn image(context: &Context, type_name: &str, channels: cl_channel_type, buffer: &Buffer<u8>) -> Buffer<u8> {
     // SAFETY: the struct has only numbers and a pointer.
     let mut description: cl_image_desc = unsafe { std::mem::zeroed() };
     description.image_type = match type_name {
@@ -60,7 +67,7 @@ fn image(context: &Context, type_name: &str, buffer: &Buffer<u8>) -> Buffer<u8> 
     if description.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER {
         description.buffer = buffer.raw();
     }
-    let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_FLOAT };
+    let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: channels };
     // SAFETY: the handles are live, there is no host pointer, and the new image's reference is ours.
     unsafe {
         let made = create(|code| clCreateImage(context.raw(), 0, &format, &description, null_mut(), code));

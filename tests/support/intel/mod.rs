@@ -1,11 +1,14 @@
 //! Tests on Mesa's real Intel drivers, over the stub of i915. No GPU code runs there, so a kernel changes no buffer.
 
+mod blind_launch;
+
 use crate::child::{ChildOutput, rerun, role};
 use crate::settings::{checks_results, is_vulcl};
 use crate::skip::{is_strict, skip};
 use std::ffi::OsString;
 use vulcl_client::intel;
 
+pub use blind_launch::launch_blindly;
 pub use vulcl_client::intel::GPUS as INTEL_GPUS;
 
 /// The variables that give a child process this GPU alone, with no profile. Without Mesa's Intel drivers the test is
