@@ -5,6 +5,7 @@
 
 use super::evaluate::{Column, MOST_CHECKED_ITEMS, Machine};
 use super::number::Rounding::{Down, ToEven, ToZero, Up};
+use super::number::Type::{Signed, Unsigned};
 use super::number::{INT, TYPES, Type, UINT, Value};
 use super::operations::{COMPARISONS, ON_FLOATS_AND_DOUBLES, ON_INTEGERS, ON_REALS, Operation};
 use super::syntax::{Expression, Form, Launch, Program, Statement, TABLE_LENGTH};
@@ -16,30 +17,46 @@ const COUNTERS: usize = 2;
 
 pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let dice = Dice::new(seed);
-    // Some programs only take their ids apart. NVIDIA's `wide_division` needs so short a kernel, in a large launch.
-    let is_indexing = seed % 8 == 7;
+    if seed % 8 == 7 {
+        return indexing_program(seed, dice, abilities);
+    }
     // A few types to a program, so that their values meet.
-    let types: Vec<_> = match is_indexing {
-        true => vec![dice.pick(&TYPES[4..8])],
-        false => (0..2 + dice.below(3)).map(|_| dice.pick(&abilities.types)).collect(),
-    };
-    let table = TYPES.into_iter().flat_map(|ty| [ty; TABLE_LENGTH]).map(|ty| constant(&dice, ty)).collect();
+    let types: Vec<_> = (0..2 + dice.below(3)).map(|_| dice.pick(&abilities.types)).collect();
+    let table = table(&dice);
     let arguments = types.iter().map(|&ty| (ty, constant(&dice, ty))).collect();
     let variables = [INT; COUNTERS].into_iter().chain((0..4 + dice.below(5)).map(|_| dice.pick(&types))).collect();
-    let (launch, has_unreached_division) = (launch(&dice, if is_indexing { 2 } else { 25 }), dice.one_in(3));
-    let program = Program { seed, launch, table, arguments, variables, body: Vec::new(), has_unreached_division };
+    let (launch, has_unreached_division) = (launch(&dice, 25), dice.one_in(3));
+    let (body, stores_at_id) = (Vec::new(), false);
+    let program = Program { seed, launch, table, arguments, variables, body, has_unreached_division, stores_at_id };
     let machine = Machine::new(&program, &abilities.flushed);
     let mut generator = Generator { dice, program: &program, types: &abilities.types, machine };
-    if is_indexing {
-        let part = |g: &Generator, variable| Statement::Assign(variable, g.division_chain(g.query(types[0])).0);
-        let variables = COUNTERS..COUNTERS + 1 + generator.dice.below(3);
-        let body = variables.map(|variable| generator.keep(|g| part(g, variable))).collect();
-        return Program { body, has_unreached_division: false, ..program.clone() };
-    }
     let mut body: Vec<_> = (COUNTERS..program.variables.len()).map(|it| generator.keep(|g| g.assignment(it))).collect();
     let outermost = Place { depth: 0, loops: 0, is_uniform: true };
     body.extend((0..generator.dice.below(7)).map(|_| generator.keep(|g| g.statement(outermost))));
     Program { body, ..program.clone() }
+}
+
+/// A program that only takes its ids apart. NVIDIA's `wide_division` needs so short a kernel, in a large launch.
+fn indexing_program(seed: u64, dice: Dice, abilities: &Abilities) -> Program {
+    let ty = dice.pick(&[INT, UINT, Signed(64), Signed(64), Signed(64), Unsigned(64)]);
+    let results = (0..dice.pick(&[1, 1, 2, 3])).map(|_| dice.pick(&[ty, INT]));
+    let (variables, stores_at_id) = ([INT; COUNTERS].into_iter().chain(results).collect(), !dice.one_in(4));
+    let row = Launch { global: vec![1 << 20], group: dice.pick(&[None, Some(64)]).map(|it| vec![it]), offset: vec![0] };
+    let launch = if stores_at_id { row } else { launch(&dice, 2) };
+    let (table, arguments, body) = (table(&dice), vec![(ty, constant(&dice, ty))], Vec::new());
+    let program =
+        Program { seed, launch, table, arguments, variables, body, has_unreached_division: false, stores_at_id };
+    let machine = Machine::new(&program, &abilities.flushed);
+    let mut generator = Generator { dice, program: &program, types: &abilities.types, machine };
+    let part = |g: &Generator, variable: usize| {
+        Statement::Assign(variable, g.cast(program.variables[variable], g.division_chain(g.query(ty))).0)
+    };
+    let body = (COUNTERS..program.variables.len()).map(|variable| generator.keep(|g| part(g, variable))).collect();
+    Program { body, ..program.clone() }
+}
+
+fn table(dice: &Dice) -> Vec<Value> {
+    TYPES.into_iter().flat_map(|ty| [ty; TABLE_LENGTH]).map(|ty| constant(dice, ty)).collect()
 }
 
 /// The launch is very large in one case of `rarity`.

@@ -26,6 +26,8 @@ pub struct Program {
     /// NVIDIA's driver optimises a kernel once more if it has a 64-bit division or root, even one that is never
     /// reached.
     pub has_unreached_division: bool,
+    /// The launch is one row without an offset, and the results go to the global id itself.
+    pub stores_at_id: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,9 +114,10 @@ impl Program {
         let variables = || self.variables.iter().enumerate().filter(|(index, _)| self.is_stored(*index));
         self.variables.iter().enumerate().for_each(|(index, ty)| writeln!(text, "    {ty} v{index} = 0;").unwrap());
         text += &body;
+        let item = if self.stores_at_id { "get_global_id(0)" } else { "GLOBAL_ITEM" };
         for (index, ty) in variables() {
             let start = index * self.launch.items();
-            writeln!(text, "    ((global {ty} *)(out + {start}))[GLOBAL_ITEM] = v{index};").unwrap();
+            writeln!(text, "    ((global {ty} *)(out + {start}))[{item}] = v{index};").unwrap();
         }
         if self.has_unreached_division {
             text += "    if (table[0] == 0x123456789abc) out[0] = table[1] / table[2] + (ulong)sqrt(as_double(table[3]));\n";
