@@ -33,8 +33,8 @@ kernel void barrier_loop(global uint *numbers)
     sums[own] = numbers[get_global_id(0)];
     if (own == 0) reach = 1;
     barrier(CLK_LOCAL_MEM_FENCE);
-    // The count of iterations ends it even where it is miscompiled.
-    for (uint iterations = 0; reach < get_local_size(0) && iterations < 32; iterations++) {
+    // The count of iterations ends it even where it is miscompiled. Mesa would unroll a count of up to 32.
+    for (uint iterations = 0; reach < get_local_size(0) && iterations < 100; iterations++) {
         uint earlier = own >= reach ? sums[own - reach] : 0;
         barrier(CLK_LOCAL_MEM_FENCE);
         sums[own] += earlier;

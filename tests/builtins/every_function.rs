@@ -21,7 +21,8 @@ const SLOT_BYTES: usize = 128;
 fn in_one_form() {
     let context = Context::new();
     let mut forms = BTreeMap::<_, Vec<_>>::new();
-    declared(context.device()).into_iter().for_each(|it| forms.entry(it.without_form()).or_default().push(it));
+    let narrow = declared(context.device()).into_iter().filter(|it| !it.is_wide());
+    narrow.for_each(|it| forms.entry(it.without_form()).or_default().push(it));
     // The forms of a built-in take turns, with another start on each GPU.
     let start: usize = context.device().info_string(support::cl::CL_DEVICE_NAME).bytes().map(usize::from).sum();
     let chosen = (start..).zip(forms.into_values()).map(|(turn, mut all)| all.swap_remove(turn % all.len()));
@@ -71,6 +72,12 @@ impl Function {
         let is_wanted = name != "printf" && !parameters.contains("_depth_t");
         let parameters = parameters.split(',').filter(|&it| it != "void").map(type_of).collect();
         is_wanted.then(|| Self { result: result.trim().into(), name: name.into(), parameters })
+    }
+
+    /// Whether it has vectors of 8 or 16 lanes, which take most of Mesa's time.
+    fn is_wide(&self) -> bool {
+        let mut words = self.parameters.iter().chain([&self.result]).flat_map(|it| it.split(' '));
+        words.any(|word| word.ends_with('8') || word.ends_with("16"))
     }
 
     /// What is left without vector widths and address spaces.

@@ -54,7 +54,7 @@ pub fn requires(name: &str) -> bool {
 fn may_remove(profile: &str, feature: &str) -> bool {
     match feature {
         "cl_khr_byte_addressable_store" | "cl_khr_fp64" => false,
-        "cl_khr_int64_base_atomics" | "cl_khr_int64_extended_atomics" => true,
+        "cl_khr_int64_base_atomics" | "cl_khr_int64_extended_atomics" | "fine-grained shared virtual memory" => true,
         "__opencl_c_read_write_images" => profile != "intel-xe2",
         _ => feature.starts_with("__opencl_c_ext_fp64_") || profile == "intel-gen7",
     }

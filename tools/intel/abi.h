@@ -11,6 +11,7 @@ enum {
     VERSION = 0x00,
     GEM_CLOSE = 0x09,
     GET_CAP = 0x0c,
+    PRIME_HANDLE_TO_FD = 0x2d,
     I915_GETPARAM = 0x46,
     I915_GEM_BUSY = 0x57,
     I915_GEM_CREATE = 0x5b,

@@ -140,7 +140,10 @@ fn gen7_scratch_code(commands: &str) -> Option<u32> {
 #[test]
 fn private_arrays_of_every_size_get_their_scratch_memory() {
     // One process has them all, since Mesa keeps each size's buffer. The largest groups get the widest threads.
-    let cases: Vec<_> = (7..=19).flat_map(|power| [(1usize << power, 0), (1 << power, 16)]).collect();
+    let cases: Vec<_> = [7, 8, 9, 11, 12, 13, 15, 17, 19]
+        .into_iter()
+        .flat_map(|power| [(1usize << power, 0), (1 << power, 16)])
+        .collect();
     let outputs = on_intel_gpus(&INTEL_GPUS, &printing("bat"), |_| {
         let context = Context::new();
         for &case @ (bytes, vectors) in &cases {

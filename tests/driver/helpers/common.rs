@@ -6,6 +6,16 @@ use std::time::{Duration, Instant};
 use support::cl::*;
 use support::{Buffer, ChildOutput, Context, Event, Kernel, Queue, QueueExt, create, rerun, role};
 
+/// Host memory that is made of these can be imported on every device.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct CacheLine(pub [u8; 64]);
+
+/// Whether the device imports only whole cache lines, as Intel's GPUs and their profiles do.
+pub fn imports_whole_lines(context: &Context) -> bool {
+    context.device().info::<u32>(CL_DEVICE_VENDOR_ID) == 0x8086
+}
+
 /// Runs `body` in one child for each value of `VULCL_MEMORY`, with these further variables.
 pub fn in_each_memory_mode_with(variables: &[(&str, &str)], body: impl FnOnce()) {
     if role().is_some() {

@@ -62,10 +62,10 @@ unsafe extern "system" fn properties(device: vk::PhysicalDevice, out: &mut vk::P
     unsafe {
         real::<vk::PFN_vkGetPhysicalDeviceMemoryProperties>(c"vkGetPhysicalDeviceMemoryProperties")(device, out);
     }
-    let is_best = |it: &vk::MemoryType| it.property_flags.contains(Is::HOST_COHERENT | Is::HOST_CACHED);
-    let behind = out.memory_types.iter().position(is_best).unwrap();
+    let find = |flags| out.memory_types_as_slice().iter().position(|it| it.property_flags.contains(flags));
+    let behind = find(Is::HOST_COHERENT | Is::HOST_CACHED).or(find(Is::HOST_COHERENT)).unwrap();
     let (added, _) = *TYPES.get_or_init(|| (out.memory_type_count, behind as u32));
-    out.memory_types.iter_mut().for_each(|it| it.property_flags &= !Is::HOST_CACHED);
+    out.memory_types[..added as usize].iter_mut().for_each(|it| it.property_flags &= !Is::HOST_CACHED);
     out.memory_types[added as usize] = out.memory_types[behind].property_flags(Is::HOST_VISIBLE | Is::HOST_CACHED);
     out.memory_type_count += 1;
 }

@@ -242,15 +242,18 @@ fn shared_memory_is_mapped_and_imported_without_a_copy() {
         let (queue, invert) = (context.queue(), context.build(INVERT, "").kernel("invert"));
         let is_shared = role().unwrap() == "shared";
         assert_eq!(context.device().info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY), cl_bool::from(is_shared));
-        let mut host = vec![0u128; 1000];
+        let mut host = vec![CacheLine([0; 64]); 250];
+        let start = if imports_whole_lines(&context) { 0 } else { 16 };
         // SAFETY: `host` outlives the buffer.
-        let imported = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 999, host[1..].as_mut_ptr()) };
+        let imported = unsafe {
+            context.buffer_with(CL_MEM_USE_HOST_PTR, 16_000 - start, host.as_mut_ptr().cast::<u8>().add(start))
+        };
         let own = context.buffer(&[0u8; 16]);
         let mapped = map(&queue, &own, CL_MAP_READ, (0, 16));
         queue.run(&invert, 16, &[&imported]);
         queue.run(&invert, 16, &[&own]);
         // Nothing has asked for these bytes since the kernels wrote them.
-        assert_eq!((host[1] == u128::MAX, mapped.to_vec() == [255; 16]), (is_shared, is_shared));
+        assert_eq!((host[0].0[start..][..16] == [255; 16], mapped.to_vec() == [255; 16]), (is_shared, is_shared));
     });
 }
 

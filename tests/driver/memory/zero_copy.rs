@@ -51,7 +51,10 @@ fn the_summary_shows_no_bytes_copied_for_a_round_trip_of_host_pointers() {
     if role().is_some() {
         return round_trips();
     }
-    let (_context, folder) = (Context::new(), tempfile::tempdir().unwrap());
+    let (context, folder) = (Context::new(), tempfile::tempdir().unwrap());
+    if imports_whole_lines(&context) {
+        return support::skip("`malloc` gives no whole cache lines");
+    }
     let copied = |mode| -> usize {
         let mut child = rerun(mode);
         child.env("VULCL_MEMORY", mode).env("VULCL_TRACE", folder.path().join("trace.json"));
@@ -66,9 +69,6 @@ fn the_summary_shows_no_bytes_copied_for_a_round_trip_of_host_pointers() {
 
 #[test]
 fn a_buffer_whose_import_fails_is_a_copy() {
-    /// Whole cache lines, which every device imports.
-    #[repr(align(64))]
-    struct Lines([u8; 5120]);
     let _context = role().is_none().then(Context::new);
     let output = in_child(&[SHARED], || {
         faulty_vulkan::install();
@@ -76,14 +76,15 @@ fn a_buffer_whose_import_fails_is_a_copy() {
         let (queue, add) = (context.queue(), context.build(ADD, "").kernel("add"));
         let steps = [c"vkCreateBuffer", c"vkAllocateMemory", c"vkBindBufferMemory"];
         for (skipped, step) in steps.into_iter().enumerate() {
-            let Lines(host) = &mut Lines([21; 5120]);
+            let mut host = [CacheLine([21; 64]); 80];
+            let start = host.as_mut_ptr().cast::<u8>();
             faulty_vulkan::arm(Fault::NoMemory, skipped);
             // SAFETY: `host` outlives the buffer.
-            let buffer = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 5120, host.as_mut_ptr()) };
+            let buffer = unsafe { context.buffer_with(CL_MEM_USE_HOST_PTR, 5120, start) };
             assert_eq!(faulty_vulkan::disarm(), Some(step));
             queue.run(&add, 5120, &[&buffer, &buffer]);
-            assert_eq!(map(&queue, &buffer, CL_MAP_READ, (0, 5120)).start, host.as_mut_ptr());
-            assert_eq!(*host, [42; 5120]);
+            assert_eq!(map(&queue, &buffer, CL_MAP_READ, (0, 5120)).start, start);
+            assert_eq!(host.map(|line| line.0), [[42; 64]; 80]);
         }
     });
     output.assert_success();

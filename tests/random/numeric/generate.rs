@@ -25,7 +25,7 @@ pub fn program(seed: u64, abilities: &Abilities) -> Program {
     let table = table(&dice);
     let arguments = types.iter().map(|&ty| (ty, constant(&dice, ty))).collect();
     let variables = [INT; COUNTERS].into_iter().chain((0..4 + dice.below(5)).map(|_| dice.pick(&types))).collect();
-    let (launch, has_unreached_division) = (launch(&dice, 25), dice.one_in(3));
+    let (launch, has_unreached_division) = (launch(&dice, 25, abilities), dice.one_in(3));
     let (body, stores_at_id) = (Vec::new(), false);
     let program = Program { seed, launch, table, arguments, variables, body, has_unreached_division, stores_at_id };
     let machine = Machine::new(&program, &abilities.flushed);
@@ -42,7 +42,7 @@ fn indexing_program(seed: u64, dice: Dice, abilities: &Abilities) -> Program {
     let results = (0..dice.pick(&[1, 1, 2, 3])).map(|_| dice.pick(&[ty, INT]));
     let (variables, stores_at_id) = ([INT; COUNTERS].into_iter().chain(results).collect(), !dice.one_in(4));
     let row = Launch { global: vec![1 << 20], group: dice.pick(&[None, Some(64)]).map(|it| vec![it]), offset: vec![0] };
-    let launch = if stores_at_id { row } else { launch(&dice, 2) };
+    let launch = if stores_at_id { row } else { launch(&dice, 2, abilities) };
     let (table, arguments, body) = (table(&dice), vec![(ty, constant(&dice, ty))], Vec::new());
     let program =
         Program { seed, launch, table, arguments, variables, body, has_unreached_division: false, stores_at_id };
@@ -60,12 +60,14 @@ fn table(dice: &Dice) -> Vec<Value> {
 }
 
 /// The launch is very large in one case of `rarity`.
-fn launch(dice: &Dice, rarity: usize) -> Launch {
+fn launch(dice: &Dice, rarity: usize, abilities: &Abilities) -> Launch {
     let shapes: &[&[usize]] =
         &[&[7], &[32], &[48], &[64], &[128], &[256], &[8, 8], &[16, 4], &[5, 3], &[32, 2], &[4, 4, 4], &[3, 2, 5]];
     let group = dice.pick(shapes).to_vec();
-    // The driver runs a very large launch with another variant of the kernel.
-    let (mut global, items) = (group.clone(), if dice.one_in(rarity) { 1 << 21 } else { 600 + dice.below(1400) });
+    // The driver runs a very large launch with another variant of the kernel. The range may come out twice as
+    // large, and each work-item has up to 80 bytes of results.
+    let large = (abilities.largest_buffer / 160).min(1 << 21);
+    let (mut global, items) = (group.clone(), if dice.one_in(rarity) { large } else { 600 + dice.below(1400) });
     while global.iter().product::<usize>() < items {
         let dimension = dice.below(group.len());
         global[dimension] += group[dimension] * (global[dimension] / group[dimension]).div_ceil(2);

@@ -26,6 +26,7 @@ pub struct Abilities {
     types: Vec<Type>,
     /// The types without subnormals.
     flushed: Vec<Type>,
+    largest_buffer: usize,
 }
 
 struct Executor {
@@ -70,8 +71,12 @@ impl Executor {
     fn new() -> Self {
         let context = Context::new();
         let extensions = context.device().info_string(cl::CL_DEVICE_EXTENSIONS);
-        let mut abilities =
-            Abilities { types: TYPES.into_iter().filter(|it| !it.is_real()).collect(), flushed: Vec::new() };
+        let largest_buffer = context.device().info::<u64>(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) as usize;
+        let mut abilities = Abilities {
+            types: TYPES.into_iter().filter(|it| !it.is_real()).collect(),
+            flushed: Vec::new(),
+            largest_buffer,
+        };
         for (ty, extension, query) in [
             (Type::Real(16), "cl_khr_fp16", cl::CL_DEVICE_HALF_FP_CONFIG),
             (Type::Real(32), "", cl::CL_DEVICE_SINGLE_FP_CONFIG),
