@@ -63,6 +63,8 @@ miscompiles! {
     constant_factors,
     /// Atomic loads from a buffer, which it lets a cache answer that other work-items' stores don't reach.
     cached_atomic_loads,
+    /// Loops that only wait for a word of local memory to change.
+    local_waits,
 }
 
 #[cfg(test)]

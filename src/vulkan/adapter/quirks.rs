@@ -156,6 +156,8 @@ pub(super) fn miscompiles(
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
     // Of Mesa's two Intel drivers only ANV has descriptor indexing.
     let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && features.descriptor_indexing != vk::FALSE;
+    // Atomic sums of floats came with the load-store unit of Meteor Lake and later GPUs, and so tell those.
+    let is_from_meteor_lake = is_anv && atomics.shader_buffer_float32_atomic_add != vk::FALSE;
     Miscompiles {
         // Where a kernel divides twice, one result may take the other's place, as in `i / 100 % 60 % 7`.
         wide_division: is_nvidia,
@@ -181,11 +183,11 @@ pub(super) fn miscompiles(
         unmasked_loads: driver == DriverId::MESA_LLVMPIPE && version >= vk::make_api_version(0, 25, 1, 0),
         // Its back end rounds the product of two immediates and then adds, in spite of `NoContraction`.
         constant_factors: is_anv,
-        // From Meteor Lake on each Xe core has an L1 cache, and Mesa 25.0 lets that answer. Atomic sums of floats came
-        // with the same load-store unit, and so tell those GPUs. Mesa 26 goes past the cache.
-        cached_atomic_loads: is_anv
-            && atomics.shader_buffer_float32_atomic_add != vk::FALSE
-            && version < vk::make_api_version(0, 26, 0, 0),
+        // Each Xe core has an L1 cache there, and Mesa 25.0 lets that answer. Mesa 26 goes past the cache.
+        cached_atomic_loads: is_from_meteor_lake && version < vk::make_api_version(0, 26, 0, 0),
+        // Where all lanes read one address and nothing uses the value, it deletes the loop. Mesa 25.0 does so with
+        // atomic loads, and 26.1 with volatile ones too.
+        local_waits: is_from_meteor_lake,
     }
 }
 

@@ -130,7 +130,8 @@ fn stats_give_the_figures_and_listings_of_each_intel_gpu() {
             "bdw" => 2 * copy["SIMD"] / 8,
             _ => 2,
         };
-        assert_eq!(copy["A64"], wide, "{gpu}");
+        // From Meteor Lake on, Mesa 26 loads the arguments with one more.
+        assert!(copy["A64"] == wide || (["mtl", "lnl"].contains(&gpu) && copy["A64"] == 3), "{gpu}: {copy:?}");
         let listing = |name| fs::read_to_string(folder.path().join(name)).unwrap();
         assert!(listing("copy.asm").contains("EOT") && listing("copy.nir").contains("MESA_SHADER_COMPUTE"), "{gpu}");
     }
@@ -154,7 +155,10 @@ fn stats_follow_the_launch() {
         x[0] = d, x[1] = c, x[2] = b, x[3] = a;
     }";
     let row = &stats(crowded, &["--for", "skl", "--group", "8"])["k"];
-    assert!(row["SIMD"] == 32 && row["spills"] > 0 && row["fills"] > 0 && row["scratch"] > 0, "{row:?}");
+    assert!(row["SIMD"] == 32 && row["spills"] > 0 && row["fills"] > 0, "{row:?}");
+    // Mesa 26.1's ANV leaves this figure at 0.
+    let row = &stats(crowded, &["--for", "bdw"])["k"];
+    assert!(row["scratch"] > 0, "{row:?}");
 }
 
 #[test]

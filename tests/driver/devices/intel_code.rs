@@ -74,15 +74,28 @@ fn messages_in_loops(code: &str) -> Vec<&str> {
 fn a_polling_loop_gets_past_the_l1_cache() {
     let source = "kernel void relaxed(global atomic_int *flag) {
             while (!atomic_load_explicit(flag, memory_order_relaxed, memory_scope_device));
+            ((global int *)flag)[1] = 1;
         }
         kernel void through_generic(global atomic_int *flag, int is_local) {
             local atomic_int own;
             while (!atomic_load_explicit(is_local ? &own : (atomic_int *)flag, memory_order_relaxed));
+            ((global int *)flag)[1] = 1;
         }
         kernel void with_volatile(volatile global int *flag) { while (!*flag); }";
     let kernels = ["relaxed", "through_generic", "with_volatile"];
     for (gpu, output) in on_intel_gpus(&["mtl", "lnl"], &printing("cs"), |_| launch_each(source, &kernels)) {
         kernels.iter().for_each(|name| assert_polls_past_l1(gpu, code(&output.stderr, name)));
+    }
+}
+
+#[test]
+fn a_loop_that_waits_on_local_memory_stays() {
+    let source = include_str!("../../compiler/miscompiles/local_waits.cl");
+    let kernels = ["with_atomic", "with_volatile"];
+    for (gpu, output) in on_intel_gpus(&INTEL_GPUS, &printing("cs"), |_| launch_each(source, &kernels)) {
+        for code in kernels.map(|name| code(&output.stderr, name)) {
+            assert!(code.contains(" 1 loops."), "on {gpu}: {code}");
+        }
     }
 }
 

@@ -148,6 +148,11 @@ impl Compile {
             crate::print(&pass_names()?)?;
             return Ok(ExitCode::SUCCESS);
         };
+        if self.stats.is_wanted {
+            // Mesa's cache keeps only some of the listings.
+            // SAFETY: no driver is loaded yet, so there is one thread.
+            unsafe { std::env::set_var("MESA_SHADER_CACHE_DISABLE", "true") };
+        }
         let target = self.target()?;
         let text = fs::read(file).with_context(|| format!("couldn't read {}", file.display()))?;
         let mut job = match file.extension().is_some_and(|extension| extension == "spv") {

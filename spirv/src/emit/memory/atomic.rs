@@ -90,6 +90,13 @@ impl<'m> Emitter<'_, 'm> {
         self.spirv.effect(Op::MemoryBarrier, operands);
     }
 
+    /// Goes before a load that a loop may repeat until another work-item stores. No driver deletes a loop with a fence.
+    pub(super) fn keep_waiting_loop(&mut self, cell: &Cell) {
+        if self.target.miscompiles.local_waits && cell.scope == Some(Scope::Workgroup) {
+            self.fence(false);
+        }
+    }
+
     /// `None` unless the instruction is a relaxed sum of floats that the device has.
     fn float_sum(&mut self, instruction: Value<'m>, pointer: &Pointer, prim: Prim) -> Result<Option<Val>> {
         let language = self.target.language.unwrap_or_default();
@@ -178,6 +185,9 @@ impl<'m> Emitter<'_, 'm> {
     pub(super) fn atomic_on_cell(&mut self, cell: &Cell, atomic: Atomic) -> Val {
         if cell.unit.prim == Prim::U64 {
             self.spirv.require(Capability::Int64Atomics);
+        }
+        if matches!(atomic, Atomic::Load) {
+            self.keep_waiting_loop(cell);
         }
         let scope = self.scope(cell.scope.expect("the cell is shared"));
         let relaxed = self.semantics(MemorySemantics::empty());

@@ -119,6 +119,9 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn load_cell(&mut self, cell: &Cell, access: Access) -> Vec<Val> {
+        if access.is_volatile {
+            self.keep_waiting_loop(cell);
+        }
         let operands = cell.memory_operands(&mut self.spirv, access, MemoryAccess::MAKE_POINTER_VISIBLE);
         let ty = cell.unit.ty(&mut self.spirv);
         let loaded = self.spirv.result(Op::Load, ty, [vec![id_of(cell.pointer)], operands].concat());
