@@ -65,6 +65,8 @@ miscompiles! {
     cached_atomic_loads,
     /// Loops that only wait for a word of local memory to change.
     local_waits,
+    /// The magnitude of a float that it knows not to be below zero, and that is -0.
+    zero_magnitudes,
 }
 
 #[cfg(test)]

@@ -97,6 +97,9 @@ impl<'m> Emitter<'_, 'm> {
         };
         let lanes = match intrinsic {
             Float(MulAdd) => self.fma(call, false),
+            Float(FloatOp::Abs) if self.target.miscompiles.zero_magnitudes && shows_sign_of_zero(call) => {
+                self.lanewise(call, |spirv, [value]| without_sign(spirv, bits, value))
+            }
             Float(FloatOp::Abs) => self.glsl::<1>(Glsl::FAbs, call),
             Float(Floor) => self.glsl::<1>(Glsl::Floor, call),
             Float(Ceil) => self.glsl::<1>(Glsl::Ceil, call),
@@ -186,6 +189,17 @@ fn copy_sign(spirv: &mut Builder, bits: u32, operands: [Val; 2]) -> Val {
     let (magnitude, sign) = (spirv.low_bits(magnitude, bits - 1), spirv.with(Op::BitwiseAnd, sign, 1u64 << (bits - 1)));
     let joined = spirv.binary(Op::BitwiseOr, magnitude, sign);
     spirv.reinterpret(joined, operands[0].prim)
+}
+
+fn without_sign(spirv: &mut Builder, bits: u32, value: Val) -> Val {
+    let pattern = spirv.reinterpret(value, Prim::holding(bits));
+    let magnitude = spirv.low_bits(pattern, bits - 1);
+    spirv.reinterpret(magnitude, value.prim)
+}
+
+/// Whether it matters which zero an instruction gives. To a comparison they are equal.
+fn shows_sign_of_zero(instruction: Value) -> bool {
+    !instruction.is_relaxed() && !instruction.users().into_iter().all(|user| user.is(LLVMFCmp))
 }
 
 /// Each of LLVM's classes of floating-point values is one range of bit patterns, but for the NaNs, which have no sign.

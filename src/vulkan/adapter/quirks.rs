@@ -154,6 +154,8 @@ pub(super) fn miscompiles(
     atomics: &vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT,
 ) -> Miscompiles {
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
+    let is_mesa = [DriverId::INTEL_OPEN_SOURCE_MESA, DriverId::MESA_LLVMPIPE, DriverId::MESA_RADV, DriverId::MESA_NVK]
+        .contains(&driver);
     // Of Mesa's two Intel drivers only ANV has descriptor indexing.
     let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && features.descriptor_indexing != vk::FALSE;
     // Atomic sums of floats came with the load-store unit of Meteor Lake and later GPUs, and so tell those.
@@ -188,6 +190,8 @@ pub(super) fn miscompiles(
         // Where all lanes read one address and nothing uses the value, it deletes the loop. Mesa 25.0 does so with
         // atomic loads, and 26.1 with volatile ones too.
         local_waits: is_from_meteor_lake,
+        // The optimiser that Mesa's drivers share drops the `fabs` of `fabs(x * 0)`. Mesa 25.0 does, and 26.2 doesn't.
+        zero_magnitudes: is_mesa && version < vk::make_api_version(0, 26, 2, 0),
     }
 }
 
