@@ -67,6 +67,8 @@ miscompiles! {
     local_waits,
     /// The magnitude of a float that it knows not to be below zero, and that is -0.
     zero_magnitudes,
+    /// The minimum or maximum of a float and a constant -0.
+    zero_extremes,
 }
 
 #[cfg(test)]

@@ -70,8 +70,8 @@ impl<'m> Emitter<'_, 'm> {
             HardwareOp::Cos => self.glsl::<1>(Glsl::Cos, call),
             HardwareOp::Exp2 => self.glsl::<1>(Glsl::Exp2, call),
             HardwareOp::Log2 => self.glsl::<1>(Glsl::Log2, call),
-            HardwareOp::Min => self.glsl::<2>(Glsl::NMin, call),
-            HardwareOp::Max => self.glsl::<2>(Glsl::NMax, call),
+            HardwareOp::Min => self.lanewise(call, |spirv, operands| spirv.float_extreme(Glsl::NMin, operands)),
+            HardwareOp::Max => self.lanewise(call, |spirv, operands| spirv.float_extreme(Glsl::NMax, operands)),
             HardwareOp::Divide => return None,
         })
     }

@@ -156,6 +156,7 @@ pub(super) fn miscompiles(
     let is_nvidia = driver == DriverId::NVIDIA_PROPRIETARY;
     let is_mesa = [DriverId::INTEL_OPEN_SOURCE_MESA, DriverId::MESA_LLVMPIPE, DriverId::MESA_RADV, DriverId::MESA_NVK]
         .contains(&driver);
+    let is_later_lavapipe = driver == DriverId::MESA_LLVMPIPE && version >= vk::make_api_version(0, 25, 1, 0);
     // Of Mesa's two Intel drivers only ANV has descriptor indexing.
     let is_anv = driver == DriverId::INTEL_OPEN_SOURCE_MESA && features.descriptor_indexing != vk::FALSE;
     // Atomic sums of floats came with the load-store unit of Meteor Lake and later GPUs, and so tell those.
@@ -182,7 +183,9 @@ pub(super) fn miscompiles(
         endless_loops: is_nvidia,
         // It makes such a load once, even where no work-item reaches it, so `p ? *p : 0` crashes the host. Mesa 25.0
         // doesn't, and 26.2 does.
-        unmasked_loads: driver == DriverId::MESA_LLVMPIPE && version >= vk::make_api_version(0, 25, 1, 0),
+        unmasked_loads: is_later_lavapipe,
+        // `fmax(-3.0f, -0.0f)` is +0 in Mesa 26.2.
+        zero_extremes: is_later_lavapipe,
         // Its back end rounds the product of two immediates and then adds, in spite of `NoContraction`.
         constant_factors: is_anv,
         // Each Xe core has an L1 cache there, and Mesa 25.0 lets that answer. Mesa 26 goes past the cache.

@@ -79,6 +79,15 @@ impl Builder {
         self.reinterpret(mixed, number.prim)
     }
 
+    /// `op` is `NMin` or `NMax`.
+    pub fn float_extreme(&mut self, op: Glsl, operands: [Val; 2]) -> Val {
+        let operands = operands.map(|operand| {
+            let is_negative_zero = self.known(operand) == Some(1 << (operand.prim.bits() - 1));
+            self.hidden_from(|it| it.zero_extremes && is_negative_zero, operand)
+        });
+        self.glsl(op, &operands)
+    }
+
     /// The operands of a fused multiply-add whose product the driver can't work out, and so can't round by itself.
     pub fn with_hidden_factor(&mut self, [a, b, addend]: [Val; 3]) -> [Val; 3] {
         // Three constants are folded rightly, and doubles never reach the pass that is at fault.
