@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::process::Command;
 use std::{env, fs};
-use support::cl::{CL_DEVICE_ADDRESS_BITS, CL_DEVICE_EXTENSIONS, CL_DEVICE_OPENCL_C_FEATURES, cl_name_version};
+use support::cl::{CL_DEVICE_ADDRESS_BITS, CL_DEVICE_EXTENSIONS, CL_DEVICE_OPENCL_C_FEATURES};
 use support::{ChildOutput, Context, Device};
 
 /// Each kernel costs a pipeline, and Mesa's time grows faster than a kernel's length.
@@ -45,9 +45,7 @@ struct Function {
 }
 
 fn declared(device: Device) -> Vec<Function> {
-    let features = device.info_vec::<u8>(CL_DEVICE_OPENCL_C_FEATURES);
-    let features = features.chunks(size_of::<cl_name_version>()).map(|entry| String::from_utf8_lossy(&entry[4..]));
-    let mut names: Vec<_> = features.map(|name| name.trim_end_matches('\0').to_owned()).collect();
+    let mut names: Vec<_> = device.named_versions(CL_DEVICE_OPENCL_C_FEATURES).into_iter().map(|it| it.0).collect();
     names.extend(device.info_string(CL_DEVICE_EXTENSIONS).split_whitespace().map(String::from));
     let source = tempfile::NamedTempFile::new().unwrap();
     fs::write(&source, "#include <opencl-c.h>").unwrap();

@@ -40,7 +40,6 @@ const SOURCE: &str = "
 
 fn print_offer() {
     let device = Context::new().device();
-    let number = |query| device.info_vec::<u8>(query).iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
     for (name, query) in named![
         CL_DEVICE_ADDRESS_BITS,
         CL_DEVICE_MAX_WORK_GROUP_SIZE,
@@ -56,7 +55,7 @@ fn print_offer() {
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE,
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE,
     ] {
-        println!("{name} = {}", number(query));
+        println!("{name} = {}", device.number(query));
     }
     for (name, query) in named![
         CL_DEVICE_SINGLE_FP_CONFIG,
@@ -64,12 +63,10 @@ fn print_offer() {
         CL_DEVICE_SVM_CAPABILITIES,
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES,
     ] {
-        (0..64).filter(|bit| number(query) >> bit & 1 == 1).for_each(|bit| println!("{name} bit {bit} = 1"));
+        (0..64).filter(|bit| device.number(query) >> bit & 1 == 1).for_each(|bit| println!("{name} bit {bit} = 1"));
     }
     device.info_string(CL_DEVICE_EXTENSIONS).split_whitespace().for_each(|name| println!("{name} = 1"));
-    for feature in device.info_vec::<u8>(CL_DEVICE_OPENCL_C_FEATURES).chunks(size_of::<cl_name_version>()) {
-        println!("{} = 1", String::from_utf8_lossy(&feature[size_of::<cl_version>()..]).trim_end_matches('\0'));
-    }
+    device.named_versions(CL_DEVICE_OPENCL_C_FEATURES).iter().for_each(|(name, _)| println!("{name} = 1"));
 }
 
 /// Of the first device under these variables, and under `profile` unless that is empty.

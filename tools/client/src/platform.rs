@@ -61,12 +61,24 @@ impl Device {
         self.text(CL_DEVICE_EXTENSIONS).split_whitespace().any(|extension| extension == name)
     }
 
-    /// The version of `name` in a list of `cl_name_version`. A device older than OpenCL 3.0 has no such lists.
-    pub fn version_of(&self, list: cl_device_info, name: &str) -> Option<cl_version> {
-        self.try_info_vec::<u8>(list).ok()?.chunks_exact(size_of::<cl_name_version>()).find_map(|entry| {
+    /// The entries of a list of `cl_name_version`. A device older than OpenCL 3.0 has no such lists.
+    pub fn named_versions(&self, list: cl_device_info) -> Vec<(String, cl_version)> {
+        let read = |entry: &[u8]| {
             let (version, text) = entry.split_first_chunk()?;
-            (text.split(|&byte| byte == 0).next()? == name.as_bytes()).then(|| cl_version::from_ne_bytes(*version))
-        })
+            let name = String::from_utf8_lossy(text.split(|&byte| byte == 0).next()?);
+            Some((name.into_owned(), cl_version::from_ne_bytes(*version)))
+        };
+        let bytes = self.try_info_vec::<u8>(list).unwrap_or_default();
+        bytes.chunks_exact(size_of::<cl_name_version>()).filter_map(read).collect()
+    }
+
+    pub fn version_of(&self, list: cl_device_info, name: &str) -> Option<cl_version> {
+        self.named_versions(list).into_iter().find_map(|(listed, version)| (listed == name).then_some(version))
+    }
+
+    /// The answer to a query for an unsigned integer of any width.
+    pub fn number(&self, query: cl_device_info) -> u64 {
+        self.info_vec::<u8>(query).into_iter().rev().fold(0, |high, byte| high << 8 | u64::from(byte))
     }
 }
 

@@ -23,7 +23,7 @@ impl Session {
 
     /// The answer to a query for an integer of any width.
     pub fn number(&self, query: u32) -> u64 {
-        self.device.info_vec::<u8>(query).into_iter().rev().fold(0, |high, byte| high << 8 | u64::from(byte))
+        self.device.number(query)
     }
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
