@@ -105,9 +105,33 @@ kernel void random_walk(ARGUMENTS) {
     out[get_global_id(0)] = place;
 }
 
+#ifdef cl_khr_fp64
 //@ double_math n/16 1 0 0
 kernel void double_math(ARGUMENTS) {
     size_t i = get_global_id(0);
     double x = a[i], y = b[i];
     out[i] = exp(-x * y) * cos(6 * x) + log(1 + y) / sqrt(1 + x * x) + 2;
+}
+#endif
+
+// Adds the products of four pairs of signed bytes. NVIDIA's compiler is given its instruction as PTX, which needs no
+// extension.
+int add_products(int x, int y, int sum) {
+#if defined(__NV_CL_C_VERSION)
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(x), "r"(y));
+    return sum;
+#elif defined(__opencl_c_integer_dot_product_input_4x8bit)
+    return sum + dot(as_char4(x), as_char4(y));
+#else
+    int4 products = convert_int4(as_char4(x)) * convert_int4(as_char4(y));
+    return sum + products.x + products.y + products.z + products.w;
+#endif
+}
+
+//@ byte_products n/64 1 0 0
+kernel void byte_products(ARGUMENTS) {
+    size_t i = get_global_id(0);
+    int weights = as_int(a[i]), x = as_int(b[i]) >> 8, y = i;
+    for (int step = 0; step < side / 8; step++) x = add_products(weights, y, x), y = add_products(weights, x, y);
+    out[i] = (x ^ y) & 0xffff;
 }
