@@ -54,6 +54,8 @@ settings! {
     inline_budget: u32 = "VULCL_INLINE_BUDGET";
     /// The faults of the Vulkan driver's compiler to work around, in place of those that it is known for.
     workarounds: Miscompiles = "VULCL_WORKAROUNDS";
+    /// Whether kernels get variants for what their launches know.
+    variants: Variants = "VULCL_VARIANTS";
     /// Where compiled programs and pipelines are cached.
     cache_dir: PathBuf = "VULCL_CACHE_DIR";
     /// The cache's size in mebibytes; 0 turns it off.
@@ -66,6 +68,8 @@ settings! {
     software_doubles: Switch = "VULCL_SOFTWARE_DOUBLES";
     /// Milliseconds that one submission should take at most; 0 is no limit.
     slice_ms: u64 = "VULCL_SLICE_MS";
+    /// Whether a helper process keeps an NVIDIA GPU's clock up while the program works.
+    hold_clock: Switch = "VULCL_HOLD_CLOCK";
     /// Whether kernels check their accesses and barriers.
     check: Switch = "VULCL_CHECK";
 }
@@ -118,6 +122,16 @@ macro_rules! choices {
 choices! {
     Switch { Off = "0", On = "1" }
     is_same: str::eq, error: "it must be 0 or 1"
+}
+
+choices! {
+    Variants {
+        Off = "0",
+        On = "1",
+        /// Each launch waits for a variant that is tuned to all its numbers.
+        Eager = "eager",
+    }
+    is_same: str::eq, error: "it must be 0, 1 or eager"
 }
 
 choices! {

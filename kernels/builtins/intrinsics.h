@@ -26,6 +26,8 @@ PURE bool __vulcl_has_exact_division64(void);
 PURE bool __vulcl_has_exact_sqrt32(void);
 PURE bool __vulcl_has_exact_sqrt64(void);
 PURE bool __vulcl_has_close_exp2(void);
+PURE bool __vulcl_has_close_roots(void); // for float
+PURE bool __vulcl_has_dot_product(void);
 PURE bool __vulcl_keeps_denormals32(void); // the device reports CL_FP_DENORM
 PURE bool __vulcl_has_raw_extremes16(void); // NMin and NMax may compare subnormals as zeros, and return them as they are
 PURE bool __vulcl_has_raw_extremes32(void);
@@ -50,6 +52,11 @@ PURE float __vulcl_hardware_exp2(float);
 PURE float __vulcl_hardware_log2(float);
 PURE uint __vulcl_hardware_mul_hi(uint, uint);
 PURE int __vulcl_hardware_mul_hi(int, int);
+// Of the bytes of two words, which are signed or unsigned as the name says.
+PURE uint __vulcl_dot_uu(uint, uint);
+PURE uint __vulcl_dot_ss(uint, uint);
+PURE uint __vulcl_dot_us(uint, uint);
+PURE uint __vulcl_dot_su(uint, uint);
 #ifdef cl_khr_fp16
 PURE half __vulcl_hardware_fma(half, half, half);
 PURE half __vulcl_hardware_min(half, half);

@@ -11,6 +11,7 @@ mod front;
 mod llvm;
 mod passes;
 mod phases;
+mod variants;
 
 pub use error::out_of_memory;
 
@@ -18,10 +19,10 @@ use error::fail;
 use front::clang::{LineTables, Source, toolchain};
 use front::{il, link, read_translation, record_options};
 use llvm::{Context, Module};
-use passes::Build;
 use phases::Phases;
+use variants::Lowering;
 use vulcl_interface::options::{Options, Stage};
-use vulcl_interface::{Executable, Failure, Job, Log, Object, Output, Reply, Request, Tool};
+use vulcl_interface::{Failure, Job, Log, Object, Output, Reply, Request, Tool};
 
 /// What [`Job::PrintIr`] calls the front end.
 const FRONT_END: &str = "front";
@@ -37,9 +38,10 @@ pub fn compile(request: &Request) -> Reply {
         Job::PrintIr { job, after } => (&**job, &after[..]),
         job => (job, &[][..]),
     };
-    let observe = |step: &str, module: &Module| {
+    let observe = |step: &str, variant: Option<&str>, module: &Module| {
         if printed.iter().any(|name| name == step) {
-            ir += &format!("; The IR after {step}\n{module}\n");
+            let variant = variant.map_or(String::new(), |kind| format!(", for the {kind} variant"));
+            ir += &format!("; The IR after {step}{variant}\n{module}\n");
         }
     };
     let outcome = run(request, job, &mut log, &mut tools, observe);
@@ -51,7 +53,7 @@ fn run(
     job: &Job,
     log: &mut Log,
     tools: &mut Vec<Tool>,
-    mut observe: impl FnMut(&str, &Module),
+    mut observe: impl FnMut(&str, Option<&str>, &Module),
 ) -> Result<Output, Failure> {
     let stage = match job {
         Job::Compile { .. } | Job::CompileIl(_) => Stage::Compile,
@@ -61,9 +63,10 @@ fn run(
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
     let (context, mut phases) = (Context::new(request.target.address_bytes()), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
-    let mut module = match job {
+    let module = match job {
         Job::PrintIr { .. } => return Err(fail(log, "a job that prints IR can't hold another", Failure::Program)),
         Job::Link { objects } => link(&context, objects, &request.target, log)?,
+        Job::Variant { object, .. } => link(&context, std::slice::from_ref(object), &request.target, log)?,
         Job::BuildIl(_) | Job::CompileIl(_) if request.target.language.is_none() => {
             return Err(fail(log, "the device takes no SPIR-V", Failure::Program));
         }
@@ -81,47 +84,48 @@ fn run(
                 .map_err(|why| fail(log, why, Failure::Program))?
         }
     };
-    let object = Object(module.to_bitcode());
+    let (object, only) = match job {
+        Job::Variant { kernel, assumptions, .. } => (Object(Vec::new()), Some((&**kernel, assumptions))),
+        _ => (Object(module.to_bitcode()), None),
+    };
+    // Later variants start from the object. Passes depend on the order of a value's uses, which writing it changes.
+    let reread = || context.parse(&object.0).map_err(|why| fail(log, why, Failure::Program));
+    let mut module = only.is_none().then(reread).transpose()?.unwrap_or(module);
     phases.end(if stage == Stage::Link { "linking" } else { "front end" });
     // An object that was saved under checks has line tables, which mustn't change a plain build.
     if !request.target.guards.checks {
         module.strip_line_tables();
     }
-    observe(FRONT_END, &module);
+    observe(FRONT_END, None, &module);
     let wants_executable = stage != Stage::Compile && !options.creates_library();
-    let mut build = Build::new(&request.target);
-    let executable =
-        wants_executable.then(|| lower(module, &mut build, &mut phases, observe)).transpose().map_err(|error| {
-            *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_log());
-            Failure::Program
-        })?;
+    let mut lowering = Lowering {
+        target: &request.target,
+        phases: &mut phases,
+        observe: &mut observe,
+        notes: String::new(),
+        legends: Default::default(),
+    };
+    let executable = wants_executable.then(|| lowering.executable(module, only)).transpose().map_err(|error| {
+        *log += &source.and_then(|source| locate(&source)).unwrap_or_else(|| error.to_log());
+        Failure::Program
+    })?;
     if !options.has("-w") {
-        *log += &build.notes;
+        *log += &lowering.notes;
     }
     Ok(Output { object, executable, dependencies, repeatable, phases: phases.ended })
 }
 
-fn lower(
-    mut module: Module,
-    build: &mut Build,
-    phases: &mut Phases,
-    observe: impl FnMut(&str, &Module),
-) -> error::Result<Executable> {
-    // The passes drop the variables that no kernel uses, and those count too.
-    let variable_bytes = analysis::signature::variable_bytes(&module);
-    passes::run(&mut module, build, phases, observe)?;
-    let mut executable = emit::executable(&module, build.target, |kernel| build.legends.take(kernel))?;
-    executable.data.variable_bytes = variable_bytes;
-    phases.end("SPIR-V");
-    Ok(executable)
-}
-
 /// Fails again, with line tables. A build that succeeds doesn't pay for them.
 fn locate(source: &Source) -> Option<Log> {
-    let translation = source.translate(LineTables::With, &mut Log::default()).ok()?;
-    let context = Context::new(source.request.target.address_bytes());
+    let (target, translation) = (&source.request.target, source.translate(LineTables::With, &mut Log::default()).ok()?);
+    let context = Context::new(target.address_bytes());
     let module = read_translation(&context, &translation.bitcode, source.options).ok()?;
-    lower(module, &mut Build::new(&source.request.target), &mut Phases::start(), |_, _| {})
-        .err()
-        .map(|error| error.to_log())
+    let mut lowering = Lowering {
+        target,
+        phases: &mut Phases::start(),
+        observe: &mut |_, _, _| {},
+        notes: String::new(),
+        legends: Default::default(),
+    };
+    lowering.executable(module, None).err().map(|error| error.to_log())
 }

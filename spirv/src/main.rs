@@ -1,5 +1,7 @@
 //! `vulcl-compile`: answers the driver's requests on the socket that is its standard input, until that closes.
 
+mod hold_clock;
+
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
@@ -22,6 +24,13 @@ fn main() -> ExitCode {
     if std::env::args_os().skip(1).eq(["--list-passes"]) {
         vulcl_spirv::steps().for_each(|name| println!("{name}"));
         return ExitCode::SUCCESS;
+    }
+    if let [flag, uuid] = &Vec::from_iter(std::env::args_os().skip(1))[..]
+        && flag == "--hold-clock"
+        && let Ok(uuid) = u128::from_str_radix(&uuid.to_string_lossy(), 16)
+    {
+        let held = hold_clock::run(uuid).inspect_err(|why| eprintln!("vulcl-compile: {why}"));
+        return held.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     if std::env::args_os().len() > 1 || io::stdin().is_terminal() {
         eprintln!("vulcl-compile is run by the vulcl driver. To compile a file, use `vulcl compile FILE.cl`.");

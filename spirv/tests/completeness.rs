@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
-use vulcl_interface::{FloatTraits, Language, Subgroups, Target};
+use vulcl_interface::{FloatTraits, Language, Subgroups, Target, Tuning};
 
 #[expect(dead_code, reason = "only the index is needed here")]
 mod library {
@@ -27,7 +27,16 @@ type Device = (&'static str, bool);
 fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], source: &str) -> String {
     let target = Target {
         push_constant_bytes: 128,
-        most_unrolled: 0,
+        most_group_items: 1024,
+        tuning: Tuning {
+            most_unrolled: 0,
+            most_iterations: 1,
+            predicates_loops: false,
+            unrolls_barriers: true,
+            most_bindings: 0,
+        },
+        has_variants: false,
+        integer_dot_product: true,
         most_private_bytes: 0,
         inline_budget: Target::INLINE_BUDGET,
         miscompiles: Default::default(),

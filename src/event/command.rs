@@ -27,6 +27,8 @@ pub struct Step<W> {
     pub failure: Option<i32>,
     /// Nothing of the command is left for a later batch.
     pub is_last: bool,
+    /// That of its command.
+    pub span: tracing::Span,
     pub(super) node: usize,
 }
 

@@ -75,7 +75,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TraceLayer {
         let mut extensions = span.extensions_mut();
         if let Some(pending) = extensions.get_mut::<Pending>() {
             values.record(&mut pending.fields);
-            self.write(|recorder, now| recorder.end_command(pending, now));
+            if span.fields().field("status").is_some_and(|status| values.contains(&status)) {
+                self.write(|recorder, now| recorder.end_command(pending, now));
+            }
         } else if let Some(timed) = extensions.get_mut::<Timed>() {
             values.record(&mut timed.fields);
         }

@@ -1,7 +1,7 @@
 //! Finds the machine's Vulkan devices, and says why any of them isn't offered.
 
 use super::adapter::{Adapter, Instance, Kind, LeftOut, NO_DEVICE, probe};
-use super::{BufferBinding, Gpu, Shader, Variant};
+use super::{Gpu, Shader, Specialisation};
 use crate::error::Result;
 use parking_lot::Mutex;
 
@@ -72,12 +72,12 @@ fn run_probe(adapter: &Adapter) -> Result<probe::Findings> {
     // It opens a device of its own, so that listing devices leaves no driver threads behind. Not every device has
     // addresses, but every one can do without them.
     let gpu = Gpu::new(&adapter.without_addresses())?;
-    let variant = Variant::row(probe::INVOCATIONS as u32);
-    let pipeline = Shader::new(&gpu.samplers, "probe", &code, 0, &[], 1, None)?.pipeline(variant)?;
+    let specialisation = Specialisation::row(probe::INVOCATIONS as u32);
+    let pipeline = Shader::new(&gpu.samplers, "probe", &code, 0, &[], 1, None)?.pipeline(specialisation)?;
     let (batch, scratch) = gpu.commands.run(|batch| {
         let scratch = batch.scratch(input.len())?;
         batch.bytes(scratch).write(&input);
-        batch.bind(&pipeline, &[], &[BufferBinding { address: batch.address(scratch), bytes: input.len() }])?;
+        batch.bind(&pipeline, &[], &[batch.span(scratch)])?;
         batch.dispatch(&pipeline, &[], [1; 3]);
         Ok(scratch)
     })?;

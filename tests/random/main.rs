@@ -1,12 +1,13 @@
 //! Differential testing: random well-defined programs must give on the device what they give on the host.
 //!
-//! A seed gives two programs: a structural one, made by the modules here, and a [`numeric`] one.
+//! A seed gives three programs: a structural one, made by the modules here, a [`numeric`] one and a [`memory`] one.
 //! `VULCL_TEST_SEEDS=FIRST..END` chooses the seeds. A program that differs is saved, and shrunk first if its seed is
 //! the only one chosen.
 
 mod dice;
 mod execute;
 mod expression;
+mod memory;
 mod numeric;
 mod program;
 mod statement;
@@ -29,7 +30,8 @@ const BATCH: u64 = 25;
 /// The programs that also run with each of [`SETTINGS`], which must change nothing.
 const RERUN_SEEDS: Range<u64> = 0..10;
 
-const SETTINGS: [(&str, &[(&str, &str)]); 3] = [
+const SETTINGS: [(&str, &[(&str, &str)]); 4] = [
+    ("general_variants", &[("VULCL_VARIANTS", "0")]),
     ("guarded", &[("VULCL_CHECK", "1"), ("VULCL_KERNEL_TIMEOUT_MS", "100000")]),
     ("shared_calls", &[("VULCL_INLINE_BUDGET", "0")]),
     ("workarounds", &[("VULCL_WORKAROUNDS", "all")]),
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     match arguments.next().as_deref() {
         Some(execute::ON_DEVICE) => execute::device_main(arguments),
         Some(numeric::ON_DEVICE) => numeric::device_main(parse_seeds(&arguments.next().unwrap())),
+        Some(memory::ON_DEVICE) => memory::device_main(parse_seeds(&arguments.next().unwrap())),
         _ => return libtest_mimic::run(&Arguments::from_args(), trials()).exit_code(),
     }
     ExitCode::SUCCESS
@@ -59,6 +62,7 @@ fn trials() -> Vec<Trial> {
         let structural = move || if is_alone { shrink(Program::new(first)) } else { compare(batch()) };
         trials.push(Trial::test(format!("structural_{:?}", batch()), structural));
         trials.push(Trial::test(format!("numeric_{:?}", batch()), move || compare_numeric(batch(), &[])));
+        trials.push(Trial::test(format!("memory_{:?}", batch()), move || compare_memory(batch())));
     }
     if trials.len() > 2 {
         trials.extend(SETTINGS.map(|(name, variables)| Trial::test(name, move || compare_with(variables))));
@@ -67,8 +71,18 @@ fn trials() -> Vec<Trial> {
 }
 
 fn compare_numeric(seeds: Range<u64>, variables: &[(&str, &str)]) -> Result<(), Failed> {
+    interpret_beside(numeric::ON_DEVICE, seeds, variables)
+}
+
+fn compare_memory(seeds: Range<u64>) -> Result<(), Failed> {
+    let run = |(way, _)| interpret_beside(memory::ON_DEVICE, seeds.clone(), &[("VULCL_VARIANTS", way)]);
+    memory::WAYS.into_iter().try_for_each(run)
+}
+
+/// Starts a process that runs programs of one kind on the device and in their interpreter.
+fn interpret_beside(kind: &str, seeds: Range<u64>, variables: &[(&str, &str)]) -> Result<(), Failed> {
     let mut device = Command::new(env::current_exe()?);
-    let device = device.arg(numeric::ON_DEVICE).arg(format!("{seeds:?}")).envs(variables.iter().copied());
+    let device = device.arg(kind).arg(format!("{seeds:?}")).envs(variables.iter().copied());
     let differences = execute::output(device)?;
     if differences.is_empty() { Ok(()) } else { Err(differences.join("\n").into()) }
 }

@@ -44,7 +44,7 @@ def constants(real: Format) -> Iterator[Constant]:
     yield Constant("SHORT_LN_2", mp.ln2, [short, full])
     yield Constant("SHORT_LOG10_2", mp.log10(2), [short, full])
     yield Constant("LOG2_E", 1 / mp.ln2, [full] * 2)
-    yield Constant("LOG2_10", mp.log(10, 2), [full])
+    yield Constant("LOG2_10", mp.log(10, 2), [full] * 2)
     yield Constant("LOG10_E", 1 / mp.ln10, [full] * 2)
     yield Constant("LN_SQRT_TWO_PI", mp.log(2 * mp.pi) / 2, [full])
     yield Constant("ERFC_PIVOT", erfc_pivot(real), [full])

@@ -1,14 +1,25 @@
-// Exponentials, each to 1.6 ULP.
+// Exponentials, each to 1.6 ULP, or to 2.6 where they use the hardware's.
 #include "exp.h"
 #include "forms.h"
 
+// 2^(x (c + rest)), for a small positive `rest`. The hardware gets what the product exceeds an integer by. That integer
+// stays among the normal exponents, so past them the hardware's result overflows or vanishes by itself.
+static real by_hardware(real x, real c, real rest) {
+    real shifter = 1.5f / EPSILON + BIAS;
+    real shifted = __vulcl_hardware_min(__vulcl_hardware_max(x * c, (real)(1 - BIAS)), (real)BIAS) + shifter;
+    real r = multiply_add(x, c, shifter - shifted);
+    return __vulcl_hardware_exp2(rest == 0 ? r : multiply_add(x, rest, r)) * from_bits(to_bits(shifted) << FRACTION_BITS);
+}
+
 PURE real exp(real x) {
+    if (HAS_CLOSE_EXP2) return by_hardware(x, LOG2_E, LOG2_E_2);
     int n;
     real unscaled = exp_unscaled(within(x, EXP2_LIMIT * LN_2), &n);
     return scale(unscaled, n);
 }
 
 PURE real exp2(real x) {
+    if (HAS_CLOSE_EXP2) return KEEPS_SUBNORMALS ? by_hardware(x, 1, 0) : __vulcl_hardware_exp2(x);
     int n;
     x = within(x, EXP2_LIMIT);
     real r = x - nearest_integer(x, 1, &n);
@@ -16,6 +27,7 @@ PURE real exp2(real x) {
 }
 
 PURE real exp10(real x) {
+    if (HAS_CLOSE_EXP2) return by_hardware(x, LOG2_10, LOG2_10_2);
     int n;
     x = within(x, EXP2_LIMIT * SHORT_LOG10_2);
     real k = nearest_integer(x, LOG2_10, &n);

@@ -5,6 +5,8 @@
 // Past this power of 2, in either direction, every result has overflowed or vanished, and `scale` still works.
 #define EXP2_LIMIT ((real)(BIAS + 2 * FRACTION_BITS + 20))
 
+#define HAS_CLOSE_EXP2 (SINGLE && HAS_FUSED_FMA && __vulcl_has_close_exp2())
+
 // exp(x) / 2^n, to 1.2 ULP, for |x| <= EXP2_LIMIT log(2).
 static inline real exp_unscaled(real x, int *n) {
     real k = nearest_integer(x, LOG2_E, n);

@@ -26,10 +26,12 @@ static real sqrt_exactly(real x) {
 PURE float __vulcl_nearest_root(float x) { return HAS_EXACT_SQRT ? __vulcl_hardware_sqrt(x) : sqrt_exactly(x); }
 #endif
 
-// Float: 1.5 ULP, by one Newton step, since Vulkan's own may be 6 ULP off. Double: correctly rounded.
+// Float: the hardware's where that is within 3 ULP. Vulkan allows 6, so elsewhere a Newton step makes it 1.5.
+// Double: correctly rounded.
 PURE real sqrt(real x) {
     if (HAS_EXACT_SQRT) return __vulcl_hardware_sqrt(x);
     if (!SINGLE || __vulcl_wants_correct_rounding32()) return sqrt_exactly(x);
+    if (__vulcl_has_close_roots()) return __vulcl_hardware_sqrt(x);
     real a = lifted(x), r = __vulcl_hardware_rsqrt(a), s = a * r;
     s = multiply_add(s, multiply_add(-s, 0.5f * r, 0.5f), s);
     s *= needs_lifting(x) ? 0x1p-12f : 1;
@@ -38,6 +40,7 @@ PURE real sqrt(real x) {
 
 // Float: Vulkan's 2 ULP. Double: 1.5 ULP.
 PURE real rsqrt(real x) {
+    if (SINGLE && __vulcl_has_close_roots()) return __vulcl_hardware_rsqrt(x);
     if (SINGLE) return __vulcl_hardware_rsqrt(lifted(x)) * (needs_lifting(x) ? 0x1p12f : 1);
     if (HAS_EXACT_SQRT && HAS_EXACT_DIVISION) return __vulcl_hardware_divide((real)1, __vulcl_hardware_sqrt(x));
     int n;

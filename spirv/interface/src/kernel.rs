@@ -5,7 +5,7 @@
 //! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
 
 use crate::guard::Legend;
-use crate::{ImageUse, SubgroupUse};
+use crate::{Assumptions, Divisor, IMAGE_WORDS, ImageUse, Number, SubgroupUse};
 use serde::{Deserialize, Serialize};
 
 /// The name of each module's one entry point.
@@ -33,6 +33,7 @@ pub const SPEC_COARSENED: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
+    /// The general variants.
     pub kernels: Vec<Kernel>,
     pub data: DataSegment,
 }
@@ -50,12 +51,20 @@ pub struct DataSegment {
     pub variable_bytes: u64,
 }
 
+/// One variant of a kernel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
+    pub assumptions: Assumptions,
+    /// The usual variant, in a general one. A kernel that has none gets no tuned variants either.
+    pub usual: Option<Box<Kernel>>,
+    /// The numbers that a tuned variant would gain by knowing.
+    pub numbers: Vec<Number>,
+    /// Those that [`Hidden::Multiplier`] and [`Hidden::Shift`] belong to.
+    pub divisors: Vec<Divisor>,
     /// A whole module for this kernel alone.
     pub spirv: Vec<u32>,
-    /// Its storage buffers, which follow its images in descriptor set 0. It has none unless addresses are emulated.
+    /// Its storage buffers, which follow its images in descriptor set 0.
     pub bindings: Vec<Binding>,
     pub arguments: Vec<Argument>,
     /// The hidden arguments that the kernel uses, with their offsets in the block.
@@ -89,6 +98,22 @@ impl Kernel {
     pub fn hidden_offset(&self, wanted: Hidden) -> Option<usize> {
         self.hidden.iter().find(|(hidden, _)| *hidden == wanted).map(|&(_, offset)| offset as usize)
     }
+
+    /// Whether this variant needs nothing that a launch of another variant of the kernel wouldn't have set up.
+    pub fn can_stand_in_for(&self, other: &Self) -> bool {
+        let needs = |it: &Self| {
+            [it.finds_pointers, it.bindings.contains(&Binding::Stray), it.hidden_offset(Hidden::Printf).is_some()]
+        };
+        self.local_bytes <= other.local_bytes
+            && self.workspace_bytes <= other.workspace_bytes
+            && self.subgroups.is_none_or(|own| Some(own) == other.subgroups)
+            && needs(self).into_iter().zip(needs(other)).all(|(own, others)| others || !own)
+    }
+
+    /// Whether it does the same however its work-items are grouped, and heeds [`SPEC_OVERHANGS`].
+    pub fn ignores_groups(&self) -> bool {
+        self.hidden_offset(Hidden::DispatchItems(0)).is_some()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,6 +126,8 @@ pub struct Argument {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    /// The kernel may write through a pointer that it makes of this one.
+    pub is_written: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +144,18 @@ pub enum ArgumentKind {
     Image(ImageUse),
     /// A word of OpenCL C's `CLK_*` sampler bits.
     Sampler,
+}
+
+impl ArgumentKind {
+    /// The size of its value in the block.
+    pub fn bytes(self, address_bytes: u32) -> u32 {
+        match self {
+            Self::Global | Self::Constant => address_bytes,
+            Self::Local { .. } | Self::Sampler => 4,
+            Self::Image(_) => 4 * IMAGE_WORDS,
+            Self::Value { bytes } => bytes,
+        }
+    }
 }
 
 /// Memory that a kernel reaches through a descriptor, which starts at the address that the kernel is given.
@@ -169,6 +208,9 @@ pub enum Hidden {
     RendezvousStart,
     /// The size of the buffer or local memory that is the argument of this index; 0 for null.
     ArgumentBytes(u16),
+    /// This and the next are the [`crate::Reciprocal`] of the divisor of this index.
+    Multiplier(u8),
+    Shift(u8),
 }
 
 impl Hidden {
@@ -176,6 +218,7 @@ impl Hidden {
     pub fn bytes(self) -> u32 {
         match self {
             Self::DispatchItems(_) | Self::EnqueuedGroupSize(_) | Self::Dimensions | Self::RendezvousStart => 4,
+            Self::Shift(_) => 4,
             _ => 8,
         }
     }

@@ -3,6 +3,7 @@
 //! The driver starts `vulcl-compile` with a socket as its standard input, writes [`Request`] frames to it and reads
 //! a [`Reply`] frame for each. The compiler exits when the socket closes.
 
+mod divisor;
 mod frame;
 pub mod guard;
 pub mod il;
@@ -16,7 +17,10 @@ pub mod printf;
 mod request;
 mod target;
 mod tool;
+mod variant;
+mod variant_name;
 
+pub use divisor::*;
 pub use frame::{read_frame, write_frame};
 pub use image::*;
 pub use kernel::*;
@@ -26,3 +30,4 @@ pub use miscompiles::Miscompiles;
 pub use request::*;
 pub use target::*;
 pub use tool::{FileVersion, Tool};
+pub use variant::*;

@@ -71,6 +71,13 @@ miscompiles! {
     zero_extremes,
 }
 
+impl Miscompiles {
+    /// Whether a workaround hides values behind a zero that comes from the launch.
+    pub fn need_opaque_zero(self) -> bool {
+        Self { cached_atomic_loads: false, local_waits: false, zero_magnitudes: false, ..self } != Self::default()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::Miscompiles;

@@ -1,6 +1,6 @@
 //! A job for the compiler, and its outcome.
 
-use crate::{Executable, Log, Target, Tool, il};
+use crate::{Assumptions, Executable, Log, Target, Tool, il};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -32,6 +32,8 @@ pub enum Job {
     /// `clLinkProgram`: gives one merged object and, without `-create-library`, an executable. Linking a single
     /// object rebuilds a stored binary for another release or device.
     Link { objects: Vec<Object> },
+    /// One variant of one kernel of an executable's object. It gives an executable of that alone, and an empty object.
+    Variant { object: Object, kernel: String, assumptions: Assumptions },
     /// Another job, with [`Reply::ir`] for the passes of these names. `vulcl-compile --list-passes` lists them.
     PrintIr { job: Box<Job>, after: Vec<String> },
 }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 pub struct Target {
     /// `maxPushConstantsSize`.
     pub push_constant_bytes: u32,
+    /// `maxComputeWorkGroupInvocations`.
+    pub most_group_items: u32,
     pub emulated: Emulated,
     /// `VK_KHR_workgroup_memory_explicit_layout` is enabled, with its 8-bit and 16-bit access.
     pub explicit_local_layout: bool,
@@ -32,8 +34,11 @@ pub struct Target {
     pub language: Option<Language>,
     /// It follows from the other fields, and is filled in last.
     pub dialect: Dialect,
-    /// The most instructions that the Vulkan driver is asked to unroll a loop into.
-    pub most_unrolled: u32,
+    pub tuning: Tuning,
+    /// Kernels get variants beside their general one.
+    pub has_variants: bool,
+    /// `shaderIntegerDotProduct` is enabled.
+    pub integer_dot_product: bool,
     /// The most bytes of a work-item's private arrays that are left to the Vulkan driver. The rest go in a buffer.
     pub most_private_bytes: u32,
     /// The instructions that inlining may add to a kernel before its calls share functions. With 0 all are shared.
@@ -41,6 +46,22 @@ pub struct Target {
     pub miscompiles: Miscompiles,
     /// What the settings add to every kernel. Here they are part of each cache key and each binary's stamp.
     pub guards: Guards,
+}
+
+/// What makes code fast on a device. Any values give the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// The most instructions that a loop of one block is unrolled into, to get rid of it.
+    pub most_unrolled: u32,
+    /// The most iterations that a loop which stays does at a time. A power of two.
+    pub most_iterations: u32,
+    /// A loop without a cheap trip count gains by running several iterations at a time, each under a predicate.
+    pub predicates_loops: bool,
+    /// Loops with a barrier, or in a kernel with one, may be unrolled. A driver that makes a coroutine of such a kernel
+    /// can take minutes to compile the longer code.
+    pub unrolls_barriers: bool,
+    /// How many small buffers a kernel reaches through descriptors, on a device that also has addresses.
+    pub most_bindings: u32,
 }
 
 /// What the device lacks, and so the compiler makes of 32-bit integers.
@@ -71,6 +92,8 @@ pub struct FloatTraits {
     pub exact_division: bool,
     /// `Sqrt` is correctly rounded for all operands.
     pub exact_sqrt: bool,
+    /// `Sqrt` is within 3 ULP. It and `InverseSqrt` take the denormals that the device keeps.
+    pub close_roots: bool,
     /// `Exp2` is within 2 ULP. Vulkan has it only for `float`.
     pub close_exp2: bool,
     /// `NMin` and `NMax` flush their result where they flush their operands.
@@ -96,6 +119,20 @@ impl Target {
 
     pub fn address_bytes(&self) -> u32 {
         if self.emulated.addresses { 4 } else { 8 }
+    }
+
+    /// Those of the hardware's floating-point type of this width.
+    pub fn traits(&self, bits: u32) -> FloatTraits {
+        match bits {
+            16 => self.float16.unwrap_or_default(),
+            32 => self.float32,
+            _ => self.float64.unwrap_or_default(),
+        }
+    }
+
+    /// Whether any kernel may have [`crate::Binding`]s.
+    pub fn binds_buffers(&self) -> bool {
+        self.emulated.addresses || self.tuning.most_bindings > 0
     }
 
     /// Whether the hardware may flush subnormal doubles, so that the compiler has to keep them.

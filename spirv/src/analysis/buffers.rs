@@ -89,3 +89,15 @@ impl<'m> Reach<'m> {
         }
     }
 }
+
+/// The argument or the data segment from whose descriptor a pointer counts, on a device that also has addresses.
+pub fn binding_of(mut pointer: Value) -> Option<Binding> {
+    // `index_memory` adds an index and a displacement.
+    for _ in 0..2 {
+        pointer = if pointer.is(LLVMGetElementPtr) { pointer.operand(0) } else { pointer };
+    }
+    let Intrinsic::Record(binding @ (Binding::Argument(_) | Binding::Data)) = Intrinsic::of(pointer)? else {
+        return None;
+    };
+    Some(binding)
+}

@@ -38,9 +38,9 @@ pub fn effect(instruction: Value) -> Option<Effect> {
 fn is_repeatable(intrinsic: Intrinsic) -> bool {
     match intrinsic {
         Intrinsic::Llvm(Llvm::Float(op)) => op != FloatOp::NearbyInt,
-        Intrinsic::Llvm(Llvm::Integer(_) | Llvm::Saturating(_)) => true,
+        Intrinsic::Llvm(Llvm::Integer(_) | Llvm::Saturating(_) | Llvm::IsFloatClass | Llvm::Order { .. }) => true,
         Intrinsic::Launch(query) => query != Query::EnqueuedGroupSize,
-        _ => matches!(intrinsic, Intrinsic::Hardware(_) | Intrinsic::MulHigh { .. }),
+        _ => matches!(intrinsic, Intrinsic::Hardware(_) | Intrinsic::MulHigh { .. } | Intrinsic::DotProduct { .. }),
     }
 }
 

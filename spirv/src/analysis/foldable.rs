@@ -48,10 +48,14 @@ impl<'m> Foldable<'m> {
             | (LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector, _)
             | (_, Some(Intrinsic::Llvm(Llvm::Float(FloatOp::Abs)))) => operands.any(|it| it),
             (LLVMFAdd | LLVMFSub | LLVMFMul, _)
-            | (_, Some(Intrinsic::Llvm(Llvm::Float(FloatOp::MulAdd)) | Intrinsic::Hardware(HardwareOp::Fma))) => {
-                instruction.is_relaxed() || operands.all(|it| it)
-            }
-            _ => true,
+            | (
+                _,
+                Some(
+                    Intrinsic::Llvm(Llvm::Float(FloatOp::MulAdd))
+                    | Intrinsic::Hardware(HardwareOp::Fma | HardwareOp::MulAdd),
+                ),
+            ) => instruction.is_relaxed() || operands.all(|it| it),
+            (_, intrinsic) => intrinsic != Some(Intrinsic::Opaque),
         }
     }
 }

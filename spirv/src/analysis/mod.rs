@@ -4,16 +4,16 @@
 //! passes.
 
 pub mod accesses;
+pub mod aliases;
 pub mod buffers;
 pub mod calls;
+pub mod control;
 pub mod cost;
 pub mod effects;
 pub mod foldable;
-pub mod graph;
 pub mod intrinsics;
-pub mod loops;
+pub mod numbers;
 pub mod pointers;
 pub mod ranges;
 pub mod signature;
-pub mod uniformity;
 pub mod usage;

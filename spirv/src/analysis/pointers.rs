@@ -8,6 +8,14 @@ pub fn is_in_segment(variable: Value) -> bool {
     matches!(variable.ty().space(), Some(Space::Global | Space::Constant))
 }
 
+/// The metadata in which a variable has its place in the data segment.
+pub const SEGMENT_OFFSET: &str = "vulcl.offset";
+
+/// Where a variable is in the data segment, which must have been laid out.
+pub fn segment_offset(variable: Value) -> u64 {
+    variable.metadata(SEGMENT_OFFSET).and_then(|it| it.first()?.bits()).expect("no later pass adds to the segment")
+}
+
 /// The pointers that a pointer is made from: none for the start of an object, and `None` if they are unknown.
 pub fn parents(pointer: Value) -> Option<Vec<Value>> {
     use ValueKind::{Expression, Instruction};
@@ -49,10 +57,7 @@ pub fn steps<'m>(element_pointer: Value<'m>, layout: Layout<'m>) -> Steps<'m> {
     let mut steps = Steps { constant: 0, scaled: Vec::new() };
     let mut ty = element_pointer.indexed_type();
     for (position, index) in element_pointer.operands().skip(1).enumerate() {
-        let known = match (index.bits(), index.ty().kind()) {
-            (Some(bits), TypeKind::Integer(width)) => Some(((bits << (64 - width)) as i64 >> (64 - width)) as u64),
-            _ => None,
-        };
+        let known = index.signed_bits().map(i64::cast_unsigned);
         let (count, stride) = match (position, ty.kind(), known) {
             (0, ..) => (known, layout.size(ty)),
             (_, TypeKind::Struct(_), Some(field)) => {

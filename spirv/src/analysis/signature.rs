@@ -34,11 +34,15 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> 
             }
             _ => ArgumentKind::Value { bytes: layout.size(ty).try_into().unwrap_or(u32::MAX) },
         };
-        let has = |qualifier| qualifiers.split(' ').any(|word| word == qualifier);
+        let has = |qualifier| has_word(&qualifiers, qualifier);
         let (is_const, is_restrict, is_volatile) = (has("const"), has("restrict"), has("volatile"));
-        Ok(Argument { name, type_name, kind, offset: 0, is_const, is_restrict, is_volatile })
+        Ok(Argument { name, type_name, kind, offset: 0, is_const, is_restrict, is_volatile, is_written: true })
     };
     kernel.parameters().into_iter().enumerate().map(describe).collect()
+}
+
+pub fn has_word(qualifiers: &str, wanted: &str) -> bool {
+    qualifiers.split(' ').any(|word| word == wanted)
 }
 
 pub fn group_size(kernel: Value, attribute: &str) -> Option<[u32; 3]> {

@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::llvm::Value;
 use rspirv::spirv::{Op, StorageClass, Word};
 use std::collections::BTreeSet;
-use vulcl_interface::{Argument, ArgumentKind, Binding, Hidden, IMAGE_WORDS, Target};
+use vulcl_interface::{Argument, ArgumentKind, Binding, Hidden, Target};
 
 /// Far above the 1,024 bytes that OpenCL asks for. Reading each word of the block takes an instruction, so there is a
 /// limit.
@@ -19,15 +19,6 @@ pub struct Block {
     pub hidden: Vec<(Hidden, u32)>,
     pub bytes: u32,
     pub push_bytes: u32,
-}
-
-fn argument_bytes(kind: ArgumentKind, address_bytes: u32) -> u32 {
-    match kind {
-        ArgumentKind::Global | ArgumentKind::Constant => address_bytes,
-        ArgumentKind::Local { .. } | ArgumentKind::Sampler => 4,
-        ArgumentKind::Image(_) => 4 * IMAGE_WORDS,
-        ArgumentKind::Value { bytes } => bytes,
-    }
 }
 
 impl Block {
@@ -42,7 +33,7 @@ impl Block {
             offset as u32
         };
         let placed = hidden.iter().map(|&value| (value, place(value.bytes()))).collect();
-        arguments.iter_mut().for_each(|argument| argument.offset = place(argument_bytes(argument.kind, address_bytes)));
+        arguments.iter_mut().for_each(|argument| argument.offset = place(argument.kind.bytes(address_bytes)));
         if end > MAX_BLOCK_BYTES {
             return Err(error!("a kernel's arguments take {end} bytes, and the most is {MAX_BLOCK_BYTES}"));
         }
@@ -73,7 +64,7 @@ impl<'m> Emitter<'_, 'm> {
         for ((index, parameter), argument) in kernel.parameters().into_iter().enumerate().zip(arguments) {
             // A pointer that was stored by an earlier launch may lead into a buffer that this one doesn't name.
             let is_bound = self.memory.binds(parameter);
-            let bytes = argument_bytes(argument.kind, self.layout.address_bytes());
+            let bytes = argument.kind.bytes(self.layout.address_bytes());
             let words = read(self, argument.offset, if parameter.is_used() || is_bound { bytes } else { 0 });
             if let ArgumentKind::Image(usage) = argument.kind {
                 self.images.receive(parameter, usage, words.iter().map(|word| word.value).collect());

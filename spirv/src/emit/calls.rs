@@ -28,23 +28,28 @@ impl<'m> Emitter<'_, 'm> {
         use Intrinsic::*;
         Ok(Some(match intrinsic {
             Llvm(intrinsic) => return self.llvm_intrinsic(intrinsic, call),
-            Hardware(op) => return self.hardware_operation(op, call).transpose(),
-            Launch(query) => return Ok(self.launch.query(&mut self.spirv, query, call).map(|value| vec![value])),
+            Hardware(op) => self.hardware_operation(op, call)?,
+            Launch(query) => {
+                let Some(answer) = self.launch.query(&mut self.spirv, query, call) else { return Ok(None) };
+                vec![self.spirv.resize(answer, self.lane_scalar(call.ty())?.prim())]
+            }
+            Opaque => self.lanewise(call, |spirv, [value]| spirv.hidden_from(|_| true, value))?,
+            DotProduct { are_signed } => self.lanewise(call, |spirv, words| spirv.dot_product(are_signed, words))?,
             Image { op, is_signed } => self.image_operation(op, is_signed, call)?,
             Subgroup(op) => self.subgroup_operation(op, call)?,
             Scan(scan, combiner, number) => vec![self.subgroup_scan(scan, combiner, number, call)?],
             Printf => vec![self.printf(call)?],
-            Record(_) => vec![self.guard_record(call)?],
+            Record(_) => vec![self.record_start(call)?],
             SpaceOf => self.lanewise(call, |spirv, [pointer]| memory::generic::space_number(spirv, pointer))?,
             LocalPointer => self.lanewise(call, |spirv, [start]| memory::local_pointer(spirv, start))?,
             SamplerLiteral | SamplerBits => {
                 let prim = self.lane_scalar(call.ty())?.prim();
                 self.lanewise(call, |spirv, [bits]| spirv.resize(bits, prim))?
             }
-            MulHigh { is_signed } => {
-                let op = if is_signed { Op::SMulExtended } else { Op::UMulExtended };
-                self.lanewise(call, |spirv, [a, b]| spirv.extended_product(op, a, b)[1])?
+            MulHigh { is_signed: true } => {
+                self.lanewise(call, |spirv, [a, b]| spirv.extended_product(Op::SMulExtended, a, b)[1])?
             }
+            MulHigh { is_signed: false } => self.lanewise(call, |spirv, [a, b]| spirv.high_product(a, b))?,
             Barrier | Fence | GroupFence => {
                 let global = effects::fences_global(call.operand(0));
                 match intrinsic {
@@ -58,8 +63,9 @@ impl<'m> Emitter<'_, 'm> {
         }))
     }
 
-    fn hardware_operation(&mut self, op: HardwareOp, call: Value<'m>) -> Option<Result<Vec<Val>>> {
-        Some(match op {
+    fn hardware_operation(&mut self, op: HardwareOp, call: Value<'m>) -> Result<Vec<Val>> {
+        match op {
+            HardwareOp::MulAdd => self.fma(call, false),
             HardwareOp::Fma => {
                 let may_fold = |factor| self.foldable.as_ref().is_some_and(|it| it.contains(call.operand(factor)));
                 self.fma(call, may_fold(0) && may_fold(1))
@@ -72,8 +78,8 @@ impl<'m> Emitter<'_, 'm> {
             HardwareOp::Log2 => self.glsl::<1>(Glsl::Log2, call),
             HardwareOp::Min => self.lanewise(call, |spirv, operands| spirv.float_extreme(Glsl::NMin, operands)),
             HardwareOp::Max => self.lanewise(call, |spirv, operands| spirv.float_extreme(Glsl::NMax, operands)),
-            HardwareOp::Divide => return None,
-        })
+            HardwareOp::Divide => self.lanewise(call, |spirv, operands| spirv.strict_float(Op::FDiv, operands)),
+        }
     }
 
     fn llvm_intrinsic(&mut self, intrinsic: Llvm, call: Value<'m>) -> Result<Option<Vec<Val>>> {
@@ -97,9 +103,11 @@ impl<'m> Emitter<'_, 'm> {
         };
         let lanes = match intrinsic {
             Float(MulAdd) => self.fma(call, false),
-            Float(FloatOp::Abs) if self.target.miscompiles.zero_magnitudes && shows_sign_of_zero(call) => {
-                self.lanewise(call, |spirv, [value]| without_sign(spirv, bits, value))
-            }
+            Float(FloatOp::Abs) if self.target.miscompiles.zero_magnitudes && shows_sign_of_zero(call) => self
+                .lanewise(call, |spirv, [value]| {
+                    let magnitude = magnitude_bits(spirv, value);
+                    spirv.reinterpret(magnitude, value.prim)
+                }),
             Float(FloatOp::Abs) => self.glsl::<1>(Glsl::FAbs, call),
             Float(Floor) => self.glsl::<1>(Glsl::Floor, call),
             Float(Ceil) => self.glsl::<1>(Glsl::Ceil, call),
@@ -127,6 +135,26 @@ impl<'m> Emitter<'_, 'm> {
             Integer(FunnelLeft) => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMShl, bits, operands)),
             Integer(FunnelRight) => self.lanewise(call, |spirv, operands| spirv.funnel_shift(LLVMLShr, bits, operands)),
             Saturating(sum) | WithOverflow(sum) => self.checked_sum(sum, intrinsic == Saturating(sum), bits, call),
+            ProductWithOverflow { is_signed } => {
+                let mut overflows = Vec::new();
+                let products = self.lanewise(call, |spirv, operands| {
+                    let (product, overflowed) = spirv.product_with_overflow(is_signed, bits, operands);
+                    overflows.push(overflowed);
+                    product
+                });
+                products.map(|products| [products, overflows].concat())
+            }
+            Order { is_signed } => {
+                let result = self.lane_scalar(call.ty())?;
+                self.lanewise(call, |spirv, [a, b]| {
+                    let below = if is_signed { LLVMIntSLT } else { LLVMIntULT };
+                    let [is_above, is_below] = [[b, a], [a, b]].map(|pair| spirv.integer_comparison(below, bits, pair));
+                    let [minus_one, zero, one] =
+                        [mask(result.bits()), 0, 1].map(|it| spirv.constant(result.prim(), it));
+                    let otherwise = spirv.select(is_above, one, zero);
+                    spirv.select(is_below, minus_one, otherwise)
+                })
+            }
             _ => return Ok(None),
         };
         lanes.map(Some)
@@ -185,16 +213,15 @@ fn sum_with_overflow(
 }
 
 fn copy_sign(spirv: &mut Builder, bits: u32, operands: [Val; 2]) -> Val {
-    let [magnitude, sign] = operands.map(|it| spirv.reinterpret(it, Prim::holding(bits)));
-    let (magnitude, sign) = (spirv.low_bits(magnitude, bits - 1), spirv.with(Op::BitwiseAnd, sign, 1u64 << (bits - 1)));
+    let (magnitude, sign) = (magnitude_bits(spirv, operands[0]), spirv.reinterpret(operands[1], Prim::holding(bits)));
+    let sign = spirv.with(Op::BitwiseAnd, sign, 1u64 << (bits - 1));
     let joined = spirv.binary(Op::BitwiseOr, magnitude, sign);
     spirv.reinterpret(joined, operands[0].prim)
 }
 
-fn without_sign(spirv: &mut Builder, bits: u32, value: Val) -> Val {
-    let pattern = spirv.reinterpret(value, Prim::holding(bits));
-    let magnitude = spirv.low_bits(pattern, bits - 1);
-    spirv.reinterpret(magnitude, value.prim)
+fn magnitude_bits(spirv: &mut Builder, float: Val) -> Val {
+    let pattern = spirv.reinterpret(float, Prim::holding(float.prim.bits()));
+    spirv.low_bits(pattern, float.prim.bits() - 1)
 }
 
 /// Whether it matters which zero an instruction gives. To a comparison they are equal.

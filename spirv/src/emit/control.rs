@@ -6,7 +6,7 @@
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, Variable};
 use super::structure::{Statement, Structure, breaks};
-use crate::analysis::{cost, graph::Node};
+use crate::analysis::{control::graph::Node, intrinsics::Intrinsic};
 use crate::error::{Result, error};
 use crate::llvm::{Block, Opcode, Value, ValueKind};
 use rspirv::spirv::{LoopControl, Op};
@@ -57,28 +57,20 @@ impl<'m> Flow<'m> {
         Ok((Self { blocks, nodes, structure, current: 0, selector, escaping, carried, variables, assignments }, body))
     }
 
+    fn has_barrier(&self, statements: &[Statement]) -> bool {
+        statements.iter().any(|statement| match statement {
+            Statement::Code(node) => self.blocks[*node].instructions().any(|it| Intrinsic::Barrier.is_called_by(it)),
+            Statement::Branch(_, arms) => arms.iter().any(|arm| self.has_barrier(arm)),
+            Statement::IfSelected(_, body) | Statement::Loop(body) => self.has_barrier(body),
+            _ => false,
+        })
+    }
+
     /// Whether a value's results are in scope here.
     pub fn sees(&self, value: Value<'m>) -> bool {
         !matches!(value.kind(), ValueKind::Instruction(_))
             || self.structure.sees(self.current, self.nodes[&value.block()])
     }
-}
-
-/// Whether to ask the Vulkan driver to unroll the loop that a block starts.
-fn unrolling(block: Block, most_unrolled: u32) -> LoopControl {
-    if !block.successors().contains(&block) || block.has_loop_hint("llvm.loop.unroll") {
-        return LoopControl::NONE;
-    }
-    let iterations = || {
-        let test = block.terminator().condition().filter(|test| test.is(Opcode::LLVMICmp))?;
-        let next = Some(test.operand(0)).filter(|next| next.is(Opcode::LLVMAdd))?;
-        let counter = block.phis().find(|&phi| phi == next.operand(0) && phi.value_from(block) == next)?;
-        let start = counter.incoming().into_iter().find_map(|(_, value)| value.bits())?;
-        test.operand(1).bits()?.checked_sub(start)?.checked_div(next.operand(1).bits()?)
-    };
-    let iteration: u64 = block.instructions().map(cost::size).sum();
-    let is_short = iterations().is_some_and(|iterations| iterations.saturating_mul(iteration) <= most_unrolled.into());
-    if is_short { LoopControl::UNROLL } else { LoopControl::NONE }
 }
 
 impl<'m> Emitter<'_, 'm> {
@@ -139,11 +131,8 @@ impl<'m> Emitter<'_, 'm> {
     /// iteration off and copies registers in all the others.
     fn repeat(&mut self, body: &[Statement]) -> Result<()> {
         use Statement::{Branch, Break, Edge, Select};
-        let control = match body {
-            [Statement::Code(node), ..] => unrolling(self.flow.blocks[*node], self.target.most_unrolled),
-            _ => LoopControl::NONE,
-        };
-        self.spirv.begin_loop(control);
+        let stays = !self.target.tuning.unrolls_barriers && self.flow.has_barrier(body);
+        self.spirv.begin_loop(if stays { LoopControl::DONT_UNROLL } else { LoopControl::NONE });
         if !breaks(body) {
             self.spirv.open_endless_loop();
         }

@@ -1,6 +1,6 @@
 //! Lays a program's variables, constants and strings out as the bytes of its data segment.
 
-use crate::analysis::pointers::{is_in_segment, steps};
+use crate::analysis::pointers::{SEGMENT_OFFSET, is_in_segment, steps};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Module, Opcode, Value, ValueKind};
 use std::collections::HashMap;
@@ -9,8 +9,8 @@ use vulcl_interface::DataSegment;
 /// The segment's size is limited, since the application's process holds several copies of it.
 const MOST_BYTES: u64 = 1 << 30;
 
-pub struct Data<'m> {
-    pub segment: DataSegment,
+struct Data<'m> {
+    segment: DataSegment,
     offsets: HashMap<Value<'m>, u64>,
     layout: Layout<'m>,
 }
@@ -25,8 +25,17 @@ pub fn alignment_of(variable: Value, layout: Layout) -> u32 {
     variable.alignment().max(layout.alignment(variable.contents()))
 }
 
+/// Each variable keeps its offset, which `pointers::segment_offset` then gives in all copies of the module.
+pub fn lay_out(module: &Module) -> Result<DataSegment> {
+    let Data { segment, offsets, .. } = Data::of(module)?;
+    offsets
+        .into_iter()
+        .for_each(|(variable, offset)| variable.set_metadata(SEGMENT_OFFSET, module.word(offset as u32)));
+    Ok(segment)
+}
+
 impl<'m> Data<'m> {
-    pub fn lay_out(module: &'m Module) -> Result<Self> {
+    fn of(module: &'m Module) -> Result<Self> {
         let mut data = Self { segment: DataSegment::default(), offsets: HashMap::new(), layout: module.layout() };
         let variables: Vec<_> = module.variables().filter(|it| is_in_segment(*it) && it.is_used()).collect();
         let mut end = 0u64;
@@ -45,13 +54,9 @@ impl<'m> Data<'m> {
         data.segment.bytes = vec![0; end as usize];
         for variable in variables {
             let initializer = variable.initializer().expect("every used variable is defined");
-            data.write(data.offset(variable), initializer)?;
+            data.write(data.offsets[&variable], initializer)?;
         }
         Ok(data)
-    }
-
-    pub fn offset(&self, variable: Value<'m>) -> u64 {
-        self.offsets[&variable]
     }
 
     fn write(&mut self, offset: u64, constant: Value<'m>) -> Result<()> {

@@ -26,7 +26,7 @@ impl<'m> Emitter<'_, 'm> {
             }
             ValueKind::Expression(_) => self.compute(value),
             ValueKind::Variable if pointers::is_in_segment(value) => {
-                Ok(vec![self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Data), self.data.offset(value))])
+                Ok(vec![self.spirv.with(Op::IAdd, self.launch.hidden(Hidden::Data), pointers::segment_offset(value))])
             }
             ValueKind::Zero => {
                 Ok(self.scalars(value.ty())?.iter().map(|it| self.spirv.constant(it.prim(), 0)).collect())

@@ -20,22 +20,21 @@ mod printf;
 mod structure;
 mod subgroup;
 
+pub use data::lay_out as lay_out_data;
+
 use crate::analysis::{foldable::Foldable, signature, usage::Usage};
 use crate::error::{Result, error};
-use crate::llvm::{Layout, Module, Type, Value};
+use crate::llvm::{Layout, Type, Value};
 use builder::scalars::{self, Scalar};
 use builder::{Builder, Val};
-use data::Data;
 use rspirv::spirv::{Capability, ExecutionMode};
 use std::collections::HashMap;
-use vulcl_interface::guard::Legend;
-use vulcl_interface::{ENTRY_POINT, Executable, Hidden, Kernel, Target};
+use vulcl_interface::{Assumptions, ENTRY_POINT, Hidden, Kernel, Target};
 
 struct Emitter<'a, 'm> {
     spirv: Builder,
     layout: Layout<'m>,
     target: &'a Target,
-    data: &'a Data<'m>,
     flow: control::Flow<'m>,
     memory: memory::Memory<'m>,
     launch: launch::Launch,
@@ -46,19 +45,12 @@ struct Emitter<'a, 'm> {
     values: HashMap<Value<'m>, Vec<Val>>,
 }
 
-/// `legend` gives the guards' legend of the kernel of each name.
-pub fn executable(module: &Module, target: &Target, mut legend: impl FnMut(&str) -> Legend) -> Result<Executable> {
-    let data = Data::lay_out(module)?;
-    let emit = |function| kernel(function, module.layout(), &data, target, legend(&Value::name(function)));
-    Ok(Executable { kernels: module.kernels().map(emit).collect::<Result<_>>()?, data: data.segment })
-}
-
-fn kernel<'m>(
+/// The data segment must have been laid out. What only the passes know of the kernel is left empty.
+pub fn kernel<'m>(
     function: Value<'m>,
     layout: Layout<'m>,
-    data: &Data<'m>,
     target: &Target,
-    legend: Legend,
+    assumptions: Assumptions,
 ) -> Result<Kernel> {
     let mut usage = Usage::of(function);
     let mut arguments = signature::arguments(function, layout, target)?;
@@ -67,8 +59,7 @@ fn kernel<'m>(
     let may_overhang =
         required_group_size.is_none() && subgroups.is_none() && launch::ignores_groups(&usage, &arguments);
     usage.hidden.extend((0..3).filter(|_| may_overhang).map(Hidden::DispatchItems));
-    let has_workarounds = target.miscompiles != Default::default();
-    usage.hidden.extend(has_workarounds.then_some(Hidden::Dimensions));
+    usage.hidden.extend(target.miscompiles.need_opaque_zero().then_some(Hidden::Dimensions));
 
     let mut spirv = Builder::new(target.emulated);
     let mut launch = launch::Launch::new(&mut spirv, required_group_size.unwrap_or([1; 3]), subgroups);
@@ -84,7 +75,6 @@ fn kernel<'m>(
         spirv,
         layout,
         target,
-        data,
         flow,
         memory,
         launch,
@@ -93,7 +83,7 @@ fn kernel<'m>(
         values: HashMap::new(),
     };
     emitter.receive_arguments(function, &arguments, &block)?;
-    if has_workarounds {
+    if emitter.launch.has(Hidden::Dimensions) {
         emitter.spirv.work_around(target.miscompiles, emitter.launch.hidden(Hidden::Dimensions));
     }
     if may_overhang {
@@ -118,13 +108,17 @@ fn kernel<'m>(
     if spirv.requires(Capability::Int64) && target.emulated.int64 {
         return Err(error!("kernel '{}' needs an operation on 64-bit integers that the device lacks", function.name()));
     }
-    let bindings = memory.finish(&mut spirv, &arguments);
+    let bindings = memory.finish(&mut spirv, &arguments, assumptions.facts);
     let mut modes = float_modes(&mut spirv, target);
     if usage.sees_subgroups && target.subgroups().is_some_and(|it| !it.in_lockstep) {
         modes.push((ExecutionMode::SubgroupUniformControlFlowKHR, None));
     }
     Ok(Kernel {
         name: function.name().into(),
+        assumptions,
+        usual: None,
+        numbers: Vec::new(),
+        divisors: Vec::new(),
         spirv: spirv.finish(ENTRY_POINT, &modes),
         bindings,
         arguments,
@@ -140,7 +134,7 @@ fn kernel<'m>(
         can_coarsen: launch.can_coarsen,
         finds_pointers: usage.finds_pointers,
         attributes: signature::attributes(function),
-        legend,
+        legend: Default::default(),
     })
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A block may be left without its terminator between two edits. LLVM's verifier judges the result.
 
-use super::{Block, Module, Opcode, TypeKind, UNNAMED, Value, ValueKind};
+use super::{Block, Linkage, Module, Opcode, TypeKind, UNNAMED, Value, ValueKind};
 use llvm_sys::core::*;
 use std::collections::HashSet;
 
@@ -54,6 +54,12 @@ impl Module<'_> {
                 self.at_end(block).leave();
             }
         }
+    }
+
+    /// Deletes the kernels that aren't `wanted`, and whatever only they used.
+    pub fn retain_kernels(&mut self, wanted: impl Fn(Value) -> bool) -> Result<(), String> {
+        self.kernels().filter(|&it| !wanted(it)).for_each(|it| it.set_linkage(Linkage::LLVMInternalLinkage));
+        self.run_passes("globaldce")
     }
 
     /// LLVM 19 has no pass that does only this.

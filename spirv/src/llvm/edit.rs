@@ -2,8 +2,8 @@
 
 use super::value::attribute_kind;
 use super::{Block, Linkage, Opcode::*, Value, ValueKind};
+use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::core::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMFastMathNoInfs, LLVMFastMathNoNaNs};
 
 /// What a function may do to memory, as LLVM's `memory` attribute encodes it.
 #[derive(Clone, Copy)]
@@ -46,11 +46,49 @@ impl<'m> Value<'m> {
         unsafe { remove(self.raw, LLVMAttributeFunctionIndex, attribute_kind(name)) }
     }
 
+    /// Adds an attribute that has text for its name and value to a function.
+    pub fn add_string_attribute(self, name: &str, value: &str) {
+        assert_eq!(self.kind(), ValueKind::Function);
+        let [(name, name_length), (value, length)] = [name, value].map(|it| (it.as_ptr().cast(), it.len() as u32));
+        // SAFETY: the value is a function, and the attribute is made in its context, of two strings.
+        unsafe {
+            let context = LLVMGetTypeContext(self.ty().raw);
+            let attribute = LLVMCreateStringAttribute(context, name, name_length, value, length);
+            LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
+        }
+    }
+
+    /// Removes an attribute from all the parameters of a function, or all the arguments of a call.
+    pub fn remove_parameter_attributes(self, name: &str) {
+        self.remove_attributes_from(1, name);
+    }
+
+    /// Index 0 is the result, and the parameters follow.
+    fn remove_attributes_from(self, first: u32, name: &str) {
+        let (remove, values): (unsafe extern "C" fn(_, _, _), _) = match self.kind() {
+            ValueKind::Function => (LLVMRemoveEnumAttributeAtIndex, self.parameters().len()),
+            ValueKind::Instruction(LLVMCall) => (LLVMRemoveCallSiteEnumAttribute, self.arguments().len()),
+            _ => return,
+        };
+        // SAFETY: the call is the one for this kind of value.
+        (first..=values as u32).for_each(|index| unsafe { remove(self.raw, index, attribute_kind(name)) });
+    }
+
+    /// Of a variable or an access, or of what a parameter points to.
+    pub fn set_alignment(self, bytes: u32) {
+        let set = match self.kind() {
+            ValueKind::Variable | ValueKind::Instruction(LLVMLoad | LLVMStore) => LLVMSetAlignment,
+            ValueKind::Parameter => LLVMSetParamAlignment,
+            _ => panic!("`{self}` has no alignment to set"),
+        };
+        // SAFETY: the call is the one for this kind of value.
+        unsafe { set(self.raw, bytes) }
+    }
+
     pub fn replace_uses(self, replacement: Self) {
-        assert!(
-            self.ty() == replacement.ty() && self != replacement && matches!(self.kind(), ValueKind::Instruction(_))
-        );
-        // SAFETY: the types agree, and no constant, which would be freed, can use an instruction.
+        let is_local = matches!(self.kind(), ValueKind::Instruction(_) | ValueKind::Parameter);
+        assert!(self.ty() == replacement.ty() && self != replacement && is_local);
+        // SAFETY: the types agree, and no constant, which would be freed, can use an instruction or a parameter.
         unsafe { LLVMReplaceAllUsesWith(self.raw, replacement.raw) }
     }
 
@@ -114,24 +152,8 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Removes the promise of an instruction or a function that no NaN or infinity goes in or comes out.
-    pub fn allow_nans_and_infinities(self) {
-        let (remove, values): (unsafe extern "C" fn(_, _, _), _) = match self.kind() {
-            ValueKind::Function => (LLVMRemoveEnumAttributeAtIndex, self.parameters().len()),
-            ValueKind::Instruction(LLVMCall) => (LLVMRemoveCallSiteEnumAttribute, self.arguments().len()),
-            _ => return self.clear_fast_math(LLVMFastMathNoNaNs | LLVMFastMathNoInfs),
-        };
-        // SAFETY: the call is the one for this kind of value. Index 0 is the result, and the parameters follow.
-        (0..=values as u32).for_each(|index| unsafe { remove(self.raw, index, attribute_kind("nofpclass")) });
-        self.clear_fast_math(LLVMFastMathNoNaNs | LLVMFastMathNoInfs);
-    }
-
-    fn clear_fast_math(self, flags: llvm_sys::LLVMFastMathFlags) {
-        // SAFETY: only an instruction that can have the flags is asked for them.
-        unsafe {
-            if matches!(self.kind(), ValueKind::Instruction(_)) && LLVMCanValueUseFastMathFlags(self.raw) != 0 {
-                LLVMSetFastMathFlags(self.raw, LLVMGetFastMathFlags(self.raw) & !flags);
-            }
-        }
+    /// Removes the promise of a function or a call that no NaN or infinity goes in or comes out.
+    pub fn remove_float_classes(self) {
+        self.remove_attributes_from(0, "nofpclass");
     }
 }

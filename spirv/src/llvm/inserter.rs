@@ -2,7 +2,7 @@
 
 use super::constants::vector;
 use super::{
-    Block, FloatPredicate, IntPredicate, Module, Opcode, Opcode::*, Type, TypeKind, UNNAMED, Value, ValueKind,
+    Block, Effects, FloatPredicate, IntPredicate, Module, Opcode, Opcode::*, Type, TypeKind, UNNAMED, Value, ValueKind,
 };
 use llvm_sys::core::*;
 use llvm_sys::{LLVMCallConv, prelude::*};
@@ -12,7 +12,7 @@ const CONVENTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
 
 /// Adds instructions in front of a given one, or at a block's end.
 pub struct Inserter<'m> {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     module: &'m Module<'m>,
 }
 
@@ -109,17 +109,19 @@ impl<'m> Inserter<'m> {
         compare(predicate: IntPredicate, a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty()
             => LLVMBuildICmp(predicate, a.raw, b.raw, UNNAMED);
         integer_operation(opcode: Opcode, a: Value<'m>, b: Value<'m>)
-            if matches!(opcode, LLVMSub | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem)
+            if matches!(opcode, LLVMSub | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMLShr | LLVMAShr | LLVMXor)
                 && is_integer(a.ty()) && a.ty() == b.ty()
             => LLVMBuildBinOp(opcode, a.raw, b.raw, UNNAMED);
         float_operation(opcode: Opcode, a: Value<'m>, b: Value<'m>)
             if matches!(opcode, LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv) && a.ty().is_floating() && a.ty() == b.ty()
             => LLVMBuildBinOp(opcode, a.raw, b.raw, UNNAMED);
-        float_negation(value: Value<'m>) if value.ty().is_floating() => LLVMBuildFNeg(value.raw, UNNAMED);
+        float_negation(value: Value<'m>) if value.ty().lane().is_floating() => LLVMBuildFNeg(value.raw, UNNAMED);
         float_comparison(predicate: FloatPredicate, a: Value<'m>, b: Value<'m>)
             if a.ty().is_floating() && a.ty() == b.ty() => LLVMBuildFCmp(predicate, a.raw, b.raw, UNNAMED);
         /// The same value if it is defined, and otherwise some fixed one.
         frozen(value: Value<'m>) if value.ty().lane().number_bits().is_some() => LLVMBuildFreeze(value.raw, UNNAMED);
+        lane(vector: Value<'m>, index: Value<'m>) if vector.ty() != vector.ty().lane() && is_integer(index.ty())
+            => LLVMBuildExtractElement(vector.raw, index.raw, UNNAMED);
         phi(ty: Type<'m>) if ty.kind() != TypeKind::Void => LLVMBuildPhi(ty.raw, UNNAMED);
         /// To an integer, or to a pointer of another space.
         cast_pointer(pointer: Value<'m>, to: Type<'m>)
@@ -175,6 +177,17 @@ impl<'m> Inserter<'m> {
             LLVMSetInstructionCallConv(call, CONVENTION);
             Value::new(call)
         }
+    }
+
+    /// Calls a function without a body that does nothing but give its result, so that LLVM may move or drop the call.
+    pub fn pure_call(&self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+        let call = self.call(name, result, arguments);
+        let callee = call.callee().expect("the call is direct");
+        if !callee.has_attribute("speculatable") {
+            callee.set_effects(Effects::None);
+            callee.add_attribute("speculatable");
+        }
+        call
     }
 
     /// Between a floating-point number and an integer, or from a half to a float.

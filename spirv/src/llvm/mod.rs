@@ -7,15 +7,17 @@
 mod blocks;
 mod constants;
 mod edit;
+mod fast_math;
 mod inserter;
-mod loop_hints;
 mod machine;
+mod metadata;
 mod module;
 pub mod symbol;
 mod types;
 mod value;
 
 pub use edit::Effects;
+pub use fast_math::Licence;
 pub use inserter::Inserter;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate,

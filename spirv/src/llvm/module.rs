@@ -17,8 +17,19 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Once;
 
-/// How far `loop-unroll<O2>` and `loop-unroll<O3>` go. LLVM takes these only as process-wide options.
-const OPTIONS: [&CStr; 3] = [c"vulcl-compile", c"-unroll-threshold-default=300", c"-unroll-threshold-aggressive=2000"];
+/// LLVM takes these only as process-wide options.
+const OPTIONS: [&CStr; 6] = [
+    c"vulcl-compile",
+    // How far `loop-unroll<O2>` and `loop-unroll<O3>` go.
+    c"-unroll-threshold-default=300",
+    c"-unroll-threshold-aggressive=6000",
+    // The closed form of a sum over a 64-bit counter has 65 bits.
+    c"-replexitval=never",
+    // A loop that tests for its last count runs for hours if a faulty program makes it miss that.
+    c"-disable-lftr",
+    // Rotation copies a loop's header, and the calls of intrinsics there look larger than they are.
+    c"-rotation-max-header-size=48",
+];
 
 pub struct Context {
     raw: LLVMContextRef,
@@ -209,6 +220,17 @@ impl<'c> Module<'c> {
             LLVMSetModuleDataLayout(self.raw, layout);
             LLVMDisposeTargetData(layout);
             LLVMSetTarget(self.raw, triple.as_ptr());
+        }
+    }
+
+    /// Tells the passes which integers fit a register, so that they keep to those.
+    pub fn set_native_integers(&mut self) {
+        // SAFETY: no handle into the module is live, and the module copies the text.
+        unsafe {
+            let former = CStr::from_ptr(LLVMGetDataLayoutStr(self.raw)).to_string_lossy();
+            let parts = former.split('-').filter(|part| !part.is_empty() && !part.starts_with('n'));
+            let layout = CString::new(parts.chain(["n32"]).collect::<Vec<_>>().join("-")).expect("a layout is text");
+            LLVMSetDataLayout(self.raw, layout.as_ptr());
         }
     }
 

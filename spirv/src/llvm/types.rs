@@ -99,6 +99,13 @@ impl<'m> Type<'m> {
         matches!(self.kind(), TypeKind::Half | TypeKind::Float | TypeKind::Double)
     }
 
+    /// A number or a vector of numbers as LLVM spells it in the name of an overloaded intrinsic, such as `v4f32`.
+    pub fn suffix(self) -> String {
+        let (lane, bits) = (self.lane(), self.lane().number_bits().expect("the type is one of numbers"));
+        let lanes = if self == lane { String::new() } else { format!("v{}", self.member_count()) };
+        format!("{lanes}{}{bits}", if lane.is_floating() { 'f' } else { 'i' })
+    }
+
     pub fn member_count(self) -> u64 {
         match self.kind() {
             TypeKind::Struct(fields) => fields.len() as u64,

@@ -177,6 +177,14 @@ impl<'m> Value<'m> {
         is_relaxed(Instruction(_)) -> bool = |raw| {
             LLVMCanValueUseFastMathFlags(raw) != 0 && LLVMGetFastMathFlags(raw) & llvm_sys::LLVMFastMathApproxFunc != 0
         };
+        /// Whether the program was built to let this operation fuse with its neighbour.
+        may_contract(Instruction(_)) -> bool = |raw| {
+            LLVMCanValueUseFastMathFlags(raw) != 0 && LLVMGetFastMathFlags(raw) & llvm_sys::LLVMFastMathAllowContract != 0
+        };
+        has_no_signed_wrap(Instruction(LLVMAdd | LLVMSub | LLVMMul | LLVMShl)) -> bool = |raw| LLVMGetNSW(raw) != 0;
+        /// Whether no bit is set in both operands, so that it is a sum.
+        is_disjoint(Instruction(LLVMOr)) -> bool = |raw| LLVMGetIsDisjoint(raw) != 0;
+        extends_no_negative(Instruction(LLVMZExt)) -> bool = |raw| LLVMGetNNeg(raw) != 0;
         /// The file, line and column, in a module with line tables.
         location(Instruction(_)) -> Option<(Vec<u8>, u32, u32)> = |raw| {
             let (mut length, line) = (0, LLVMGetDebugLocLine(raw));
@@ -230,6 +238,12 @@ impl<'m> Value<'m> {
         (self.kind() == ValueKind::Number).then(|| self.limb(0))?
     }
 
+    /// The bits of a constant integer, sign-extended.
+    pub fn signed_bits(self) -> Option<i64> {
+        let TypeKind::Integer(width) = self.ty().kind() else { return None };
+        Some((self.bits()? << (64 - width)) as i64 >> (64 - width))
+    }
+
     /// 64 bits of a constant integer of any width, or of a floating-point constant.
     pub fn limb(self, index: u32) -> Option<u64> {
         // SAFETY: each call is made of a constant of the type that it is meant for. Casts of constants fold, and
@@ -256,10 +270,10 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// A function's metadata of this name: its strings, and its constants.
+    /// A function's or a variable's metadata of this name: its strings, and its constants.
     pub fn metadata(self, name: &str) -> Option<Vec<Self>> {
-        assert_eq!(self.kind(), Function);
-        // SAFETY: the value is a function; entries are read within their count.
+        assert!(matches!(self.kind(), Function | Variable));
+        // SAFETY: the value is a global; entries are read within their count.
         unsafe {
             let context = LLVMGetTypeContext(self.ty().raw);
             let kind = LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32);

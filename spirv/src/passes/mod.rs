@@ -8,13 +8,17 @@ mod common;
 #[macro_use]
 mod runner;
 
+pub use common::legend::Legends;
+pub use common::optimiser::{exempt, is_optimised};
 pub use runner::{Build, names, run};
 
-passes! { |target|
+passes! { FOR_PROGRAM |target|
     /// Makes a whole program of the front end's IR, in which nothing is undefined that OpenCL C defines.
     prepare "built-ins" {
         keep_kernels,
         check_recursion,
+        forget_noalias,
+        store_lanes,
         narrow_doubles,
         link_builtins,
         define_unspecified,
@@ -30,18 +34,35 @@ passes! { |target|
         gather_calls,
     }
     /// From `clean_up` on, control flow is reducible and every branch has at most two ways.
-    optimise "optimisation" {
+    tidy "optimisation" {
         simplify,
         unroll_for_arrays,
         clean_up,
         dispatch_calls,
+        check_definitions,
+        exempt_giants,
+        settle_floats,
+    }
+}
+
+passes! { FOR_VARIANT |target|
+    /// Checks report the accesses that the source makes, so they go without.
+    optimise "optimisation" {
+        assume if !target.guards.checks,
+        load_lanes if !target.guards.checks,
+        scope_aliases if !target.guards.checks,
+        invert_divisors if !target.guards.checks,
+        combine if !target.guards.checks,
+        sink_stores if !target.guards.checks,
+        unroll_counted if !target.guards.any(),
     }
     /// Adds code that LLVM must not optimise freely.
     finish "SPIR-V" {
-        check_definitions,
-        add_guards if target.guards.any(),
-        unroll_counted if !target.guards.any(),
         coarsen if !target.guards.any(),
-        unroll_predicated if !target.guards.any(),
+        unroll_predicated if !target.guards.any() && target.tuning.predicates_loops,
+        index_memory if !target.guards.checks,
+        merge_accesses if !target.guards.checks && !target.binds_buffers(),
+        add_guards if target.guards.any(),
+        hide_constants,
     }
 }

@@ -5,7 +5,7 @@ use crate::api::ffi::{Object, entry, put, slice};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::launch::range::NdRange;
-use crate::runtime::{Kernel, Queue, program::Code, program::kernel::Value, queue::Subject, queue::Task};
+use crate::runtime::{Kernel, Queue, program::Code, program::kernel::Value, queue::Task};
 use opencl_sys::*;
 use std::{ptr::null, sync::Arc};
 
@@ -38,9 +38,7 @@ unsafe fn launch(queue: &Queue, kernel: cl_kernel, dimensions: cl_uint, sizes: [
     let kernel = Kernel::from_raw(kernel)?;
     // SAFETY: as the caller promises.
     let (code, range) = unsafe { plan(queue, &kernel, dimensions, sizes) }?;
-    let range = if sizes[2].is_null() { range.regrouped(queue.device.description(), code.signature()) } else { range };
-    let task = Launch::task(queue, &kernel, code, range.coarsened(code.signature()))?;
-    Ok(task.about(Subject::Kernel(code.shader.name.clone(), range.grid())))
+    Launch::task(queue, &kernel, code, range, !sizes[2].is_null())
 }
 
 recordable_entry!(

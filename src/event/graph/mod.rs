@@ -178,7 +178,17 @@ impl<W> Graph<W> {
                 let (node, whole) = (&self.nodes[id], Portion { weight, is_timed: false, is_last: true });
                 let Portion { weight: measured, is_timed, is_last } = portion(&mut work).unwrap_or(whole);
                 let (is_dependent, is_profiled) = (node.open > 0, node.event.is_profiled || is_timed);
-                steps.push(Step { work, is_dependent, is_profiled, times: None, failure: None, is_last, node: id });
+                let span = node.event.label.span.clone();
+                steps.push(Step {
+                    work,
+                    is_dependent,
+                    is_profiled,
+                    times: None,
+                    failure: None,
+                    is_last,
+                    span,
+                    node: id,
+                });
                 room = room.saturating_sub(weight.max(measured));
                 if is_last {
                     self.pass(id);

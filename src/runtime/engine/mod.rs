@@ -5,6 +5,7 @@
 
 mod callbacks;
 mod capacity;
+mod clock_holder;
 mod executor;
 pub mod pipeline_workers;
 mod turn;
@@ -20,6 +21,7 @@ use crate::event::{DeviceQueue, Scheduler, StallAlarm};
 use crate::vulkan::Gpu;
 use crate::{exit, settings, sys};
 use capacity::Capacity;
+use clock_holder::ClockHolder;
 use executor::Executor;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
@@ -30,6 +32,8 @@ pub struct Engine {
     pub gpu: Arc<Gpu>,
     pub device_queue: Arc<DeviceQueue<Executor>>,
     pub capacity: Capacity,
+    /// Present where the driver lowers the clock between kernels.
+    pub clock_holder: Option<Arc<ClockHolder>>,
 }
 
 const DEFAULT_STALL_REPORT_MS: u64 = 10_000;
@@ -59,8 +63,9 @@ impl Engine {
         engines.retain(|engine| !engine.gpu.is_lost());
         pipeline_workers::start_threads()?;
         let device_queue = scheduler().add_queue(Executor::new(gpu))?;
-        let capacity = Capacity::new(gpu.description.memory_bytes);
-        let engine = Arc::new(Self { gpu: gpu.clone(), device_queue, capacity });
+        let clock_holder = ClockHolder::of(&gpu.description);
+        let capacity = Capacity::new(gpu.description.memory_bytes, clock_holder.clone());
+        let engine = Arc::new(Self { gpu: gpu.clone(), device_queue, capacity, clock_holder });
         engines.push(engine.clone());
         // Handlers run last to first, so this one runs before any that the device's driver has registered so far.
         sys::at_exit(pause_for_exit);

@@ -31,6 +31,8 @@ static TIMER_WAKES: Condvar = Condvar::new();
 /// One attempt to compile a pipeline.
 pub trait Compilation: Send + Sync {
     fn turn(&self) -> &Turn;
+    /// Whether a command waits for it. The others run one at a time, and never keep such a one from starting.
+    fn is_awaited(&self) -> bool;
     /// Compiles the pipeline. It may never return.
     fn run(&self) -> Result<()>;
     /// Takes the outcome of [`Self::run`], or the reason why it can't run.
@@ -87,9 +89,13 @@ fn spawn(name: &str, run: fn()) -> Result<()> {
 }
 
 impl Pool {
-    fn can_start(&self) -> bool {
-        let recent = self.running.iter().filter(|running| running.spent < SLOW).count();
-        !self.waiting.is_empty() && recent < thread::cores() && self.running.len() < thread::cores() + MOST_SLOW
+    /// The place among the waiting compilations of the one that can start now.
+    fn next(&self) -> Option<usize> {
+        let running = |is_awaited| self.running.iter().filter(move |it| it.compilation.is_awaited() == is_awaited);
+        let recent = running(true).filter(|running| running.spent < SLOW).count();
+        let has_core = recent < thread::cores() && self.running.len() < thread::cores() + MOST_SLOW;
+        let first = |is_awaited| self.waiting.iter().position(|it| it.is_awaited() == is_awaited);
+        first(true).filter(|_| has_core).or_else(|| first(false).filter(|_| running(false).next().is_none()))
     }
 
     fn ensure_idle_worker(&mut self) -> Result<()> {
@@ -101,7 +107,7 @@ impl Pool {
     }
 
     fn wake_worker(&mut self) -> Result<()> {
-        if self.can_start() {
+        if self.next().is_some() {
             self.ensure_idle_worker()?;
             WORKER_WAKES.notify_one();
         }
@@ -137,7 +143,7 @@ impl Pool {
 fn work() {
     let mut pool = POOL.lock();
     loop {
-        let Some(compilation) = pool.can_start().then(|| pool.waiting.pop_front()).flatten() else {
+        let Some(compilation) = pool.next().and_then(|place| pool.waiting.remove(place)) else {
             if pool.idle > 1 {
                 (pool.workers, pool.idle) = (pool.workers - 1, pool.idle - 1);
                 return;

@@ -55,6 +55,11 @@ impl Turn {
         (create(), self.end())
     }
 
+    /// Runs `create` outside any turn. Also tells whether what it made is fit to run.
+    pub fn skip<T>(&self, create: impl FnOnce() -> T) -> (T, bool) {
+        (create(), !self.engine.gpu.description.quirks.pipelines_race_with_submissions)
+    }
+
     /// Ends the turn, and tells whether it was still held.
     pub fn end(&self) -> bool {
         let former = std::mem::take(&mut *self.state.lock());

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use std::any::Any;
 
 /// Room for the largest work, which is a launch.
-type Room = [usize; 50];
+type Room = [usize; 56];
 /// Any work, stored in place so that an enqueue allocates nothing for it.
 pub type InlineWork = SmallBox<dyn Work, Room>;
 pub type Job = event::Job<InlineWork>;
@@ -47,6 +47,11 @@ pub trait Work: Any + Send + Sync {
     /// The names of the kernels that it runs.
     fn kernels(&self) -> SmallVec<[&str; 1]> {
         SmallVec::new()
+    }
+
+    /// The name of the variant that a launch runs, once it is recorded.
+    fn variant(&self) -> Option<&str> {
+        None
     }
 
     /// Chooses the part that is recorded next. `None` stands for all of it.

@@ -1,103 +1,179 @@
-//! A built program on one device. Its data is uploaded by the build, and a kernel's shader by its first kernel object.
+//! A built program on one device. Its data is uploaded by the build, and a variant's shader when it is first needed.
 
-use super::{Costs, binary::Binary, cache, variants::Variants};
-use crate::error::Result;
+use super::history::{self, History};
+use super::pipelines::{Pipelines, Slot};
+use super::{Costs, binary::Binary, cache};
+use crate::error::{Result, ensure};
 use crate::runtime::Device;
-use crate::vulkan::{Adapter, Buffer, Gpu, PipelineStore, Shader, Variant};
+use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Span, Specialisation};
 use parking_lot::Mutex;
-use std::sync::Arc;
-use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel};
+use std::sync::{Arc, OnceLock};
+use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel, Object};
 
 pub struct Module {
-    pub device: Arc<Device>,
-    gpu: Arc<Gpu>,
-    executable: Arc<Executable>,
-    data: Option<Arc<Buffer>>,
-    workspace: Arc<Mutex<Option<Arc<Buffer>>>>,
-    /// One for each kernel. They are kept so that a kernel object made anew for each launch compiles no pipeline.
+    shared: Arc<Shared>,
+    /// The general variant of each kernel. They are kept so that a kernel object made anew for each launch compiles no
+    /// pipeline.
     codes: Mutex<Vec<Option<Arc<Code>>>>,
 }
 
-/// All that a launch of one kernel on one device needs, and must hold until it has run.
-pub struct Code {
-    pub shader: Shader,
-    pub variants: Variants,
-    pub gpu: Arc<Gpu>,
-    pub adapter: &'static Adapter,
-    pub costs: Costs,
-    workspace: Arc<Mutex<Option<Arc<Buffer>>>>,
+/// What all the variants of a program's kernels share.
+struct Shared {
+    device: Arc<Device>,
+    gpu: Arc<Gpu>,
+    binary: Arc<Binary>,
     executable: Arc<Executable>,
-    index: usize,
     data: Option<Arc<Buffer>>,
+    workspace: Mutex<Option<Arc<Buffer>>>,
+}
+
+/// A tuned variant, whose compilation gives its code and its one pipeline.
+pub type Tuned = history::Tuned<(Arc<Code>, Arc<Slot>)>;
+
+/// One variant of a kernel on one device: all that a launch of it needs, and must hold until it has run.
+pub struct Code {
+    /// The kernel's name, and the variant's.
+    pub name: Arc<str>,
+    pub variant: String,
+    shader: OnceLock<Shader>,
+    pub pipelines: Pipelines,
+    /// Present in a general variant that has one.
+    pub usual: Option<Arc<Code>>,
+    /// This and the next serve only the variants of the build. A tuned one counts as the one that it stands in for.
+    pub(super) history: History<(Arc<Code>, Arc<Slot>)>,
+    pub costs: Costs,
+    shared: Arc<Shared>,
+    signature: Signature,
+}
+
+enum Signature {
+    /// This and the next have the kernel's index in the build's executable.
+    General(usize),
+    Usual(usize),
+    Tuned(Box<Kernel>),
 }
 
 impl Module {
     /// Gives `None` for an object or a library, which has no executable.
-    pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Binary) -> Result<Option<Arc<Self>>> {
+    pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Arc<Binary>) -> Result<Option<Arc<Self>>> {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
         let segment = &executable.data;
         crate::sys::headroom::ensure_heap(2 * segment.bytes.len())?;
         let contents = |address| relocated(segment, address, device.target.address_bytes() as usize);
         let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, contents);
-        Ok(Some(Arc::new(Self {
+        let shared = Shared {
             device: device.clone(),
             gpu: gpu.clone(),
+            binary: binary.clone(),
             executable: executable.clone(),
             data: (!segment.bytes.is_empty()).then(upload).transpose()?,
-            workspace: Arc::default(),
-            codes: Mutex::new(vec![None; executable.kernels.len()]),
-        })))
+            workspace: Mutex::default(),
+        };
+        Ok(Some(Arc::new(Self { shared: shared.into(), codes: Mutex::new(vec![None; executable.kernels.len()]) })))
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.shared.device
     }
 
     pub fn variable_bytes(&self) -> u64 {
-        self.executable.data.variable_bytes
+        self.shared.executable.data.variable_bytes
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.executable.kernels.iter().map(|kernel| kernel.name.as_str())
+        self.shared.executable.kernels.iter().map(|kernel| kernel.name.as_str())
     }
 
-    /// Gives `None` if the program has no such kernel.
+    /// The general variant. Gives `None` if the program has no such kernel.
     pub fn code(&self, name: &str) -> Result<Option<Arc<Code>>> {
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
-            let kernel @ Kernel { spirv, push_bytes, .. } = &self.executable.kernels[index];
-            let device = self.device.description();
-            let key =
-                cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
-            let store = cache::folder().map(|_| Box::new(CachedPipelines(key)) as _);
-            let shader = shader(&self.gpu, kernel, store)?;
-            let (gpu, executable, data) = (self.gpu.clone(), self.executable.clone(), self.data.clone());
-            let (variants, costs) = Default::default();
-            let (adapter, workspace) = (self.device.adapter, self.workspace.clone());
-            *code = Some(Arc::new(Code { shader, variants, gpu, adapter, costs, workspace, executable, index, data }));
+            let has_usual = self.shared.executable.kernels[index].usual.is_some();
+            let usual = has_usual.then(|| Code::new(&self.shared, Signature::Usual(index), None));
+            let general = Code::new(&self.shared, Signature::General(index), usual);
+            // A kernel that the device can't take fails here, and not in its launch.
+            general.usual.as_ref().unwrap_or(&general).shader()?;
+            *code = Some(general);
         }
         Ok(code.clone())
     }
 }
 
+impl Signature {
+    fn within<'a>(&'a self, executable: &'a Executable) -> &'a Kernel {
+        match self {
+            &Self::General(index) => &executable.kernels[index],
+            &Self::Usual(index) => executable.kernels[index].usual.as_ref().expect("the kernel has a usual variant"),
+            Self::Tuned(kernel) => kernel,
+        }
+    }
+}
+
 impl Code {
+    fn new(shared: &Arc<Shared>, signature: Signature, usual: Option<Arc<Self>>) -> Arc<Self> {
+        let kernel = signature.within(&shared.executable);
+        let (name, variant) = (kernel.name.as_str().into(), kernel.assumptions.name(&kernel.arguments));
+        let (shader, pipelines, history, costs) = Default::default();
+        Arc::new(Self { name, variant, shader, pipelines, usual, history, costs, shared: shared.clone(), signature })
+    }
+
+    /// The variant that a compiler has made to stand in for this one.
+    pub(super) fn tuned(&self, Executable { mut kernels, data }: Executable) -> Result<Arc<Self>> {
+        let fits =
+            data == self.shared.executable.data && kernels.len() == 1 && kernels[0].can_stand_in_for(self.signature());
+        ensure!(fits, CL_BUILD_PROGRAM_FAILURE, "it doesn't fit the program as that was built");
+        Ok(Self::new(&self.shared, Signature::Tuned(kernels.remove(0).into()), None))
+    }
+
     pub fn signature(&self) -> &Kernel {
-        &self.executable.kernels[self.index]
+        self.signature.within(&self.shared.executable)
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.shared.device
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.shared.gpu
+    }
+
+    pub(super) fn object(&self) -> &Object {
+        &self.shared.binary.object
+    }
+
+    pub(super) fn shader(&self) -> Result<&Shader> {
+        if let Some(shader) = self.shader.get() {
+            return Ok(shader);
+        }
+        let (kernel @ Kernel { spirv, push_bytes, .. }, device) = (self.signature(), self.device().description());
+        let key =
+            cache::key(&("pipeline", device.pipeline_cache_uuid, &device.name, &device.driver, spirv, push_bytes));
+        let shader = shader(self.gpu(), kernel, cache::folder().map(|_| Box::new(CachedPipelines(key)) as _))?;
+        Ok(self.shader.get_or_init(|| shader))
+    }
+
+    /// The program's data segment on the device, unless it is empty.
+    pub fn data_span(&self) -> Option<Span> {
+        self.shared.data.as_deref().map(Span::of)
     }
 
     /// The value of `Hidden::Data`.
     pub fn data_address(&self) -> u64 {
-        self.data.as_ref().map_or(0, |data| data.address())
+        self.data_span().map_or(0, |data| data.address)
     }
 
     /// The program's data segment, as the compiler made it.
     pub fn data(&self) -> &[u8] {
-        &self.executable.data.bytes
+        &self.shared.executable.data.bytes
     }
 
     /// A workspace of at least this size. A program's kernels share one, which is replaced when it is too small.
     pub fn workspace(&self, bytes: usize) -> Result<Arc<Buffer>> {
-        let mut largest = self.workspace.lock();
+        let mut largest = self.shared.workspace.lock();
         match &*largest {
             Some(buffer) if buffer.size() >= bytes => Ok(buffer.clone()),
-            _ => Ok(largest.insert(Arc::new(self.gpu.buffer(bytes)?)).clone()),
+            _ => Ok(largest.insert(Arc::new(self.gpu().buffer(bytes)?)).clone()),
         }
     }
 }
@@ -124,17 +200,17 @@ fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u
 struct CachedPipelines(cache::Key);
 
 impl CachedPipelines {
-    fn key(&self, Variant { group_size, local_bytes, overhangs, is_coarsened }: Variant) -> cache::Key {
+    fn key(&self, Specialisation { group_size, local_bytes, overhangs, is_coarsened }: Specialisation) -> cache::Key {
         cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, is_coarsened))
     }
 }
 
 impl PipelineStore for CachedPipelines {
-    fn load(&self, variant: Variant) -> Option<Vec<u8>> {
-        cache::load(&self.key(variant))
+    fn load(&self, specialisation: Specialisation) -> Option<Vec<u8>> {
+        cache::load(&self.key(specialisation))
     }
 
-    fn save(&self, variant: Variant, data: &[u8]) {
-        cache::store(&self.key(variant), data);
+    fn save(&self, specialisation: Specialisation, data: &[u8]) {
+        cache::store(&self.key(specialisation), data);
     }
 }

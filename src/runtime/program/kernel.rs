@@ -40,7 +40,7 @@ impl Kernel {
         let (attachment, modules) = program.attach()?;
         let mut codes = Vec::new();
         for module in &modules {
-            codes.extend(module.code(name)?.map(|code| (module.device.clone(), code)));
+            codes.extend(module.code(name)?.map(|code| (module.device().clone(), code)));
         }
         let Some((_, first)) = codes.first() else {
             bail!(CL_INVALID_KERNEL_NAME, "the program has no kernel {name:?}")

@@ -12,13 +12,16 @@ mod code;
 mod compilation;
 pub mod compiler;
 mod costs;
+mod history;
 pub mod kernel;
-mod variants;
+mod pipelines;
+pub mod tuning;
 
-pub use code::{Code, shader};
+pub use code::{Code, Tuned, shader};
 pub use compilation::Missing;
 pub use costs::Costs;
-pub use variants::Slot;
+pub use history::Sighting;
+pub use pipelines::Slot;
 
 use super::{Context, Device};
 use crate::error::{Error, Result, bail, ensure, error};

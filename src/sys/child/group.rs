@@ -21,8 +21,8 @@ pub struct Group {
 
 impl Group {
     /// `output` is its standard output and error.
-    pub fn start(path: &Path, input: OwnedFd, output: &impl AsRawFd) -> io::Result<Self> {
-        let pid = spawn(path, input.as_raw_fd(), output.as_raw_fd())?;
+    pub fn start(path: &Path, arguments: &[&str], input: OwnedFd, output: &impl AsRawFd) -> io::Result<Self> {
+        let pid = spawn(path, arguments, input.as_raw_fd(), output.as_raw_fd())?;
         // This frees a descriptor for the pidfd.
         drop(input);
         let pidfd = pidfd_open(pid, PidfdFlags::empty()).ok();
@@ -102,14 +102,16 @@ impl Inheritance {
 }
 
 /// `std::process::Command` would pass on the host's ignored and blocked signals, and its open files.
-fn spawn(path: &Path, input: c_int, output: c_int) -> io::Result<Pid> {
+fn spawn(path: &Path, arguments: &[&str], input: c_int, output: c_int) -> io::Result<Pid> {
     let path = CString::new(path.as_os_str().as_bytes())?;
-    let arguments = [path.as_ptr().cast_mut(), std::ptr::null_mut()];
+    let words = arguments.iter().map(|&word| CString::new(word));
+    let words: Vec<CString> = [Ok(path.clone())].into_iter().chain(words).collect::<Result<_, _>>()?;
     let variables: Vec<CString> = std::env::vars_os()
         .map(|(name, value)| CString::new([name, value].join(OsStr::new("=")).as_bytes()))
         .collect::<Result<_, _>>()?;
-    let environment: Vec<*mut c_char> =
-        variables.iter().map(|variable| variable.as_ptr().cast_mut()).chain([std::ptr::null_mut()]).collect();
+    let [arguments, environment] = [&words, &variables].map(|strings| -> Vec<*mut c_char> {
+        strings.iter().map(|string| string.as_ptr().cast_mut()).chain([std::ptr::null_mut()]).collect()
+    });
     let flags = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
 
     let check = |code| if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) };

@@ -26,11 +26,11 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(path: &Path) -> io::Result<Self> {
+    pub fn start(path: &Path, arguments: &[&str]) -> io::Result<Self> {
         // A clone's descriptor is above 2, so that none of these can be taken for a stream that the host closed.
         let (socket, input) = UnixStream::pair().and_then(|(a, b)| Ok((a.try_clone()?, b.try_clone()?)))?;
         let output = File::from(memfd_create(c"vulcl child output", MemfdFlags::CLOEXEC)?).try_clone()?;
-        Ok(Self { group: Group::start(path, input.into(), &output)?, socket, output })
+        Ok(Self { group: Group::start(path, arguments, input.into(), &output)?, socket, output })
     }
 
     /// Fails with `WouldBlock` at the time limit, and with `BrokenPipe` or `ConnectionReset` where the process

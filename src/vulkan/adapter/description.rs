@@ -11,7 +11,7 @@ use super::{
 use crate::settings::{self, MemoryMode};
 use crate::sys::thread;
 use ash::vk;
-use vulcl_interface::Target;
+use vulcl_interface::{SMALL_BUFFER_ALIGNMENT, SMALL_BUFFER_BYTES, Target};
 
 /// In the order in which devices are offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +64,8 @@ pub struct Description {
     pub max_buffer_bytes: u64,
     /// The most buffers that one kernel can use, where addresses are emulated.
     pub max_bindings: Option<u32>,
+    /// The size of the largest buffer that counts as small to a kernel's variants.
+    pub small_buffer_bytes: u64,
     /// Buffers are in memory that the host reads and writes directly.
     pub shares_memory: bool,
     pub timer_resolution_ns: u64,
@@ -131,6 +133,10 @@ impl Description {
             memory_bytes,
             max_buffer_bytes,
             max_bindings: binds.then_some(limits.max_per_stage_descriptor_storage_buffers.min(MOST_BINDINGS)),
+            small_buffer_bytes: match reported.quirks.tuning.most_bindings {
+                0 => SMALL_BUFFER_BYTES,
+                _ => SMALL_BUFFER_BYTES.min(u64::from(limits.max_storage_buffer_range) & !(SMALL_BUFFER_ALIGNMENT - 1)),
+            },
             shares_memory: match settings::get().memory {
                 Some(mode) => mode == MemoryMode::Shared,
                 None => matches!(kind, Kind::Integrated | Kind::Cpu),

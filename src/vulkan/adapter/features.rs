@@ -3,7 +3,7 @@
 use super::reported::{Features, Reported, on};
 use super::{language, quirks};
 use crate::settings;
-use vulcl_interface::{Emulated, FloatTraits, Target};
+use vulcl_interface::{Emulated, FloatTraits, SMALL_BUFFER_ALIGNMENT, Target, Tuning};
 
 impl Features {
     pub fn emulated(&self) -> Emulated {
@@ -63,10 +63,21 @@ pub(super) fn target(reported: &Reported) -> Target {
         && float16.can_preserve_specials
         && emulated == Default::default();
     let has_float64 = on(has.core.shader_float64) && !emulated.int64;
+    let can_bind_small_buffers =
+        !emulated.addresses && limits.min_storage_buffer_offset_alignment <= SMALL_BUFFER_ALIGNMENT;
     Target {
         emulated,
         language: language::of(reported, emulated),
-        most_unrolled: reported.quirks.most_unrolled,
+        tuning: Tuning {
+            most_bindings: match can_bind_small_buffers {
+                true => reported.quirks.tuning.most_bindings.min(limits.max_per_stage_descriptor_storage_buffers),
+                false => 0,
+            },
+            ..reported.quirks.tuning
+        },
+        has_variants: settings::get().variants != Some(settings::Variants::Off),
+        integer_dot_product: on(has.dot_product.shader_integer_dot_product),
+        most_group_items: limits.max_compute_work_group_invocations,
         most_private_bytes: reported.private_memory.most_array_bytes,
         inline_budget: settings::get().inline_budget.unwrap_or(Target::INLINE_BUDGET),
         miscompiles: settings::get().workarounds.unwrap_or(reported.miscompiles),

@@ -8,6 +8,7 @@ use super::reported::{Extensions, Features, Properties, Reported};
 use crate::settings::Profile::{self, Gen7, Gen8, Gen9, Gen12, Xe2};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
+use vulcl_interface::Tuning;
 
 const INTEL: u32 = 0x8086;
 
@@ -60,9 +61,11 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     cut_limits(&mut device.properties, profile);
     cut_arithmetic(&mut device, profile);
     // These of Intel's quirks are safe on any device, and make it take the same paths through the driver.
-    let Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, .. } =
+    let Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, tuning, .. } =
         Quirks::of(vk::DriverId::INTEL_OPEN_SOURCE_MESA, device.properties.core.device_type);
-    device.quirks = Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, ..device.quirks };
+    let tuning = Tuning { unrolls_barriers: device.quirks.tuning.unrolls_barriers, ..tuning };
+    device.quirks =
+        Quirks { has_watchdog, pins_imports_late, incoherent_line_bytes, group_items, tuning, ..device.quirks };
     let mesa = vk::make_api_version(0, 25, 0, 0);
     device.miscompiles |= quirks::miscompiles(
         vk::DriverId::INTEL_OPEN_SOURCE_MESA,
@@ -175,6 +178,7 @@ fn cut_arithmetic(device: &mut Reported, profile: Profile) {
         own.fused_fma &= intel.fused_fma;
         own.exact_division &= intel.exact_division;
         own.exact_sqrt &= intel.exact_sqrt;
+        own.close_roots &= intel.close_roots;
         own.close_exp2 &= intel.close_exp2;
         own.flushes_extremes &= intel.flushes_extremes;
         own.keeps_denormals &= profile >= Gen8;

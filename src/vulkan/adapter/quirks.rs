@@ -1,7 +1,7 @@
 //! What we know of Vulkan drivers beyond what they report, each fact with its reason.
 
 use ash::vk::{self, DriverId};
-use vulcl_interface::{FloatTraits, Miscompiles};
+use vulcl_interface::{FloatTraits, Miscompiles, Tuning};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quirks {
@@ -38,15 +38,20 @@ pub struct Quirks {
     /// It is better not to ask for rounding to nearest, which NVIDIA does anyway. If asked, it keeps float denormals in
     /// sums and products and still flushes them in comparisons and `Fma`, so one number can be both zero and not.
     pub rounding_mode_harms: bool,
-    /// The most instructions that the driver is asked to unroll a loop into. NVIDIA's keeps even a few iterations of a
-    /// tile's inner product as a loop, and Mesa unrolls without being asked.
-    pub most_unrolled: u32,
+    /// See [`tuning`].
+    pub tuning: Tuning,
     /// A timeline passes only batches that have run. Mesa looks for a GPU reset only in a wait, and its timelines pass
     /// the batches that the reset dropped.
     pub counter_shows_loss: bool,
     /// The host reads the device's own memory through the cache that all of the device's writes end in, and so needs no
     /// barrier. On an H100 the host sees there even what a running kernel writes, and the barrier costs 2 µs.
     pub maps_through_its_cache: bool,
+    /// The clock falls to a sixth after a few seconds in which the GPU is mostly idle, unless a process has a CUDA
+    /// context there.
+    pub lowers_idle_clock: bool,
+    /// A short kernel should be asked for at the device's greatest width, unless it then spills. ANV takes 16 lanes
+    /// where it can, while with 32 the instructions that all lanes share are halved.
+    pub prefers_wide_threads: bool,
     /// The exit handlers that a device registers leave the driver unusable. A launch after NVIDIA's crashes.
     pub shuts_down_at_exit: bool,
     /// Making a pipeline, or making or destroying a view, waits for the running batch. lavapipe has one lock for all.
@@ -78,9 +83,11 @@ impl Quirks {
             prefers_compute_queue: is_nvidia,
             pipelines_race_with_submissions: is_nvidia,
             rounding_mode_harms: is_nvidia,
-            most_unrolled: if is_nvidia { 2048 } else { 0 },
+            tuning: tuning(driver),
             counter_shows_loss: is_nvidia,
             maps_through_its_cache: is_nvidia && kind == vk::PhysicalDeviceType::DISCRETE_GPU,
+            lowers_idle_clock: is_nvidia && kind == vk::PhysicalDeviceType::DISCRETE_GPU,
+            prefers_wide_threads: is_intel,
             shuts_down_at_exit: is_nvidia,
             pipelines_wait_for_batches: is_lavapipe,
             compiles_at_first_dispatch: is_lavapipe,
@@ -89,6 +96,29 @@ impl Quirks {
             runs_in_lockstep: is_lavapipe,
             addresses_are_the_hosts: is_lavapipe,
         }
+    }
+}
+
+/// What makes code fast on a driver's devices.
+fn tuning(driver: DriverId) -> Tuning {
+    let gpu = Tuning {
+        most_unrolled: 256,
+        most_iterations: 8,
+        predicates_loops: true,
+        unrolls_barriers: true,
+        most_bindings: 0,
+    };
+    match driver {
+        // It keeps even a few iterations of a tile's inner product as a loop.
+        DriverId::NVIDIA_PROPRIETARY => Tuning { most_unrolled: 2048, ..gpu },
+        // A message with a 32-bit offset is half as long as one with addresses, whose sums also take several
+        // instructions. A thread has few registers, and each predicate costs a branch.
+        DriverId::INTEL_OPEN_SOURCE_MESA => {
+            Tuning { most_iterations: 4, predicates_loops: false, most_bindings: 64, ..gpu }
+        }
+        // It takes seconds to compile a few dozen barriers.
+        DriverId::MESA_LLVMPIPE => Tuning { unrolls_barriers: false, ..gpu },
+        _ => gpu,
     }
 }
 
@@ -101,13 +131,13 @@ pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures
         DriverId::INTEL_OPEN_SOURCE_MESA if features.shader_int64 == vk::FALSE => (unknown, unknown),
         // `Fma` becomes the hardware's fused instruction. Division and square root start from approximations,
         // which NVIDIA refines to the IEEE results for doubles, subnormal ones included.
-        // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math.
+        // `Exp2` is the instruction that the vendor's own OpenCL uses for fast math, and the roots those for all math.
         // NVIDIA's minimum and maximum are one instruction, which flushes both its operands and its result.
         DriverId::NVIDIA_PROPRIETARY | DriverId::INTEL_OPEN_SOURCE_MESA => {
             let fused = FloatTraits { fused_fma: true, ..unknown };
             let exact = driver == DriverId::NVIDIA_PROPRIETARY;
             (
-                FloatTraits { close_exp2: true, flushes_extremes: exact, ..fused },
+                FloatTraits { close_exp2: true, close_roots: true, flushes_extremes: exact, ..fused },
                 FloatTraits { exact_division: exact, exact_sqrt: exact, keeps_denormals: exact, ..fused },
             )
         }
@@ -115,7 +145,7 @@ pub(super) fn arithmetic(driver: DriverId, features: &vk::PhysicalDeviceFeatures
         // Mesa 25 runs compute shaders in the CPU's default mode, which keeps denormals. Mesa 26.2 flushes them.
         DriverId::MESA_LLVMPIPE => {
             let exact = FloatTraits { exact_division: true, exact_sqrt: true, keeps_denormals: true, ..unknown };
-            (exact, exact)
+            (FloatTraits { close_roots: true, ..exact }, exact)
         }
         _ => (unknown, unknown),
     }
@@ -184,8 +214,8 @@ pub(super) fn miscompiles(
         // It makes such a load once, even where no work-item reaches it, so `p ? *p : 0` crashes the host. Mesa 25.0
         // doesn't, and 26.2 does.
         unmasked_loads: is_later_lavapipe,
-        // `fmax(-3.0f, -0.0f)` is +0 in Mesa 26.2.
-        zero_extremes: is_later_lavapipe,
+        // `fmax(-3.0f, -0.0f)` is +0 in Mesa 26.2. On NVIDIA, so is that of halves if a minimum with 1 follows.
+        zero_extremes: is_later_lavapipe || is_nvidia,
         // Its back end rounds the product of two immediates and then adds, in spite of `NoContraction`.
         constant_factors: is_anv,
         // Each Xe core has an L1 cache there, and Mesa 25.0 lets that answer. Mesa 26 goes past the cache.

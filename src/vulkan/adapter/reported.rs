@@ -31,6 +31,7 @@ pub(super) struct Features {
     pub layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     pub reconvergence: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
 }
 
@@ -104,6 +105,7 @@ impl Features {
             khr::workgroup_memory_explicit_layout::NAME => all.layout,
             ext::shader_atomic_float::NAME => all.float_atomics,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
+            khr::shader_integer_dot_product::NAME => all.dot_product,
             khr::shader_subgroup_uniform_control_flow::NAME => all.reconvergence,
         );
         // SAFETY: the device has Vulkan 1.2 and every extension in the chain.

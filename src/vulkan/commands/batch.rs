@@ -8,7 +8,7 @@ use super::{Pools, command_buffer::CommandBuffer, quota::Quota, timestamps::Time
 use crate::error::Result;
 use crate::sys::memory::HostBytes;
 use crate::vulkan::memory::{Buffer, Placement, Span, View};
-use crate::vulkan::{BUFFER_ALIGNMENT, BufferBinding, Pipeline};
+use crate::vulkan::{BUFFER_ALIGNMENT, Pipeline};
 use ash::vk::{self, CommandBufferLevel as Level};
 use std::sync::Arc;
 
@@ -145,7 +145,7 @@ impl Batch {
     }
 
     /// Gives the next dispatches of this pipeline a view for each of its images, and a binding for each of its buffers.
-    pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], bindings: &[BufferBinding]) -> Result<()> {
+    pub fn bind(&mut self, pipeline: &Pipeline, views: &[View], bindings: &[Span]) -> Result<()> {
         let (Some(layout), Some(commands)) = (pipeline.set_layout(), &mut self.commands) else { return Ok(()) };
         let set = self.pools.with_room(|| commands.sets.write(layout, views, bindings))?;
         commands.quota.iter_mut().try_for_each(|quota| quota.raise_to(1 + commands.sets.mappings()))?;
@@ -180,8 +180,8 @@ impl Batch {
         self.span(scratch).address
     }
 
-    /// Puts whole words in the device's own memory for later commands of this batch, and gives their address.
-    pub fn constants(&mut self, words: &[u8]) -> Result<u64> {
+    /// Puts whole words in the device's own memory for later commands of this batch.
+    pub fn constants(&mut self, words: &[u8]) -> Result<Span> {
         let place = self.reserve(Placement::Device, words.len())?;
         let span = self.span(place);
         let (vk, raw) = self.raw_for(TRANSFER);
@@ -190,7 +190,7 @@ impl Batch {
             unsafe { vk.cmd_update_buffer(raw, span.raw, span.offset_of(index * UPDATE_BYTES, part.len()), part) };
         }
         self.barrier();
-        Ok(span.address)
+        Ok(span)
     }
 
     fn reserve(&mut self, placement: Placement, len: usize) -> Result<Scratch> {
@@ -204,7 +204,7 @@ impl Batch {
         })
     }
 
-    pub(super) fn span(&self, scratch: Scratch) -> Span {
+    pub fn span(&self, scratch: Scratch) -> Span {
         self.arenas[scratch.placement as usize].span(scratch)
     }
 

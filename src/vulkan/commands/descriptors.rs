@@ -4,8 +4,8 @@ use crate::error::Result;
 use crate::exit;
 use crate::sys::memory::Pages;
 use crate::vulkan::adapter::{MAX_READ_IMAGES, MAX_WRITTEN_IMAGES, MOST_BINDINGS};
-use crate::vulkan::device::{BufferBinding, LogicalDevice};
-use crate::vulkan::memory::{RawView, View};
+use crate::vulkan::device::LogicalDevice;
+use crate::vulkan::memory::{RawView, Span, View};
 use crate::vulkan::pipeline::SetLayout;
 use ash::vk::{self, DescriptorType as Type};
 use smallvec::SmallVec;
@@ -42,7 +42,7 @@ struct Used {
 struct Contents {
     layout: vk::DescriptorSetLayout,
     views: SmallVec<[RawView; 4]>,
-    bindings: SmallVec<[BufferBinding; 8]>,
+    bindings: SmallVec<[Span; 8]>,
 }
 
 impl Sets {
@@ -56,12 +56,7 @@ impl Sets {
     }
 
     /// `views` has one of the right kind for each of the layout's images, and `bindings` one for each buffer.
-    pub fn write(
-        &mut self,
-        layout: &SetLayout,
-        views: &[View],
-        bindings: &[BufferBinding],
-    ) -> Result<vk::DescriptorSet> {
+    pub fn write(&mut self, layout: &SetLayout, views: &[View], bindings: &[Span]) -> Result<vk::DescriptorSet> {
         assert_eq!((views.len(), bindings.len()), (layout.images.len(), layout.buffers));
         let views = views.iter().map(View::raw).collect::<Result<_>>()?;
         let contents = Contents { layout: layout.raw, views, bindings: SmallVec::from_slice(bindings) };
@@ -97,8 +92,8 @@ impl Sets {
                 }
             }
         }
-        if let Some(addresses) = self.device.addresses.as_ref().filter(|_| !bindings.is_empty()) {
-            let buffers: Vec<_> = bindings.iter().map(|&binding| addresses.lock().descriptor(binding)).collect();
+        if !bindings.is_empty() {
+            let buffers: SmallVec<[_; 8]> = bindings.iter().map(|span| span.descriptor()).collect();
             // One write runs on through the bindings that follow.
             let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(Type::STORAGE_BUFFER);
             let write = write.dst_binding(FIRST_IMAGE_BINDING + views.len() as u32).buffer_info(&buffers);
@@ -109,7 +104,8 @@ impl Sets {
     }
 
     fn pool_for(&mut self, descriptors: u32) -> Result<vk::DescriptorPool> {
-        let room = MAX_READ_IMAGES + MAX_WRITTEN_IMAGES + self.device.addresses.as_ref().map_or(0, |_| MOST_BINDINGS);
+        let buffers = if self.device.description.target.binds_buffers() { MOST_BINDINGS } else { 0 };
+        let room = MAX_READ_IMAGES + MAX_WRITTEN_IMAGES + buffers;
         if self.used.pools == 0 || self.used.sets == POOL_SETS || self.used.descriptors + descriptors > room {
             if self.used.pools == self.pools.len() {
                 let kinds = [

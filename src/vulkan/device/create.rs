@@ -89,9 +89,11 @@ pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistic
     let mut atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
         .shader_buffer_float32_atomic_add(atomic_add32)
         .shader_buffer_float64_atomic_add(atomic_add64);
+    let mut dot_product = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
     let can_diverge = subgroups.is_some_and(|it| !it.in_lockstep);
     // Each extension, with whether it is wanted, and its features if it has any.
-    let optional: [(bool, &CStr, Option<&mut dyn vk::ExtendsDeviceCreateInfo>); 7] = [
+    let optional: [(bool, &CStr, Option<&mut dyn vk::ExtendsDeviceCreateInfo>); 8] = [
+        (target.integer_dot_product, khr::shader_integer_dot_product::NAME, Some(&mut dot_product)),
         (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME, Some(&mut layout)),
         (capabilities.import_alignment.is_some(), ext::external_memory_host::NAME, None),
         (capabilities.calibrated_timestamps, ext::calibrated_timestamps::NAME, None),

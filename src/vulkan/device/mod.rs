@@ -9,7 +9,6 @@ mod mapped;
 mod spares;
 mod turns;
 
-pub use addresses::BufferBinding;
 pub use imports::WatchedImport;
 pub use turns::PipelineTurn;
 

@@ -6,7 +6,7 @@
 use super::Gpu;
 use crate::error::Result;
 use crate::exit;
-use crate::vulkan::{Adapter, Batch, Shader, Variant};
+use crate::vulkan::{Adapter, Batch, Shader, Specialisation};
 
 impl Adapter {
     /// `shader` makes a shader that has no descriptors and this many bytes of push constants. It may never return.
@@ -14,10 +14,10 @@ impl Adapter {
         &self,
         shader: impl FnOnce(&Gpu) -> Result<Shader>,
         push_bytes: u32,
-        variant: Variant,
+        specialisation: Specialisation,
     ) -> Result<()> {
         let gpu = exit::guarded(|| Gpu::new(self))?;
-        let pipeline = shader(&gpu)?.pipeline(variant)?;
+        let pipeline = shader(&gpu)?.pipeline(specialisation)?;
         let dispatch_no_groups = |batch: &mut Batch| {
             batch.dispatch(&pipeline, &vec![0; push_bytes as usize], [0; 3]);
             Ok(())

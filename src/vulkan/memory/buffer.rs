@@ -14,7 +14,7 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use std::sync::Arc;
 
 /// Kernels may touch the whole word or vector around a buffer's last byte.
-const TAIL_ALIGNMENT: usize = 16;
+pub(super) const TAIL_ALIGNMENT: usize = 16;
 
 /// Device buffers up to this size are also mapped for reading. Some GPUs can map only 256 MiB of their memory.
 const READBACK_BYTES: usize = 4 << 10;
@@ -206,7 +206,7 @@ impl Buffer {
         // SAFETY: the buffer is unbound, and the memory meets its requirements.
         device.check("vkBindBufferMemory", unsafe { device.raw.bind_buffer_memory(self.raw, memory, offset) })?;
         if let Some(addresses) = &device.addresses {
-            return addresses.lock().assign(self.raw, size, offset);
+            return addresses.lock().assign(size, offset);
         }
         // SAFETY: the buffer and its memory were made for device addresses.
         Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })

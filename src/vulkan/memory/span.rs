@@ -1,6 +1,6 @@
-//! Ranges of bytes in buffers, as copy commands name them.
+//! Ranges of bytes in buffers, as copy commands and descriptors name them.
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, TAIL_ALIGNMENT};
 use ash::vk;
 
 /// `len` bytes to copy between two offsets.
@@ -11,8 +11,8 @@ pub struct Region {
     pub len: usize,
 }
 
-/// The part of a `VkBuffer` that a copy may touch.
-#[derive(Clone, Copy)]
+/// The part of a `VkBuffer` that a copy or a kernel may touch.
+#[derive(Clone, Copy, PartialEq)]
 pub struct Span {
     pub(in crate::vulkan) raw: vk::Buffer,
     start: usize,
@@ -27,6 +27,12 @@ impl Span {
 
     pub fn part(self, offset: usize, len: usize) -> Self {
         Self { start: self.start + offset, len, address: self.address + offset as u64, ..self }
+    }
+
+    /// Its start must suit `minStorageBufferOffsetAlignment`.
+    pub(in crate::vulkan) fn descriptor(self) -> vk::DescriptorBufferInfo {
+        let range = self.len.next_multiple_of(TAIL_ALIGNMENT) as u64;
+        vk::DescriptorBufferInfo { buffer: self.raw, offset: self.start as u64, range }
     }
 
     /// The device address of these bytes, which must lie in the span.

@@ -9,7 +9,7 @@ mod spillers;
 mod statistics;
 
 pub use layout::{Samplers, SetLayout};
-pub use shader::{Pipeline, PipelineStore, Shader, Variant};
+pub use shader::{Pipeline, PipelineStore, Shader, Specialisation};
 pub use short_copy::ShortCopy;
 pub use spillers::reserve_scratch;
 pub use statistics::MachineCode;

@@ -11,9 +11,12 @@ use vulcl_interface::{
     ENTRY_POINT, ImageUse, SPEC_COARSENED, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS,
 };
 
+/// A longer shader seldom fits the registers at the greatest width, and takes long to compile twice.
+const SHORT_WORDS: usize = 8000;
+
 /// The values of a shader's specialisation constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Variant {
+pub struct Specialisation {
     pub group_size: [u32; 3],
     pub local_bytes: u32,
     /// The last groups reach past the end of the range.
@@ -22,7 +25,7 @@ pub struct Variant {
     pub is_coarsened: bool,
 }
 
-impl Variant {
+impl Specialisation {
     /// For a shader of the driver's own, whose group is one row.
     pub(in crate::vulkan) fn row(items: u32) -> Self {
         Self { group_size: [items, 1, 1], local_bytes: 16, overhangs: false, is_coarsened: false }
@@ -32,8 +35,8 @@ impl Variant {
 /// Keeps one shader's compiled pipelines between runs, as `VkPipelineCache` data.
 pub trait PipelineStore: Send + Sync {
     /// Vulkan drivers trust this data, so it must be exactly what [`Self::save`] was given.
-    fn load(&self, variant: Variant) -> Option<Vec<u8>>;
-    fn save(&self, variant: Variant, data: &[u8]);
+    fn load(&self, specialisation: Specialisation) -> Option<Vec<u8>>;
+    fn save(&self, specialisation: Specialisation, data: &[u8]);
 }
 
 pub struct Shader {
@@ -43,6 +46,7 @@ pub struct Shader {
     pub store: Option<Box<dyn PipelineStore>>,
     /// The size of the subgroups that it counts on, and whether the device must be asked for it.
     subgroups: Option<(u32, bool)>,
+    is_short: bool,
 }
 
 struct Module {
@@ -70,7 +74,7 @@ impl Shader {
     ) -> Result<Self> {
         let device = &samplers.device;
         device.ensure_intact()?;
-        let most = device.description.max_bindings.unwrap_or(0) as usize;
+        let most = device.description.max_bindings.unwrap_or(device.description.target.tuning.most_bindings) as usize;
         ensure!(
             buffers <= most,
             CL_OUT_OF_RESOURCES,
@@ -87,7 +91,13 @@ impl Shader {
         // SAFETY: the compiler keeps `push_bytes` within the device's limit.
         let layout = unsafe { device.raw.create_pipeline_layout(&layout.set_layouts(raw_set.as_slice()), None) };
         module.layout = device.check("vkCreatePipelineLayout", layout)?;
-        Ok(Self { name: name.into(), module: Arc::new(module), store, subgroups: None })
+        Ok(Self {
+            name: name.into(),
+            module: Arc::new(module),
+            store,
+            subgroups: None,
+            is_short: spirv.len() <= SHORT_WORDS,
+        })
     }
 
     /// For a kernel that names a size of subgroups.
@@ -101,34 +111,58 @@ impl Shader {
     }
 
     /// Compiles on the calling thread, for a device that has no other work yet.
-    pub(in crate::vulkan) fn pipeline(&self, variant: Variant) -> Result<Arc<Pipeline>> {
+    pub(in crate::vulkan) fn pipeline(&self, specialisation: Specialisation) -> Result<Arc<Pipeline>> {
         let _turn = self.module.device.pipeline_turn();
-        self.create(variant, None).map(|(pipeline, _)| Arc::new(pipeline))
+        self.create(specialisation, None).map(|(pipeline, _)| Arc::new(pipeline))
     }
 
-    /// Makes a pipeline for a variant that is within the device's limits. It may never return. Cache data from an
+    /// Makes a pipeline for a specialisation that is within the device's limits. It may never return. Cache data from an
     /// earlier call makes it quick. Where none is given, it returns such data for the next call, if the driver has any.
-    pub fn create(&self, variant: Variant, cached: Option<&[u8]>) -> Result<(Pipeline, Option<Vec<u8>>)> {
+    pub fn create(&self, specialisation: Specialisation, cached: Option<&[u8]>) -> Result<(Pipeline, Option<Vec<u8>>)> {
         exit::guarded(|| {
             let device = &self.module.device;
             device.ensure_intact()?;
             crate::sys::headroom::ensure(0)?;
             let cache = Cache::new(device, cached.unwrap_or_default())?;
-            let pipeline = self.compile(variant, cache.raw)?;
+            let pipeline = match self.widest(specialisation, cache.raw) {
+                Some(pipeline) => pipeline,
+                None => self.compile(specialisation, self.subgroups, cache.raw)?,
+            };
             scratch::check(device, pipeline.raw)?;
             Ok((pipeline, if cached.is_none() { cache.data() } else { None }))
         })
     }
 
-    fn compile(&self, variant: Variant, cache: vk::PipelineCache) -> Result<Pipeline> {
+    /// A pipeline with the most work-items in a thread, where that suits the device and takes no spilling.
+    fn widest(&self, specialisation: Specialisation, cache: vk::PipelineCache) -> Option<Pipeline> {
+        let device = &self.module.device;
+        let lanes = device.description.target.subgroups().filter(|it| it.smallest != it.largest)?.largest;
+        let fills_threads = specialisation.group_size.iter().product::<u32>().is_multiple_of(lanes);
+        if !device.description.quirks.prefers_wide_threads
+            || !self.is_short
+            || self.subgroups.is_some()
+            || !fills_threads
+        {
+            return None;
+        }
+        let pipeline = self.compile(specialisation, Some((lanes, true)), cache).ok()?;
+        (MachineCode::of(device, pipeline.raw)?.spills()? == 0).then_some(pipeline)
+    }
+
+    fn compile(
+        &self,
+        specialisation: Specialisation,
+        subgroups: Option<(u32, bool)>,
+        cache: vk::PipelineCache,
+    ) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
         let ids =
             SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_COARSENED, SPEC_GROUP_ITEMS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
-        let items: u32 = variant.group_size.iter().product();
-        let Variant { group_size, local_bytes, overhangs, is_coarsened } = variant;
+        let items: u32 = specialisation.group_size.iter().product();
+        let Specialisation { group_size, local_bytes, overhangs, is_coarsened } = specialisation;
         let values = group_size.into_iter().chain([local_bytes, overhangs.into(), is_coarsened.into(), items]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
@@ -138,12 +172,12 @@ impl Shader {
             .name(&NAME)
             .specialization_info(&constants);
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some((size, has_choice)) = self.subgroups {
+        if let Some((size, has_choice)) = subgroups {
             required.required_subgroup_size = size;
             if has_choice {
                 stage = stage.push_next(&mut required);
             }
-            if items.is_multiple_of(size) {
+            if self.subgroups.is_some() && items.is_multiple_of(size) {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }
         }

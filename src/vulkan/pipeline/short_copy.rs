@@ -1,7 +1,7 @@
 //! Copies a few words with a shader. A GPU does `vkCmdCopyBuffer` on another engine, and changing engines costs more
 //! than such a copy: about 3 µs on an H100.
 
-use super::{Pipeline, Samplers, Shader, Variant};
+use super::{Pipeline, Samplers, Shader, Specialisation};
 use crate::error::{Result, error};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Operand};
@@ -20,7 +20,7 @@ impl ShortCopy {
     pub fn new(samplers: &Arc<Samplers>) -> Result<Self> {
         let code = shader().map_err(|why| error!(CL_OUT_OF_RESOURCES, "the copy shader is malformed: {why}"))?;
         let shader = Shader::new(samplers, "short copy", &code, PUSH_BYTES as u32, &[], 0, None)?;
-        shader.pipeline(Variant::row(GROUP_WORDS)).map(Self)
+        shader.pipeline(Specialisation::row(GROUP_WORDS)).map(Self)
     }
 
     /// The push constants and the groups of a copy between two device addresses, if it is short and in whole words.

@@ -2,7 +2,7 @@
 //!
 //! Where kernels share scratch buffers, the first pipeline that needs one decides its size. So these come first.
 
-use super::{Samplers, Shader, Variant};
+use super::{Samplers, Shader, Specialisation};
 use crate::error::{Result, error};
 use rspirv::spirv::{self, Capability, Scope, StorageClass};
 use rspirv::{binary::Assemble, dr::Builder};
@@ -24,7 +24,8 @@ pub fn reserve_scratch(samplers: &Arc<Samplers>) -> Result<()> {
     let mut sizes = Vec::new();
     for words in LIVE_WORDS {
         let code = shader(words).map_err(|why| error!(CL_OUT_OF_RESOURCES, "a spilling shader is malformed: {why}"))?;
-        let pipeline = Shader::new(samplers, "spiller", &code, 0, &[], 0, None)?.pipeline(Variant::row(GROUP_ITEMS))?;
+        let pipeline =
+            Shader::new(samplers, "spiller", &code, 0, &[], 0, None)?.pipeline(Specialisation::row(GROUP_ITEMS))?;
         sizes.extend(pipeline.machine_code().and_then(|code| code.scratch_bytes()));
     }
     tracing::debug!("the shared scratch buffers hold {sizes:?} bytes for a thread");

@@ -47,6 +47,11 @@ impl MachineCode {
         self.figures.iter().find(|(name, _)| name == "Scratch Memory Size").map(|&(_, bytes)| bytes)
     }
 
+    /// The stores of registers that didn't fit, where the driver is one of Mesa's for Intel.
+    pub(super) fn spills(&self) -> Option<u32> {
+        self.figures.iter().find(|(name, _)| name.to_lowercase().starts_with("spill")).map(|&(_, count)| count)
+    }
+
     /// As in "Register Count 32, Stack Size 0".
     pub fn summary(&self) -> String {
         let wanted = self.figures.iter().filter(|it| SUMMARISED.iter().any(|word| it.0.to_lowercase().contains(word)));

@@ -145,8 +145,13 @@ fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
     let singly = ["addresses", "narrow-access"].into_iter().filter(|_| source.starts_with("memory"));
     let together = (!needs_native_types).then_some("int64,narrow-access");
     for lacking in ["", "local-layout"].into_iter().chain(singly).chain(together) {
-        let target = ["--without", lacking].into_iter().filter(|_| !lacking.is_empty());
-        let folder = compile(source, script, target)?;
+        // The validation layer sees the usual variant when it runs.
+        let target = match lacking {
+            "" => vec!["--variant", "general"],
+            "local-layout" => vec!["--without", lacking, "--descriptors"],
+            _ => vec!["--without", lacking],
+        };
+        let folder = compile(source, script, target.into_iter())?;
         for module in fs::read_dir(&folder)? {
             succeed(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module?.path()))
                 .map_err(|why| format!("in the code for a device without [{lacking}]\n{why}"))?;
@@ -209,7 +214,7 @@ fn wrong_shapes_fail() -> Result<(), Failed> {
     let source = tempfile::Builder::new().suffix(".cl").tempfile()?;
     let kernels = "
         kernel void straight(global float *x) { *x = fabs(*x); }
-        kernel void loops(global int *x, int n) { while (*x < n) *x *= 3; while (n & 1) n >>= 1; x[1] = n; }";
+        kernel void loops(global int *x, int n) { while (x[n] < n) x[x[n] & 1] *= 3; while (n & 1) n >>= 1; x[1] = n; }";
     fs::write(&source, kernels)?;
     for (line, complaint) in [
         ("straight no load", "the count is 1"),

@@ -26,7 +26,10 @@ fn the_ir_can_be_printed_after_every_listed_pass() {
     let listed = ChildOutput::of(&mut vulcl(&["compile", "--list-passes"])).assert_success().stdout;
     let output = compile(SOURCE, &["--print-after", "all"], &[]).assert_success();
     let sections = sections(&output);
-    assert!(sections.len() > 10 && sections.iter().map(|(name, _)| *name).eq(listed.lines()), "{listed}");
+    // The last stages run once for each variant.
+    let names = sections.iter().filter(|(name, _)| !name.ends_with("general variant")).map(|(name, _)| name);
+    let names = names.map(|name| name.trim_end_matches(", for the usual variant"));
+    assert!(sections.len() > 10 && names.eq(listed.lines()), "{listed}");
     assert!(sections.iter().all(|(_, ir)| ir.contains("spir_kernel void @k(")), "{output:?}");
 }
 
@@ -122,16 +125,10 @@ fn stats_give_the_figures_and_listings_of_each_intel_gpu() {
         let copy = &table["copy"];
         assert!([8, 16, 32].contains(&copy["SIMD"]) && copy["cycles"] > copy["instr."], "{gpu}: {copy:?}");
         assert_eq!([copy["loops"], table["loops"]["loops"], copy["spills"], copy["fills"]], [0, 1, 0, 0], "{gpu}");
-        // A load, a store and the thread's end, at least. Gen7 has no 64-bit addresses.
+        // A load, a store and the thread's end, at least.
         assert!(copy["sends"] >= 3, "{gpu}: {copy:?}");
-        let wide = match gpu {
-            "ivb" | "hsw" => 0,
-            // Broadwell's messages take eight addresses each.
-            "bdw" => 2 * copy["SIMD"] / 8,
-            _ => 2,
-        };
-        // From Meteor Lake on, Mesa 26 loads the arguments with one more.
-        assert!(copy["A64"] == wide || (["mtl", "lnl"].contains(&gpu) && copy["A64"] == 3), "{gpu}: {copy:?}");
+        // Small buffers are bound by descriptors. From Meteor Lake on, Mesa 26 loads the arguments by their address.
+        assert!(copy["A64"] == 0 || (["mtl", "lnl"].contains(&gpu) && copy["A64"] == 1), "{gpu}: {copy:?}");
         let listing = |name| fs::read_to_string(folder.path().join(name)).unwrap();
         assert!(listing("copy.asm").contains("EOT") && listing("copy.nir").contains("MESA_SHADER_COMPUTE"), "{gpu}");
     }

@@ -108,13 +108,14 @@ fn the_time_limits_poll_gets_past_the_l1_cache() {
     }
 }
 
-/// Each read of a single word in a loop must be uncached in L1, or follow a fence that empties it.
+/// Each read of a buffer in a loop must be uncached in L1, or follow a fence that empties it.
 fn assert_polls_past_l1(gpu: &str, code: &str) {
     let messages = messages_in_loops(code);
     let after_eviction = |place: usize| place > 0 && messages[place - 1].contains("evict");
     let is_fresh = |place: usize| messages[place].contains("L1UC") || after_eviction(place);
-    let reads = (0..messages.len())
-        .filter(|&it| ["( load, a64, d32, V1", "( atomic_"].iter().any(|op| messages[it].contains(op)));
+    let reads = (0..messages.len()).filter(|&it| {
+        ["( load, a64, d32, V1", "( load, a32, d32", "( atomic_"].iter().any(|op| messages[it].contains(op))
+    });
     assert!(reads.clone().count() > 0 && reads.clone().all(is_fresh), "on {gpu}: {messages:#?}");
 }
 

@@ -9,3 +9,4 @@ mod private_arrays;
 mod shared_calls;
 mod slices;
 mod time_limit;
+mod variants;

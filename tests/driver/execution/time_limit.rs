@@ -18,7 +18,7 @@ const SPINS: &str = "
         return x;
     }
     KERNEL(plain) { out[ME] = spin(ME, iterations) | 1; }
-    KERNEL(without_effects) { spin(ME, iterations); out[ME] = 1; }
+    KERNEL(without_effects) { for (volatile ulong count = 0; count < iterations; count++); out[ME] = 1; }
     KERNEL(nested) {
         uint x = ME;
         for (ulong iteration = 0; iteration < iterations; iteration += 5) x = spin(x, 3 + x % 5);

@@ -16,7 +16,13 @@ const PAGE: usize = 4096;
 
 fn as_intel(body: impl FnOnce()) -> ChildOutput {
     let _context = role().is_none().then(Context::new);
-    let settings = [("VULCL_MEMORY", "shared"), ("VULCL_DEVICE_PROFILE", "intel-gen9"), ("VULCL_LOG", "warn")];
+    let settings = [
+        ("VULCL_MEMORY", "shared"),
+        ("VULCL_DEVICE_PROFILE", "intel-gen9"),
+        ("VULCL_LOG", "warn"),
+        // A variant that is compiled in the background could map its own memory where a test has just unmapped a page.
+        ("VULCL_VARIANTS", "0"),
+    ];
     in_child(&settings, body).assert_success()
 }
 

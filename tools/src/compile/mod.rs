@@ -2,17 +2,18 @@
 //! Intel GPU on the stub.
 
 mod stats;
+mod variant;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rspirv::binary::Disassemble;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use vulcl_client::intel;
-use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Subgroups, Target, il};
+use vulcl_interface::{Emulated, File, FloatTraits, Job, Kernel, Language, Output, Subgroups, Target, Tuning, il};
 
 /// Compile OpenCL C or OpenCL's SPIR-V to Vulkan SPIR-V
 #[derive(clap::Args)]
@@ -46,6 +47,12 @@ pub struct Compile {
     /// Compile for a generic device that lacks these
     #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
     without: Vec<Feature>,
+    /// Compile for a generic device that does better with descriptors than with addresses, as Intel's do
+    #[arg(long, conflicts_with = "destination")]
+    descriptors: bool,
+    /// Show the `usual` variant of each kernel, the `general` one, or one for numbers such as n=2048,radius=2
+    #[arg(long, value_name = "NAME", default_value = "usual", value_parser = variant::Choice::parse)]
+    variant: variant::Choice,
     /// Compile the checks of `vulcl run --check` in
     #[arg(long)]
     check: bool,
@@ -66,6 +73,7 @@ Examples:
   vulcl compile gemm.cl --without fp64 --output spirv/
   vulcl compile gemm.cl --for intel-gen9 --disassemble
   vulcl compile gemm.cl --for tgl --stats --group 16,16
+  vulcl compile gemm.cl --variant n=2048 --disassemble
   vulcl compile gemm.cl --print-after inline,simplify";
 
 /// What `--for` names.
@@ -130,6 +138,8 @@ enum Feature {
     NarrowAccess,
     /// VK_KHR_workgroup_memory_explicit_layout
     LocalLayout,
+    /// VK_KHR_shader_integer_dot_product
+    DotProduct,
 }
 
 impl Feature {
@@ -155,30 +165,40 @@ impl Compile {
         }
         let target = self.target()?;
         let text = fs::read(file).with_context(|| format!("couldn't read {}", file.display()))?;
-        let mut job = match file.extension().is_some_and(|extension| extension == "spv") {
+        let job = match file.extension().is_some_and(|extension| extension == "spv") {
             true => Job::BuildIl(il::Program::read(&text).map_err(anyhow::Error::msg)?),
             false => Job::Build { source: File::joining(file, &[text]) },
         };
-        if !self.print_after.is_empty() {
-            job = Job::PrintIr { job: job.into(), after: self.printed_passes()? };
-        }
-        let reply = vulcl::compile(job, &self.options, &target);
-        crate::print(&reply.ir)?;
-        if !reply.log.is_empty() {
-            std::io::stderr().write_all(&[reply.log.trim_ascii_end(), b"\n"].concat())?;
-        }
-        let Ok(output) = reply.outcome else { return Ok(ExitCode::FAILURE) };
+        let Some(output) = self.compile(job, &self.options, &target)? else { return Ok(ExitCode::FAILURE) };
         let mut kernels = output.executable.context("the compiler gave no kernels")?.kernels;
         if let Some(name) = &self.kernel {
             let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.clone()).collect();
             ensure!(names.contains(name), "there is no kernel {name:?}; the file has {names:?}");
             kernels.retain(|kernel| kernel.name == *name);
         }
+        let kernels = self.variant.of(kernels, |kernel, assumptions| {
+            let job = Job::Variant { object: output.object.clone(), kernel: kernel.into(), assumptions };
+            let executable = self.compile(job, "".as_ref(), &target)?.and_then(|output| output.executable);
+            executable.and_then(|mut it| it.kernels.pop()).context("the variant couldn't be compiled")
+        })?;
         crate::print(&kernels.iter().map(|kernel| self.emit(kernel)).collect::<Result<String>>()?)?;
         if self.stats.is_wanted && !self.stats.show(&kernels, self.output.as_deref())? {
             return Ok(ExitCode::FAILURE);
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Prints the IR that is wanted, and the log. Gives `None` if the job failed.
+    fn compile(&self, mut job: Job, options: &OsStr, target: &Target) -> Result<Option<Output>> {
+        if !self.print_after.is_empty() {
+            job = Job::PrintIr { job: job.into(), after: self.printed_passes()? };
+        }
+        let reply = vulcl::compile(job, options, target);
+        crate::print(&reply.ir)?;
+        if !reply.log.is_empty() {
+            std::io::stderr().write_all(&[reply.log.trim_ascii_end(), b"\n"].concat())?;
+        }
+        Ok(reply.outcome.ok())
     }
 
     fn printed_passes(&self) -> Result<Vec<String>> {
@@ -221,7 +241,16 @@ impl Compile {
                 read_write_images: true,
                 ..Language::default()
             }),
-            most_unrolled: 1024,
+            tuning: Tuning {
+                most_unrolled: 1024,
+                most_iterations: 8,
+                predicates_loops: true,
+                unrolls_barriers: true,
+                most_bindings: if self.descriptors { 4 } else { 0 },
+            },
+            has_variants: true,
+            integer_dot_product: has(Feature::DotProduct),
+            most_group_items: 1024,
             most_private_bytes: 32 << 10,
             inline_budget: Target::INLINE_BUDGET,
             miscompiles: Default::default(),

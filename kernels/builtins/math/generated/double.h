@@ -20,6 +20,7 @@
 #define LOG2_E (0x1.71547652b82fep+0)
 #define LOG2_E_2 (0x1.777d0ffda0d24p-56)
 #define LOG2_10 (0x1.a934f0979a371p+1)
+#define LOG2_10_2 (0x1.7f2495fb7fa6dp-53)
 #define LOG10_E (0x1.bcb7b1526e50ep-2)
 #define LOG10_E_2 (0x1.95355baaafad3p-57)
 #define LN_SQRT_TWO_PI (0x1.d67f1c864beb5p-1)

@@ -20,6 +20,7 @@
 #define LOG2_E (0x1.715476p+0f)
 #define LOG2_E_2 (0x1.4ae0cp-26f)
 #define LOG2_10 (0x1.a934fp+1f)
+#define LOG2_10_2 (0x1.2f346ep-24f)
 #define LOG10_E (0x1.bcb7b2p-2f)
 #define LOG10_E_2 (-0x1.5b235ep-27f)
 #define LN_SQRT_TWO_PI (0x1.d67f1cp-1f)

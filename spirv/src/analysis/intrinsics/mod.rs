@@ -9,7 +9,7 @@ mod operations;
 pub use marker::{Body, Marker};
 pub use operations::*;
 
-use crate::llvm::{Module, Value, symbol};
+use crate::llvm::{Module, Type, Value, symbol};
 use std::ffi::CStr;
 use vulcl_interface::{Binding, Hidden};
 
@@ -30,10 +30,16 @@ pub enum Intrinsic {
     Printf,
     Fact(Fact),
     Hardware(HardwareOp),
-    /// The high word of a product of two words.
+    /// The high half of a product of two integers.
     MulHigh {
         is_signed: bool,
     },
+    /// The sum of the products of the bytes of two words. Each word's bytes are signed or not.
+    DotProduct {
+        are_signed: [bool; 2],
+    },
+    /// Gives its operand, in such a way that the Vulkan driver can't know it.
+    Opaque,
     Launch(Query),
     Barrier,
     /// Orders a work-item's accesses as the whole device sees them.
@@ -51,7 +57,7 @@ pub enum Intrinsic {
     SamplerBits,
     /// The number of the address space that a generic pointer is in.
     SpaceOf,
-    /// A pointer to one of the guards' records.
+    /// A pointer to the start of one of the guards' records, or of a buffer that is reached through a descriptor.
     Record(Binding),
     /// A pointer to a given byte of the group's local memory.
     LocalPointer,
@@ -67,6 +73,13 @@ pub enum Llvm {
     Integer(IntegerOp),
     Saturating(Sum),
     WithOverflow(Sum),
+    ProductWithOverflow {
+        is_signed: bool,
+    },
+    /// Gives -1, 0 or 1.
+    Order {
+        is_signed: bool,
+    },
     Copy {
         may_overlap: bool,
     },
@@ -112,6 +125,9 @@ impl Intrinsic {
             _ => symbol::split(symbol),
         };
         let name = name.strip_prefix("__vulcl_")?;
+        if let Some(buffer) = name.strip_prefix("buffer_") {
+            return Some(Self::Record(buffer.parse().map_or(Binding::Data, Binding::Argument)));
+        }
         Some(match (name, name.split_once(['_', '.'])) {
             ("barrier", _) => Self::Barrier,
             ("fence", _) => Self::Fence,
@@ -124,6 +140,10 @@ impl Intrinsic {
             ("signals", _) => Self::Record(Binding::Signals),
             ("local_pointer", _) => Self::LocalPointer,
             ("witness", _) => Self::Witness,
+            ("opaque", _) => Self::Opaque,
+            (_, Some(("dot", signs))) => {
+                Self::DotProduct { are_signed: [signs.starts_with('s'), signs.ends_with('s')] }
+            }
             ("hardware_mul_hi", _) => Self::MulHigh { is_signed: parameters == "ii" },
             (_, Some(("hardware", op))) => Self::Hardware(HardwareOp::parse(op)?),
             (_, Some(("shared", marker))) => Self::Marker(Marker::parse(marker)?),
@@ -143,6 +163,7 @@ impl Intrinsic {
         use {self::Llvm::*, Intrinsic::*};
         match self {
             Llvm(Float(_) | IsFloatClass | Integer(_) | Saturating(_) | WithOverflow(_) | Expect) => Effect::None,
+            Llvm(ProductWithOverflow { .. } | Order { .. }) | DotProduct { .. } | Opaque => Effect::None,
             Fact(_) | Hardware(_) | MulHigh { .. } | Launch(_) | SamplerLiteral | SamplerBits | SpaceOf => Effect::None,
             GroupScratch | Record(_) | LocalPointer | Image { op: ImageOp::Words, .. } => Effect::None,
             Subgroup(SubgroupOp::Size | SubgroupOp::Id | SubgroupOp::Lane) => Effect::None,
@@ -176,12 +197,15 @@ impl Intrinsic {
         let query = match self {
             Self::Launch(query) => query,
             Self::Record(Binding::Control) => return Some(Hidden::Control),
+            Self::Opaque => return Some(Hidden::Dimensions),
             _ => return (self == Self::Printf).then_some(Hidden::Printf),
         };
         match query {
             Query::Dimensions => Some(Hidden::Dimensions),
             Query::RendezvousStart => Some(Hidden::RendezvousStart),
             Query::ArgumentBytes => call.operand(0).bits()?.try_into().ok().map(Hidden::ArgumentBytes),
+            Query::Multiplier => call.operand(0).bits()?.try_into().ok().map(Hidden::Multiplier),
+            Query::Shift => call.operand(0).bits()?.try_into().ok().map(Hidden::Shift),
             Query::GlobalIdBase => dimension(call).map(Hidden::GlobalIdBase),
             Query::GroupIdBase => dimension(call).map(Hidden::GroupIdBase),
             Query::GlobalOffset => dimension(call).map(Hidden::GlobalOffset),
@@ -214,6 +238,10 @@ impl Llvm {
             ("memmove", "") => Self::Copy { may_overlap: true },
             ("memset", "" | "inline") => Self::Fill,
             ("is", "fpclass") => Self::IsFloatClass,
+            (product @ ("smul" | "umul"), "with.overflow") => {
+                Self::ProductWithOverflow { is_signed: product == "smul" }
+            }
+            (order @ ("scmp" | "ucmp"), "") => Self::Order { is_signed: order == "scmp" },
             (sum, "sat") => Self::Saturating(Sum::parse(sum)?),
             (sum, "with.overflow") => Self::WithOverflow(Sum::parse(sum)?),
             _ => FloatOp::parse(name).map(Self::Float).or(IntegerOp::parse(name).map(Self::Integer))?,
@@ -225,6 +253,33 @@ impl Query {
     pub fn symbol(self) -> String {
         format!("__vulcl_{}", self.name())
     }
+
+    /// That of a form whose result has another width.
+    pub fn symbol_for(self, result: Type) -> String {
+        symbol::join(&self.symbol(), &result.suffix())
+    }
+}
+
+impl HardwareOp {
+    pub fn symbol(self, ty: Type) -> String {
+        symbol::join(&format!("__vulcl_hardware_{}", self.name()), &ty.suffix())
+    }
+}
+
+/// The symbol of [`Intrinsic::MulHigh`] without a sign.
+pub fn unsigned_high_product(ty: Type) -> String {
+    symbol::join("__vulcl_hardware_mul_hi", &ty.suffix())
+}
+
+/// The symbol of [`Intrinsic::Opaque`].
+pub fn opaque(ty: Type) -> String {
+    symbol::join("__vulcl_opaque", &ty.suffix())
+}
+
+/// The symbol of [`Intrinsic::Record`] for an argument or the data segment.
+pub fn bound_buffer(binding: Binding, pointer: Type) -> String {
+    let name = if let Binding::Argument(index) = binding { index.to_string() } else { "data".into() };
+    symbol::join(&format!("__vulcl_buffer_{name}"), &format!("{:?}", pointer.space().expect("the type is a pointer")))
 }
 
 /// The constant dimension that a call of a [`Query`] asks about.
@@ -245,6 +300,6 @@ mod tests {
         assert_eq!(Llvm::parse("uadd.sat.v4i32"), Some(Llvm::Saturating(Sum::UnsignedAdd)));
         assert_eq!(Llvm::parse("memcpy.p0.p2.i64"), Some(Llvm::Copy { may_overlap: false }));
         assert_eq!(Llvm::parse("assume"), Some(Llvm::Hint));
-        assert_eq!(Llvm::parse("umul.with.overflow.i32"), None);
+        assert_eq!(Llvm::parse("umul.fix.i32"), None);
     }
 }

@@ -47,10 +47,10 @@ operations! {
     /// The sums and differences that LLVM has in a saturating form, and in one that reports an overflow.
     Sum { SignedAdd = "sadd", SignedSub = "ssub", UnsignedAdd = "uadd", UnsignedSub = "usub", }
 
-    /// Vulkan's own floating-point instructions, with Vulkan's precision.
+    /// Vulkan's own floating-point instructions, with Vulkan's precision. `MulAdd` may round once or twice.
     HardwareOp {
-        Divide = "divide", Fma = "fma", Sqrt = "sqrt", InverseSqrt = "rsqrt", Min = "min", Max = "max",
-        Sin = "sin", Cos = "cos", Exp2 = "exp2", Log2 = "log2",
+        Divide = "divide", Fma = "fma", MulAdd = "mul_add", Sqrt = "sqrt", InverseSqrt = "rsqrt",
+        Min = "min", Max = "max", Sin = "sin", Cos = "cos", Exp2 = "exp2", Log2 = "log2",
     }
 
     /// What the library asks about the target and the build options.
@@ -59,6 +59,7 @@ operations! {
         FusedFma16 = "has_fused_fma16", FusedFma32 = "has_fused_fma32", FusedFma64 = "has_fused_fma64",
         ExactDivision32 = "has_exact_division32", ExactDivision64 = "has_exact_division64",
         ExactSqrt32 = "has_exact_sqrt32", ExactSqrt64 = "has_exact_sqrt64", CloseExp2 = "has_close_exp2",
+        CloseRoots = "has_close_roots", DotProduct = "has_dot_product",
         KeepsDenormals32 = "keeps_denormals32", CorrectRounding32 = "wants_correct_rounding32",
         RawExtremes16 = "has_raw_extremes16", RawExtremes32 = "has_raw_extremes32",
         AtomicAdd32 = "has_atomic_add32", AtomicAdd64 = "has_atomic_add64", ImageFilter = "has_image_filter",
@@ -72,6 +73,7 @@ operations! {
         GlobalIdBase = "global_id_base", GroupIdBase = "group_id_base", GlobalOffset = "global_offset",
         GlobalSize = "global_size", GroupCount = "group_count", EnqueuedGroupSize = "enqueued_group_size",
         Dimensions = "dimensions", RendezvousStart = "rendezvous_start", ArgumentBytes = "argument_bytes",
+        Multiplier = "multiplier", Shift = "shift",
         IsCoarsened = "is_coarsened", CoarsenedId = "coarsened_id", CoarsenedIsInRange = "coarsened_is_in_range",
     }
 

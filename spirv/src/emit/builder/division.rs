@@ -101,12 +101,4 @@ impl Builder {
         let (more, less) = (self.resize(fits, Prim::U64), self.binary(Op::ISub, remainder, step));
         [self.binary(count, quotient, more), self.select(fits, less, remainder)]
     }
-
-    /// The high half of a 128-bit product.
-    fn high_product(&mut self, a: Val, b: Val) -> Val {
-        if self.is_paired(Prim::U64) {
-            return self.high_product_of_pairs(a, b);
-        }
-        self.extended_product(Op::UMulExtended, a, b)[1]
-    }
 }

@@ -8,6 +8,7 @@ mod bit_counts;
 mod division;
 mod operations;
 mod pairs;
+mod products;
 pub mod scalars;
 mod workarounds;
 
@@ -414,6 +415,7 @@ impl Builder {
                 has(Capability::AtomicFloat32AddEXT) || has(Capability::AtomicFloat64AddEXT),
                 "SPV_EXT_shader_atomic_float_add",
             ),
+            (has(Capability::DotProduct), "SPV_KHR_integer_dot_product"),
             (reconverges, "SPV_KHR_subgroup_uniform_control_flow"),
         ];
         let needed = extensions.into_iter().filter(|(is_needed, _)| *is_needed);

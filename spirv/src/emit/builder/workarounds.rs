@@ -147,6 +147,9 @@ impl Builder {
         let ids = || operands.iter().filter_map(Operand::id_ref_any);
         let given = ids().find_map(|id| shapes.get(&id)).map(|&(shape, _)| shape);
         let constant = ids().filter_map(|id| self.constants.get(&id).copied()).next_back();
+        // A shift whose result isn't used may have any count.
+        let is_shift = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
+        let constant = constant.filter(|&count| !is_shift || count < 64);
         let before = if let Some(Shifted { total, .. }) = given { total } else { 0 };
         let moved = |last: i32| Shifted { total: before + last, last };
         let shape = match (op, function_of(operands), constant, given) {

@@ -1,6 +1,8 @@
-//! Global and constant memory on a device without addresses: buffers that are bound by descriptors.
+//! Global and constant memory in buffers that are bound by descriptors.
 //!
-//! The driver gives every buffer a place in a 32-bit address space, and a descriptor starts at the address that its
+//! On a device with addresses, those are the ones that `index_memory` has chosen, and a pointer is an offset into one.
+//!
+//! On a device without, they are all. The driver gives every buffer a place in a 32-bit address space, and a descriptor starts at the address that its
 //! argument holds. So a pointer is still an integer. Where it can reach only one buffer, the address cancels out of
 //! the index. Any other is compared with the buffers that it can reach, and the access has a branch for each.
 //! Where it is in none of them, the access is skipped and the launch fails.
@@ -8,7 +10,8 @@
 use super::cell::Unit;
 use super::offset::Offset;
 use super::{Access, Pointer, private};
-use crate::analysis::buffers::{Buffers, Reach};
+use crate::analysis::buffers::{Buffers, Reach, binding_of};
+use crate::analysis::pointers::segment_offset;
 use crate::emit::Emitter;
 use crate::emit::builder::{Builder, Prim, Val, Variable, id_of, scalars::Piece};
 use crate::error::Result;
@@ -16,7 +19,7 @@ use crate::llvm::Value;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 use std::collections::HashMap;
-use vulcl_interface::{Argument, ArgumentKind, Binding, FIRST_IMAGE_BINDING, Hidden};
+use vulcl_interface::{Argument, ArgumentKind, Binding, FIRST_IMAGE_BINDING, Facts, Hidden};
 
 /// The place of an address that is in none of its candidates.
 const STRAY: u32 = u32::MAX;
@@ -24,9 +27,9 @@ const STRAY: u32 = u32::MAX;
 /// The buffers that a pointer may be in. There is at least one, unless it may stray.
 #[derive(Clone)]
 pub struct Candidates {
-    buffers: Vec<Binding>,
+    pub(super) buffers: Vec<Binding>,
     /// It may also be in a buffer that the kernel wasn't given.
-    may_stray: bool,
+    pub(super) may_stray: bool,
     pub is_global: bool,
 }
 
@@ -37,7 +40,8 @@ impl Candidates {
 }
 
 pub struct Bound<'m> {
-    pub reach: Reach<'m>,
+    /// Present where addresses are emulated.
+    pub reach: Option<Reach<'m>>,
     /// The addresses of arguments and of the data segment. Each of the driver's records counts from 0.
     starts: HashMap<Binding, Val>,
     sizes: HashMap<Binding, Val>,
@@ -53,13 +57,17 @@ struct Buffer {
 }
 
 impl<'m> Bound<'m> {
-    pub fn new(reach: Reach<'m>) -> Self {
+    pub fn new(reach: Option<Reach<'m>>) -> Self {
         Self { reach, starts: HashMap::new(), sizes: HashMap::new(), used: Vec::new() }
+    }
+
+    fn ambiguous(&self) -> Buffers {
+        self.reach.as_ref().map(Reach::ambiguous).unwrap_or_default()
     }
 
     /// Asks for the sizes that accesses will need, once, at the kernel's start.
     fn measure(&mut self, spirv: &mut Builder) {
-        for binding in self.reach.ambiguous() {
+        for binding in self.ambiguous() {
             let size = self.size(spirv, binding);
             self.sizes.insert(binding, size);
         }
@@ -131,13 +139,13 @@ impl<'m> Bound<'m> {
         view
     }
 
-    /// Numbers the buffers that were used, and says what may alias them. Any two arguments may be one buffer.
-    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
+    /// Numbers the buffers that were used, and says what may alias them. Arguments that aren't distinct may be one.
+    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument], facts: Facts) -> Vec<Binding> {
         let images = arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Image(_))).count();
-        let ambiguous = self.reach.ambiguous();
+        let ambiguous = self.ambiguous();
         for (number, buffer) in (FIRST_IMAGE_BINDING + images as u32..).zip(&self.used) {
-            let is_restrict =
-                matches!(buffer.binding, Binding::Argument(index) if arguments[usize::from(index)].is_restrict);
+            let is_distinct = |index: usize| arguments[index].is_restrict || facts.is_distinct(index);
+            let is_restrict = matches!(buffer.binding, Binding::Argument(index) if is_distinct(index.into()));
             let decorations = match buffer.may_change {
                 false => &[Decoration::NonWritable, Decoration::Restrict][..],
                 true if is_restrict && buffer.views.len() == 1 && !ambiguous.contains(&buffer.binding) => {
@@ -170,19 +178,15 @@ impl<'m> Bound<'m> {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    pub(super) fn bound(&mut self) -> &mut Bound<'m> {
-        self.memory.bound.as_mut().expect("buffers are bound")
-    }
-
     pub(in crate::emit) fn receive_buffer(&mut self, parameter: Value<'m>, binding: Binding, address: Val) {
-        self.bound().starts.insert(binding, address);
+        self.memory.bound.starts.insert(binding, address);
         self.values.insert(parameter, vec![address]);
     }
 
     /// Notes the data segment's address and the buffers' sizes. To be called after the arguments are received.
     pub(in crate::emit) fn receive_data(&mut self) {
-        let Some(bound) = &mut self.memory.bound else { return };
-        if self.launch.has(Hidden::Data) {
+        let bound = &mut self.memory.bound;
+        if bound.reach.is_some() && self.launch.has(Hidden::Data) {
             bound.starts.insert(Binding::Data, self.spirv.resize(self.launch.hidden(Hidden::Data), Prim::U32));
         }
         bound.measure(&mut self.spirv);
@@ -190,9 +194,9 @@ impl<'m> Emitter<'_, 'm> {
 
     /// The address of a variable in the data segment.
     pub(super) fn bound_variable(&mut self, variable: Value<'m>) -> Offset {
-        let segment = self.bound().starts[&Binding::Data];
+        let segment = self.memory.bound.starts[&Binding::Data];
         let mut address = Offset::whole(&self.spirv, segment);
-        address.add_constant(self.data.offset(variable) as u32);
+        address.add_constant(segment_offset(variable) as u32);
         address
     }
 
@@ -208,8 +212,7 @@ impl<'m> Emitter<'_, 'm> {
             }
             _ => return access(self, pointer),
         };
-        let bound = self.memory.bound.as_mut().expect("buffers are bound");
-        let found = bound.search(&mut self.spirv, candidates, address);
+        let found = self.memory.bound.search(&mut self.spirv, candidates, address);
         let address = Offset::whole(&self.spirv, address);
         let in_buffer = |&binding| Bound::pointer([binding].into(), candidates.is_global, address.clone());
         // Without a buffer there is still one branch, to give the results their types.
@@ -242,6 +245,8 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(super) fn bound_pointer(&mut self, pointer: Value<'m>, is_global: bool) -> Result<Pointer> {
-        Ok(Bound::pointer(self.bound().reach.buffers(pointer), is_global, self.offset(pointer)?))
+        let reach = self.memory.bound.reach.as_ref();
+        let buffers = reach.map_or_else(|| Buffers::from_iter(binding_of(pointer)), |reach| reach.buffers(pointer));
+        Ok(Bound::pointer(buffers, is_global, self.offset(pointer)?))
     }
 }

@@ -113,8 +113,7 @@ impl Emitter<'_, '_> {
                 in_buffer(spirv, element, shift, matches!(pointer, Pointer::Global(_)), true)
             }
             Pointer::Bound(candidates, address) => {
-                let bound = self.memory.bound.as_mut().expect("buffers are bound");
-                let (element, byte) = bound.element(spirv, candidates, address, unit);
+                let (element, byte) = self.memory.bound.element(spirv, candidates, address, unit);
                 let shift = shift_to(spirv, byte);
                 in_buffer(spirv, element, shift, candidates.is_global, false)
             }

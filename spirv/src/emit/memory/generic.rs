@@ -61,8 +61,8 @@ impl Emitter<'_, '_> {
     ) -> Vec<Val> {
         let &Pointer::Generic(address) = pointer else { return self.in_one_buffer(pointer, &mut access) };
         let [low, tag] = offset_and_tag(&mut self.spirv, address);
-        let global = self.memory.bound.as_ref().map_or(Pointer::Global(address), |bound| {
-            Bound::pointer(bound.reach.any_global(), true, Offset::whole(&self.spirv, address))
+        let global = self.memory.bound.reach.as_ref().map_or(Pointer::Global(address), |reach| {
+            Bound::pointer(reach.any_global(), true, Offset::whole(&self.spirv, address))
         });
         let offset = Offset::whole(&self.spirv, low);
         let cases = [

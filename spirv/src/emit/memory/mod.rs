@@ -32,13 +32,13 @@ use bound::Bound;
 use offset::Offset;
 use rspirv::spirv::Op;
 use std::collections::HashMap;
-use vulcl_interface::{Argument, Binding, Hidden, Target};
+use vulcl_interface::{Argument, Binding, Facts, Hidden, Target};
 
 #[derive(Clone)]
 pub enum Pointer {
     Global(Val),
     Constant(Val),
-    /// A global or constant pointer, on a device that binds buffers by descriptors.
+    /// A global or constant pointer into buffers that have descriptors.
     Bound(bound::Candidates, Offset),
     Local(Offset),
     Private(private::Class, Offset),
@@ -65,6 +65,17 @@ impl Pointer {
     fn plus(&self, spirv: &mut Builder, bytes: u64) -> Self {
         let bytes = spirv.constant(Prim::U64, bytes);
         self.advanced(spirv, bytes)
+    }
+
+    /// The same pointer, for a load of memory that doesn't change while the kernel runs.
+    fn unchanging(self) -> Self {
+        match self {
+            Self::Global(address) => Self::Constant(address),
+            Self::Bound(candidates, offset) => {
+                Self::Bound(bound::Candidates { is_global: false, ..candidates }, offset)
+            }
+            other => other,
+        }
     }
 
     /// Whether an access must first find out which space or buffer it is in.
@@ -98,8 +109,7 @@ impl Access {
 pub struct Memory<'m> {
     local: local::Local,
     private: private::Private<'m>,
-    /// Present where addresses are emulated.
-    bound: Option<Bound<'m>>,
+    bound: Bound<'m>,
     /// Whether buffers can be reached in units of less than a word.
     has_narrow_access: bool,
     /// The 32-bit pointers that are held as a sum of terms.
@@ -118,14 +128,18 @@ impl<'m> Memory<'m> {
         let mut offsets = HashMap::new();
         let local = local::Local::plan(spirv, usage, layout, target, &mut offsets)?;
         let private = private::Private::plan(spirv, kernel, layout, target.most_private_bytes, &mut offsets)?;
-        let bound = target.emulated.addresses.then(|| Bound::new(buffers::Reach::of(kernel, usage)));
+        let bound = Bound::new(target.emulated.addresses.then(|| buffers::Reach::of(kernel, usage)));
         let has_narrow_access = !target.emulated.narrow_access;
         Ok(Self { local, private, bound, has_narrow_access, offsets, shares_global_memory: usage.orders_global_memory })
     }
 
     /// Whether a pointer leads into buffers that have descriptors.
     pub fn binds(&self, pointer: Value) -> bool {
-        self.bound.is_some() && buffers::is_in_buffer(pointer)
+        buffers::is_in_buffer(pointer) && (self.lacks_addresses() || buffers::binding_of(pointer).is_some())
+    }
+
+    fn lacks_addresses(&self) -> bool {
+        self.bound.reach.is_some()
     }
 
     /// Whether a value is a private object that needs no address.
@@ -138,8 +152,8 @@ impl<'m> Memory<'m> {
     }
 
     /// Gives the kernel's storage buffers. To be called after its last access.
-    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument]) -> Vec<Binding> {
-        self.bound.as_ref().map_or_else(Vec::new, |bound| bound.finish(spirv, arguments))
+    pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument], facts: Facts) -> Vec<Binding> {
+        self.bound.finish(spirv, arguments, facts)
     }
 
     pub fn local_bytes(&self) -> u32 {
@@ -184,18 +198,18 @@ impl<'m> Emitter<'_, 'm> {
     /// A pointer into a record of the driver's, whose address is a hidden argument.
     pub(super) fn in_record(&mut self, binding: Binding, hidden: Hidden, offset: u64) -> Pointer {
         let is_global = binding != Binding::Spill;
-        let start = match self.memory.bound {
-            Some(_) => Bound::record(binding, is_global),
-            None if is_global => Pointer::Global(self.launch.hidden(hidden)),
-            None => Pointer::Constant(self.launch.hidden(hidden)),
+        let start = match self.memory.lacks_addresses() {
+            true => Bound::record(binding, is_global),
+            false if is_global => Pointer::Global(self.launch.hidden(hidden)),
+            false => Pointer::Constant(self.launch.hidden(hidden)),
         };
         start.plus(&mut self.spirv, offset)
     }
 
-    /// The result of an intrinsic that points to one of the guards' records.
-    pub(super) fn guard_record(&mut self, call: Value<'m>) -> Result<Val> {
+    /// The result of an intrinsic that points to the start of a record or of a bound buffer.
+    pub(super) fn record_start(&mut self, call: Value<'m>) -> Result<Val> {
         match call.arguments()[..] {
-            _ if self.memory.bound.is_some() => Ok(self.spirv.word(0)),
+            _ if self.memory.binds(call) => Ok(self.spirv.word(0)),
             [address] => self.single(address),
             _ => Ok(self.launch.hidden(Hidden::Control)),
         }

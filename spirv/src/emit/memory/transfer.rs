@@ -25,6 +25,7 @@ impl<'m> Emitter<'_, 'm> {
             return self.access_variable(pointer, stored);
         }
         let pointer = self.pointer(pointer)?;
+        let pointer = if instruction.is_invariant() { pointer.unchanging() } else { pointer };
         let placed = self.placed(stored.unwrap_or(instruction).ty())?;
         let mut stored = stored.map(|value| self.value(value)).transpose()?.map(Vec::into_iter);
         let mut loaded = Vec::new();

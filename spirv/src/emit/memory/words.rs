@@ -19,7 +19,7 @@ impl Emitter<'_, '_> {
         }
         let offset = match pointer {
             Pointer::Bound(candidates, address) if !self.memory.has_narrow_access => {
-                self.bound().offset(candidates, address)
+                self.memory.bound.offset(candidates, address)
             }
             Pointer::Local(offset) if self.only_unit(pointer) == Some(Unit::scalar(Prim::U32)) => offset.clone(),
             _ => return None,

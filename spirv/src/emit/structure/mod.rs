@@ -12,7 +12,7 @@
 #[cfg(test)]
 mod tests;
 
-use crate::analysis::graph::{Graph, Node};
+use crate::analysis::control::graph::{Graph, Node};
 use std::collections::BTreeSet;
 
 /// Deeper branches are laid out one after another. lavapipe goes wrong past 80 levels, and SPIR-V ends at 1,023.

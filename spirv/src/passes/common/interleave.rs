@@ -79,13 +79,14 @@ impl<'m> Interleaver<'m> {
 }
 
 /// Orders code in stages: arithmetic, then all the loads that it makes possible, and so on. Nothing moves across a
-/// write.
+/// write, but a load of what never changes.
 fn loads_first<'m>(code: &[Value<'m>]) -> Vec<Value<'m>> {
     // Arithmetic has the even stages, and accesses the odd ones.
     let (mut stages, mut floor, mut latest) = (HashMap::new(), 0, 0);
     for &instruction in code {
         let after = |operand| stages.get(&operand).map(|stage: &u32| stage.next_multiple_of(2));
-        let earliest = instruction.operands().filter_map(after).fold(floor, u32::max);
+        let earliest =
+            instruction.operands().filter_map(after).fold(if instruction.is_invariant() { 0 } else { floor }, u32::max);
         let stage = match effect(instruction) {
             Some(Effect::None) => earliest,
             Some(Effect::Reads(_)) => earliest + 1,

@@ -6,7 +6,7 @@ use crate::llvm::Value;
 use std::collections::HashMap;
 use vulcl_interface::guard::{Action, Legend, Referent, Site};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Numbering {
     legend: Legend,
     accesses: HashMap<Site, u32>,
@@ -14,7 +14,7 @@ pub struct Numbering {
 }
 
 /// What the guards have numbered so far, by kernel.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Legends(HashMap<String, Numbering>);
 
 impl Legends {

@@ -83,6 +83,8 @@ fn holds(fact: Fact, module: &Module, target: &Target) -> bool {
         Fact::ExactDivision64 => double.exact_division,
         Fact::ExactSqrt32 => target.float32.exact_sqrt,
         Fact::ExactSqrt64 => double.exact_sqrt,
+        Fact::CloseRoots => target.float32.close_roots,
+        Fact::DotProduct => target.integer_dot_product,
         Fact::CloseExp2 => target.float32.close_exp2,
         Fact::KeepsDenormals32 => target.float32.keeps_denormals,
         Fact::RawExtremes16 => target.float16.is_some_and(has_raw_extremes),

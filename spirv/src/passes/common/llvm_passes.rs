@@ -2,7 +2,7 @@
 //!
 //! None has `instcombine`, which makes integers of odd widths and reads memory as other types than it was written as.
 
-use crate::analysis::graph::Graph;
+use crate::analysis::control::graph::Graph;
 use crate::error::Result;
 use crate::llvm::{Linkage, Module, Opcode, Value};
 use std::collections::HashMap;

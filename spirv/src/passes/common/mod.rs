@@ -5,4 +5,5 @@ pub mod legend;
 pub mod library;
 pub mod llvm_passes;
 pub mod markers;
+pub mod optimiser;
 pub mod origin;

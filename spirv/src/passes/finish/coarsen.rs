@@ -5,8 +5,8 @@
 //! so they may run in any interleaving. The body branches only around accesses: the blocks are written one after
 //! another, each with a predicate that says which of the two work-items reach it.
 
+use crate::analysis::control::graph::reverse_postorder;
 use crate::analysis::effects::{Effect, effect, is_buffer_load};
-use crate::analysis::graph::reverse_postorder;
 use crate::analysis::intrinsics::{Intrinsic, Query};
 use crate::analysis::usage::Usage;
 use crate::analysis::{cost, signature};

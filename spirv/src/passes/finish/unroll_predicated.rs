@@ -4,19 +4,19 @@
 //! Vulkan drivers unroll badly or not at all: strides that are known only at run time, and trip counts that differ from
 //! one work-item to the next.
 
+use crate::analysis::control::loops::Loop;
 use crate::analysis::effects::is_buffer_load;
-use crate::analysis::loops::Loop;
 use crate::error::Result;
 use crate::llvm::{Module, Value};
 use crate::passes::Build;
 use crate::passes::common::interleave::{Interleaver, Replica};
 
-pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
+pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
     // In loop-closed form, the code after a loop sees the loop's values only through the phis of its exit.
     module.run_function_passes("lcssa", may_gain)?;
     for kernel in module.kernels() {
         for found in kernel.blocks().into_iter().filter_map(Loop::of).filter(|found| !found.is_regular()) {
-            if let Some(iterations) = found.unroll_factor(module) {
+            if let Some(iterations) = found.unroll_factor(module, build.target.tuning) {
                 unroll(module, kernel, &found, iterations);
             }
         }

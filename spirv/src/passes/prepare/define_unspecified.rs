@@ -6,16 +6,17 @@
 use crate::analysis::intrinsics::IntegerOp::{Abs, LeadingZeros, TrailingZeros};
 use crate::analysis::intrinsics::{Intrinsic, Llvm};
 use crate::error::Result;
-use crate::llvm::{Inserter, IntPredicate::*, Module, Opcode, Opcode::*, Space, Value, ValueKind};
+use crate::llvm::{Inserter, IntPredicate::*, Licence, Module, Opcode, Opcode::*, Space, Value, ValueKind};
 use crate::passes::Build;
 use std::ffi::CString;
 
 pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
+    // With the finite-math options a NaN or an infinity spoils a result, and nothing more.
+    module.withdraw(Licence::Finite, |_| true);
     for function in module.functions() {
-        // With the finite-math options a NaN or an infinity spoils a result, and nothing more.
-        function.allow_nans_and_infinities();
+        function.remove_float_classes();
         for instruction in function.instructions().collect::<Vec<_>>() {
-            instruction.allow_nans_and_infinities();
+            instruction.remove_float_classes();
             define_operands(module, instruction);
             define_result(module, instruction);
         }

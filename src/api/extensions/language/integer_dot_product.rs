@@ -14,7 +14,7 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => Some(
             (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED).into(),
         ),
-        // Six kinds of product, none of which is faster than its arithmetic spelt out.
+        // Six kinds of product. Vulkan's instruction is used where there is one, but not every driver makes it faster.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
         | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             Some([false; 6][..].into())

@@ -5,6 +5,7 @@
 
 mod plan;
 mod replay;
+mod tuning;
 
 use crate::error::{Result, bail, ensure, error};
 use crate::handle::Handle;

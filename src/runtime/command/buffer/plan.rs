@@ -3,9 +3,10 @@
 //! Where submissions must stay short, runs are short too, and a run's recording is used only while the run is known
 //! to be quick. Until then its commands go one by one, as if they were enqueued, and so get measured.
 
+use super::tuning::Tuning;
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
-use crate::runtime::engine::{Work, watchdog};
+use crate::runtime::engine::{Engine, Work, watchdog};
 use crate::runtime::{command::launch::Launch, program::Missing, queue::Action};
 use crate::vulkan::{Gpu, Recording};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -28,7 +29,9 @@ pub struct Entry {
 
 pub struct Run {
     pub entries: Range<usize>,
-    pub recording: Recording,
+    recording: Recording,
+    /// Takes its place once launches have got tuned variants.
+    tuned: OnceLock<Recording>,
     /// Its share of a batch, on a device without a time budget.
     weight: u32,
     /// On a device with one, the nanoseconds that it should take, or 0 while it isn't known to be quick.
@@ -43,6 +46,7 @@ pub struct Plan {
     pub missing: Vec<Missing>,
     pub gpu: Arc<Gpu>,
     budget: Option<u64>,
+    tuning: Tuning,
     /// Some entry is an [`Action::Host`].
     pub has_routines: bool,
     /// Some entry's work ends on the host.
@@ -86,6 +90,7 @@ impl Plan {
             missing,
             gpu: gpu.clone(),
             budget,
+            tuning: Tuning::new(launches(entries)),
             has_routines,
             is_indirect: has_routines || launches(entries).any(Launch::is_indirect),
             ends_on_host: works().any(Work::ends_on_host),
@@ -107,6 +112,20 @@ impl Plan {
             self.runs.get_or_init(|| runs);
         }
         Ok(())
+    }
+
+    /// Notes a replay, and tells whether it is time for [`Self::record_tuned`].
+    pub fn note_replay(&self, engine: &Arc<Engine>) -> bool {
+        self.tuning.note(launches(&self.entries), engine)
+    }
+
+    /// Records the runs again. One for which that fails stays as it is.
+    pub fn record_tuned(&self) {
+        for run in self.runs.get().into_iter().flatten() {
+            record(&self.gpu, &self.entries[run.entries.clone()])
+                .into_iter()
+                .for_each(|tuned| _ = run.tuned.set(tuned));
+        }
     }
 
     /// The run that starts with this entry, if any.
@@ -170,18 +189,25 @@ impl Run {
     }
 
     fn new(gpu: &Gpu, start: usize, entries: &[Entry]) -> Result<Self> {
-        let mut weight = 0;
-        let recording = gpu.recording(|batch| {
-            for Entry { action, is_dependent } in entries {
-                let Action::Device(work) = action else { continue };
-                if *is_dependent {
-                    batch.barrier();
-                }
-                work.again().record(batch)?;
-                weight = BATCH_WEIGHT.min(weight + work.weight());
-            }
-            Ok(())
-        })?;
-        Ok(Self { entries: start..start + entries.len(), recording, weight, expected: 0.into() })
+        let weight = entries.iter().filter_map(Entry::work).fold(0, |sum, work| BATCH_WEIGHT.min(sum + work.weight()));
+        let (recording, tuned) = (record(gpu, entries)?, OnceLock::new());
+        Ok(Self { entries: start..start + entries.len(), recording, tuned, weight, expected: 0.into() })
     }
+
+    pub fn recording(&self) -> &Recording {
+        self.tuned.get().unwrap_or(&self.recording)
+    }
+}
+
+fn record(gpu: &Gpu, entries: &[Entry]) -> Result<Recording> {
+    gpu.recording(|batch| {
+        for Entry { action, is_dependent } in entries {
+            let Action::Device(work) = action else { continue };
+            if *is_dependent {
+                batch.barrier();
+            }
+            work.again().record(batch)?;
+        }
+        Ok(())
+    })
 }

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::context::Hold;
 use crate::runtime::engine::{Job, Work};
+use crate::runtime::program::compiler;
 use crate::runtime::queue::{Action, Queue, Subject, Task};
 use crate::vulkan::Batch;
 use smallvec::SmallVec;
@@ -60,6 +61,7 @@ impl Piece {
 
 impl Replay {
     pub fn task(plan: &Arc<Plan>, queue: &Queue) -> Result<Task> {
+        queue.engine.clock_holder.iter().for_each(|holder| holder.note_launch(compiler::locate()));
         let _hold = plan.is_indirect.then(|| Hold::new(&queue.context)).flatten();
         let replay = Self { pieces: SmallVec::new(), next: 0, started: None, plan: plan.clone(), _hold };
         let job = match (plan.entries.is_empty(), plan.has_routines) {
@@ -70,7 +72,13 @@ impl Replay {
         let (number, commands, kernels) = (plan.number, plan.entries.len(), plan.kernels.clone());
         let task = Task::new(job).about(Subject::Replay { number, commands, kernels });
         if plan.is_recorded() {
-            return Ok(task);
+            let gains = plan.note_replay(&queue.engine).then(|| plan.clone());
+            let Some(plan) = gains else { return Ok(task) };
+            let record = move || {
+                plan.record_tuned();
+                Ok(())
+            };
+            return Ok(task.after_step("the recording of its tuned kernels", Box::new(record)));
         }
         let (task, plan) = (task.needing(plan.missing.clone(), queue)?, plan.clone());
         Ok(task.after_step("the recording of its commands", Box::new(move || plan.record())))
@@ -137,7 +145,7 @@ impl Work for Replay {
             let before = if piece.portion.is_timed { batch.timestamp() } else { None };
             match &mut piece.fresh {
                 Some(work) => work.record(batch)?,
-                None => batch.replay(&piece.run(&self.plan).recording),
+                None => batch.replay(piece.run(&self.plan).recording()),
             }
             piece.timestamps = before.and_then(|before| Some((before, batch.timestamp()?)));
         }

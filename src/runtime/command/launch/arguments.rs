@@ -2,14 +2,17 @@
 //!
 //! It holds every memory object that it names, so the application may release them or set others at once.
 
-use super::{bindings::Bindings, guards, replicas::Replicas};
+use super::facts::{self, Extent};
+use super::{bindings::Bindings, range::NdRange, replicas::Replicas};
 use crate::error::{Result, bail, ensure, error};
 use crate::runtime::program::kernel::{Value, place_local_arguments};
-use crate::runtime::{Kernel, Memory, Queue};
-use crate::vulkan::View;
+use crate::runtime::{Kernel, Memory, Queue, program::Code, storage::Residence};
+use crate::vulkan::{Span, View};
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
-use vulcl_interface::{ArgumentKind, Binding, Hidden, ImageUse, Kernel as Signature};
+use vulcl_interface::{ArgumentKind, Binding, Facts, Hidden, ImageUse, Kernel as Signature};
+
+type Extents = SmallVec<[Extent; 8]>;
 
 #[derive(Clone)]
 pub struct Arguments {
@@ -19,6 +22,7 @@ pub struct Arguments {
     /// One for each image argument.
     pub views: Vec<View>,
     pub bindings: Bindings,
+    pub facts: Facts,
     /// The local memory of a work-group: the kernel's variables, its local arguments, and what its checks take.
     pub local_bytes: u32,
     /// Whether an argument adds to that, so that it may differ between launches.
@@ -28,17 +32,27 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn take(queue: &Queue, kernel: &Kernel, signature: &Signature, replicas: &mut Replicas) -> Result<Self> {
+    /// The block is laid out for this signature.
+    pub fn take(
+        queue: &Queue,
+        kernel: &Kernel,
+        signature: &Signature,
+        range: &NdRange,
+        replicas: &mut Replicas,
+    ) -> Result<Self> {
         let mut arguments = Self {
             block: smallvec![0; signature.block_bytes as usize],
             buffers: SmallVec::new(),
             views: Vec::new(),
-            bindings: Bindings::new(signature),
+            bindings: Bindings::default(),
+            facts: Facts::default(),
             local_bytes: 0,
             has_local_arguments: false,
             is_indirect: signature.finds_pointers,
         };
-        let needed = arguments.fill(queue, kernel, signature, replicas)?;
+        let mut extents = Extents::new();
+        let needed = arguments.fill(queue, kernel, signature, &mut extents, replicas)?;
+        arguments.facts = facts::of(signature, &extents, range);
         let limit = queue.device.description().local_bytes;
         ensure!(
             needed <= limit.into(),
@@ -47,14 +61,42 @@ impl Arguments {
             kernel.name()
         );
         arguments.has_local_arguments = needed != u64::from(signature.local_bytes);
-        arguments.local_bytes = guards::place_rendezvous(signature, &mut arguments.block, needed as u32, limit);
+        arguments.local_bytes = needed as u32;
         Ok(arguments)
     }
 
+    /// Moves the values to their places in another variant's block. No hidden argument is kept.
+    pub fn lay_out_for(&mut self, new: &Code, old: &Code) {
+        if std::ptr::eq(new, old) {
+            return;
+        }
+        let former = std::mem::replace(&mut self.block, smallvec![0; new.signature().block_bytes as usize]);
+        for (to, from) in new.signature().arguments.iter().zip(&old.signature().arguments) {
+            let bytes = to.kind.bytes(new.device().target.address_bytes()) as usize;
+            self.block[to.offset as usize..][..bytes].copy_from_slice(&former[from.offset as usize..][..bytes]);
+        }
+    }
+
     /// Writes each argument into the block. Gives the bytes of local memory that the launch needs.
-    fn fill(&mut self, queue: &Queue, kernel: &Kernel, signature: &Signature, replicas: &mut Replicas) -> Result<u64> {
+    fn fill(
+        &mut self,
+        queue: &Queue,
+        kernel: &Kernel,
+        signature: &Signature,
+        extents: &mut Extents,
+        replicas: &mut Replicas,
+    ) -> Result<u64> {
+        let (device, bindings) = (queue.device.description(), &mut self.bindings);
+        let mut reach = |index: usize, address: u64, memory: &Memory, here: &Residence| {
+            if device.target.binds_buffers() {
+                bindings.set(Binding::Argument(index as u16), Span::of(here.buffer()).part(memory.origin, memory.size));
+            }
+            Extent::of(index, address, memory, here, device)
+        };
         let values = kernel.values.lock();
-        let mut pointers: SmallVec<[u64; 4]> = kernel.further_pointers.lock().iter().flatten().copied().collect();
+        // Each with the index of its argument, if it is one.
+        let mut pointers: SmallVec<[_; 4]> =
+            kernel.further_pointers.lock().iter().flatten().map(|&it| (it, None)).collect();
         for (index, (argument, value)) in signature.arguments.iter().zip(values.iter()).enumerate() {
             let mut put = |bytes: &[u8]| self.block[argument.offset as usize..][..bytes.len()].copy_from_slice(bytes);
             match value {
@@ -63,7 +105,7 @@ impl Arguments {
                 Value::Bytes(bytes) => put(bytes),
                 Value::Pointer(address) => {
                     put(&address.to_le_bytes()[..queue.device.target.address_bytes() as usize]);
-                    pointers.push(*address);
+                    pointers.push((*address, Some(index)));
                 }
                 Value::Buffer(memory) => {
                     let released = || error!(CL_INVALID_KERNEL_ARGS, "{} was released", kernel.describe(index));
@@ -81,14 +123,19 @@ impl Arguments {
                     } else {
                         let address = here.buffer().address() + memory.origin as u64;
                         put(&address.to_le_bytes()[..queue.device.target.address_bytes() as usize]);
-                        self.bindings.set(signature, Binding::Argument(index as u16), address, memory.size);
+                        extents.push(reach(index, address, &memory, here));
                     }
                     self.buffers.push(memory);
                 }
             }
         }
-        for &address in &pointers {
-            let target = replicas.locate_pointer(queue, address)?;
+        for &(address, index) in &pointers {
+            let target = Replicas::object_at(queue, address)?;
+            let here = target.as_ref().map(|memory| replicas.locate(queue, memory, true)).transpose()?;
+            extents.extend(index.filter(|_| address != 0).map(|index| match target.as_ref().zip(here) {
+                Some((memory, here)) => reach(index, address, memory, here),
+                None => Extent::anywhere(index),
+            }));
             // A valid pointer may lie outside its allocation, such as one past its end, so an unknown one keeps all.
             self.is_indirect |= target.is_none() && address != 0;
             self.buffers.extend(target);

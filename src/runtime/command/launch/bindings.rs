@@ -1,31 +1,33 @@
-//! What a launch binds on a device without addresses: a range of a buffer for each of its kernel's [`Binding`]s.
+//! What a launch binds by descriptors: a range of a buffer for each of its variant's [`Binding`]s.
 
 use crate::error::{Result, bail};
 use crate::sys;
-use crate::vulkan::{Batch, BufferBinding, Scratch};
+use crate::vulkan::{Batch, Scratch, Span};
+use smallvec::SmallVec;
 use vulcl_interface::{Binding, Kernel};
 
-/// Empty for a kernel that has no bindings.
-#[derive(Clone)]
-pub struct Bindings(Box<[BufferBinding]>);
+/// Empty on a device that binds no buffers.
+#[derive(Clone, Default)]
+pub struct Bindings(Vec<(Binding, Span)>);
 
 impl Bindings {
-    pub fn new(kernel: &Kernel) -> Self {
-        Self(vec![BufferBinding::default(); kernel.bindings.len()].into())
+    pub fn set(&mut self, binding: Binding, span: Span) {
+        self.0.retain(|&(known, _)| known != binding);
+        self.0.push((binding, span));
     }
 
     /// Does nothing where the kernel doesn't use the binding.
-    pub fn set(&mut self, kernel: &Kernel, binding: Binding, address: u64, bytes: usize) {
-        if let Some(place) = kernel.bindings.iter().position(|&known| known == binding) {
-            self.0[place] = BufferBinding { address, bytes };
-        }
+    pub fn offer(&mut self, kernel: &Kernel, binding: Binding, span: Option<Span>) {
+        span.filter(|_| kernel.bindings.contains(&binding)).into_iter().for_each(|span| self.set(binding, span));
     }
 
-    /// Vulkan wants a buffer even for a null argument, so what wasn't set gets scratch memory.
-    pub fn complete(&self, batch: &mut Batch) -> Result<Vec<BufferBinding>> {
-        let mut stand_in =
-            || batch.scratch(1).map(|scratch| BufferBinding { address: batch.address(scratch), bytes: 1 });
-        self.0.iter().map(|&binding| if binding.bytes == 0 { stand_in() } else { Ok(binding) }).collect()
+    /// The kernel's, in its order. Vulkan wants a buffer even for a null argument, so that gets scratch memory.
+    pub fn of(&self, kernel: &Kernel, batch: &mut Batch) -> Result<SmallVec<[Span; 8]>> {
+        let span = |binding: &Binding| match self.0.iter().find(|(known, _)| known == binding) {
+            Some(&(_, span)) => Ok(span),
+            None => batch.scratch(1).map(|scratch| batch.span(scratch)),
+        };
+        kernel.bindings.iter().map(span).collect()
     }
 }
 
@@ -37,10 +39,10 @@ impl StrayFlag {
         kernel.bindings.contains(&Binding::Stray)
     }
 
-    pub fn record(batch: &mut Batch, kernel: &Kernel, bindings: &mut Bindings) -> Result<Self> {
+    pub fn record(batch: &mut Batch, bindings: &mut Bindings) -> Result<Self> {
         let word = batch.scratch(4)?;
         batch.bytes(word).write(&[0; 4]);
-        bindings.set(kernel, Binding::Stray, batch.address(word), 4);
+        bindings.set(Binding::Stray, batch.span(word));
         Ok(Self(word))
     }
 

@@ -1,31 +1,32 @@
 //! Records a launch, or its current slice, into a batch: first the hidden arguments, and then the dispatches.
 
-use super::{Launch, arguments::Arguments, bindings::StrayFlag, guards::Guard, workspace::Workspace};
+use super::{Launch, arguments::Arguments, bindings::StrayFlag, guards::Guard, variant::value_of};
 use crate::error::Result;
-use crate::vulkan::Batch;
-use vulcl_interface::{Binding, Hidden, Kernel};
+use crate::vulkan::{Batch, Span};
+use smallvec::SmallVec;
+use vulcl_interface::{Binding, Divisor, Hidden, Kernel};
 
 impl Launch {
     /// Gives the kernel the driver's buffers, and the hidden arguments that all its dispatches share.
     pub(super) fn prepare(&mut self, batch: &mut Batch) -> Result<()> {
         let (signature, range, is_guarded) = (self.code.signature(), &self.range, self.is_guarded());
         let Arguments { block, bindings, .. } = &mut self.arguments;
-        bindings.set(signature, Binding::Data, self.code.data_address(), self.code.data().len());
         let printed = self.output.as_mut().map(|output| output.record(batch)).transpose()?;
-        if let Some(buffer) = printed {
-            bindings.set(signature, Binding::Printf, batch.address(buffer), batch.bytes(buffer).size());
-        }
-        if let Some(Workspace { buffer, .. }) = &self.workspace {
-            bindings.set(signature, Binding::Workspace, buffer.address(), buffer.size());
-        }
+        bindings.offer(signature, Binding::Data, self.code.data_span());
+        bindings.offer(signature, Binding::Printf, printed.map(|buffer| batch.span(buffer)));
+        bindings.offer(signature, Binding::Workspace, self.workspace.as_ref().map(|it| Span::of(&it.buffer)));
         if is_guarded {
-            let (gpu, earlier) = (&self.code.gpu, self.guard.take().map(|guard| *guard));
+            let (gpu, earlier) = (self.code.gpu(), self.guard.take().map(|guard| *guard));
             self.guard = Some(Box::new(Guard::record(gpu, batch, signature, bindings, earlier)?));
         }
         if StrayFlag::is_used_by(signature) {
-            self.stray = Some(Box::new(StrayFlag::record(batch, signature, bindings)?));
+            self.stray = Some(Box::new(StrayFlag::record(batch, bindings)?));
         }
+        let reciprocal = |divisor: &Divisor| divisor.reciprocal(|number| value_of(number, signature, block, range));
+        let reciprocals: SmallVec<[_; 4]> = signature.divisors.iter().map(reciprocal).collect();
         put_hidden(signature, block, |hidden| match hidden {
+            Hidden::Multiplier(index) => Some(reciprocals[usize::from(index)].multiplier),
+            Hidden::Shift(index) => Some(reciprocals[usize::from(index)].shift.into()),
             Hidden::Data => Some(self.code.data_address()),
             Hidden::Printf => printed.map(|buffer| batch.address(buffer)),
             Hidden::Workspace => self.workspace.as_ref().map(|workspace| workspace.buffer.address()),
@@ -47,12 +48,15 @@ impl Launch {
 
     /// Binds the pipeline of each part of the range, and covers the part with dispatches that fit the device's limits.
     pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<()> {
-        let (signature, range, limit) = (self.code.signature(), &self.range, self.code.gpu.description.max_group_count);
+        let (signature, range, limit) =
+            (self.code.signature(), &self.range, self.code.gpu().description.max_group_count);
         let Arguments { block, bindings, views, .. } = &mut self.arguments;
         let (pushed, spilled) = block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
-        spill.iter().for_each(|&address| bindings.set(signature, Binding::Spill, address, spilled.len()));
-        let buffers = bindings.complete(batch)?;
+        bindings.offer(signature, Binding::Spill, spill);
+        let buffers = bindings.of(signature, batch)?;
+        // A tuned variant may need none.
+        let workspace = self.workspace.as_ref().filter(|_| signature.workspace_bytes > 0);
         let slice = self.slices.as_ref().and_then(|slices| slices.current());
         if let Some(groups) = &slice {
             tracing::debug!(target: "vulcl::slice", "groups {groups:?} of kernel `{}`", signature.name);
@@ -60,14 +64,14 @@ impl Launch {
         for (index, part) in range.boxes(slice) {
             let pipeline = self.pipelines[index].pipeline().expect("the launch has waited for its pipelines");
             batch.bind(pipeline, views, &buffers)?;
-            let most_groups = self.workspace.as_ref().map_or(limit, |it| it.limit(&part, limit));
+            let most_groups = workspace.map_or(limit, |it| it.limit(&part, limit));
             for (first, groups) in part.dispatches(most_groups) {
-                if self.workspace.is_some() {
+                if workspace.is_some() {
                     batch.barrier();
                 }
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);
                 put_hidden(signature, pushed, |hidden| match hidden {
-                    Hidden::Spill => spill,
+                    Hidden::Spill => spill.map(|span| span.address),
                     Hidden::GlobalIdBase(axis) => Some(first_id(axis.into())),
                     Hidden::DispatchItems(axis) => Some(range.items_from(first, axis.into()).into()),
                     Hidden::GroupIdBase(axis) => Some(first[axis as usize]),

@@ -30,12 +30,13 @@ impl Guard {
             Some(earlier) => earlier.watch,
             None => settings::get().time_limit().map(|limit| Watch::new(gpu, batch, limit)).transpose()?,
         };
-        let control = kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.address));
-        let address = batch.constants(&control)?;
-        bindings.set(kernel, Binding::Control, address, control.len());
-        bindings.set(kernel, Binding::Report, batch.address(report), REPORT_BYTES);
-        watch.iter().for_each(|watch| bindings.set(kernel, Binding::Signals, watch.address, watch.bytes));
-        Ok(Self { control: address, report, watch })
+        let control =
+            kernel.legend.control(batch.address(report), watch.as_ref().map_or(0, |watch| watch.signals.address));
+        let control = batch.constants(&control)?;
+        bindings.offer(kernel, Binding::Control, Some(control));
+        bindings.offer(kernel, Binding::Report, Some(batch.span(report)));
+        bindings.offer(kernel, Binding::Signals, watch.as_ref().map(|watch| watch.signals));
+        Ok(Self { control: control.address, report, watch })
     }
 
     /// Tells the user what went wrong in a slice that has run, and fails it if anything did. An overdue launch that

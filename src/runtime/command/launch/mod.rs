@@ -1,12 +1,15 @@
 //! A kernel launch. [`Launch::task`] runs in the enqueue, and `dispatch` records the launch when it is submitted.
 //!
-//! `range` checks the index space, `arguments` takes the kernel's arguments, and `variant` chooses the pipelines.
+//! `range` checks the index space, and `arguments` takes the kernel's arguments. `facts` decides between the usual variant
+//! and the general one, `pipelines` finds that variant's, and `variant` may move on to a tuned one.
 //! The other parts are present only in the launches that need them.
 
 mod arguments;
 mod bindings;
 mod dispatch;
+mod facts;
 mod guards;
+mod pipelines;
 pub mod preview;
 pub mod printf;
 pub mod range;
@@ -19,27 +22,31 @@ mod workspace;
 use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::engine::{Job, Work};
-use crate::runtime::queue::{Queue, Task};
-use crate::runtime::{Kernel, context::Hold, program::Code};
+use crate::runtime::queue::{Queue, Subject, Task};
+use crate::runtime::{Kernel, context::Hold, program::Code, program::Tuned, program::compiler};
 use crate::vulkan::{Batch, View};
 use arguments::Arguments;
 use bindings::StrayFlag;
 use guards::Guard;
+use pipelines::Pipelines;
 use printf::Output;
 use range::NdRange;
 use replicas::Replicas;
 use slices::Slices;
 use smallvec::SmallVec;
-use std::sync::Arc;
-use variant::Pipelines;
-use vulcl_interface::Hidden;
+use std::sync::{Arc, OnceLock};
+use vulcl_interface::{Facts, Hidden};
 use workspace::Workspace;
 
 /// The work-items that a GPU gets through in about the time of the smallest launch.
 const ITEMS_PER_COST: u64 = 1 << 20;
 
 pub struct Launch {
+    /// The usual variant or the general one.
+    base: Arc<Code>,
+    /// The variant that it runs: that one, or later the tuned one.
     code: Arc<Code>,
+    tuned: OnceLock<Arc<Tuned>>,
     range: NdRange,
     pipelines: Pipelines,
     arguments: Arguments,
@@ -58,33 +65,48 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Takes the kernel's arguments as they are now, and has any missing pipeline compiled.
-    pub fn task(queue: &Queue, kernel: &Kernel, code: &Arc<Code>, range: NdRange) -> Result<Task> {
-        let (signature, mut replicas) = (code.signature(), Replicas::default());
-        let arguments = Arguments::take(queue, kernel, signature, &mut replicas)?;
+    /// Takes the kernel's arguments as they are now, and has any missing pipeline compiled. `has_group` tells whether the
+    /// application chose the range's group size.
+    pub fn task(queue: &Queue, kernel: &Kernel, general: &Arc<Code>, range: NdRange, has_group: bool) -> Result<Task> {
+        let (device, mut replicas) = (queue.device.description(), Replicas::default());
+        let mut arguments = Arguments::take(queue, kernel, general.signature(), &range, &mut replicas)?;
+        let code = general.usual.as_ref().filter(|_| arguments.facts == Facts::USUAL).unwrap_or(general);
+        let signature = code.signature();
+        arguments.lay_out_for(code, general);
+        arguments.local_bytes =
+            guards::place_rendezvous(signature, &mut arguments.block, arguments.local_bytes, device.local_bytes);
+        let range = if has_group { range } else { range.regrouped(device, signature) };
+        let (subject, range) = (Subject::Kernel(code.name.clone(), range.grid()), range.coarsened(signature));
         if range.items() == 0 {
-            return Ok(Task::new(Job::Marker));
+            return Ok(Task::new(Job::Marker).about(subject));
         }
-        let launch = Self {
+        queue.engine.clock_holder.iter().for_each(|holder| holder.note_launch(compiler::locate()));
+        let mut launch = Self {
+            base: code.clone(),
             code: code.clone(),
+            tuned: OnceLock::new(),
             range,
             _hold: arguments.is_indirect.then(|| Hold::new(&queue.context)).flatten(),
             workspace: Workspace::of(code, &range)?,
             output: signature.hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
             guard: None,
             stray: None,
-            slices: Slices::of(queue.device.description(), signature, &arguments.block, &range),
-            pipelines: variant::choose(code, &range, &arguments),
+            slices: Slices::of(device, signature, &arguments.block, &range),
+            pipelines: pipelines::choose(code, &range, &arguments),
             arguments,
         };
-        let missing = variant::missing(code, &launch.pipelines);
+        if let Some(tuned) = launch.note(&queue.engine) {
+            launch.expect(tuned);
+            launch.take_tuned();
+        }
+        let missing = pipelines::missing(code, &launch.pipelines);
         // The copy holds the memory objects while their views are made, even if the launch fails meanwhile.
         let viewer = launch.lacks_views().then(|| launch.unused_copy());
         let task = match replicas.is_empty() {
             true => Task::new(launch.into_job()),
             false => Task::routine(queue.engine.clone(), move || replicas.run(launch.unused_copy())),
         };
-        let mut task = task.needing(missing, queue)?;
+        let mut task = task.about(subject).needing(missing, queue)?;
         if let Some(viewer) = viewer {
             task = task.after_step("the making of its images' views", Box::new(move || viewer.make_views()));
         }
@@ -107,7 +129,9 @@ impl Launch {
     /// The same launch, as it was before it ran. It relies on this one's hold.
     fn unused_copy(&self) -> Self {
         Self {
+            base: self.base.clone(),
             code: self.code.clone(),
+            tuned: self.tuned.clone(),
             range: self.range,
             pipelines: self.pipelines.clone(),
             arguments: self.arguments.clone(),
@@ -127,6 +151,7 @@ impl Launch {
 
 impl Work for Launch {
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
+        self.take_tuned();
         self.prepare(batch)?;
         self.dispatch(batch)
     }
@@ -159,22 +184,26 @@ impl Work for Launch {
     }
 
     fn kernels(&self) -> SmallVec<[&str; 1]> {
-        [&*self.code.shader.name].into()
+        [&*self.code.name].into()
+    }
+
+    fn variant(&self) -> Option<&str> {
+        Some(&self.code.variant)
     }
 
     fn portion(&mut self) -> Option<Portion> {
-        Some(self.slices.as_mut()?.advance(&self.code.costs))
+        Some(self.slices.as_mut()?.advance(&self.base.costs))
     }
 
     fn note_time(&mut self, times: Option<(u64, u64)>, _all: &[u64], batch_ns: u64) -> Option<(u64, u64)> {
-        self.slices.as_mut().map_or(times, |slices| slices.note(&self.code.costs, times, batch_ns))
+        self.slices.as_mut().map_or(times, |slices| slices.note(&self.base.costs, times, batch_ns))
     }
 
     fn expected_time(&self, _budget: u64) -> Option<u64> {
-        self.slices.as_ref()?.expected(&self.code.costs)
+        self.slices.as_ref()?.expected(&self.base.costs)
     }
 
     fn forget_time(&self) {
-        self.slices.iter().for_each(|slices| self.code.costs.forget(slices.class));
+        self.slices.iter().for_each(|slices| self.base.costs.forget(slices.class));
     }
 }

@@ -1,7 +1,7 @@
 //! Compiles the pipeline that a launch would run, without launching it, to show its machine code.
 
+use super::pipelines;
 use super::range::NdRange;
-use super::variant;
 use crate::error::{Result, ensure, error};
 use crate::runtime::program;
 use crate::vulkan::{Gpu, MachineCode};
@@ -21,9 +21,10 @@ pub fn machine_code(gpu: &Gpu, kernel: &Kernel, group: Option<[u32; 3]>, groups:
     let locals = kernel.arguments.iter().filter(|it| matches!(it.kind, ArgumentKind::Local { .. })).count() as u32;
     let (name, own, limit) = (&kernel.name, kernel.local_bytes, device.local_bytes);
     ensure!(own <= limit, CL_OUT_OF_RESOURCES, "`{name}` needs {own} bytes of local memory; the device has {limit}");
-    let local_bytes = variant::local_bytes(device, own + locals * LOCAL_ARGUMENT_BYTES, locals > 0);
-    let variant = variant::all(&range, local_bytes).next();
-    let variant = variant.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "the launch has no group"))?;
-    let (pipeline, _) = program::shader(gpu, kernel, None)?.create(variant, None)?;
+    let local_bytes = pipelines::local_bytes(device, own + locals * LOCAL_ARGUMENT_BYTES, locals > 0);
+    let specialisation = pipelines::all(&range, local_bytes).next();
+    let specialisation =
+        specialisation.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "the launch has no group"))?;
+    let (pipeline, _) = program::shader(gpu, kernel, None)?.create(specialisation, None)?;
     pipeline.machine_code().ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "the Vulkan driver told nothing of `{name}`"))
 }

@@ -4,14 +4,12 @@ use crate::error::{Result, ensure};
 use crate::runtime::queue::Grid;
 use crate::vulkan::Description;
 use std::ops::Range;
-use vulcl_interface::{Hidden, Kernel};
+use vulcl_interface::{DISPATCH_ITEMS, Kernel};
 
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
 /// Coarsening halves the invocations, and half of this still fills the largest GPUs.
 const FEWEST_COARSENED_ITEMS: u64 = 1 << 20;
-/// Keeps a dispatch's own ids, and its number of groups, well within 32 bits.
-const DISPATCH_LIMIT: u64 = 1 << 30;
 /// A range that needs more dispatches than this would take days, and its recording alone gigabytes.
 const MOST_DISPATCHES: u64 = 1 << 22;
 
@@ -94,8 +92,7 @@ impl NdRange {
     /// Improves the group size of a launch that named none. A kernel that can't tell how it is grouped needs no size
     /// that divides the range. Such a size may be as small as 1, and each new one is another pipeline to compile.
     pub fn regrouped(self, device: &Description, kernel: &Kernel) -> Self {
-        let ignores_groups = kernel.hidden_offset(Hidden::DispatchItems(0)).is_some();
-        if ignores_groups { self.in_powers_of_two(device) } else { self }
+        if kernel.ignores_groups() { self.in_powers_of_two(device) } else { self }
     }
 
     /// Gives each invocation two work-items where that pays: a short kernel can't saturate the memory with one.
@@ -118,7 +115,7 @@ impl NdRange {
         if self.is_divided_by(self.group) && items.is_power_of_two() && items >= device.subgroup_size {
             return self;
         }
-        let padded = self.global.map(|size| size.min(DISPATCH_LIMIT).next_power_of_two());
+        let padded = self.global.map(|size| size.min(DISPATCH_ITEMS).next_power_of_two());
         let group = choose_group(device, padded, true).map(|size| size as u32);
         Self { group, overhangs: !self.is_divided_by(group), ..self }
     }
@@ -200,9 +197,9 @@ impl Part {
 
     /// The groups in one dispatch, and the number of dispatches, in each dimension.
     fn tiles(&self, most_groups: [u32; 3]) -> ([u64; 3], [u64; 3]) {
-        let mut room = DISPATCH_LIMIT;
+        let mut room = DISPATCH_ITEMS;
         let size: [u64; 3] = std::array::from_fn(|axis| {
-            let limit = u64::from(most_groups[axis]).min(DISPATCH_LIMIT / u64::from(self.group[axis]));
+            let limit = u64::from(most_groups[axis]).min(DISPATCH_ITEMS / u64::from(self.group[axis]));
             let size = self.count[axis].min(limit).min(room);
             room /= size;
             size

@@ -31,8 +31,8 @@ impl Replicas {
         Ok(&self.0[self.0.len() - 1].replica)
     }
 
-    /// Finds the object that a pointer leads into, and lists it if the kernel gets a replica of it.
-    pub fn locate_pointer(&mut self, queue: &Queue, address: u64) -> Result<Option<Arc<Memory>>> {
+    /// Finds the object that a pointer leads into.
+    pub fn object_at(queue: &Queue, address: u64) -> Result<Option<Arc<Memory>>> {
         let (device, engine) = (&queue.device, &queue.engine);
         ensure!(!device.target.emulated.addresses, CL_INVALID_OPERATION, "{device} takes only buffers, not pointers");
         let Some(memory) = Memory::at_address(&queue.context, engine, address) else { return Ok(None) };
@@ -41,7 +41,6 @@ impl Replicas {
             CL_INVALID_OPERATION,
             "{address:#x} is shared virtual memory of another device, which {device} can't have at that address"
         );
-        self.locate(queue, &memory, true)?;
         Ok(Some(memory))
     }
 

@@ -8,7 +8,7 @@
 
 use crate::error::{Result, error};
 use crate::guest;
-use crate::vulkan::{Batch, Buffer, Gpu};
+use crate::vulkan::{Batch, Buffer, Gpu, Span};
 use parking_lot::{Condvar, Mutex};
 use slab::Slab;
 use std::time::{Duration, Instant};
@@ -36,9 +36,7 @@ struct Entry {
 /// Keeps a launch watched, and its signals alive. It must last until the launch has run.
 pub struct Watch {
     key: usize,
-    /// The device address of the signals.
-    pub address: u64,
-    pub bytes: usize,
+    pub signals: Span,
     pub limit: Duration,
 }
 
@@ -58,7 +56,7 @@ impl Watch {
             batch.flush_to_host();
             batch.barrier();
         }
-        let (address, mut watched) = (signals.address(), WATCHED.lock());
+        let (span, mut watched) = (Span::of(&signals), WATCHED.lock());
         if !watched.has_thread {
             guest::spawn("vulcl-time", move || watch(limit))
                 .map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "the thread for the time limit didn't start: {why}"))?;
@@ -68,7 +66,7 @@ impl Watch {
             HAS_LAUNCHES.notify_one();
         }
         let key = watched.launches.insert(Entry { signals, seen_running: None, is_overdue: false });
-        Ok(Self { key, address, bytes, limit })
+        Ok(Self { key, signals: span, limit })
     }
 
     /// Whether the kernel was told to stop. It may have ended by itself before that.

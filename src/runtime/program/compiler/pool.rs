@@ -93,7 +93,7 @@ pub fn end_idle() {
 
 fn start(compiler: &Installation) -> std::io::Result<Child> {
     tracing::debug!(path = ?compiler.path, "starting a compiler");
-    Child::start(compiler.path)
+    Child::start(compiler.path, &[])
 }
 
 /// Takes an idle process, and ends any that it finds out of date, such as one with the LLVM from before an upgrade.

@@ -95,6 +95,8 @@ fn judge(bits: u32, invocation: usize, record: &Record, traits: &mut FloatTraits
     traits.exact_division &= quotient == rounded(bits, a / b);
     traits.exact_sqrt &= root == rounded(bits, a.sqrt());
     traits.keeps_denormals &= traits.can_preserve_denormals || product == rounded(bits, tiny * a);
+    // Between 1 and 2, an ULP is epsilon.
+    traits.close_roots &= (root - a.sqrt()).abs() <= 3.0 * f64::from(f32::EPSILON);
     // Between 2 and 4, an ULP is twice epsilon.
     traits.close_exp2 &= (power - b.exp2()).abs() <= 4.0 * f64::from(f32::EPSILON);
 }
@@ -111,6 +113,7 @@ mod tests {
         fused_fma: true,
         exact_division: true,
         exact_sqrt: true,
+        close_roots: true,
         close_exp2: true,
         flushes_extremes: false,
     };
@@ -128,7 +131,7 @@ mod tests {
     #[test]
     fn only_exact_arithmetic_keeps_its_claims() {
         assert_eq!(judged(|[a, b, c, tiny]| [a.mul_add(b, c), a / b, a.sqrt(), tiny * a, b.exp2()]), EXACT);
-        let loose = |[a, b, c, _]: [f32; 4]| [a * b + c, a * b.recip(), a * a.sqrt().recip(), 0.0, b.exp2() * 1.000001];
+        let loose = |[a, b, c, _]: [f32; 4]| [a * b + c, a * b.recip(), a.sqrt() * 1.000001, 0.0, b.exp2() * 1.000001];
         assert_eq!(judged(loose), FloatTraits::default());
     }
 

@@ -1,6 +1,6 @@
 //! What every guarded kernel has: a prologue that sets up the work-item's state, and one way out that reports it.
 
-use crate::analysis::uniformity::Loop;
+use crate::analysis::control::uniformity::Loop;
 use crate::llvm::{Block, Inserter, Module, Value};
 use crate::passes::common::origin::make_prologue;
 use vulcl_interface::guard::Guards;

@@ -9,7 +9,7 @@ mod rendezvous;
 mod witnesses;
 
 use crate::analysis::accesses::accesses;
-use crate::analysis::uniformity::Flow;
+use crate::analysis::control::uniformity::Flow;
 use crate::error::Result;
 use crate::llvm::{Module, Value};
 use crate::passes::Build;

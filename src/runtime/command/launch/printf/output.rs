@@ -49,7 +49,7 @@ impl Output {
     /// Tells the user if any output was lost. It must be called after the last slice.
     pub fn report_loss(&self, code: &Code) {
         if self.lost > 0 {
-            let (name, bound) = (code.shader.name.escape_debug(), if self.lost < MOST_LOST { "" } else { "at least " });
+            let (name, bound) = (code.name.escape_debug(), if self.lost < MOST_LOST { "" } else { "at least " });
             let loss = format!("the output of {bound}{} of its printf calls was lost", self.lost.min(MOST_LOST));
             engine::announce(&self.context, format!("kernel `{name}` filled its buffer of {CAPACITY} bytes: {loss}"));
         }

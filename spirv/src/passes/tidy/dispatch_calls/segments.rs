@@ -3,7 +3,7 @@
 //! The blocks are put in the order in which structured code would run them: each after those that lead to it, and a
 //! loop's together, before all that follows the loop. Every loop must have one way in from outside, and one way back.
 
-use crate::analysis::graph::{Graph, Node};
+use crate::analysis::control::graph::{Graph, Node};
 use crate::llvm::Block;
 use std::collections::{HashMap, HashSet};
 

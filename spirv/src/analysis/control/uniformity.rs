@@ -2,9 +2,9 @@
 //!
 //! The answers are conservative: in doubt, a block counts as dependent.
 
-use super::cost;
 use super::graph::{Graph, Node, post_dominators};
-use super::intrinsics::{Effect, Intrinsic};
+use crate::analysis::cost;
+use crate::analysis::intrinsics::{Effect, Intrinsic};
 use crate::llvm::{Block, Opcode::*, Space, Value, ValueKind};
 use std::collections::{HashMap, HashSet};
 use vulcl_interface::guard::Guards;

@@ -27,7 +27,7 @@ use crate::analysis::intrinsics::{Body, Effect, Intrinsic, Marker, SUBGROUP_UNSI
 use crate::error::Result;
 use crate::llvm::{Block, Inserter, IntPredicate::*, Module, Opcode, Value};
 use crate::passes::Build;
-use crate::passes::common::markers;
+use crate::passes::common::{markers, optimiser};
 use fold::Folded;
 use search::Way;
 use segments::Segments;
@@ -52,6 +52,8 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
         if let Some(block) = kernel.blocks().into_iter().find(|block| !block.ends_plainly()) {
             return Err(crate::error::error!("a computed goto isn't part of OpenCL C").at(block.terminator()));
         }
+        // LLVM would turn the variables that segments share back into a web of phis.
+        optimiser::exempt(kernel);
         Dispatch::build(module, kernel, FEW_SEGMENTS.max(build.target.inline_budget as usize / SEGMENT_BUDGET));
     }
     markers::retire_all(module);

@@ -3,16 +3,19 @@
 //! Such a loop is one block, and has *counters*: phis that decide whether another iteration follows, and that depend on
 //! nothing which the loop loads.
 
-use super::cost;
-use super::effects::{Effect, effect, is_buffer_load};
+use crate::analysis::cost;
+use crate::analysis::effects::{Effect, effect, is_buffer_load};
 use crate::llvm::{Block, Module, Opcode, Value};
 use std::collections::HashSet;
+use vulcl_interface::Tuning;
 
 /// A longer iteration hides the latency of its own loads, and its copies would need too many registers.
 const MOST_COST: u64 = 48;
 /// The most that one unrolled iteration loads: enough to keep the memory busy, and little enough for the registers.
 const MOST_BYTES: u64 = 96;
-const MOST_ITERATIONS: u64 = 8;
+const LONG_TRIP_COUNT: u64 = 256;
+/// In a loop without loads, counting and jumping cost little beside this many instructions.
+const ENOUGH_COST: u64 = 96;
 
 pub struct Loop<'m> {
     pub block: Block<'m>,
@@ -65,7 +68,7 @@ impl<'m> Loop<'m> {
         for (&instruction, &effect) in code.iter().zip(&effects) {
             let may_lead = match effect {
                 Effect::None => true,
-                Effect::Reads(space) => !effects.contains(&Effect::Writes(space)),
+                Effect::Reads(space) => instruction.is_invariant() || !effects.contains(&Effect::Writes(space)),
                 Effect::Writes(_) => false,
             };
             if known.contains(&instruction) {
@@ -81,12 +84,29 @@ impl<'m> Loop<'m> {
     }
 
     /// How many iterations to run at once. `None` if one is best, or if the program has its own `#pragma unroll`.
-    pub fn unroll_factor(&self, module: &Module) -> Option<usize> {
+    pub fn unroll_factor(&self, module: &Module, tuning: Tuning) -> Option<usize> {
         let loads = self.early.iter().filter(|&&it| is_buffer_load(it));
         let bytes: u64 = loads.map(|load| module.layout().size(load.ty())).sum();
-        let iterations = 1 << MOST_BYTES.checked_div(bytes)?.min(MOST_ITERATIONS).checked_ilog2()?;
-        let is_short = self.block.instructions().map(cost::size).sum::<u64>() <= MOST_COST;
-        (iterations > 1 && is_short && !self.block.has_loop_hint("llvm.loop.unroll")).then_some(iterations)
+        let cost: u64 = self.block.instructions().map(cost::size).sum();
+        let wanted = MOST_BYTES.checked_div(bytes).or_else(|| self.is_regular().then(|| ENOUGH_COST / cost))?;
+        let iterations = 1 << wanted.min(tuning.most_iterations.into()).checked_ilog2()?;
+        // The remainder of a loop that is known to be long matters little.
+        let is_long = bytes > 0 && self.trip_count().is_some_and(|count| count >= LONG_TRIP_COUNT);
+        let iterations = if is_long && wanted > iterations as u64 { 2 * iterations } else { iterations };
+        (iterations > 1 && cost <= MOST_COST && !self.block.has_loop_hint("llvm.loop.unroll")).then_some(iterations)
+    }
+
+    /// Roughly how many iterations it takes, if it counts from one constant to another.
+    pub fn trip_count(&self) -> Option<u64> {
+        let test = Some(self.condition).filter(|test| test.is(Opcode::LLVMICmp))?;
+        let (tested, limit) = (test.operand(0), test.operand(1).signed_bits()?);
+        let is_tested = |&phi: &Value<'m>| tested == phi || tested == phi.value_from(self.block);
+        let counter = self.counters.iter().copied().find(is_tested)?;
+        let next =
+            Some(counter.value_from(self.block)).filter(|it| it.is(Opcode::LLVMAdd) && it.operand(0) == counter)?;
+        let [(_, one), (_, other)] = counter.incoming()[..] else { return None };
+        let distance = limit.checked_sub(one.signed_bits().or(other.signed_bits())?)?;
+        Some(u64::try_from(distance.checked_div(next.operand(1).signed_bits()?)?).ok()? + 1)
     }
 
     /// Whether its trip count is cheap to work out, and likely the same for neighbouring work-items.
