@@ -23,6 +23,8 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const QUICK_SEEDS: Range<u64> = 0..100;
+/// Fewer, since lavapipe takes about a second to compile the variants of each.
+const QUICK_MEMORY_SEEDS: Range<u64> = 0..8;
 
 /// Programs in one build.
 const BATCH: u64 = 25;
@@ -54,7 +56,8 @@ fn parse_seeds(text: &str) -> Range<u64> {
 }
 
 fn trials() -> Vec<Trial> {
-    let seeds = env::var("VULCL_TEST_SEEDS").map_or(QUICK_SEEDS, |text| parse_seeds(&text));
+    let chosen = env::var("VULCL_TEST_SEEDS").ok().map(|text| parse_seeds(&text));
+    let (seeds, memory_seeds) = (chosen.clone().unwrap_or(QUICK_SEEDS), chosen.unwrap_or(QUICK_MEMORY_SEEDS));
     let mut trials = Vec::new();
     for first in seeds.clone().step_by(BATCH as usize) {
         let batch = move || first..seeds.end.min(first + BATCH);
@@ -62,9 +65,12 @@ fn trials() -> Vec<Trial> {
         let structural = move || if is_alone { shrink(Program::new(first)) } else { compare(batch()) };
         trials.push(Trial::test(format!("structural_{:?}", batch()), structural));
         trials.push(Trial::test(format!("numeric_{:?}", batch()), move || compare_numeric(batch(), &[])));
+    }
+    for first in memory_seeds.clone().step_by(BATCH as usize) {
+        let batch = move || first..memory_seeds.end.min(first + BATCH);
         trials.push(Trial::test(format!("memory_{:?}", batch()), move || compare_memory(batch())));
     }
-    if trials.len() > 2 {
+    if trials.len() > 3 {
         trials.extend(SETTINGS.map(|(name, variables)| Trial::test(name, move || compare_with(variables))));
     }
     trials
