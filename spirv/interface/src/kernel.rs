@@ -5,7 +5,7 @@
 //! given in [`Hidden::Spill`]. Values that differ between the dispatches of one launch are always pushed.
 
 use crate::guard::Legend;
-use crate::{Assumptions, Divisor, IMAGE_WORDS, ImageUse, Number, SubgroupUse};
+use crate::{Assumptions, Divisor, Facts, IMAGE_WORDS, ImageUse, Number, SubgroupUse};
 use serde::{Deserialize, Serialize};
 
 /// The name of each module's one entry point.
@@ -221,5 +221,41 @@ impl Hidden {
             Self::Shift(_) => 4,
             _ => 8,
         }
+    }
+}
+
+impl Number {
+    /// What the log and `vulcl compile --variant` call it.
+    pub fn name(self, arguments: &[Argument]) -> String {
+        match self {
+            Self::Argument { index, offset, bytes } => {
+                let Argument { name, kind, .. } = &arguments[usize::from(index)];
+                let name = if name.is_empty() { format!("argument_{index}") } else { name.clone() };
+                if *kind == (ArgumentKind::Value { bytes: bytes.into() }) { name } else { format!("{name}+{offset}") }
+            }
+            Self::GlobalSize(axis) => format!("get_global_size({axis})"),
+            Self::GroupCount(axis) => format!("get_num_groups({axis})"),
+            Self::GroupSize(axis) => format!("get_local_size({axis})"),
+        }
+    }
+}
+
+impl Assumptions {
+    /// The variant's name in logs and traces: `general`, `usual`, or as in `n=2048,radius=2`.
+    pub fn name(&self, arguments: &[Argument]) -> String {
+        let Facts { has_small_buffers, has_small_range, .. } = self.facts;
+        match (self.facts, self.numbers.is_empty()) {
+            (Facts::USUAL, true) => return "usual".into(),
+            (facts, true) if facts == Facts::default() => return "general".into(),
+            _ => {}
+        }
+        let is_pointer = |it: &Argument| matches!(it.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let shared =
+            arguments.iter().enumerate().filter(|&(index, it)| is_pointer(it) && !self.facts.is_distinct(index));
+        let unusual = [(has_small_buffers, "any buffers"), (has_small_range, "any range")];
+        let parts = (self.numbers.iter().map(|(number, value)| format!("{}={value}", number.name(arguments))))
+            .chain(shared.map(|(_, argument)| format!("{} shared", argument.name)))
+            .chain(unusual.into_iter().filter(|&(holds, _)| !holds).map(|(_, words)| words.into()));
+        parts.collect::<Vec<_>>().join(",")
     }
 }

@@ -18,7 +18,6 @@ mod request;
 mod target;
 mod tool;
 mod variant;
-mod variant_name;
 
 pub use divisor::*;
 pub use frame::{read_frame, write_frame};

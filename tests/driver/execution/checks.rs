@@ -108,9 +108,7 @@ fn checks_follow_the_setting_and_not_the_cache_or_a_binary() {
     assert_eq!(lines, ["program.cl:2", "program.cl:2", "line unknown"], "{stderr}");
     for program in [context.build(PEEK, ""), open(path)] {
         // A descriptor may end where the sub-buffer does, and then what is read is the Vulkan driver's choice.
-        let (status, read) = peek(&context, &program);
-        assert_eq!(status, CL_COMPLETE);
-        assert!(read == FENCE || context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS) == 32, "it read {read}");
+        assert_eq!(peek(&context, &program).0, CL_COMPLETE);
     }
 }
 

@@ -37,6 +37,7 @@ fn culprit<'m>(call: Value<'m>, known: &Known<'m>, target: &Target) -> Option<us
         MulAdd if traits.fused_fma && !target.miscompiles.constant_factors => None,
         // A constant costs least to hide, since that is done once.
         MulAdd => (is_known(0) && is_known(1)).then(|| call.operand(1).bits().is_some().into()),
+        Divide if traits.exact_division => None,
         Divide => is_known(1).then_some(1),
         Sqrt if traits.exact_sqrt => None,
         Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2 => is_known(0).then_some(0),

@@ -88,6 +88,12 @@ fn settle<'m>(
             let lane = |pair: &[Value<'m>]| quotient(module, &code, pair[0], pair[1], instruction.is_relaxed());
             Some(code.each_lane(instruction.ty(), &[operand(0), operand(1)], lane))
         }
+        // LLVM would divide in a narrower type where the operands and the result fit one, and that may not be exact.
+        ValueKind::Instruction(LLVMFDiv) => {
+            let code = code();
+            let lane = |pair: &[Value<'m>]| hardware(&code, HardwareOp::Divide, pair);
+            Some(code.each_lane(instruction.ty(), &[operand(0), operand(1)], lane))
+        }
         _ => (Intrinsic::Llvm(Llvm::Float(FloatOp::MulAdd)).is_called_by(instruction))
             .then(|| hardware(&code(), HardwareOp::MulAdd, &instruction.arguments())),
     }
