@@ -102,6 +102,14 @@ pub fn begin(pause_batches: impl FnOnce(Duration, Duration) -> bool, abandoned: 
     }
 }
 
+/// For an exit handler that may run before [`begin`], and before handlers of the application's that still need batches.
+pub fn rest_compilations(abandoned: impl FnOnce() -> usize) {
+    let is_first = !fork::is_cut_off() && COMPILING.lock().held.is_none();
+    if is_first && !pause_compilations(abandoned()) {
+        late_faults::contain();
+    }
+}
+
 /// Waits for the running compilations, and holds back new ones for a while. Tells whether none is left running.
 fn pause_compilations(abandoned: usize) -> bool {
     let mut compiling = COMPILING.lock();

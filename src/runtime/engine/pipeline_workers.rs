@@ -76,6 +76,14 @@ pub fn abandoned_threads() -> usize {
 }
 
 pub fn add(compilation: Arc<dyn Compilation>) {
+    extern "C" fn rest() {
+        crate::exit::rest_compilations(abandoned_threads);
+    }
+    // A program may well exit during this one. Earlier compilations have registered the destructors of the Vulkan
+    // driver's statics, and only a newer handler runs before those.
+    if !compilation.is_awaited() {
+        crate::sys::at_exit(rest);
+    }
     let mut pool = POOL.lock();
     pool.waiting.push_back(compilation);
     // If no thread can start, the compilation waits for a busy worker, and the timer tries again.

@@ -182,7 +182,8 @@ pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>)
     let Kernel { name, spirv, push_bytes, arguments, bindings, subgroups, .. } = kernel;
     let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
     let images: Vec<_> = arguments.iter().filter_map(image).collect();
-    let shader = Shader::new(&gpu.samplers, name, spirv, *push_bytes, &images, bindings.len(), store)?;
+    let shader =
+        crate::exit::guarded(|| Shader::new(&gpu.samplers, name, spirv, *push_bytes, &images, bindings.len(), store))?;
     Ok(shader.with_subgroups(subgroups.map(|it| it.size)))
 }
 

@@ -3,7 +3,7 @@
 use crate::analysis::accesses::Access;
 use crate::analysis::aliases::Origins;
 use crate::analysis::pointers::is_in_segment;
-use crate::llvm::{Space, Value, ValueKind};
+use crate::llvm::{Opcode, Space, Value, ValueKind};
 use std::collections::{HashMap, HashSet};
 use vulcl_interface::{Binding, Facts};
 
@@ -25,11 +25,13 @@ pub fn choose<'m>(
         _ => Some(Binding::Data),
     };
     let (mut chosen, mut addressed) = (Vec::new(), HashSet::new());
-    for Access { pointer, .. } in accesses {
+    for Access { pointer, instruction, .. } in accesses {
+        // The emitter has atomics on floats only for addresses.
+        let needs_address = passes_through_generic(*pointer) || is_float_update(*instruction);
         match (origins.of(*pointer), pointer.ty().space()) {
             (_, Some(Space::Local | Space::Private)) => {}
             (None, _) => return HashMap::new(),
-            (Some([only]), Some(Space::Global | Space::Constant)) if !passes_through_generic(*pointer) => {
+            (Some([only]), Some(Space::Global | Space::Constant)) if !needs_address => {
                 chosen.extend(binding(only).map(|binding| (*only, binding)));
             }
             (Some(objects), _) => addressed.extend(objects.iter().filter_map(binding)),
@@ -47,6 +49,10 @@ pub fn choose<'m>(
     let has_addressed_overlap = addressed.iter().any(may_overlap);
     chosen.retain(|(_, binding)| bindings.contains(binding) && !(has_addressed_overlap && may_overlap(binding)));
     chosen.into_iter().collect()
+}
+
+fn is_float_update(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMAtomicRMW) && instruction.ty().is_floating()
 }
 
 /// Whether a pointer was cast to another address space and back, on any way from its object.
