@@ -61,9 +61,12 @@ fn run(
         _ => Stage::Build,
     };
     let options = Options::parse(&request.options, stage).map_err(|why| fail(log, why, Failure::InvalidOptions))?;
+    for option in &options.ignored {
+        *log += &format!("note: option {option:?} only tunes another compiler, and is ignored\n");
+    }
     let (context, mut phases) = (Context::new(request.target.address_bytes()), Phases::start());
     let (mut dependencies, mut repeatable, mut source) = (Vec::new(), true, None);
-    let module = match job {
+    let mut module = match job {
         Job::PrintIr { .. } => return Err(fail(log, "a job that prints IR can't hold another", Failure::Program)),
         Job::Link { objects } => link(&context, objects, &request.target, log)?,
         Job::Variant { object, .. } => link(&context, std::slice::from_ref(object), &request.target, log)?,
@@ -85,7 +88,10 @@ fn run(
         }
     };
     let (object, only) = match job {
-        Job::Variant { kernel, assumptions, .. } => (Object(Vec::new()), Some((&**kernel, assumptions))),
+        Job::Variant { kernel, assumptions, left_out, .. } => {
+            variants::leave_out(&mut module, left_out).map_err(|why| fail(log, why.message, Failure::Program))?;
+            (Object(Vec::new()), Some((&**kernel, assumptions)))
+        }
         _ => (Object(module.to_bitcode()), None),
     };
     // Later variants start from the object. Passes depend on the order of a value's uses, which writing it changes.

@@ -1,7 +1,7 @@
 //! Makes the variants of a program's kernels. Each starts from a copy of the module that the program's passes leave, so
 //! all have the same data segment, and round alike.
 
-use crate::analysis::numbers;
+use crate::analysis::{intrinsics::FROM_SPIRV, numbers};
 use crate::error::{Result, error};
 use crate::llvm::Module;
 use crate::passes::{self, Build, Legends};
@@ -21,9 +21,40 @@ pub struct Lowering<'a> {
     pub legends: Legends,
 }
 
+pub fn leave_out(module: &mut Module, kernels: &[String]) -> Result<()> {
+    if !kernels.is_empty() {
+        module.retain_kernels(|kernel| !kernels.iter().any(|name| *name == kernel.name()))?;
+    }
+    Ok(())
+}
+
 impl Lowering<'_> {
     /// Every kernel's general variant, each with its usual one. Or else the `only` variant that is wanted.
-    pub fn executable(&mut self, mut module: Module, only: Option<(&str, &Assumptions)>) -> Result<Executable> {
+    ///
+    /// A SPIR-V module often has kernels for every device that its program might meet. So there a kernel that fails is
+    /// left out, if any other is left.
+    pub fn executable(&mut self, module: Module, only: Option<(&str, &Assumptions)>) -> Result<Executable> {
+        let whole = (only.is_none() && module.has_mark(FROM_SPIRV)).then(|| module.clone());
+        let (why, mut whole) = match (self.lower(module, only), whole) {
+            (Err(why), Some(whole)) if whole.kernels().count() > 1 => (why, whole),
+            (outcome, _) => return outcome,
+        };
+        let mut left_out = Vec::new();
+        for name in whole.kernels().map(|kernel| kernel.name().into_owned()) {
+            let mut alone = whole.clone();
+            alone.retain_kernels(|kernel| kernel.name() == name)?;
+            left_out.extend(self.lower(alone, None).err().map(|why| (name, why.message)));
+        }
+        if left_out.len() == whole.kernels().count() {
+            return Err(why);
+        }
+        leave_out(&mut whole, &left_out.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>())?;
+        let executable = self.lower(whole, None)?;
+        self.notes.extend(left_out.iter().map(|(name, why)| format!("warning: kernel '{name}' is left out: {why}\n")));
+        Ok(Executable { left_out, ..executable })
+    }
+
+    fn lower(&mut self, mut module: Module, only: Option<(&str, &Assumptions)>) -> Result<Executable> {
         // The passes drop the variables that no kernel uses, and those count too.
         let variable_bytes = analysis::signature::variable_bytes(&module);
         let mut build = Build::new(self.target, Assumptions::default());
@@ -38,7 +69,7 @@ impl Lowering<'_> {
             }
             None => self.general_and_usual(module)?,
         };
-        Ok(Executable { kernels, data })
+        Ok(Executable { kernels, data, left_out: Vec::new() })
     }
 
     fn general_and_usual(&mut self, mut module: Module) -> Result<Vec<Kernel>> {

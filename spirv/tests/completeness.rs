@@ -42,7 +42,8 @@ fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], sou
         miscompiles: Default::default(),
         emulated: Default::default(),
         explicit_local_layout: true,
-        int64_atomics: true,
+        global_int64_atomics: true,
+        local_int64_atomics: true,
         images: true,
         filters_images: true,
         float16: Some(FloatTraits::default()),
@@ -84,8 +85,9 @@ fn without_name(parameter: &str) -> &str {
 fn caller(number: usize, declaration: &str) -> Option<String> {
     let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
     let name = head.split_whitespace().last()?;
-    // The header declares depth images in OpenCL C 3.0 even without their extension.
-    if name == "printf" || parameters.contains("_depth_t") {
+    // The header declares depth images in OpenCL C 3.0 even without their extension, and a few writes to read-only images.
+    let is_slip = name.contains("block_write") && parameters.contains("read_only");
+    if name == "printf" || parameters.contains("_depth_t") || is_slip {
         return None;
     }
     let types = parameters.split(',').filter(|&it| it != "void").map(without_name);
@@ -100,7 +102,8 @@ fn builtins(device: Device, standard: &str) -> HashSet<(String, String)> {
         clang(device, standard, &["-E", "-P", "-cl-no-stdinc", "-D__attribute__(x)="], "#include <opencl-c.h>");
     let header: String = header.lines().filter(|line| !line.starts_with('#')).collect();
     let callers: Vec<_> = header.split(';').enumerate().filter_map(|(number, it)| caller(number, it)).collect();
-    let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.concat());
+    let intel = if device.1 { include_str!("../src/front/clang/intel_subgroups.h") } else { "" };
+    let source = format!("{intel}#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", callers.concat());
     let module = clang(device, standard, &["-S", "-emit-llvm", "-O0"], &source);
 
     let declarations = module.lines().filter(|line| line.starts_with("declare") && !line.contains("@llvm."));

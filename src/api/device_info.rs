@@ -13,6 +13,12 @@ const PARAMETER_BYTES: usize = 4096;
 const RESERVED_BINDINGS: u32 = 7;
 /// A sampler is passed as an integer argument, so the device doesn't limit their number.
 const SAMPLERS: u32 = 32;
+/// Programs for Intel's GPUs read a year and a week at the start of the driver's version. DPC++ hides a device without
+/// them, and others take paths for old drivers.
+const INTEL_VERSION: &str = "26.01.0 vulcl ";
+/// For a device of which nothing tells. Programs rank devices by their clock, and divide by the size of their cache.
+const NOMINAL_CLOCK_MHZ: u32 = 1000;
+const NOMINAL_CACHE_BYTES: u64 = 1 << 20;
 const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
 
 entry!(
@@ -36,11 +42,14 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         // Programs tell OpenCL drivers apart by this text, so the Vulkan driver's name stays out of it.
         CL_DEVICE_VERSION => platform::VERSION.into(),
         CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
-        CL_DRIVER_VERSION => format!("{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into(),
+        CL_DRIVER_VERSION => {
+            let prefix = if it.hardware.intel.is_some() { INTEL_VERSION } else { "" };
+            format!("{prefix}{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into()
+        }
         // The form for a device that has passed no conformance process.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => "v0000-01-01-00".into(),
-        CL_DEVICE_EXTENSIONS => extensions::names(extensions::of(target)),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions::with_versions(extensions::of(target)),
+        CL_DEVICE_EXTENSIONS => extensions::names(extensions::of_device(device)),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => extensions::with_versions(extensions::of_device(device)),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => true.into(),
         CL_DEVICE_REFERENCE_COUNT => 1u32.into(),
 
@@ -114,9 +123,9 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => images(|it| it.max_buffer_texels),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => images(|it| it.max_layers),
 
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => it.hardware.clock_mhz.unwrap_or(0).into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => it.hardware.cache_bytes.map_or(CL_NONE, |_| CL_READ_WRITE_CACHE).into(),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => it.hardware.cache_bytes.unwrap_or(0).into(),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => it.hardware.clock_mhz.unwrap_or(NOMINAL_CLOCK_MHZ).into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => it.hardware.cache_bytes.unwrap_or(NOMINAL_CACHE_BYTES).into(),
         // Vulkan tells neither of these.
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => 64u32.into(),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => false.into(),

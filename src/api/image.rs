@@ -65,11 +65,9 @@ unsafe fn create(
     let pitches = [wanted.image_row_pitch, wanted.image_slice_pitch];
     if wanted.num_mip_levels != 0 || wanted.num_samples != 0 {
         return Err(wrong("asks for levels or samples"));
-    } else if kind == ImageKind::Plane && !wanted.buffer.is_null() {
-        bail!(CL_INVALID_OPERATION, "no device of the context makes 2D images of other memory objects");
-    } else if wanted.buffer.is_null() == (kind == ImageKind::Buffer) {
-        return Err(wrong("must name a buffer for a 1D buffer image, and for no other"));
-    } else if host.is_null() && kind != ImageKind::Buffer && pitches != [0, 0] {
+    } else if kind != ImageKind::Plane && wanted.buffer.is_null() == (kind == ImageKind::Buffer) {
+        return Err(wrong("must name a buffer for a 1D buffer image, and may for a 2D one"));
+    } else if host.is_null() && wanted.buffer.is_null() && pitches != [0, 0] {
         return Err(wrong("gives pitches without a host pointer"));
     }
     let size = match kind {
@@ -80,11 +78,13 @@ unsafe fn create(
         ImageKind::Volume => [wanted.image_width, wanted.image_height, wanted.image_depth],
     };
     let image = Image::new(&context, kind, format, size, if kind == ImageKind::Buffer { [0, 0] } else { pitches })?;
-    if kind == ImageKind::Buffer {
+    if !wanted.buffer.is_null() {
         let buffer = Memory::from_raw(wanted.buffer).ok();
         let buffer = buffer.filter(|it| !it.is_image() && std::sync::Arc::ptr_eq(&it.context, &context));
         let buffer = buffer.filter(|it| it.size >= image.bytes());
         let buffer = buffer.ok_or_else(|| wrong("names no buffer of the context that is large enough"))?;
+        let is_aligned = kind == ImageKind::Buffer || buffer.origin.is_multiple_of(format.texel_bytes());
+        ensure!(is_aligned, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the buffer's host pointer isn't aligned to a texel");
         let image = buffer.image_of_buffer(properties, flags, image)?;
         ensure!(host.is_null(), CL_INVALID_HOST_PTR, "an image of a buffer takes no host pointer");
         return Ok(image.hand_out());

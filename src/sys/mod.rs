@@ -13,6 +13,7 @@ pub mod fork;
 pub mod headroom;
 pub mod late_faults;
 pub mod memory;
+pub mod processor;
 pub mod stdio;
 pub mod thread;
 

@@ -202,6 +202,16 @@ const NOT_SPARED: &[(&str, Reference)] = float_table! {
     "f(floor(x + 0.5))" => |x| float((x + 0.5).floor() as f32);
     "f(as_int(x) * 3.0)" => |x| float((f64::from(bits_of(x)? as i32) * 3.0) as f32);
     "({ _Pragma(\"OPENCL FP_CONTRACT ON\") f(3.0 * x + y); })" => |x, y| float((3.0 * x + y) as f32);
+    "f(x - 0.7 * y)" => |x, y| float((x - 0.7 * y) as f32);
+    "f((x - 0.1) * y)" => |x, y| float(((x - 0.1) * y) as f32);
+    "f(-0.3 * x * y - y)" => |x, y| float((-0.3 * x * y - y) as f32);
+    "f((x * 0.7 - y) * (y + 0.1))" => |x, y| float(((x * 0.7 - y) * (y + 0.1)) as f32);
+    "f(x / 0.3 + y)" => |x, y| float((x / 0.3 + y) as f32);
+    "f(y + 1.0 / (x - 0.7))" => |x, y| float((y + 1.0 / (x - 0.7)) as f32);
+    "f((0.5 * x - y) / (1.0 + 0.25 * y))" => |x, y| float(((0.5 * x - y) / (1.0 + 0.25 * y)) as f32);
+    "f(as_uint(x) * 1e-9 + (short)as_int(y))" => |x, y| {
+        float((f64::from(bits_of(x)?) * 1e-9 + f64::from(bits_of(y)? as i16)) as f32)
+    };
     "x + 0.5 > y" => |x, y| Some((x + 0.5 > y).into());
 };
 
@@ -214,7 +224,8 @@ fn float_operands(context: &Context) -> Vec<[u64; 3]> {
     let mut operand = || {
         let edge = edges[rng.usize(..edges.len())];
         let near = [edge, edge.next_up(), edge.next_down().abs()][if edge.is_normal() { rng.usize(..3) } else { 0 }];
-        let any = rng.u32(fields.clone()) << 23 | (fraction(rng) >> 29) as u32;
+        let field = if rng.bool() { rng.u32(fields.clone()) } else { rng.u32(120..130) };
+        let any = field << 23 | (fraction(rng) >> 29) as u32;
         u64::from(u32::from(rng.bool()) << 31 | if rng.u8(..4) == 0 { near.to_bits() } else { any })
     };
     (0..1 << 15).map(|_| [operand(), operand(), 0]).collect()

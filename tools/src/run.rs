@@ -14,6 +14,9 @@ pub const NOT_SELECTED: u8 = 125;
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
+/// DPC++'s own list hides the OpenCL devices of all vendors but Intel, and admits other back ends than OpenCL.
+const SYCL_DEVICES: (&str, &str) = ("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
+
 pub const LOADER_ADVICE: &str = "put the folder of ocl-icd's or Khronos's libOpenCL.so.1 first in LD_LIBRARY_PATH";
 
 /// Run a program with vulcl as its only OpenCL platform
@@ -55,7 +58,9 @@ impl Run {
         check_selection(&linked_loader(program).unwrap_or(vulcl_client::SYSTEM_LOADER.into()))?;
         let check = self.check.then_some(("VULCL_CHECK", "1"));
         let stub = self.on_stub.as_deref().map(intel::variables).transpose()?.unwrap_or_default();
-        let why = Command::new(program).args(arguments).envs(variables.iter().copied()).envs(check).envs(stub).exec();
+        let sycl = std::env::var_os(SYCL_DEVICES.0).is_none().then_some(SYCL_DEVICES);
+        let mut command = Command::new(program);
+        let why = command.args(arguments).envs(variables.iter().copied()).envs(check).envs(sycl).envs(stub).exec();
         eprintln!("vulcl: couldn't run {}: {why}", program.display());
         Ok(if why.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
     }

@@ -39,3 +39,11 @@ static inline int last_of(ulong lanes) { return 63 - (int)clz(lanes); }
 FROM_LANE(char, uchar) FROM_LANE(uchar, uchar) FROM_LANE(short, ushort) FROM_LANE(ushort, ushort)
 FROM_LANE(int, uint) FROM_LANE(uint, uint) FROM_LANE(half, ushort) FROM_LANE(float, uint)
 FROM_LANE_IN_WORDS(long) FROM_LANE_IN_WORDS(ulong) FROM_LANE_IN_WORDS(double)
+
+#define VECTOR_FROM_LANE(n, T)                                          \
+    static inline OVERLOAD T##n from_lane(T##n value, uint source) {    \
+        EACH_LANE(n) value[lane] = from_lane(value[lane], source);      \
+        return value;                                                   \
+    }
+#define VECTORS_FROM_LANE(T, ...) FOR_VECTOR_WIDTHS(VECTOR_FROM_LANE, T)
+FOR_TYPES(VECTORS_FROM_LANE)

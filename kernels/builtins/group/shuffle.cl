@@ -5,12 +5,7 @@
     OVERLOAD T sub_group_broadcast(T value, uint lane) { return from_lane(value, lane); }                  \
     OVERLOAD T sub_group_non_uniform_broadcast(T value, uint lane) { return from_lane(value, lane); }
 
-#define VECTOR(n, T)                                                \
-    static OVERLOAD T##n from_lane(T##n value, uint source) {       \
-        EACH_LANE(n) value[lane] = from_lane(value[lane], source);  \
-        return value;                                               \
-    }                                                               \
-    BROADCASTS(T##n)
+#define VECTOR(n, T) BROADCASTS(T##n)
 
 // Each calls `from_lane` with a lane that is an expression in `n`.
 #define SHUFFLE(T, name, lane) OVERLOAD T sub_group_##name(T value, uint n) { return from_lane(value, lane); }

@@ -45,13 +45,18 @@ PURE local ulong *__vulcl_group_scratch(void);
     OVERLOAD T work_group_broadcast(T value, size_t x, size_t y) { return work_group_broadcast(value, x, y, 0); } \
     OVERLOAD T work_group_broadcast(T value, size_t x) { return work_group_broadcast(value, x, 0, 0); }
 
-#define INTEGER_TYPE(T) INTEGER_BASICS(OPERATION, T) BROADCAST(T)
-#define FLOAT_TYPE(T, ...) FLOAT_BASICS(OPERATION, T) BROADCAST(T)
-INTEGER_TYPE(int)
-INTEGER_TYPE(uint)
-INTEGER_TYPE(long)
-INTEGER_TYPE(ulong)
+// Only SPIR-V has the products, the bitwise and logical operations, and the narrow integers.
+#define INTEGER_TYPE(T, ...) INTEGER(OPERATION, T) BROADCAST(T)
+#define FLOAT_TYPE(T, ...) FLOAT(OPERATION, T) BROADCAST(T)
+FOR_INTEGERS(INTEGER_TYPE)
 FOR_FLOATS(FLOAT_TYPE)
+
+#define LOGICAL_FORM(form, op) OVERLOAD int form##_logical_##op(int x) { return form##_##op((int)(x != 0)) & 1; }
+#define LOGICAL(op) \
+    LOGICAL_FORM(work_group_reduce, op) LOGICAL_FORM(work_group_scan_inclusive, op) LOGICAL_FORM(work_group_scan_exclusive, op)
+LOGICAL(and)
+LOGICAL(or)
+LOGICAL(xor)
 
 OVERLOAD int work_group_any(int predicate) { return work_group_reduce_max((uint)(predicate != 0)); }
 OVERLOAD int work_group_all(int predicate) { return !work_group_any(!predicate); }

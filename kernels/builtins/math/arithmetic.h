@@ -89,17 +89,26 @@ static inline real quotient(real x, real y) {
     return multiply_add(residual(x, q, y), r, q);
 }
 
+// Triples the bits of an estimate `r` of 1 / sqrt(x).
+static inline real refined_inverse_root(real x, real r) {
+    real error = multiply_add(-x * r, r, 1);
+    return multiply_add(r * error, multiply_add(error, 0.375f, 0.5f), r);
+}
+
 // 1 / sqrt(x) to 2 ULP, for x > 0.
 static inline real inverse_root(real x) {
     real r = __vulcl_hardware_rsqrt(x);
-    if (SINGLE) return r;
-    real error = multiply_add(-x * r, r, 1);
-    return multiply_add(r * error, multiply_add(error, 0.375f, 0.5f), r);
+    return SINGLE ? r : refined_inverse_root(x, r);
+}
+
+// sqrt(x), from its inverse `r`.
+static inline real refined_root(real x, real r) {
+    real s = x * r;
+    return multiply_add(residual(x, s, s), 0.5f * r, s);
 }
 
 // sqrt(x) to a hair over 0.5 ULP, for x >= 0.
 static inline real root(real x) {
     if (HAS_EXACT_SQRT) return __vulcl_hardware_sqrt(x);
-    real r = inverse_root(x), s = x * r;
-    return x == 0 ? x : multiply_add(residual(x, s, s), 0.5f * r, s);
+    return x == 0 ? x : refined_root(x, inverse_root(x));
 }

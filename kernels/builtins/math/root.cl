@@ -7,17 +7,33 @@ static real lifted(real x) { return needs_lifting(x) ? x * 0x1p24f : x; }
 
 // |x| = 4^n m, with m in [1, 4).
 static real without_even_power(real x, int *n) {
+#if SINGLE
     *n = exponent(x) >> 1;
     return magnitude(significand(x)) * (exponent(x) & 1 ? 2 : 1);
+#else
+    // A product costs less than counting the zeros of two words.
+    uint2 words = as_uint2(magnitude(x) * (needs_lifting(x) ? 0x1p64 : 1));
+    int halved = ((int)(words.hi >> 20) - BIAS) >> 1;
+    *n = halved - (needs_lifting(x) ? 32 : 0);
+    return as_double(words - (uint2)(0, (uint)halved << 21));
+#endif
+}
+
+// 1 / sqrt(m) to 2 ULP, for m in [1, 4). A float gives the first 21 bits, and one cubic step triples them. Vulkan's
+// root of a double would take steps of its own.
+static real inverse_root_near_one(real m) {
+    real r = __vulcl_hardware_rsqrt((float)m);
+    return SINGLE ? r : refined_inverse_root(m, r);
 }
 
 // Correctly rounded. A root s that is within an ULP is the nearest if s s- < m <= s s+ for its neighbours
 // (Tuckerman's test), and the residuals' signs are exact.
 static real sqrt_exactly(real x) {
     int n;
-    real m = without_even_power(x, &n), s = root(m);
+    real m = without_even_power(x, &n), s = refined_root(m, inverse_root_near_one(m));
     real below = from_bits(to_bits(s) - 1), above = from_bits(to_bits(s) + 1);
     s = residual(m, s, above) > 0 ? above : residual(m, s, below) <= 0 ? below : s;
+    if (!SINGLE) return x > 0 && x < INFINITY ? s * power_of_two(n) : x < 0 ? NAN : x;
     return special_or_unit(x) < 0 ? NAN : has_significand(x) ? s * power_of_two(n) : x;
 }
 
@@ -44,7 +60,7 @@ PURE real rsqrt(real x) {
     if (SINGLE) return __vulcl_hardware_rsqrt(lifted(x)) * (needs_lifting(x) ? 0x1p12f : 1);
     if (HAS_EXACT_SQRT && HAS_EXACT_DIVISION) return __vulcl_hardware_divide((real)1, __vulcl_hardware_sqrt(x));
     int n;
-    real r = inverse_root(without_even_power(x, &n)) * power_of_two(-n);
+    real r = inverse_root_near_one(without_even_power(x, &n)) * power_of_two(-n);
     real special = x == 0 ? with_sign(INFINITY, x) : x == INFINITY ? 0 : NAN;
     return x > 0 && x < INFINITY ? r : special;
 }

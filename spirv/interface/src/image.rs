@@ -76,4 +76,12 @@ pub struct ImageUse {
     pub kind: ImageKind,
     pub reads: bool,
     pub writes: bool,
+    /// Sub-groups read or write its bytes as they are. The next binding is then a view of it with unsigned integers.
+    pub moves_blocks: bool,
+}
+
+impl ImageUse {
+    pub fn bindings(self) -> usize {
+        1 + usize::from(self.moves_blocks)
+    }
 }

@@ -36,6 +36,8 @@ pub struct Executable {
     /// The general variants.
     pub kernels: Vec<Kernel>,
     pub data: DataSegment,
+    /// The kernels of a SPIR-V program that need what the device lacks, each with the reason.
+    pub left_out: Vec<(String, String)>,
 }
 
 /// The variables, constant tables and strings of a program. Kernels get its address in [`Hidden::Data`].
@@ -49,6 +51,8 @@ pub struct DataSegment {
     pub relocations: Vec<u64>,
     /// The size of the program's variables in global memory. Unless it is 0, kernels may write to the segment.
     pub variable_bytes: u64,
+    /// The name and the bytes of each variable that the host may read and write.
+    pub named: Vec<(String, std::ops::Range<usize>)>,
 }
 
 /// One variant of a kernel.

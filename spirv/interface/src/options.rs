@@ -1,4 +1,4 @@
-//! Build options, as the OpenCL specification lists them. The driver checks them, and the compiler acts on them.
+//! Build options: the OpenCL specification's, and those of vendors' compilers. The driver checks them, and the compiler acts on them.
 //!
 //! They are bytes, since a definition or a path may have any encoding.
 
@@ -22,6 +22,8 @@ pub struct Options {
     pub flags: Vec<&'static str>,
     /// As in `CL1.2`.
     pub standard: Option<&'static str>,
+    /// The options that only tune another compiler.
+    pub ignored: Vec<OsString>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,6 +67,70 @@ const MATH_FLAGS: &[&str] = &[
 // The specification's list of link options has spelt "zeroes" so.
 const LINK_FLAGS: &[&str] = &["-create-library", "-enable-link-options", "-cl-no-signed-zeroes"];
 
+/// Vendors' names for what the specification has.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("-O0", "-cl-opt-disable"),
+    ("-ze-opt-disable", "-cl-opt-disable"),
+    ("-gline-tables-only", "-g"),
+    ("-nv-line-info", "-g"),
+    ("-nv-debug-info", "-g"),
+    ("-foffload-fp32-prec-div", "-cl-fp32-correctly-rounded-divide-sqrt"),
+    ("-foffload-fp32-prec-sqrt", "-cl-fp32-correctly-rounded-divide-sqrt"),
+];
+
+/// They choose a vendor's optimisations, registers, addressing or output files, and no result depends on them.
+const TUNING_FLAGS: &[&str] = &[
+    "-O1",
+    "-O2",
+    "-O3",
+    "-O4",
+    "-O5",
+    // Intel's.
+    "-cl-fp64-gen-conv-emu",
+    "-cl-fp64-gen-emu",
+    "-cl-intel-128-GRF-per-thread",
+    "-cl-intel-256-GRF-per-thread",
+    "-cl-intel-enable-auto-large-GRF-mode",
+    "-cl-intel-greater-than-2GB-buffer-required",
+    "-cl-intel-greater-than-4GB-buffer-required",
+    "-cl-intel-gtpin-rera",
+    "-cl-intel-no-prera-scheduling",
+    "-cl-poison-unsupported-fp64-kernels",
+    "-ze-intel-enable-auto-large-GRF-mode",
+    "-ze-opt-greater-than-4GB-buffer-required",
+    "-ze-opt-large-register-file",
+    // NVIDIA's.
+    "-cl-nv-verbose",
+    // AMD's.
+    "-fbin-amdil",
+    "-fbin-exe",
+    "-fbin-llvmir",
+    "-fbin-source",
+    "-fno-alias",
+    "-fno-bin-amdil",
+    "-fno-bin-exe",
+    "-fno-bin-llvmir",
+    "-fno-bin-source",
+    "-fper-pointer-uav",
+    "-legacy",
+    "-save-temps",
+];
+
+/// The same, for those with a value, which follows a `=` or is the next word.
+const TUNING_SETTINGS: &[&str] = &[
+    "-cl-intel-num-thread-per-eu",
+    "-cl-intel-reqd-eu-thread-count",
+    "-cl-nv-arch",
+    "-cl-nv-maxrregcount",
+    "-cl-nv-opt-level",
+    "-s",
+    "-save-temps",
+    "-ze-opt-level",
+];
+
+/// What DPC++ asks of an Intel GPU for `-ftarget-compile-fast`. Other values of `-igc_opts` may change results.
+const COMPILE_FAST: &str = "PartitionUnit=1,SubroutineThreshold=50000";
+
 impl Options {
     pub fn parse(text: impl AsRef<OsStr>, stage: Stage) -> Result<Self, OptionError> {
         let compiles = stage != Stage::Link;
@@ -77,13 +143,28 @@ impl Options {
                 [] => words.next().ok_or_else(|| OptionError::MissingValue(word.clone())),
                 joined => Ok(OsStr::from_bytes(joined).to_owned()),
             };
+            let synonym = SYNONYMS.iter().find(|(theirs, _)| word == *theirs);
+            let name = bytes.split(|&byte| byte == b'=').next().unwrap_or(bytes);
             if let Some(flag) = flags.clone().find(|flag| word == **flag) {
                 options.flags.push(flag);
+            } else if let Some((_, flag)) = synonym {
+                options.flags.push(flag);
+            } else if TUNING_FLAGS.iter().any(|flag| word == *flag) {
+                options.ignored.push(word);
+            } else if let Some(setting) = TUNING_SETTINGS.iter().find(|setting| setting.as_bytes() == name) {
+                value_after(setting)?;
+                options.ignored.push(word);
+            } else if word == "-igc_opts" && value_after("-igc_opts")? == COMPILE_FAST {
+                options.ignored.push(word);
+            } else if compiles && word == "-x" && value_after("-x")? == "clc++" {
+                options.standard = Some("CLC++");
             } else if compiles && bytes.starts_with(b"-D") {
                 options.definitions.push(value_after("-D")?);
             } else if compiles && bytes.starts_with(b"-I") {
                 options.include_directories.push(value_after("-I")?);
-            } else if let Some(name) = bytes.strip_prefix(b"-cl-std=").filter(|_| compiles) {
+            } else if let Some(name) =
+                bytes.strip_prefix(b"-cl-std=").or(bytes.strip_prefix(b"-cl-nv-cstd=")).filter(|_| compiles)
+            {
                 let standard = STANDARDS.iter().find(|standard| standard.as_bytes().eq_ignore_ascii_case(name));
                 options.standard = Some(standard.ok_or(OptionError::Standard(word.clone()))?);
             } else {
@@ -152,6 +233,22 @@ mod tests {
         let options = Options::parse(text, Stage::Build).unwrap();
         assert_eq!(options.definitions, [r"A='\n'", r#"B="b""#, r#"C="c c""#, "D=1 + 2", "E=#e"]);
         assert_eq!(options.include_directories, ["/home/o'brien/my dir", ""]);
+    }
+
+    #[test]
+    fn vendors_options_are_honoured_ignored_or_refused() {
+        let text =
+            "-O0 -O3 -cl-nv-maxrregcount=32 -cl-nv-opt-level 2 -DA -cl-nv-cstd=CL1.1 -save-temps=x -save-temps -w";
+        let options = Options::parse(text, Stage::Build).unwrap();
+        assert_eq!(
+            options.ignored,
+            ["-O3", "-cl-nv-maxrregcount=32", "-cl-nv-opt-level", "-save-temps=x", "-save-temps"]
+        );
+        assert_eq!((options.standard, options.flags), (Some("CL1.1"), vec!["-cl-opt-disable", "-w"]));
+        assert_eq!(options.definitions, ["A"]);
+        for (text, name) in [("-igc_opts 'DisableIEEE=1'", "-igc_opts"), ("-x spir", "-x"), ("-O9", "-O9")] {
+            assert_eq!(Options::parse(text, Stage::Build), Err(OptionError::Unknown(name.into())));
+        }
     }
 
     #[test]

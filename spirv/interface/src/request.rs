@@ -33,7 +33,8 @@ pub enum Job {
     /// object rebuilds a stored binary for another release or device.
     Link { objects: Vec<Object> },
     /// One variant of one kernel of an executable's object. It gives an executable of that alone, and an empty object.
-    Variant { object: Object, kernel: String, assumptions: Assumptions },
+    /// `left_out` has the names from [`Executable::left_out`].
+    Variant { object: Object, left_out: Vec<String>, kernel: String, assumptions: Assumptions },
     /// Another job, with [`Reply::ir`] for the passes of these names. `vulcl-compile --list-passes` lists them.
     PrintIr { job: Box<Job>, after: Vec<String> },
 }

@@ -17,8 +17,10 @@ pub struct Target {
     pub emulated: Emulated,
     /// `VK_KHR_workgroup_memory_explicit_layout` is enabled, with its 8-bit and 16-bit access.
     pub explicit_local_layout: bool,
-    /// `shaderBufferInt64Atomics` and `shaderSharedInt64Atomics` are enabled.
-    pub int64_atomics: bool,
+    /// `shaderBufferInt64Atomics` is enabled. Without it such atomics take a lock.
+    pub global_int64_atomics: bool,
+    /// The same for `shaderSharedInt64Atomics`.
+    pub local_int64_atomics: bool,
     /// The device has OpenCL's images, and `shaderStorageImageWriteWithoutFormat` is enabled.
     pub images: bool,
     /// Linear filtering is best left to the device's samplers.
@@ -162,6 +164,6 @@ impl Target {
 
     /// Atomic sums, minima and maxima of doubles.
     pub fn has_double_atomics(&self) -> bool {
-        self.language.is_some() && self.int64_atomics && self.doubles().is_some()
+        self.language.is_some() && self.doubles().is_some()
     }
 }

@@ -11,6 +11,9 @@ pub fn is_in_segment(variable: Value) -> bool {
 /// The metadata in which a variable has its place in the data segment.
 pub const SEGMENT_OFFSET: &str = "vulcl.offset";
 
+/// The metadata in which a variable has the name by which the host reads and writes it.
+pub const HOST_NAME: &str = "vulcl.host_name";
+
 /// Where a variable is in the data segment, which must have been laid out.
 pub fn segment_offset(variable: Value) -> u64 {
     variable.metadata(SEGMENT_OFFSET).and_then(|it| it.first()?.bits()).expect("no later pass adds to the segment")

@@ -16,7 +16,8 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> 
         let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == base_type);
         let (reads, writes) = (access != "write_only", access != "read_only");
         let image = image.filter(|_| !(reads && writes) || target.has_read_write_images());
-        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, reads, writes }));
+        let moves_blocks = kernel.string_attribute(&moves_blocks_attribute(index)).is_some();
+        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, reads, writes, moves_blocks }));
         let kind = match ty.kind() {
             TypeKind::Pointer(Space::Global) => ArgumentKind::Global,
             TypeKind::Pointer(Space::Constant) => ArgumentKind::Constant,
@@ -39,6 +40,11 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> 
         Ok(Argument { name, type_name, kind, offset: 0, is_const, is_restrict, is_volatile, is_written: true })
     };
     kernel.parameters().into_iter().enumerate().map(describe).collect()
+}
+
+/// The attribute of a kernel that needs [`ImageUse::moves_blocks`] for an argument.
+pub fn moves_blocks_attribute(index: usize) -> String {
+    format!("vulcl.moves_blocks.{index}")
 }
 
 pub fn has_word(qualifiers: &str, wanted: &str) -> bool {

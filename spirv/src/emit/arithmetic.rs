@@ -40,7 +40,7 @@ impl<'m> Emitter<'_, 'm> {
     pub(super) fn float_arithmetic(&mut self, operation: Value<'m>, opcode: Opcode) -> Result<Vec<Val>> {
         self.lane_scalar(operation.ty())?;
         let op = match opcode {
-            LLVMFNeg => return self.lanewise(operation, |spirv, [a]| spirv.unary(Op::FNegate, a.prim, a)),
+            LLVMFNeg => return self.lanewise(operation, |spirv, [a]| spirv.negate(a)),
             LLVMFAdd => Op::FAdd,
             LLVMFSub => Op::FSub,
             LLVMFMul => Op::FMul,

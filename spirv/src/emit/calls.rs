@@ -35,7 +35,7 @@ impl<'m> Emitter<'_, 'm> {
             }
             Opaque => self.lanewise(call, |spirv, [value]| spirv.hidden_from(|_| true, value))?,
             DotProduct { are_signed } => self.lanewise(call, |spirv, words| spirv.dot_product(are_signed, words))?,
-            Image { op, is_signed } => self.image_operation(op, is_signed, call)?,
+            Image { op, is_raw, is_signed } => self.image_operation(op, is_raw, is_signed, call)?,
             Subgroup(op) => self.subgroup_operation(op, call)?,
             Scan(scan, combiner, number) => vec![self.subgroup_scan(scan, combiner, number, call)?],
             Printf => vec![self.printf(call)?],
@@ -183,7 +183,7 @@ impl<'m> Emitter<'_, 'm> {
     /// `hides_factor` is for one that must round once, and whose factors the Vulkan driver may both come to know.
     fn fma(&mut self, call: Value<'m>, hides_factor: bool) -> Result<Vec<Val>> {
         let lanes = self.lanewise(call, |spirv, [a, b, c]| {
-            let [a, b] = spirv.factors_without_zero([a, b]);
+            let [a, b] = spirv.plain_factors([a, b]);
             let operands = if hides_factor { spirv.with_hidden_factor([a, b, c]) } else { [a, b, c] };
             spirv.glsl(Glsl::Fma, &operands)
         })?;

@@ -1,6 +1,6 @@
 //! Lays a program's variables, constants and strings out as the bytes of its data segment.
 
-use crate::analysis::pointers::{SEGMENT_OFFSET, is_in_segment, steps};
+use crate::analysis::pointers::{HOST_NAME, SEGMENT_OFFSET, is_in_segment, steps};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Module, Opcode, Value, ValueKind};
 use std::collections::HashMap;
@@ -55,6 +55,10 @@ impl<'m> Data<'m> {
         for variable in variables {
             let initializer = variable.initializer().expect("every used variable is defined");
             data.write(data.offsets[&variable], initializer)?;
+            if let Some(&[name]) = variable.metadata(HOST_NAME).as_deref() {
+                let (start, size) = (data.offsets[&variable] as usize, data.layout.size(variable.contents()) as usize);
+                data.segment.named.push((name.string().into(), start..start + size));
+            }
         }
         Ok(data)
     }

@@ -38,7 +38,7 @@ struct Texel {
 impl<'m> Images<'m> {
     /// To be called for each image argument in order, used or not.
     pub fn receive(&mut self, parameter: Value<'m>, usage: ImageUse, words: Vec<Val>) {
-        let binding = FIRST_IMAGE_BINDING + self.arguments.len() as u32;
+        let binding = FIRST_IMAGE_BINDING + self.arguments.values().map(|it| it.usage.bindings() as u32).sum::<u32>();
         self.arguments.insert(parameter, Image { binding, usage, words });
     }
 
@@ -58,7 +58,13 @@ impl<'m> Images<'m> {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    pub(super) fn image_operation(&mut self, operation: ImageOp, is_signed: bool, call: Value<'m>) -> Result<Vec<Val>> {
+    pub(super) fn image_operation(
+        &mut self,
+        operation: ImageOp,
+        is_raw: bool,
+        is_signed: bool,
+        call: Value<'m>,
+    ) -> Result<Vec<Val>> {
         let image = self.images.arguments.get(&call.operand(0)).cloned();
         let image = image.ok_or_else(|| error!("an image must be a kernel's argument, not one chosen at run time"))?;
         if operation == ImageOp::Words {
@@ -67,7 +73,7 @@ impl<'m> Emitter<'_, 'm> {
         let lanes = if operation == ImageOp::Write { call.operand(2) } else { call }.ty().lane();
         let texel = Texel::new(&mut self.spirv, lanes.kind() == TypeKind::Float, is_signed);
         let (view, ty) = (image.usage.kind.view(), image_type(&mut self.spirv, image.usage, &texel));
-        let loaded = self.images.load(&mut self.spirv, image.binding, ty);
+        let loaded = self.images.load(&mut self.spirv, image.binding + u32::from(is_raw), ty);
         let axes = match view {
             ImageView::TexelBuffer => 1,
             ImageView::Flat => 2,

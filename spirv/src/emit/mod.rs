@@ -99,7 +99,12 @@ pub fn kernel<'m>(
     for (needed, offered, extension) in [
         (Capability::Float16, target.float16.is_some(), "cl_khr_fp16"),
         (Capability::Float64, target.float64.is_some(), "cl_khr_fp64"),
-        (Capability::Int64Atomics, target.int64_atomics, "cl_khr_int64_base_atomics"),
+        // The passes have given locks to all but those that clang's own built-ins make on generic pointers.
+        (
+            Capability::Int64Atomics,
+            target.global_int64_atomics && (target.local_int64_atomics || !usage.wide_local_atomics),
+            "64-bit atomics in hardware",
+        ),
     ] {
         if spirv.requires(needed) && !offered {
             return Err(error!("kernel '{}' needs {extension}, which the device lacks", function.name()));
@@ -171,7 +176,7 @@ impl<'m> Emitter<'_, 'm> {
         match self.scalars(ty.lane())?[..] {
             [scalar] if ty.lane().kind() != crate::llvm::TypeKind::Half || scalar == Scalar::Half => Ok(scalar),
             [_] => Err(error!("arithmetic on half needs cl_khr_fp16, which the device lacks")),
-            _ => Err(error!("arithmetic on integers of more than 64 bits isn't part of OpenCL C")),
+            _ => Err(error!("this operation on integers of more than 64 bits isn't part of OpenCL C")),
         }
     }
 }

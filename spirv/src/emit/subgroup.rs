@@ -21,14 +21,13 @@ pub struct Lanes {
     lane: Val,
 }
 
-/// `None` for a kernel that neither uses sub-groups nor asks for a size that the device has.
+/// `None` for a kernel that neither uses sub-groups nor asks for a size.
 pub fn plan(kernel: Value, usage: &Usage, target: &Target) -> Result<Option<SubgroupUse>> {
     let (name, required) = (kernel.name(), signature::required_subgroup_size(kernel));
     let sizes: Vec<_> = target.subgroups().into_iter().flat_map(|it| it.sizes()).collect();
     match (required, target.subgroups()) {
         (Some(size), _) if sizes.contains(&size) => Ok(Some(SubgroupUse { size, is_required: true })),
-        // A kernel that uses no sub-groups can't tell their size, so its request needn't be met.
-        _ if !usage.sees_subgroups => Ok(None),
+        (None, _) if !usage.sees_subgroups => Ok(None),
         (_, None) => Err(error!("kernel '{name}' needs sub-groups, which the device lacks")),
         (Some(size), _) => Err(error!("kernel '{name}' requires sub-groups of {size}, and the device has {sizes:?}")),
         (None, Some(subgroups)) => Ok(Some(SubgroupUse { size: subgroups.usual, is_required: false })),

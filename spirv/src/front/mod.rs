@@ -20,7 +20,8 @@ pub fn record_options(module: &Module, options: &Options) {
 }
 
 pub fn read_translation<'c>(context: &'c Context, bitcode: &[u8], options: &Options) -> Result<Module<'c>, String> {
-    let module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
+    let mut module = context.parse(bitcode).map_err(|why| format!("clang's output can't be read: {why}"))?;
+    clang::dialect::define_local_variables(&mut module);
     record_options(&module, options);
     // Objects that share a header each hold its inline functions.
     let exported = module.functions().filter(|it| !it.is_declaration() && it.linkage() == Linkage::LLVMExternalLinkage);

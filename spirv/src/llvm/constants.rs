@@ -77,6 +77,12 @@ impl<'m> Type<'m> {
         Value::new(unsafe { LLVMConstNull(self.sized()) })
     }
 
+    pub fn vector(self, lanes: u32) -> Self {
+        assert!(self.number_bits().is_some() && lanes > 0);
+        // SAFETY: the type is a number's.
+        Self::new(unsafe { LLVMVectorType(self.raw, lanes) })
+    }
+
     pub fn array(self, length: usize) -> Self {
         // SAFETY: the type has a size.
         Self::new(unsafe { LLVMArrayType2(self.sized(), length as u64) })

@@ -109,7 +109,7 @@ impl<'m> Inserter<'m> {
         compare(predicate: IntPredicate, a: Value<'m>, b: Value<'m>) if is_integer(a.ty()) && a.ty() == b.ty()
             => LLVMBuildICmp(predicate, a.raw, b.raw, UNNAMED);
         integer_operation(opcode: Opcode, a: Value<'m>, b: Value<'m>)
-            if matches!(opcode, LLVMSub | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMLShr | LLVMAShr | LLVMXor)
+            if matches!(opcode, LLVMSub | LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMLShr | LLVMAShr | LLVMAnd | LLVMXor)
                 && is_integer(a.ty()) && a.ty() == b.ty()
             => LLVMBuildBinOp(opcode, a.raw, b.raw, UNNAMED);
         float_operation(opcode: Opcode, a: Value<'m>, b: Value<'m>)
@@ -122,6 +122,9 @@ impl<'m> Inserter<'m> {
         frozen(value: Value<'m>) if value.ty().lane().number_bits().is_some() => LLVMBuildFreeze(value.raw, UNNAMED);
         lane(vector: Value<'m>, index: Value<'m>) if vector.ty() != vector.ty().lane() && is_integer(index.ty())
             => LLVMBuildExtractElement(vector.raw, index.raw, UNNAMED);
+        /// The same bits as another type.
+        reinterpret(value: Value<'m>, to: Type<'m>) if value.ty().lane().number_bits().is_some() && to.lane().number_bits().is_some()
+            => LLVMBuildBitCast(value.raw, to.raw, UNNAMED);
         phi(ty: Type<'m>) if ty.kind() != TypeKind::Void => LLVMBuildPhi(ty.raw, UNNAMED);
         /// To an integer, or to a pointer of another space.
         cast_pointer(pointer: Value<'m>, to: Type<'m>)

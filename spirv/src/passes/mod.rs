@@ -20,6 +20,7 @@ passes! { FOR_PROGRAM |target|
         forget_noalias,
         store_lanes,
         narrow_doubles,
+        split_wide_integers,
         link_builtins,
         define_unspecified,
     }
@@ -29,6 +30,7 @@ passes! { FOR_PROGRAM |target|
         inline,
         resolve_generic,
         evaluate_constructors,
+        lock_wide_atomics if !target.global_int64_atomics || !target.local_int64_atomics,
         software_doubles if target.software_float64,
         subnormal_doubles if target.flushes_doubles(),
         gather_calls,
@@ -40,6 +42,7 @@ passes! { FOR_PROGRAM |target|
         clean_up,
         dispatch_calls,
         check_definitions,
+        mark_block_images,
         exempt_giants,
         settle_floats,
     }
@@ -60,6 +63,7 @@ passes! { FOR_VARIANT |target|
     finish "SPIR-V" {
         coarsen if !target.guards.any(),
         unroll_predicated if !target.guards.any() && target.tuning.predicates_loops,
+        align_rows if !target.guards.any() && !target.binds_buffers(),
         index_memory if !target.guards.checks,
         merge_accesses if !target.guards.checks && !target.binds_buffers(),
         add_guards if target.guards.any(),

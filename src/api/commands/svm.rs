@@ -1,6 +1,6 @@
 //! Shared virtual memory.
 
-use super::enqueue::enqueue_entry;
+use super::enqueue::{Enqueue, enqueue_entry};
 use super::record::{record_entry, recordable_entry};
 use super::transfer::{check_migration, map, pattern, transfer};
 use crate::api::ffi::{Object, Raw, call, ensure_room, entry, list, slice};
@@ -52,11 +52,10 @@ impl Queue {
     }
 
     /// The allocation that a pointer leads into, and the offset into it.
-    fn svm(&self, pointer: *const c_void) -> Result<(Arc<Memory>, usize)> {
+    pub(in crate::api) fn svm(&self, pointer: *const c_void) -> Result<(Arc<Memory>, usize)> {
         self.ensure_svm()?;
-        svm::view(&self.context, pointer.addr()).ok_or_else(|| {
-            error!(CL_INVALID_VALUE, "{pointer:?} isn't in shared virtual memory of the queue's context")
-        })
+        svm::view(&self.context, pointer.addr())
+            .ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:?} isn't in an allocation of the queue's context"))
     }
 }
 
@@ -68,6 +67,42 @@ pub fn set_pointer(kernel: &Kernel, index: cl_uint, address: u64, wrong_kind: i3
     }
     kernel.values.lock()[index] = if address == 0 { Value::Null } else { Value::Pointer(address) };
     Ok(())
+}
+
+/// A copy between any two of the host's memory and the context's allocations.
+///
+/// # Safety
+/// Each pointer leads to `size` bytes until the command has finished.
+pub unsafe fn copy(
+    call: Enqueue,
+    command: cl_command_type,
+    blocking: cl_bool,
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+) -> Result<()> {
+    call.queue.check_svm_copy(to, from, size)?;
+    let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
+        [Some((source, start)), Some((target, end))] => {
+            runtime::command::copy(&call.queue, source, target, Shape::linear(start, end, size))?
+        }
+        [Some((source, start)), None] => {
+            let way = (command, Direction::Read);
+            // SAFETY: the caller gives room for that many bytes.
+            return unsafe { transfer(call, way, source, blocking, to, Shape::linear(start, 0, size)) };
+        }
+        [None, Some((target, start))] => {
+            let way = (command, Direction::Write);
+            // SAFETY: the caller gives that many bytes.
+            return unsafe { transfer(call, way, target, blocking, from, Shape::linear(0, start, size)) };
+        }
+        [None, None] => {
+            // SAFETY: the caller gives that many bytes on each side, until the command has finished.
+            let [from, to] = [from.cast_mut(), to].map(|pointer| unsafe { HostBytes::new(pointer.cast(), size) });
+            runtime::command::transfer::between_hosts(from, to)
+        }
+    };
+    call.submit_and_wait(command, task, blocking)
 }
 
 entry!(
@@ -121,29 +156,8 @@ enqueue_entry!(
         from: *const c_void,
         size: usize,
     ) -> Result<()> {
-        const COMMAND: cl_command_type = CL_COMMAND_SVM_MEMCPY;
-        call.queue.check_svm_copy(to, from, size)?;
-        let task = match [from, to].map(|pointer| svm::view(&call.queue.context, pointer.addr())) {
-            [Some((source, start)), Some((target, end))] => {
-                runtime::command::copy(&call.queue, source, target, Shape::linear(start, end, size))?
-            }
-            [Some((source, start)), None] => {
-                let way = (COMMAND, Direction::Read);
-                // SAFETY: the caller gives room for that many bytes.
-                return unsafe { transfer(call, way, source, blocking, to, Shape::linear(start, 0, size)) };
-            }
-            [None, Some((target, start))] => {
-                let way = (COMMAND, Direction::Write);
-                // SAFETY: the caller gives that many bytes.
-                return unsafe { transfer(call, way, target, blocking, from, Shape::linear(0, start, size)) };
-            }
-            [None, None] => {
-                // SAFETY: the caller gives that many bytes on each side, until the command has finished.
-                let [from, to] = [from.cast_mut(), to].map(|pointer| unsafe { HostBytes::new(pointer.cast(), size) });
-                runtime::command::transfer::between_hosts(from, to)
-            }
-        };
-        call.submit_and_wait(COMMAND, task, blocking)
+        // SAFETY: the caller gives that many bytes on each side, until the command has finished.
+        unsafe { copy(call, CL_COMMAND_SVM_MEMCPY, blocking, to, from, size) }
     }
 
     fn clEnqueueSVMMap(

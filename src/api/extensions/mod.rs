@@ -8,6 +8,7 @@ pub mod features;
 
 use crate::api::ffi::{Info, version};
 use crate::runtime::Device;
+use crate::vulkan::Description;
 use opencl_sys::{cl_device_info, cl_version};
 use std::ffi::c_void;
 use vulcl_interface::{Dialect, Target};
@@ -28,6 +29,11 @@ registry! {
         spirv,
         buffer_device_address,
         command_buffer,
+        unified_shared_memory,
+        global_variable_access,
+        image2d_from_buffer,
+        pci_bus_info,
+        device_attribute_query,
     }
     language {
         byte_addressable_store,
@@ -50,6 +56,8 @@ pub struct Extension {
     version: cl_version,
     kind: Kind,
     is_offered: fn(&Target) -> bool,
+    /// A further condition, for one that kernels aren't told of.
+    suits: fn(&Description) -> bool,
     /// The OpenCL C features that come with it.
     features: fn(&Target) -> Vec<&'static str>,
     /// Made with [`functions!`].
@@ -82,6 +90,7 @@ impl Extension {
             version: version(1, 0),
             kind,
             is_offered,
+            suits: |_| true,
             features: |_| vec![],
             functions: &[],
             describe: |_, _| None,
@@ -117,6 +126,10 @@ fn all() -> impl Iterator<Item = &'static Extension> {
     FILES.iter().copied().flatten()
 }
 
+pub fn of_device(device: &Device) -> impl Iterator<Item = &'static Extension> {
+    of(&device.target).filter(|it| (it.suits)(device.description()))
+}
+
 pub fn of(target: &Target) -> impl Iterator<Item = &'static Extension> {
     all().filter(|it| (it.is_offered)(target))
 }
@@ -139,8 +152,7 @@ pub fn function(name: &[u8]) -> Option<*mut c_void> {
 
 /// `None` for a query that is about no optional feature, and of no extension that the device has.
 pub fn describe(device: &Device, name: cl_device_info) -> Option<Info> {
-    let target = &device.target;
-    features::describe(target, name).or_else(|| of(target).find_map(|it| (it.describe)(device, name)))
+    features::describe(&device.target, name).or_else(|| of_device(device).find_map(|it| (it.describe)(device, name)))
 }
 
 /// What the compiler lets this device's kernels use.

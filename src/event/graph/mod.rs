@@ -282,9 +282,9 @@ impl<W> Graph<W> {
         self.nodes[event.node()?].queue
     }
 
-    /// A command queue's unfinished commands among the first `serial` that were added to the graph.
-    pub fn unfinished(&self, order: u64, serial: u64) -> Vec<Arc<Event>> {
-        let found = self.select(|node| node.order == order && node.serial <= serial && !node.event.is_finished());
+    /// Some command queues' unfinished commands among the first `serial` that were added to the graph.
+    pub fn unfinished(&self, is_of_queue: impl Fn(u64) -> bool, serial: u64) -> Vec<Arc<Event>> {
+        let found = self.select(|node| is_of_queue(node.order) && node.serial <= serial && !node.event.is_finished());
         found.into_iter().map(|id| self.nodes[id].event.clone()).collect()
     }
 

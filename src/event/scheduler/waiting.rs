@@ -41,10 +41,15 @@ impl<B: Backend> Scheduler<B> {
         self.wait("clFinish", &last)?;
         // A command completes after all before it, but may fail ahead of them.
         if last.iter().any(|event| event.has_failed()) {
-            let earlier = self.state.lock().graph.unfinished(order.id, serial);
+            let earlier = self.state.lock().graph.unfinished(|id| id == order.id, serial);
             self.wait("clFinish", &earlier)?;
         }
         Ok(())
+    }
+
+    /// The commands of all command queues that are neither complete nor have failed.
+    pub fn unfinished_commands(&self) -> Vec<Arc<Event>> {
+        self.state.lock().graph.unfinished(|order| order != Order::none().id, u64::MAX)
     }
 
     fn wait_for(self: &Arc<Self>, call: &'static str, event: &Arc<Event>, began: Instant) -> Result<()> {

@@ -6,6 +6,7 @@ mod fill;
 pub mod launch;
 pub mod mapping;
 pub mod transfer;
+pub mod variable;
 
 pub use copy::copy;
 pub use fill::{fill, fill_image};

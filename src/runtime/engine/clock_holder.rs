@@ -67,12 +67,38 @@ impl ClockHolder {
                 (state.has_thread, state.helper) = (false, None);
                 return;
             }
+            if let Some((_, output)) = state.helper.take_if(|it| !it.is_running()).map(Child::end) {
+                tracing::debug!(
+                    "the process that keeps the GPU's clock up ended: {}",
+                    String::from_utf8_lossy(&output)
+                );
+            }
             if state.helper.is_none() && !state.lacks_room {
                 tracing::debug!("starting a process that keeps the GPU's clock up");
-                state.helper = Child::start(helper, &["--hold-clock", &format!("{:x}", self.device_uuid)]).ok();
+                let started = Child::start(helper, &["--hold-clock", &format!("{:x}", self.device_uuid)]);
+                state.helper =
+                    started.inspect_err(|why| tracing::warn!("the GPU's clock can't be kept up: {why}")).ok();
             }
             drop(state);
             std::thread::sleep(PERIOD);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_helper_starts_after_a_launch_and_gives_way_to_buffers() {
+        let holder = Arc::new(ClockHolder { device_uuid: 1, is_working: false.into(), state: Mutex::default() });
+        holder.note_launch(Path::new("/bin/true"));
+        while holder.state.lock().helper.is_none() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        holder.note_free(ROOM_BYTES);
+        assert!(holder.state.lock().helper.is_some());
+        holder.note_free(ROOM_BYTES - 1);
+        assert!(holder.state.lock().helper.is_none());
     }
 }

@@ -3,14 +3,24 @@
 use crate::error::{Result, bail, ensure, error};
 use crate::runtime::storage::shape::{Extent, Layout};
 use crate::runtime::{Context, Device, storage::Residence};
-use crate::vulkan::{Format, Geometry, ImageSupport, View};
+use crate::vulkan::{Format, Geometry, ImageSupport, Resource, View};
 use parking_lot::Mutex;
 use vulcl_interface::{IMAGE_WORDS, ImageKind};
 
 pub struct Image {
     pub geometry: Geometry,
-    /// Its view of each residence, by the residence's address.
-    views: Mutex<Vec<(usize, View)>>,
+    /// By the residence's address.
+    faces: Mutex<Vec<(usize, Face)>>,
+}
+
+/// What kernels see of an image in one residence.
+#[derive(Clone)]
+pub struct Face {
+    pub view: View,
+    /// The same texels as unsigned integers. It is made when a kernel first moves blocks of them.
+    pub raw_view: Option<View>,
+    /// Vulkan has no 2D image with a pitch of our choice. So one of a buffer has this copy, which a launch fills first.
+    pub shadow: Option<Resource>,
 }
 
 impl Image {
@@ -47,7 +57,7 @@ impl Image {
             CL_INVALID_IMAGE_DESCRIPTOR,
             "the pitches {pitches:?} aren't whole texels and whole rows"
         );
-        Ok(Self { geometry: Geometry { kind, format, size, row_pitch, slice_pitch }, views: Mutex::default() })
+        Ok(Self { geometry: Geometry { kind, format, size, row_pitch, slice_pitch }, faces: Mutex::default() })
     }
 
     pub fn bytes(&self) -> usize {
@@ -91,15 +101,25 @@ impl Image {
         [x, y, z, format.order | format.channel << 16]
     }
 
-    /// The view through which kernels use it. `origin` is where the image starts in the residence.
-    pub fn view(&self, residence: &Residence, origin: usize) -> Result<View> {
-        let (mut views, key) = (self.views.lock(), std::ptr::from_ref(residence).addr());
-        if let Some((_, known)) = views.iter().find(|(of, _)| *of == key) {
-            return Ok(known.clone());
+    /// `origin` is where the image starts in the residence.
+    pub fn face(&self, residence: &Residence, origin: usize, needs_raw_view: bool) -> Result<Face> {
+        let (mut faces, key, gpu) = (self.faces.lock(), std::ptr::from_ref(residence).addr(), &residence.engine.gpu);
+        let view = |shadow: &Option<Resource>, geometry| match shadow {
+            Some(shadow) => gpu.view(shadow, 0, geometry),
+            None => gpu.view(&residence.resource, origin, geometry),
+        };
+        if !faces.iter().any(|(of, _)| *of == key) {
+            let is_shadowed =
+                matches!((self.geometry.kind, &residence.resource), (ImageKind::Plane, Resource::Buffer(_)));
+            let shadow = is_shadowed.then(|| gpu.image(self.geometry).map(Resource::Image)).transpose()?;
+            faces.push((key, Face { view: view(&shadow, self.geometry)?, raw_view: None, shadow }));
         }
-        let view = residence.engine.gpu.view(&residence.resource, origin, self.geometry)?;
-        views.push((key, view.clone()));
-        Ok(view)
+        let (_, face) = faces.iter_mut().find(|(of, _)| *of == key).expect("it was just added");
+        if needs_raw_view && face.raw_view.is_none() {
+            let format = self.geometry.format.as_integers();
+            face.raw_view = Some(view(&face.shadow, Geometry { format, ..self.geometry })?);
+        }
+        Ok(face.clone())
     }
 }
 

@@ -4,6 +4,7 @@
 pub mod device_address;
 pub mod image;
 pub mod svm;
+pub mod usm;
 
 use super::Context;
 use super::engine::{Destructors, Engine};

@@ -4,8 +4,7 @@
 
 use super::Memory;
 use crate::error::{Result, ensure, error};
-use crate::runtime::{Context, Device, storage::Arena};
-use crate::sys::memory::page_bytes;
+use crate::runtime::{Context, Device, storage::Wish};
 use crate::vulkan::Sharing;
 use opencl_sys::*;
 use std::sync::Arc;
@@ -31,13 +30,7 @@ pub fn allocate(context: &Context, flags: cl_svm_mem_flags, size: usize, alignme
     );
     let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).min().unwrap_or(0);
     ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
-    ensure!(
-        alignment.count_ones() <= 1 && alignment <= page_bytes(),
-        CL_INVALID_VALUE,
-        "the alignment {alignment} isn't a power of two up to a page"
-    );
-    let new_arena = |size| Arena::new(context.engine(device)?, size, wanted, offered);
-    context.heap.allocate(size, alignment, wanted, new_arena)
+    context.heap.allocate(size, alignment, Wish { engine: context.engine(device)?, best: offered, least: wanted }, None)
 }
 
 /// The context's allocation that an address lies in, as a buffer for one command, and the offset into it.

@@ -3,10 +3,11 @@
 use super::history::{self, History};
 use super::pipelines::{Pipelines, Slot};
 use super::{Costs, binary::Binary, cache};
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::runtime::Device;
 use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Span, Specialisation};
 use parking_lot::Mutex;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel, Object};
 
@@ -80,12 +81,21 @@ impl Module {
         self.shared.executable.data.variable_bytes
     }
 
+    /// The data segment, and the bytes in it of a variable that the host may read and write.
+    pub fn variable(&self, name: &str) -> Option<(Arc<Buffer>, Range<usize>)> {
+        let (_, bytes) = self.shared.executable.data.named.iter().find(|(known, _)| known == name)?;
+        Some((self.shared.data.clone()?, bytes.clone()))
+    }
+
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.shared.executable.kernels.iter().map(|kernel| kernel.name.as_str())
     }
 
     /// The general variant. Gives `None` if the program has no such kernel.
     pub fn code(&self, name: &str) -> Result<Option<Arc<Code>>> {
+        if let Some((_, why)) = self.shared.executable.left_out.iter().find(|(known, _)| known == name) {
+            bail!(CL_INVALID_KERNEL_NAME, "kernel `{name}` was left out of the program: {why}");
+        }
         let Some(index) = self.kernel_names().position(|known| known == name) else { return Ok(None) };
         let code = &mut self.codes.lock()[index];
         if code.is_none() {
@@ -119,7 +129,7 @@ impl Code {
     }
 
     /// The variant that a compiler has made to stand in for this one.
-    pub(super) fn tuned(&self, Executable { mut kernels, data }: Executable) -> Result<Arc<Self>> {
+    pub(super) fn tuned(&self, Executable { mut kernels, data, .. }: Executable) -> Result<Arc<Self>> {
         let fits =
             data == self.shared.executable.data && kernels.len() == 1 && kernels[0].can_stand_in_for(self.signature());
         ensure!(fits, CL_BUILD_PROGRAM_FAILURE, "it doesn't fit the program as that was built");
@@ -140,6 +150,10 @@ impl Code {
 
     pub(super) fn object(&self) -> &Object {
         &self.shared.binary.object
+    }
+
+    pub(super) fn left_out(&self) -> Vec<String> {
+        self.shared.executable.left_out.iter().map(|(name, _)| name.clone()).collect()
     }
 
     pub(super) fn shader(&self) -> Result<&Shader> {
@@ -181,7 +195,8 @@ impl Code {
 pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>) -> Result<Shader> {
     let Kernel { name, spirv, push_bytes, arguments, bindings, subgroups, .. } = kernel;
     let image = |it: &Argument| if let ArgumentKind::Image(image) = it.kind { Some(image) } else { None };
-    let images: Vec<_> = arguments.iter().filter_map(image).collect();
+    let images: Vec<_> =
+        arguments.iter().filter_map(image).flat_map(|it| std::iter::repeat_n(it, it.bindings())).collect();
     let shader =
         crate::exit::guarded(|| Shader::new(&gpu.samplers, name, spirv, *push_bytes, &images, bindings.len(), store))?;
     Ok(shader.with_subgroups(subgroups.map(|it| it.size)))

@@ -31,8 +31,8 @@ pub struct Kernel {
     codes: Vec<(Arc<Device>, Arc<Code>)>,
     /// One for each argument.
     pub values: Mutex<Vec<Value>>,
-    /// The pointers given to `clSetKernelExecInfo`: first those to shared virtual memory, and then device addresses.
-    pub further_pointers: Mutex<[Vec<u64>; 2]>,
+    /// The pointers given to `clSetKernelExecInfo`: to shared virtual memory, device addresses, and unified shared memory.
+    pub further_pointers: Mutex<[Vec<u64>; 3]>,
 }
 
 impl Kernel {

@@ -43,8 +43,12 @@ impl pipeline_workers::Compilation for Tuning {
         let (kernel, variant) = (&*base.name, assumptions.name(&base.signature().arguments));
         let _span = tracing::info_span!(target: "vulcl::build", "variant", kernel, variant).entered();
         crate::sys::headroom::ensure_for_copies(base.object().0.len(), 4)?;
-        let job =
-            Job::Variant { object: base.object().clone(), kernel: kernel.into(), assumptions: assumptions.clone() };
+        let job = Job::Variant {
+            object: base.object().clone(),
+            left_out: base.left_out(),
+            kernel: kernel.into(),
+            assumptions: assumptions.clone(),
+        };
         let (reply, _) = compiler::run(job, "".as_ref(), &base.device().target);
         let failed = || error!(CL_BUILD_PROGRAM_FAILURE, "{}", String::from_utf8_lossy(&reply.log).trim_end());
         let code = base.tuned(reply.outcome.ok().and_then(|output| output.executable).ok_or_else(failed)?)?;

@@ -6,21 +6,22 @@
 use super::Storage;
 use super::holds::{Holds, Since};
 use super::table::{self, Registration, Source};
-use crate::error::{Result, error};
-use crate::runtime::engine::Engine;
-use crate::sys::memory::{HostBytes, Pages};
+use crate::error::{Result, ensure, error};
+use crate::runtime::{Device, engine::Engine};
+use crate::sys::memory::{HostBytes, Pages, page_bytes};
 use crate::vulkan::{BUFFER_ALIGNMENT, SharedBuffer, Sharing};
+use opencl_sys::{cl_mem_alloc_flags_intel, cl_unified_shared_memory_type_intel};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
 use slab::Slab;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 /// Small allocations share arenas of this size, since each arena takes mappings, of which a process has only so many.
 const ARENA_BYTES: usize = 2 << 20;
 const SMALL_BYTES: usize = ARENA_BYTES / 8;
 
-pub struct Arena {
+struct Arena {
     storage: Storage,
     /// Declared after `storage`, whose buffer uses them.
     _pages: Vec<Pages>,
@@ -28,7 +29,26 @@ pub struct Arena {
     free: Mutex<RangeAllocator<usize>>,
 }
 
+/// The memory that an allocation asks for.
+#[derive(Clone, Copy)]
+pub struct Wish<'a> {
+    pub engine: &'a Arc<Engine>,
+    /// The most sharing that suits it is tried first, since that saves copies.
+    pub best: Sharing,
+    pub least: Sharing,
+}
+
+/// What the application said of an allocation of unified shared memory.
+#[derive(Clone)]
+pub struct Unified {
+    pub kind: cl_unified_shared_memory_type_intel,
+    pub device: Option<Arc<Device>>,
+    pub flags: cl_mem_alloc_flags_intel,
+}
+
 pub struct Allocation {
+    /// `None` for shared virtual memory.
+    pub unified: Option<Unified>,
     arena: Arc<Arena>,
     /// Where its bytes start in the arena.
     pub origin: usize,
@@ -39,6 +59,8 @@ pub struct Allocation {
     key: AtomicUsize,
     /// `None` only while the allocation is dropped.
     registration: Option<Registration>,
+    /// Something to drop when the memory has gone.
+    pub last_word: OnceLock<Box<dyn Send + Sync>>,
 }
 
 pub struct Heap {
@@ -52,22 +74,29 @@ pub struct Heap {
 }
 
 impl Arena {
-    /// Tries the most sharing that the device has `offered` first, since that saves copies, and then what was `wanted`.
-    pub fn new(engine: &Arc<Engine>, size: usize, wanted: Sharing, offered: Sharing) -> Result<Arc<Self>> {
+    fn new(size: usize, Wish { engine, best, least }: Wish) -> Result<Arc<Self>> {
         engine.capacity.reserve(size)?;
         let make = |sharing| engine.gpu.shared_buffer(size, sharing).map(|buffer| (buffer, sharing));
-        let made = make(offered).or_else(|why| if wanted < offered { make(wanted) } else { Err(why) });
+        let made = make(best).or_else(|why| if least < best { make(least) } else { Err(why) });
         let (SharedBuffer { buffer, view, pages }, sharing) = made.inspect_err(|_| engine.capacity.unreserve(size))?;
+        if sharing >= Sharing::InPlace {
+            engine.gpu.expect_host_writes();
+        }
         let (storage, free) = (Storage::adopt(engine, buffer, view, size), RangeAllocator::new(0..size).into());
         Ok(Arc::new(Self { storage, _pages: pages, sharing, free }))
     }
 
-    fn take(self: &Arc<Self>, size: usize) -> Option<Arc<Allocation>> {
+    fn suits(&self, wish: Wish) -> bool {
+        Arc::ptr_eq(&self.storage.home().engine, wish.engine) && (wish.least..=wish.best).contains(&self.sharing)
+    }
+
+    fn take(self: &Arc<Self>, size: usize, unified: &Option<Unified>) -> Option<Arc<Allocation>> {
         let origin = self.free.lock().allocate_range(size.next_multiple_of(BUFFER_ALIGNMENT)).ok()?.start;
         let bytes = self.storage.host?.part(origin, size);
         Some(Arc::new_cyclic(|allocation: &Weak<Allocation>| {
             let registration = Some(Registration::on_host(bytes, allocation.clone(), Source::Driver));
-            Allocation { arena: self.clone(), origin, size, heap: 0.into(), key: 0.into(), registration }
+            let (unified, (heap, key, last_word)) = (unified.clone(), Default::default());
+            Allocation { unified, arena: self.clone(), origin, size, heap, key, registration, last_word }
         }))
     }
 }
@@ -103,22 +132,20 @@ impl Heap {
         Self { id: NEXT_ID.fetch_add(1, SeqCst), live, arenas, holds }
     }
 
-    /// Allocates in an arena that has at least the `wanted` sharing. `new_arena` makes one of a given size.
-    pub fn allocate(
-        &self,
-        size: usize,
-        alignment: usize,
-        wanted: Sharing,
-        new_arena: impl Fn(usize) -> Result<Arc<Arena>>,
-    ) -> Result<*mut u8> {
+    pub fn allocate(&self, size: usize, alignment: usize, wish: Wish, unified: Option<Unified>) -> Result<*mut u8> {
+        ensure!(
+            alignment.count_ones() <= 1 && alignment <= page_bytes(),
+            CL_INVALID_VALUE,
+            "the alignment {alignment} isn't a power of two up to a page"
+        );
         let allocation = if size > SMALL_BYTES || alignment > BUFFER_ALIGNMENT {
-            new_arena(size.next_multiple_of(BUFFER_ALIGNMENT))?.take(size)
+            Arena::new(size.next_multiple_of(BUFFER_ALIGNMENT), wish)?.take(size, &unified)
         } else {
             let mut arenas = self.arenas.lock();
-            match arenas.iter().rev().filter(|arena| arena.sharing >= wanted).find_map(|arena| arena.take(size)) {
+            match arenas.iter().rev().filter(|arena| arena.suits(wish)).find_map(|arena| arena.take(size, &unified)) {
                 None => {
-                    arenas.push(new_arena(ARENA_BYTES)?);
-                    arenas[arenas.len() - 1].take(size)
+                    arenas.push(Arena::new(ARENA_BYTES, wish)?);
+                    arenas[arenas.len() - 1].take(size, &unified)
                 }
                 found => found,
             }
@@ -136,9 +163,11 @@ impl Heap {
         let key = key.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} isn't a live allocation of the context"))?;
         let (freed, since) = self.live.lock().remove(key);
         self.holds.retire(freed, since);
-        // The newest arena stays, so that a program that allocates and frees in turn doesn't make one each time.
+        // The newest arenas stay, so that a program that allocates and frees in turn doesn't make one each time. One
+        // may be the host's memory, and one the device's.
         let mut arenas = self.arenas.lock();
-        let older = ..arenas.len().saturating_sub(1);
+        let has_two_kinds = arenas.last_chunk().is_some_and(|[older, newest]| older.sharing != newest.sharing);
+        let older = ..arenas.len().saturating_sub(1 + usize::from(has_two_kinds));
         let empty: Vec<_> = arenas.extract_if(older, |arena| Arc::strong_count(arena) == 1).collect();
         drop((arenas, empty));
         Ok(())

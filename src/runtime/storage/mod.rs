@@ -15,7 +15,7 @@ pub mod staging;
 pub mod table;
 
 pub use coverage::Coverage;
-pub use heap::{Allocation, Arena, Heap};
+pub use heap::{Allocation, Heap, Unified, Wish};
 pub use holds::Since;
 pub use residence::Residence;
 

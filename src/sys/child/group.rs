@@ -67,6 +67,10 @@ impl Group {
         }
     }
 
+    pub fn is_running(&self) -> bool {
+        matches!(self.wait(WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT), Some(None))
+    }
+
     fn is_unreaped(&self) -> bool {
         self.wait(WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_some()
     }

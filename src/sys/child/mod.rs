@@ -46,6 +46,10 @@ impl Child {
         Ok(reply)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.group.is_running()
+    }
+
     /// Ends a process that failed a job. Gives how it ended, if the host left that for us to see, and what it wrote.
     pub fn end(mut self) -> (Option<ExitStatus>, Vec<u8>) {
         let status = self.group.end();

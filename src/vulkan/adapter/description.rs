@@ -2,7 +2,7 @@
 
 use super::hardware::Hardware;
 use super::limits::{MOST_BINDINGS, memory_limits};
-use super::reported::{Reported, text};
+use super::reported::{Reported, on, text};
 use super::{
     ImageSupport,
     features::target,
@@ -41,6 +41,9 @@ pub struct Description {
     pub kind: Kind,
     /// The PCI vendor id, or Khronos's for a vendor without one.
     pub vendor_id: u32,
+    pub device_id: u32,
+    /// The domain, the bus, the device and the function.
+    pub pci_address: Option<[u32; 4]>,
     /// The Vulkan driver's name and version.
     pub driver: String,
     /// What other APIs know the device and its driver by.
@@ -52,6 +55,8 @@ pub struct Description {
     pub compute_units: Option<u32>,
     pub hardware: Hardware,
     pub subgroup_size: u32,
+    /// Whether the dot product of four bytes is one instruction, where they are signed, unsigned and mixed.
+    pub fast_dot_products: [bool; 3],
     /// The most work-items in a group.
     pub max_group_items: u32,
     pub max_group_size: [u32; 3],
@@ -115,6 +120,8 @@ impl Description {
             name,
             kind,
             vendor_id: core.vendor_id,
+            device_id: core.device_id,
+            pci_address: properties.pci.map(|it| [it.pci_domain, it.pci_bus, it.pci_device, it.pci_function]),
             driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
             device_uuid: v11.device_uuid,
             driver_uuid: v11.driver_uuid,
@@ -123,8 +130,14 @@ impl Description {
                 Kind::Cpu => Some(thread::cores() as u32),
                 _ => Some(compute_units).filter(|&units| units > 0),
             },
-            hardware: Hardware::of(properties),
+            hardware: reported.hardware,
             subgroup_size: v11.subgroup_size,
+            fast_dot_products: [
+                properties.dot_product.integer_dot_product4x8_bit_packed_signed_accelerated,
+                properties.dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+                properties.dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+            ]
+            .map(on),
             max_group_items: limits.max_compute_work_group_invocations,
             max_group_size: limits.max_compute_work_group_size,
             preferred_group_items: quirks.group_items,

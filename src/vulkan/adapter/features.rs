@@ -88,9 +88,8 @@ pub(super) fn target(reported: &Reported) -> Target {
             && on(has.layout.workgroup_memory_explicit_layout)
             && on(has.layout.workgroup_memory_explicit_layout8_bit_access)
             && on(has.layout.workgroup_memory_explicit_layout16_bit_access),
-        int64_atomics: !emulated.int64
-            && on(has.v12.shader_buffer_int64_atomics)
-            && on(has.v12.shader_shared_int64_atomics),
+        global_int64_atomics: !emulated.int64 && on(has.v12.shader_buffer_int64_atomics),
+        local_int64_atomics: !emulated.int64 && on(has.v12.shader_shared_int64_atomics),
         images: false,
         filters_images: false,
         float16: has_float16.then_some(float16),

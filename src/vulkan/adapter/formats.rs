@@ -67,6 +67,18 @@ impl Format {
         channels * bytes
     }
 
+    /// A format of the same size, whose channels are unsigned integers of up to a word.
+    pub fn as_integers(self) -> Self {
+        let (order, channel) = match self.texel_bytes() {
+            1 => (CL_R, CL_UNSIGNED_INT8),
+            2 => (CL_R, CL_UNSIGNED_INT16),
+            4 => (CL_R, CL_UNSIGNED_INT32),
+            8 => (CL_RG, CL_UNSIGNED_INT32),
+            _ => (CL_RGBA, CL_UNSIGNED_INT32),
+        };
+        Self { order, channel }
+    }
+
     fn is_required(self) -> bool {
         matches!(self.order, CL_RGBA | CL_BGRA) && !matches!(self.channel, CL_SNORM_INT8 | CL_SNORM_INT16)
     }

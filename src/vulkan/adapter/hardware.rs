@@ -1,10 +1,9 @@
 //! What programs ask of a GPU and Vulkan doesn't tell: its units, clock, cache and best width.
 //!
-//! It is known for Intel's GPUs, from Linux and from the model that Mesa names. The answers mean what they do in Intel's
+//! It is known for the CPU, and for Intel's GPUs from Linux and from the model that Mesa names. The answers mean what they do in Intel's
 //! own OpenCL, for which programs were tuned.
 
-use super::reported::{Properties, text};
-use crate::sys::drm::IntelGpu;
+use crate::sys::{drm::IntelGpu, processor};
 use ash::vk;
 
 /// An execution unit has at most 10 threads, of 32 work-items.
@@ -25,16 +24,90 @@ pub struct Hardware {
     pub usual_width: Option<u32>,
     /// Two threads of a group share one stream of instructions, so a group should have an even number of them.
     pub pairs_threads: bool,
+    /// Present on Intel's GPUs, and under a profile.
+    pub intel: Option<IntelModel>,
+}
+
+/// What all GPUs of one family have in common.
+#[derive(Clone, Copy, Debug)]
+pub struct IntelModel {
+    /// The architecture, the release and the revision.
+    version: [u32; 3],
+    pub subslices_in_slice: u32,
+    pub units_in_subslice: u32,
+    pub threads_in_unit: u32,
+}
+
+impl IntelModel {
+    /// A family that isn't listed is newer than all that are.
+    pub(super) fn of(family: &str, tier: &str) -> Self {
+        let version = match (family, tier) {
+            ("IVB" | "BYT", _) => [7, 0, 0],
+            ("HSW", _) => [7, 5, 0],
+            ("BDW" | "CHV" | "BSW", _) => [8, 0, 0],
+            ("SKL", _) => [9, 0, 9],
+            ("KBL", _) => [9, 1, 9],
+            ("CFL", _) => [9, 2, 9],
+            ("BXT" | "APL", _) => [9, 3, 0],
+            ("GLK", _) => [9, 4, 0],
+            ("WHL", _) => [9, 5, 0],
+            ("AML", _) => [9, 6, 0],
+            ("CML", _) => [9, 7, 0],
+            ("ICL", _) => [11, 0, 0],
+            ("EHL" | "JSL", _) => [11, 2, 0],
+            ("TGL", _) => [12, 0, 0],
+            ("RKL", _) => [12, 1, 0],
+            ("ADL" | "RPL", _) if tier.starts_with('S') => [12, 2, 0],
+            ("ADL", "N") => [12, 4, 0],
+            ("ADL" | "RPL", _) => [12, 3, 0],
+            ("DG1" | "SG1", _) => [12, 10, 0],
+            ("DG2" | "ATS", _) => [12, 55, 8],
+            ("MTL", _) => [12, 70, 4],
+            ("ARL", _) => [12, 74, 4],
+            ("BMG", _) => [20, 1, 4],
+            ("LNL", _) => [20, 4, 4],
+            _ => [30, 0, 4],
+        };
+        let [subslices_in_slice, units_in_subslice, threads_in_unit] = match version {
+            [7, 0, _] => [2, 8, 8],
+            [7, ..] => [2, 10, 7],
+            [9, 3 | 4, _] => [3, 6, 6],
+            [8 | 9, ..] => [3, 8, 7],
+            [11, ..] => [8, 8, 7],
+            [12, ..55, _] => [6, 16, 7],
+            [12, ..] => [4, 16, 8],
+            [20, ..] => [4, 8, 8],
+            _ => [6, 8, 10],
+        };
+        Self { version, subslices_in_slice, units_in_subslice, threads_in_unit }
+    }
+
+    /// The version in one word, as Intel's own driver packs it. SYCL finds a GPU's architecture by it.
+    pub fn ip_version(self) -> u32 {
+        self.version[0] << 22 | self.version[1] << 14 | self.version[2]
+    }
 }
 
 impl Hardware {
-    pub(super) fn of(properties: &Properties) -> Self {
-        let Properties { core, v12, drm, subgroup_sizes, .. } = properties;
-        if v12.driver_id != vk::DriverId::INTEL_OPEN_SOURCE_MESA {
+    /// `narrowest` is the smallest size of a subgroup.
+    pub(super) fn of(
+        core: &vk::PhysicalDeviceProperties,
+        driver: vk::DriverId,
+        drm: &vk::PhysicalDeviceDrmPropertiesEXT,
+        narrowest: u32,
+    ) -> Self {
+        if core.device_type == vk::PhysicalDeviceType::CPU {
+            return Self {
+                clock_mhz: processor::clock_mhz(),
+                cache_bytes: processor::cache_bytes(),
+                ..Self::default()
+            };
+        } else if driver != vk::DriverId::INTEL_OPEN_SOURCE_MESA {
             return Self::default();
         }
         let gpu = (drm.has_render != vk::FALSE).then(|| IntelGpu::of(drm.render_minor)).flatten();
-        Self::intel(&text(core.device_name_as_c_str()), subgroup_sizes.min_subgroup_size, &gpu.unwrap_or_default())
+        let name = core.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+        Self::intel(&name, narrowest, &gpu.unwrap_or_default())
     }
 
     /// Mesa's names end like "(SKL GT2)" or "(ADL-N)".
@@ -56,6 +129,7 @@ impl Hardware {
             // Before Xe2, which has no width of 8, Mesa takes 32 only for a group that nothing narrower can hold.
             usual_width: (narrowest == 8).then_some(16),
             pairs_threads: ["TGL", "RKL", "ADL", "RPL", "DG1", "SG1", "DG2", "ATS", "MTL", "ARL"].contains(&family),
+            intel: Some(IntelModel::of(family, tier)),
         }
     }
 

@@ -39,6 +39,7 @@ pub struct Adapter {
     pub(super) keeps_listings: bool,
     /// Known once the device has been opened to try it.
     pub(super) sharing: OnceLock<Sharing>,
+    pub(super) host_sharing: OnceLock<Sharing>,
 }
 
 /// A device that isn't offered.
@@ -70,7 +71,15 @@ impl Adapter {
         let description = Description::of(name, &instance.raw, physical, &reported);
         let is_untested = quirks::is_untested_version(reported.properties.v12.driver_id, core.driver_version);
         let needs_probe = description.kind == Kind::Cpu || is_untested;
-        Ok(Self { description, identity, capabilities, needs_probe, keeps_listings: false, sharing: OnceLock::new() })
+        Ok(Self {
+            description,
+            identity,
+            capabilities,
+            needs_probe,
+            keeps_listings: false,
+            sharing: OnceLock::new(),
+            host_sharing: OnceLock::new(),
+        })
     }
 
     /// The same device, to be opened with buffers that are bound by descriptors.

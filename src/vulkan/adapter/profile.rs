@@ -3,6 +3,7 @@
 //! A profile only takes away, so it is safe on every device. Where members of a generation or releases of Mesa differ,
 //! it keeps what the least of them has. Other code sees only the smaller device, with Intel as its vendor.
 
+use super::hardware::IntelModel;
 use super::quirks::{self, PrivateMemory, Quirks};
 use super::reported::{Extensions, Features, Properties, Reported};
 use crate::settings::Profile::{self, Gen7, Gen8, Gen9, Gen12, Xe2};
@@ -17,6 +18,7 @@ const EXTENSIONS: &[(&CStr, Profile)] = &[
     (ext::calibrated_timestamps::NAME, Gen7),
     (ext::external_memory_host::NAME, Gen7),
     (ext::memory_budget::NAME, Gen7),
+    (ext::pci_bus_info::NAME, Gen7),
     (ext::physical_device_drm::NAME, Gen7),
     (ext::robustness2::NAME, Gen7),
     (ext::shader_atomic_float::NAME, Gen7),
@@ -54,7 +56,17 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
     extensions.retain(|name| EXTENSIONS.iter().any(|&(known, first)| known == name && profile >= first));
     let mut device = Reported::of(instance, physical, extensions);
     // Programs choose their paths by the vendor. The driver never does.
-    device.properties.core.vendor_id = INTEL;
+    let (family, device_id) = match profile {
+        Gen7 => ("HSW", 0x0412),
+        Gen8 => ("BDW", 0x1616),
+        Gen9 => ("SKL", 0x1912),
+        Gen12 => ("TGL", 0x9a49),
+        Xe2 => ("LNL", 0x64a0),
+    };
+    if device.hardware.intel.is_none() {
+        (device.properties.core.vendor_id, device.properties.core.device_id) = (INTEL, device_id);
+        device.hardware.intel = Some(IntelModel::of(family, ""));
+    }
     cut_types(&mut device.features, profile);
     cut_atomics(&mut device.features, profile);
     cut_descriptors(&mut device.features, profile);

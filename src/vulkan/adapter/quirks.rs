@@ -67,6 +67,8 @@ pub struct Quirks {
     pub runs_in_lockstep: bool,
     /// A device address is simply where the host has the memory. lavapipe's kernels run in the host's process.
     pub addresses_are_the_hosts: bool,
+    /// No process can map memory at a device address. RADV's lie in Linux's own half of the address space.
+    pub has_unmappable_addresses: bool,
 }
 
 impl Quirks {
@@ -95,6 +97,7 @@ impl Quirks {
             maps_each_descriptor_set: is_lavapipe,
             runs_in_lockstep: is_lavapipe,
             addresses_are_the_hosts: is_lavapipe,
+            has_unmappable_addresses: driver == DriverId::MESA_RADV,
         }
     }
 }

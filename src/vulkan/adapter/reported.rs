@@ -3,6 +3,7 @@
 //! Nothing else asks Vulkan for features, limits or extensions, so what a profile cuts from here is
 //! gone for the whole driver. The struct of an extension that the device lacks is all zeros.
 
+use super::hardware::Hardware;
 use super::quirks::{self, PrivateMemory, Quirks};
 use ash::{amd, ext, khr, nv, vk};
 use std::ffi::CStr;
@@ -19,6 +20,7 @@ pub(super) struct Reported {
     pub quirks: Quirks,
     pub miscompiles: Miscompiles,
     pub private_memory: PrivateMemory,
+    pub hardware: Hardware,
 }
 
 pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
@@ -43,6 +45,9 @@ pub(super) struct Properties {
     pub sizes: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
+    /// `None` without its extension.
+    pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
     pub drm: vk::PhysicalDeviceDrmPropertiesEXT<'static>,
     pub nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     pub amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
@@ -92,7 +97,24 @@ impl Reported {
             &features.float_atomics,
         );
         let private_memory = PrivateMemory::of(properties.v12.driver_id, &text(properties.core.device_name_as_c_str()));
-        Self { extensions, features, properties, families, memory, arithmetic, quirks, miscompiles, private_memory }
+        let hardware = Hardware::of(
+            &properties.core,
+            properties.v12.driver_id,
+            &properties.drm,
+            properties.subgroup_sizes.min_subgroup_size,
+        );
+        Self {
+            extensions,
+            features,
+            properties,
+            families,
+            memory,
+            arithmetic,
+            quirks,
+            miscompiles,
+            private_memory,
+            hardware,
+        }
     }
 }
 
@@ -119,12 +141,15 @@ impl Properties {
     fn of(instance: &ash::Instance, physical: vk::PhysicalDevice, extensions: &Extensions) -> Self {
         let mut all = Self::default();
         all.sizes.max_buffer_size = u64::MAX;
+        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
         let mut chain = chained!(
             vk::PhysicalDeviceProperties2::default().push_next(&mut all.v11).push_next(&mut all.v12),
             extensions,
             khr::maintenance4::NAME => all.sizes,
             ext::external_memory_host::NAME => all.import,
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
+            khr::shader_integer_dot_product::NAME => all.dot_product,
+            ext::pci_bus_info::NAME => pci,
             ext::physical_device_drm::NAME => all.drm,
             nv::shader_sm_builtins::NAME => all.nvidia,
             amd::shader_core_properties2::NAME => all.amd,
@@ -132,6 +157,7 @@ impl Properties {
         // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
         unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
         all.core = chain.properties;
+        all.pci = extensions.has(ext::pci_bus_info::NAME).then_some(pci);
         all
     }
 }

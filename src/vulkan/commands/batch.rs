@@ -10,7 +10,7 @@ use crate::sys::memory::HostBytes;
 use crate::vulkan::memory::{Buffer, Placement, Span, View};
 use crate::vulkan::{BUFFER_ALIGNMENT, Pipeline};
 use ash::vk::{self, CommandBufferLevel as Level};
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 /// A recording keeps its chunks, and a program may have thousands of recordings, so their chunks start at this size.
 const SMALL_CHUNK_BYTES: usize = 16 << 10;
@@ -55,7 +55,7 @@ impl Batch {
             bound: vk::Pipeline::null(),
             // Earlier batches may be running.
             busy: COMPUTE | TRANSFER,
-            writes_to_host: pools.device.description.shares_memory,
+            writes_to_host: pools.device.description.shares_memory || pools.device.writes_to_host.load(Relaxed),
         })
     }
 

@@ -72,8 +72,8 @@ pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistic
         .shader_float16(target.float16.is_some())
         .shader_int8(has_narrow_access)
         .storage_buffer8_bit_access(has_narrow_access)
-        .shader_buffer_int64_atomics(target.int64_atomics)
-        .shader_shared_int64_atomics(target.int64_atomics);
+        .shader_buffer_int64_atomics(target.global_int64_atomics)
+        .shader_shared_int64_atomics(target.local_int64_atomics);
     let mut layout = vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR::default()
         .workgroup_memory_explicit_layout(true)
         .workgroup_memory_explicit_layout8_bit_access(true)

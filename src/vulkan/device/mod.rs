@@ -41,6 +41,8 @@ pub struct LogicalDevice {
     pub calibration: ext::calibrated_timestamps::Device,
     /// Present where pipelines' statistics are both offered and wanted.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
+    /// Kernels may write to memory of the host, though the device has its own.
+    pub writes_to_host: AtomicBool,
     /// The bytes for a thread in each scratch buffer that kernels share, once `pipeline::spillers` has had them made.
     pub scratch_buffers: OnceLock<Vec<u32>>,
     pub keeps_listings: bool,
@@ -94,6 +96,7 @@ impl LogicalDevice {
             calibration: ext::calibrated_timestamps::Device::new(instance, &raw),
             statistics: has_statistics.then(|| khr::pipeline_executable_properties::Device::new(instance, &raw)),
             imports: Imports::default(),
+            writes_to_host: false.into(),
             scratch_buffers: OnceLock::new(),
             keeps_listings: adapter.keeps_listings,
             turns: Turns::default(),

@@ -11,6 +11,7 @@ use crate::vulkan::device::{LogicalDevice, PipelineTurn};
 use crate::vulkan::memory::{Buffer, Geometry, Image, Placement, Region, Resource, SharedBuffer, SpentViews, View};
 use crate::vulkan::pipeline::{Samplers, ShortCopy, reserve_scratch};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub struct Gpu {
     pub description: Description,
@@ -97,6 +98,11 @@ impl Gpu {
     /// A buffer of whole pages, with undefined contents. Only a coarse one's view isn't its own memory.
     pub fn shared_buffer(&self, size: usize, kind: Sharing) -> Result<SharedBuffer> {
         SharedBuffer::new(&self.device, size, kind)
+    }
+
+    /// From now on any batch may write to the host's memory, by a pointer that nobody has declared.
+    pub fn expect_host_writes(&self) {
+        self.device.writes_to_host.store(true, Relaxed);
     }
 
     /// An image with undefined contents. The geometry must be within the device's limits.

@@ -8,7 +8,7 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use std::sync::Arc;
-use vulcl_interface::ImageView;
+use vulcl_interface::{ImageKind, ImageView};
 
 pub struct Image {
     device: Arc<LogicalDevice>,
@@ -37,7 +37,11 @@ impl Image {
         let kind =
             if geometry.kind.view() == ImageView::Volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D };
         let (layers, _, extent) = geometry.part(Block { corner: [0; 3], size });
+        // Sub-groups move blocks of a 2D image through a view of another format.
+        let flags =
+            if geometry.kind == ImageKind::Plane { vk::ImageCreateFlags::MUTABLE_FORMAT } else { Default::default() };
         let info = vk::ImageCreateInfo::default()
+            .flags(flags)
             .image_type(kind)
             .format(geometry.format.raw())
             .extent(extent)

@@ -4,7 +4,7 @@
 //! one that a process can map and hasn't yet, as NVIDIA's and Intel's are.
 
 use super::buffer::{Buffer, Placement};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::sys::headroom;
 use crate::sys::memory::{HostBytes, Pages, page_bytes};
 use crate::vulkan::{Sharing, device::LogicalDevice};
@@ -57,7 +57,6 @@ impl SharedBuffer {
     }
 
     fn import_new_pages(device: &Arc<LogicalDevice>, size: usize) -> Result<(Buffer, Pages)> {
-        ensure!(device.description.shares_memory, CL_OUT_OF_RESOURCES, "the device has memory of its own");
         let pages =
             if device.description.quirks.addresses_are_the_hosts { Pages::new(size) } else { Pages::aliasable(size) }?;
         // SAFETY: the pages go wherever the buffer goes, and are dropped after it.

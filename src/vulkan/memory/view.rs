@@ -95,7 +95,7 @@ impl Inner {
                     ImageView::Flat | ImageView::TexelBuffer => vk::ImageViewType::TYPE_2D,
                 };
                 let info = vk::ImageViewCreateInfo::default().image(image.raw).view_type(kind).format(format.raw());
-                // SAFETY: the image is bound, and has this kind and this format.
+                // SAFETY: the image is bound, and has this kind, and this format or a mutable one of its size.
                 let raw = unsafe { device.raw.create_image_view(&info.subresource_range(WHOLE), None) };
                 device.check("vkCreateImageView", raw).map(RawView::Image)
             }

@@ -57,6 +57,14 @@ fn run_passes_on_arguments_statuses_and_signals() {
 }
 
 #[test]
+fn run_lifts_the_list_of_sycl_devices_unless_the_user_has_one() {
+    const LIST: &str = "SYCL_DEVICE_ALLOWLIST";
+    let mut command = vulcl(&["run", "--", "printenv", LIST]);
+    assert_eq!(ChildOutput::of(command.env_remove(LIST)).stdout, "BackendName:opencl\n");
+    assert_eq!(ChildOutput::of(command.env(LIST, "DeviceType:gpu")).stdout, "DeviceType:gpu\n");
+}
+
+#[test]
 fn run_refuses_a_program_whose_own_loader_ignores_the_selection() {
     let folder = tempfile::tempdir().unwrap();
     let loader = "#include <string.h>

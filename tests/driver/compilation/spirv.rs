@@ -1,10 +1,10 @@
 //! The calls that take SPIR-V. What its instructions do is tested in `tests/compiler/spirv`.
 
 use crate::helpers::building::*;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, Program, ProgramExt, assemble, check, create, repo_root};
+use support::{Argument, Context, Program, ProgramExt, QueueExt, assemble, check, create, repo_root};
 
 /// Its kernel `answer` gives what the imported `twice` makes of constant 9.
 const CALLER: &str = r#"
@@ -76,7 +76,7 @@ fn either_byte_order_is_read_and_other_headers_are_refused() {
     assert_eq!(answer(&context, &linked_with_twice(&context, &context.try_spirv_program(&swapped).unwrap())), 8);
 
     let mut too_new = module.clone();
-    too_new[5] = 6;
+    too_new[5] = 7;
     let narrow = assemble(CALLER.replace("Physical64", "Physical32"));
     for bytes in [&[], &module[..16], &module[..module.len() - 1], CALLER.as_bytes(), &too_new, &narrow] {
         assert_eq!(context.try_spirv_program(bytes), Err(CL_INVALID_VALUE));
@@ -172,4 +172,88 @@ fn a_damaged_module_is_refused_with_a_reason_or_gives_valid_kernels() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!((1..count / 2).contains(&built), "{built} of {count} built");
+}
+
+/// Its kernel `answer` gives the second word of `pair`, and adds one to it. 6188 is the decoration `HostAccessINTEL`.
+const WITH_A_VARIABLE: &str = r#"
+    OpCapability Addresses
+    OpCapability Kernel
+    OpCapability Int64
+    OpMemoryModel Physical64 OpenCL
+    OpEntryPoint Kernel %answer "answer" %pair
+    OpDecorate %pair !6188 3 "pair"
+    %void = OpTypeVoid
+    %int = OpTypeInt 32 0
+    %one = OpConstant %int 1
+    %two = OpConstant %int 2
+    %ints = OpTypeArray %int %two
+    %first = OpConstantComposite %ints %one %two
+    %int_at = OpTypePointer CrossWorkgroup %int
+    %ints_at = OpTypePointer CrossWorkgroup %ints
+    %kernel = OpTypeFunction %void %int_at
+    %pair = OpVariable %ints_at CrossWorkgroup %first
+    %answer = OpFunction %void None %kernel
+    %out = OpFunctionParameter %int_at
+    %start = OpLabel
+    %second = OpInBoundsAccessChain %int_at %pair %one
+    %old = OpLoad %int %second
+    %new = OpIAdd %int %old %one
+    OpStore %out %old
+    OpStore %second %new
+    OpReturn
+    OpFunctionEnd"#;
+
+#[test]
+fn the_host_reads_and_writes_a_variable_by_its_name() {
+    type Transfer = unsafe extern "C" fn(
+        cl_command_queue,
+        cl_program,
+        *const c_char,
+        cl_bool,
+        usize,
+        usize,
+        *mut u32,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    let Some(context) = context() else { return };
+    let (queue, program) = (context.queue(), context.try_spirv_program(&assemble(WITH_A_VARIABLE)).unwrap());
+    program.try_build("").unwrap();
+    let [read, write] = [c"clEnqueueReadGlobalVariableINTEL", c"clEnqueueWriteGlobalVariableINTEL"].map(|function| {
+        let (queue, program) = (queue.raw(), program.raw());
+        // SAFETY: the functions have that type, the handles are live, and the call is done with `words` when it returns.
+        move |name: &CStr, offset, words: &mut [u32]| unsafe {
+            let address = clGetExtensionFunctionAddressForPlatform(support::platform().raw(), function.as_ptr());
+            let (call, size) = (std::mem::transmute::<*mut c_void, Transfer>(address), size_of_val(words));
+            call(queue, program, name.as_ptr(), CL_TRUE, size, offset, words.as_mut_ptr(), 0, null(), null_mut())
+        }
+    });
+    check(write(c"pair", 4, &mut [40]));
+    assert_eq!(answer(&context, &program), 40);
+    let mut pair = [0; 2];
+    check(read(c"pair", 0, &mut pair));
+    assert_eq!(pair, [1, 41]);
+    assert_eq!(read(c"pair", 4, &mut pair), CL_INVALID_VALUE);
+    assert_eq!(read(c"other", 0, &mut pair), CL_INVALID_ARG_VALUE);
+}
+
+#[test]
+fn an_intel_device_takes_a_long_that_fits_an_int_argument() {
+    let output = support::in_child(&[("VULCL_DEVICE_PROFILE", "intel-gen12")], || {
+        let Some(context) = context() else { return };
+        let text = WITH_A_VARIABLE
+            .replace("OpTypeFunction %void %int_at", "OpTypeFunction %void %int_at %int")
+            .replace("%start = OpLabel", "%given = OpFunctionParameter %int\n%start = OpLabel")
+            .replace("OpStore %out %old", "OpStore %out %given");
+        let program = context.try_spirv_program(&assemble(text)).unwrap();
+        program.try_build("").unwrap();
+        let (kernel, queue, out) = (program.kernel("answer"), context.queue(), context.buffer(&[0i32]));
+        for value in [7i64, -7] {
+            queue.run(&kernel, 1, &[&out, &value]);
+            assert_eq!(queue.read(&out), [value as i32]);
+        }
+        assert_eq!([1i64 << 32, -1 << 32].map(|value| value.set(&kernel, 1)), [CL_INVALID_ARG_SIZE; 2]);
+    });
+    output.assert_success();
 }

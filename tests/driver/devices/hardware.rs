@@ -41,6 +41,34 @@ fn units_clock_and_cache_come_from_i915() {
 }
 
 #[test]
+fn intels_attributes_tell_the_generation_and_add_up_to_the_units() {
+    on_intel_gpus(&["skl", "tgl", "mtl"], &[], |gpu| {
+        let context = Context::new();
+        let number = |query| context.device().info::<u32>(query);
+        let (generation, threads) = match gpu {
+            "skl" => (9, 7),
+            "tgl" => (12, 7),
+            _ => (12, 8),
+        };
+        assert_eq!(number(CL_DEVICE_IP_VERSION_INTEL) >> 22, generation);
+        assert_eq!(number(CL_DEVICE_NUM_THREADS_PER_EU_INTEL), threads);
+        let layout = [
+            CL_DEVICE_NUM_SLICES_INTEL,
+            CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL,
+            CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL,
+        ];
+        assert_eq!(layout.map(number).iter().product::<u32>(), hardware(&context).0);
+        assert_eq!(context.device().info::<[u32; 4]>(CL_DEVICE_PCI_BUS_INFO_KHR), [0, 0, 2, 0]);
+    });
+}
+
+#[test]
+fn every_device_has_a_clock_and_a_cache() {
+    let (_, clock, cache) = hardware(&Context::new());
+    assert!(clock > 0 && cache > 0, "{clock} MHz, {cache} KiB");
+}
+
+#[test]
 fn lunar_lake_tells_the_same_under_xe_and_takes_a_launch() {
     on_intel_gpus(&["lnl"], &[("I915_STUB_AS_XE", "1")], |_| {
         let context = Context::new();

@@ -15,8 +15,10 @@ fn a_profile_shows_in_the_name_and_cuts_the_device_which_still_runs_kernels() {
     let device = context.device();
     assert!(device.info_string(CL_DEVICE_NAME).ends_with(&format!(" as {profile}")));
     assert_eq!((device.info::<u32>(CL_DEVICE_VENDOR_ID), &*device.info_string(CL_DEVICE_VENDOR)), (0x8086, "Intel"));
-    // No generation has 64-bit atomics in local memory.
-    assert!(!device.has_extension("cl_khr_int64_base_atomics"));
+    assert!(
+        device.has_extension("cl_khr_int64_base_atomics") && device.has_extension("cl_intel_device_attribute_query")
+    );
+    assert!(device.info_string(CL_DRIVER_VERSION).starts_with("26.01.0 vulcl "));
     assert!(device.info::<usize>(CL_DEVICE_IMAGE2D_MAX_WIDTH) <= 16_384);
     assert!(device.info::<usize>(CL_DEVICE_IMAGE3D_MAX_DEPTH) <= 2048);
     if matches!(&*profile, "intel-gen7" | "intel-gen8") {

@@ -2,7 +2,7 @@
 
 use crate::helpers::building::{Workshop, binary, from_binary, wait_until};
 use crate::helpers::trace::Trace;
-use support::{ChildOutput, Context, Kernel, QueueExt, rerun, role};
+use support::{ChildOutput, Context, Kernel, QueueExt, QueueReplayExt, rerun, role};
 
 /// Where `from` is `to`, each iteration reads what the one before wrote.
 const REPEAT: &str = "kernel void repeat(global uint *to, global const uint *from, uint count) {
@@ -72,4 +72,48 @@ fn no_launch_waits_for_a_tuned_variant() {
         }));
         (0..20).for_each(|count| repeat(&context, &kernel, count, false));
     });
+}
+
+#[test]
+fn a_command_buffer_is_right_before_and_after_it_gets_a_tuned_variant() {
+    Workshop::run(&[("VULCL_VARIANTS", "1")], |workshop| {
+        let context = Context::new();
+        let (queue, kernel) = (context.queue(), context.build(REPEAT, "").kernel("repeat"));
+        let (buffer, [to, from]) = (queue.command_buffer(), [(); 2].map(|()| context.buffer(&[1u32; ITEMS])));
+        buffer.launch(kernel.set_args(&[&to, &from, &5u32]), ITEMS, &[]);
+        buffer.finalize();
+        // The recording keeps the arguments that it was made with.
+        kernel.set_args(&[&from, &from, &7u32]);
+        assert!(workshop.compiles(|| {
+            for replays in 1..=300 {
+                queue.replay(&buffer, &[]);
+                assert_eq!(queue.read(&to), [1 + 5 * replays; ITEMS]);
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+        }));
+    });
+}
+
+#[test]
+fn every_variant_gives_the_same_bits_under_fast_math() {
+    const SOURCE: &str = "kernel void mix(global float *x, global const float *y, int count, int divisor) {
+        size_t me = get_global_id(0);
+        for (int i = 1; i <= count; i++) {
+            x[me] += y[me] * i / divisor + 0.1f * count * y[i] - sqrt((float)(i + divisor)) * exp(y[me] / count);
+            x[me] = x[me] / 3 + sin((float)i) * y[0];
+        }
+    }";
+    let context = Context::new();
+    if role().is_some() {
+        let values: Vec<_> = (0..ITEMS).map(|it| (it as f32).cos()).collect();
+        let (queue, [x, y]) = (context.queue(), [(); 2].map(|()| context.buffer(&values)));
+        queue.run(&context.build(SOURCE, "-cl-fast-relaxed-math").kernel("mix"), ITEMS, &[&x, &y, &11, &7]);
+        assert!(queue.read(&x).iter().all(|it| it.is_normal()));
+        return println!("results {:?}", queue.read(&x));
+    }
+    let [general, usual, tuned] = ["0", "1", "eager"].map(|mode| {
+        let child = ChildOutput::of(rerun(mode).env("VULCL_VARIANTS", mode)).assert_success();
+        child.stdout.split_once("results ").and_then(|it| it.1.lines().next()).unwrap().to_owned()
+    });
+    assert_eq!((&usual, &tuned), (&general, &general));
 }

@@ -6,7 +6,7 @@ use support::cl::*;
 use support::{Buffer, Context, Pod, Queue, QueueExt, Range, check, create};
 
 /// A memory object that is an image. The buffer wrapper holds its reference, and passes it to kernels.
-type Image = Buffer<u8>;
+pub type Image = Buffer<u8>;
 
 const RGBA_FLOAT: [u32; 2] = [CL_RGBA, CL_FLOAT];
 pub const R_UINT: [u32; 2] = [CL_R, CL_UNSIGNED_INT32];

@@ -128,7 +128,7 @@ enum Feature {
     Fp64,
     /// Double precision in hardware, so that it is done in software
     HardwareFp64,
-    /// 64-bit atomics
+    /// 64-bit atomics in hardware; they then take a lock
     Int64Atomics,
     /// Device addresses, without which pointers have 32 bits
     Addresses,
@@ -170,14 +170,21 @@ impl Compile {
             false => Job::Build { source: File::joining(file, &[text]) },
         };
         let Some(output) = self.compile(job, &self.options, &target)? else { return Ok(ExitCode::FAILURE) };
-        let mut kernels = output.executable.context("the compiler gave no kernels")?.kernels;
+        let executable = output.executable.context("the compiler gave no kernels")?;
+        let (mut kernels, left_out) =
+            (executable.kernels, Vec::from_iter(executable.left_out.into_iter().map(|it| it.0)));
         if let Some(name) = &self.kernel {
             let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.clone()).collect();
             ensure!(names.contains(name), "there is no kernel {name:?}; the file has {names:?}");
             kernels.retain(|kernel| kernel.name == *name);
         }
         let kernels = self.variant.of(kernels, |kernel, assumptions| {
-            let job = Job::Variant { object: output.object.clone(), kernel: kernel.into(), assumptions };
+            let job = Job::Variant {
+                object: output.object.clone(),
+                left_out: left_out.clone(),
+                kernel: kernel.into(),
+                assumptions,
+            };
             let executable = self.compile(job, "".as_ref(), &target)?.and_then(|output| output.executable);
             executable.and_then(|mut it| it.kernels.pop()).context("the variant couldn't be compiled")
         })?;
@@ -228,7 +235,8 @@ impl Compile {
                 narrow_access: !has(Feature::NarrowAccess),
             },
             explicit_local_layout: has(Feature::LocalLayout),
-            int64_atomics: has(Feature::Int64Atomics),
+            global_int64_atomics: has(Feature::Int64Atomics),
+            local_int64_atomics: has(Feature::Int64Atomics),
             images: true,
             filters_images: true,
             float16: has(Feature::Fp16).then_some(floats),

@@ -15,7 +15,8 @@ pub fn check(instructions: &[Instruction], bound: u32) -> Result<(), String> {
     let contents: HashSet<_> = variables.map(|it| it.result).chain(functions.iter().copied()).collect();
     // Some producers leave the name or decoration of what they have deleted. So that counts as a loss only where the
     // header promises more ids too.
-    let lacks_last_id = !ids.contains(&bound.saturating_sub(1)) && bound > 1;
+    let may_define_any = instructions.iter().any(|it| it.unknown.is_some());
+    let lacks_last_id = !ids.contains(&bound.saturating_sub(1)) && bound > 1 && !may_define_any;
     for &Instruction { op, operands, .. } in instructions {
         let missing = match (op, operands) {
             (Op::EntryPoint, [_, function, _, ..]) => Some(function).filter(|id| !functions.contains(id)),

@@ -8,8 +8,8 @@ use rspirv::spirv::{AddressingModel, Capability, Decoration, MAGIC_NUMBER, Memor
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
-/// SPIR-V 1.0 to 1.4.
-pub const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=4;
+/// SPIR-V 1.0 to 1.6.
+pub const MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=6;
 
 const HEADER_WORDS: usize = 5;
 
@@ -24,6 +24,8 @@ pub struct Program {
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
     pub op: Op,
+    /// The opcode, if it isn't in the grammar. `op` is then `Nop`, and all its words are operands.
+    pub unknown: Option<u16>,
     /// The ids of the result's type and of the result, or 0.
     pub ty: u32,
     pub result: u32,
@@ -65,15 +67,18 @@ impl Program {
         while let Some(&first) = rest.first() {
             let place = HEADER_WORDS + self.words.len() - rest.len();
             let malformed = || format!("the SPIR-V has no whole instruction at word {place}");
-            let grammar = INSTRUCTION_TABLE.lookup_opcode(first & 0xffff).ok_or_else(malformed)?;
             let mut operands = rest.get(1..(first >> 16) as usize).ok_or_else(malformed)?;
             rest = &rest[1 + operands.len()..];
+            let Some(grammar) = INSTRUCTION_TABLE.lookup_opcode(first & 0xffff) else {
+                instructions.push(Instruction { op: Op::Nop, unknown: Some(first as u16), ty: 0, result: 0, operands });
+                continue;
+            };
             let mut take = |kind| match grammar.operands.iter().any(|operand| operand.kind == kind) {
                 true => operands.split_off_first().copied().ok_or_else(malformed),
                 false => Ok(0),
             };
             let (ty, result) = (take(OperandKind::IdResultType)?, take(OperandKind::IdResult)?);
-            instructions.push(Instruction { op: grammar.opcode, ty, result, operands });
+            instructions.push(Instruction { op: grammar.opcode, unknown: None, ty, result, operands });
         }
         Ok(instructions)
     }
@@ -81,7 +86,7 @@ impl Program {
     /// The size in bytes of a specialisation constant.
     pub fn constant_size(&self, id: u32) -> Option<usize> {
         let (mut results, mut type_sizes) = (Vec::new(), HashMap::new());
-        for Instruction { op, ty, result, operands } in self.instructions().ok()? {
+        for Instruction { op, ty, result, operands, .. } in self.instructions().ok()? {
             match (op, operands) {
                 (Op::Decorate, &[target, ref rest @ ..]) if rest == [Decoration::SpecId as u32, id] => {
                     results.push(target)
@@ -102,25 +107,52 @@ impl Program {
 
 /// The SPIR-V extensions that a device which takes SPIR-V has.
 pub const EXTENSIONS: &[&std::ffi::CStr] = &[
+    c"SPV_ALTERA_usm_storage_classes",
+    c"SPV_EXT_arithmetic_fence",
+    c"SPV_EXT_optnone",
     c"SPV_EXT_shader_atomic_float_add",
     c"SPV_EXT_shader_atomic_float_min_max",
+    c"SPV_INTEL_arithmetic_fence",
+    c"SPV_INTEL_cache_controls",
+    c"SPV_INTEL_fp_fast_math_mode",
+    c"SPV_INTEL_global_variable_host_access",
+    c"SPV_INTEL_long_composites",
+    c"SPV_INTEL_memory_access_aliasing",
+    c"SPV_INTEL_optnone",
+    c"SPV_INTEL_subgroups",
+    c"SPV_INTEL_unstructured_loop_controls",
+    c"SPV_INTEL_usm_storage_classes",
     c"SPV_KHR_bit_instructions",
     c"SPV_KHR_expect_assume",
     c"SPV_KHR_integer_dot_product",
     c"SPV_KHR_linkonce_odr",
     c"SPV_KHR_no_integer_wrap_decoration",
+    c"SPV_KHR_non_semantic_info",
     c"SPV_KHR_subgroup_rotate",
+    c"SPV_KHR_uniform_group_instructions",
 ];
 
 pub fn capabilities(target: &Target) -> Vec<Capability> {
     use Capability::*;
-    let groups: [(bool, &[Capability]); 12] = [
+    let groups: [(bool, &[Capability]); 15] = [
         (true, &[Addresses, Kernel, Linkage, GenericPointer, Vector16, Float16Buffer, Int8, Int16, Int64]),
-        (true, &[BitInstructions, ExpectAssumeKHR, AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT]),
-        (true, &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked]),
+        (
+            true,
+            &[
+                GlobalVariableHostAccessINTEL,
+                BitInstructions,
+                ExpectAssumeKHR,
+                AtomicFloat32AddEXT,
+                AtomicFloat32MinMaxEXT,
+            ],
+        ),
+        (true, &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked, UniformDecoration]),
         (target.float16.is_some(), &[Float16]),
         (target.doubles().is_some(), &[Float64]),
-        (target.int64_atomics, &[Int64Atomics]),
+        (true, &[Int64Atomics, ArithmeticFenceEXT, CacheControlsINTEL, FPFastMathModeINTEL, LongCompositesINTEL]),
+        (true, &[MemoryAccessAliasingINTEL, OptNoneEXT, UnstructuredLoopControlsINTEL, USMStorageClassesALTERA]),
+        (target.subgroups().is_some(), &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, GroupUniformArithmeticKHR]),
+        (target.subgroups().is_some() && target.images, &[SubgroupImageBlockIOINTEL]),
         (target.has_double_atomics(), &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
         (target.images, &[ImageBasic, Image1D, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer]),
         (target.has_read_write_images(), &[ImageReadWrite]),

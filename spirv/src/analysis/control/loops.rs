@@ -14,8 +14,9 @@ const MOST_COST: u64 = 48;
 /// The most that one unrolled iteration loads: enough to keep the memory busy, and little enough for the registers.
 const MOST_BYTES: u64 = 96;
 const LONG_TRIP_COUNT: u64 = 256;
-/// In a loop without loads, counting and jumping cost little beside this many instructions.
-const ENOUGH_COST: u64 = 96;
+/// A loop without loads that is this short runs the device's most iterations at a time, and a longer one fewer. Counting
+/// and jumping then cost little.
+const SHORT_COST: u64 = 24;
 
 pub struct Loop<'m> {
     pub block: Block<'m>,
@@ -88,7 +89,7 @@ impl<'m> Loop<'m> {
         let loads = self.early.iter().filter(|&&it| is_buffer_load(it));
         let bytes: u64 = loads.map(|load| module.layout().size(load.ty())).sum();
         let cost: u64 = self.block.instructions().map(cost::size).sum();
-        let wanted = MOST_BYTES.checked_div(bytes).or_else(|| self.is_regular().then(|| ENOUGH_COST / cost))?;
+        let wanted = MOST_BYTES.checked_div(bytes).or_else(|| self.is_regular().then(|| by_cost(cost, tuning)))?;
         let iterations = 1 << wanted.min(tuning.most_iterations.into()).checked_ilog2()?;
         // The remainder of a loop that is known to be long matters little.
         let is_long = bytes > 0 && self.trip_count().is_some_and(|count| count >= LONG_TRIP_COUNT);
@@ -138,4 +139,22 @@ impl<'m> Loop<'m> {
         }
         false
     }
+}
+
+fn by_cost(cost: u64, tuning: Tuning) -> u64 {
+    SHORT_COST * u64::from(tuning.most_iterations) / cost
+}
+
+/// How many iterations to run at once of a short loop that has a second way out, as a search does, and that ends in
+/// `latch`. Each iteration keeps that way out, but they share the counting.
+pub fn unroll_factor_of_search(latch: Block, tuning: Tuning) -> Option<usize> {
+    let is_header =
+        |header: &Block| *header != latch && matches!(header.successors()[..], [a, b] if a == latch || b == latch);
+    let header = latch.successors().into_iter().find(is_header)?;
+    let code = || [header, latch].into_iter().flat_map(Block::instructions);
+    let only_reads = |it: Value| it.is(Opcode::LLVMBr) || matches!(effect(it), Some(Effect::None | Effect::Reads(_)));
+    let cost: u64 = code().map(cost::size).sum();
+    let iterations = 1 << by_cost(cost, tuning).min(tuning.most_iterations.into()).checked_ilog2()?;
+    let is_free = latch.successors().len() == 2 && !latch.has_loop_hint("llvm.loop.unroll");
+    (iterations > 1 && cost <= MOST_COST && is_free && code().all(only_reads)).then_some(iterations)
 }

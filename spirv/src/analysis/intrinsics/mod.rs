@@ -21,6 +21,10 @@ pub const WITNESS: &str = "__vulcl_witness";
 
 /// The mark on a module that makes [`Fact::CorrectRounding32`] true.
 pub const CORRECT_ROUNDING: &CStr = c"vulcl.correct_rounding";
+/// The mark of a module that was read from SPIR-V.
+pub const FROM_SPIRV: &CStr = c"vulcl.from_spirv";
+/// Starts the name of a function that stands for what couldn't be translated. The rest is the reason.
+pub const UNTRANSLATED: &str = "vulcl.untranslated:";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intrinsic {
@@ -52,6 +56,8 @@ pub enum Intrinsic {
     GroupScratch,
     Image {
         op: ImageOp,
+        /// It goes through the image's view of unsigned integers.
+        is_raw: bool,
         is_signed: bool,
     },
     SamplerBits,
@@ -149,7 +155,7 @@ impl Intrinsic {
             (_, Some(("shared", marker))) => Self::Marker(Marker::parse(marker)?),
             (_, Some(("image", op))) => {
                 let (op, sign) = op.split_once('_').unwrap_or((op, ""));
-                Self::Image { op: ImageOp::parse(op)?, is_signed: sign == "signed" }
+                Self::Image { op: ImageOp::parse(op)?, is_raw: sign == "raw", is_signed: sign == "signed" }
             }
             (_, Some(("subgroup", op))) => match op.split_once('_') {
                 Some((scan, op)) => Self::Scan(Scan::parse(scan)?, Combiner::parse(op)?, Number::parse(parameters)?),

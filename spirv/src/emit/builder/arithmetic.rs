@@ -9,7 +9,7 @@ impl Builder {
     /// NaNs, so those take another form.
     pub fn strict_float(&mut self, op: Op, [a, b]: [Val; 2]) -> Val {
         let is_sum = matches!(op, Op::FAdd | Op::FSub);
-        let [a, b] = if is_sum { [a, b] } else { self.factors_without_zero([a, b]) };
+        let [a, b] = if is_sum { [a, b] } else { self.plain_factors([a, b]) };
         let result = self.binary(op, a, b);
         let result = self.as_written(result);
         let zero = self.constant(a.prim, 0);
@@ -20,15 +20,24 @@ impl Builder {
         self.select(is_zero, zero, result)
     }
 
-    /// Operands with the same product and quotient. If one is a constant +0, both are negated.
-    pub fn factors_without_zero(&mut self, factors: [Val; 2]) -> [Val; 2] {
-        if !factors.iter().any(|&factor| self.known(factor) == Some(0)) {
-            return factors;
+    pub fn negate(&mut self, float: Val) -> Val {
+        if let Some(bits) = self.known(float) {
+            return self.constant(float.prim, bits ^ 1 << (float.prim.bits() - 1));
         }
-        factors.map(|factor| match self.known(factor) {
-            Some(bits) => self.constant(factor.prim, bits ^ 1 << (factor.prim.bits() - 1)),
-            None => self.unary(Op::FNegate, factor.prim, factor),
-        })
+        let negation = self.unary(Op::FNegate, float.prim, float);
+        self.negated.insert(negation.id, float);
+        negation
+    }
+
+    /// Operands with the same product and quotient, of which neither is a constant +0. A negation moves into a constant,
+    /// since NVIDIA spends an instruction on it.
+    pub fn plain_factors(&mut self, factors: [Val; 2]) -> [Val; 2] {
+        let factors = match factors.map(|it| (self.known(it).is_some(), self.negated.get(&it.id).copied())) {
+            [(true, _), (_, Some(original))] => [self.negate(factors[0]), original],
+            [(_, Some(original)), (true, _)] => [original, self.negate(factors[1])],
+            _ => factors,
+        };
+        if factors.iter().any(|&it| self.known(it) == Some(0)) { factors.map(|it| self.negate(it)) } else { factors }
     }
 
     /// An LLVM operation on two `bits`-wide integers.

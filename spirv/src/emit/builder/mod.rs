@@ -85,6 +85,8 @@ pub struct Builder {
     pairs: Option<Pairs>,
     /// The 32-bit values that 64-bit ones were extended from.
     extended: HashMap<Word, Val>,
+    /// The floats that others are the negations of.
+    negated: HashMap<Word, Val>,
     /// Present where the Vulkan driver has faults to avoid.
     workarounds: Option<Workarounds>,
     capabilities: BTreeSet<Capability>,

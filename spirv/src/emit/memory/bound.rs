@@ -141,7 +141,10 @@ impl<'m> Bound<'m> {
 
     /// Numbers the buffers that were used, and says what may alias them. Arguments that aren't distinct may be one.
     pub fn finish(&self, spirv: &mut Builder, arguments: &[Argument], facts: Facts) -> Vec<Binding> {
-        let images = arguments.iter().filter(|argument| matches!(argument.kind, ArgumentKind::Image(_))).count();
+        let images: usize = arguments
+            .iter()
+            .map(|it| if let ArgumentKind::Image(image) = it.kind { image.bindings() } else { 0 })
+            .sum();
         let ambiguous = self.ambiguous();
         for (number, buffer) in (FIRST_IMAGE_BINDING + images as u32..).zip(&self.used) {
             let is_distinct = |index: usize| arguments[index].is_restrict || facts.is_distinct(index);

@@ -1,7 +1,7 @@
 //! Which files a translation depended on, so that a cache can tell when it is out of date.
 
 use super::toolchain;
-use super::{Source, Translation};
+use super::{OWN_FILES, Source, Translation};
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -38,7 +38,7 @@ impl Recorder {
     }
 
     pub fn attach(&self, clang: &mut Command) {
-        let path = |file: &File| format!("/proc/self/fd/{}", file.as_raw_fd());
+        let path = |file: &File| format!("{OWN_FILES}{}", file.as_raw_fd());
         clang.args(["-MD", "-MTtarget", "-MF", &path(&self.rule)]);
         clang.env("CC_PRINT_OPTIONS", "1").env("CC_PRINT_OPTIONS_FILE", path(&self.command_line));
     }
@@ -56,6 +56,7 @@ impl Recorder {
         let resources = command_line.iter().skip_while(|word| word.as_os_str() != "-resource-dir").nth(1);
         let resources = resources.map(|path| directory.join(path));
         let included = words(&contents(&self.rule)?).into_iter().skip(1).map(|path| directory.join(path));
+        let included = included.filter(|path| !path.starts_with(OWN_FILES));
         let (clangs, users): (Vec<_>, _) =
             included.partition(|path| resources.as_ref().is_some_and(|folder| path.starts_with(folder)));
 
@@ -120,7 +121,7 @@ impl Recorder {
     }
 }
 
-fn memory_file() -> io::Result<File> {
+pub fn memory_file() -> io::Result<File> {
     // SAFETY: the name is a string. Without flags the descriptor is inherited, as it must be.
     match unsafe { libc::memfd_create(c"dependencies".as_ptr(), 0) } {
         -1 => Err(io::Error::last_os_error()),

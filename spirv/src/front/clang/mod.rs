@@ -5,6 +5,7 @@
 
 mod arguments;
 mod dependencies;
+pub mod dialect;
 mod headers;
 pub mod toolchain;
 
@@ -12,16 +13,24 @@ use arguments::Pointers;
 use bstr::ByteSlice;
 use headers::EmbeddedHeaders;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::{ffi::OsStrExt, process::ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use toolchain::VERSION;
 use vulcl_interface::options::Options;
-use vulcl_interface::{Dependency, Failure, File, Log, Request, Tool};
+use vulcl_interface::{Dependency, Failure, Log, Request, Tool};
 
 /// What clang calls a source that it reads from a pipe.
 const PIPED_NAME: &str = "<stdin>";
+
+/// How the names of Intel's sub-group functions start. Few programs need their declarations, which take time to read.
+const INTEL_SUBGROUPS: &str = "intel_sub_group_";
+
+/// Where clang finds the files that it inherits.
+const OWN_FILES: &str = "/proc/self/fd/";
 
 /// They would change what clang compiles, unknown to the application and to the cache.
 const IGNORED_VARIABLES: &[&str] = &["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"];
@@ -29,8 +38,8 @@ const IGNORED_VARIABLES: &[&str] = &["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_P
 pub struct Source<'a> {
     pub request: &'a Request,
     pub options: &'a Options,
-    pub file: &'a File,
-    pub headers: &'a [File],
+    pub file: &'a vulcl_interface::File,
+    pub headers: &'a [vulcl_interface::File],
 }
 
 pub struct Translation {
@@ -62,7 +71,7 @@ impl Source<'_> {
             );
             return Err(Failure::NoClang);
         };
-        let attempts = Clang::new(self, tool, &program, line_tables).and_then(|clang| clang.translate());
+        let attempts = Clang::new(self, tool, &program, line_tables).and_then(Clang::translate);
         let (diagnostics, outcome) = attempts
             .unwrap_or_else(|why| (format!("error: couldn't run clang: {why}\n").into(), Err(Failure::of(&why))));
         *log += diagnostics;
@@ -80,19 +89,41 @@ struct Clang<'a> {
     program: PathBuf,
     line_tables: LineTables,
     headers: Option<EmbeddedHeaders>,
+    /// Present once the source is known to name one of Intel's sub-group functions.
+    intel_subgroups: Option<File>,
 }
 
 impl<'a> Clang<'a> {
     fn new(source: &'a Source, tool: Tool, program: &Path, line_tables: LineTables) -> io::Result<Self> {
         let write = || EmbeddedHeaders::write(source.headers, source.request.working_directory.as_ref());
         let headers = (!source.headers.is_empty()).then(write).transpose()?;
-        Ok(Self { source, tool, program: std::path::absolute(program)?, line_tables, headers })
+        Ok(Self { source, tool, program: std::path::absolute(program)?, line_tables, headers, intel_subgroups: None })
+    }
+
+    fn translate(mut self) -> io::Result<Attempt> {
+        let has_subgroups = self.source.request.target.subgroups().is_some();
+        let mut first = None;
+        if !has_subgroups || !self.source.file.text.contains_str(INTEL_SUBGROUPS) {
+            // The name may be in a header, or be made by a macro.
+            let attempt = self.compile(Pointers::AsOnTheDevice)?;
+            first =
+                (!has_subgroups || attempt.1.is_ok() || !attempt.0.contains_str(INTEL_SUBGROUPS)).then_some(attempt);
+        }
+        if first.is_none() {
+            self.intel_subgroups.insert(dependencies::memory_file()?).write_all(include_bytes!("intel_subgroups.h"))?;
+        }
+        let first = first.map_or_else(|| self.compile(Pointers::AsOnTheDevice), Ok)?;
+        match self.with_private_pointers(first)? {
+            (log, Err(Failure::Program)) => {
+                Ok(dialect::translate(&self, &log)?.unwrap_or((log, Err(Failure::Program))))
+            }
+            attempt => Ok(attempt),
+        }
     }
 
     /// Much OpenCL C 3.0 was written for devices on which a pointer that names no space is private, and is wrong where
     /// it is generic. A second attempt relaxes that rule alone, and counts only if it compiled the very same tokens.
-    fn translate(&self) -> io::Result<Attempt> {
-        let first = self.compile(Pointers::AsOnTheDevice)?;
+    fn with_private_pointers(&self, first: Attempt) -> io::Result<Attempt> {
         let Source { options, request, .. } = self.source;
         let has_choice = options.standard == Some("CL3.0") && request.target.language.is_some();
         let has_errors = matches!(&first, (log, Err(Failure::Program)) if log.contains_str(" generated."));
@@ -114,7 +145,9 @@ impl<'a> Clang<'a> {
     fn tokens_ignore_pointers(&self) -> io::Result<bool> {
         let tokens = |pointers| {
             // The variable makes `__TIME__` the same in both runs.
-            let clang = self.start(self.command(pointers).args(["-E", "-P", "-w"]).env("SOURCE_DATE_EPOCH", "0"))?;
+            let mut command = self.command(self.source.options, pointers);
+            let clang =
+                self.start(command.args(["-E", "-P", "-w"]).env("SOURCE_DATE_EPOCH", "0"), &self.source.file.text)?;
             clang.wait_with_output().map(|output| output.status.success().then_some(output.stdout))
         };
         let asked_for = tokens(Pointers::AsOnTheDevice)?;
@@ -122,9 +155,14 @@ impl<'a> Clang<'a> {
     }
 
     fn compile(&self, pointers: Pointers) -> io::Result<Attempt> {
-        let (recorder, mut command) = (dependencies::Recorder::new()?, self.command(pointers));
-        recorder.attach(&mut command);
-        let clang = self.start(&mut command)?;
+        self.record(&mut self.command(self.source.options, pointers))
+    }
+
+    /// Runs clang on the source, and notes the files that it reads. Its output stands where the bitcode does.
+    fn record(&self, command: &mut Command) -> io::Result<Attempt> {
+        let recorder = dependencies::Recorder::new()?;
+        recorder.attach(command);
+        let clang = self.start(command, &self.source.file.text)?;
         // This runs while clang is at work, so it adds no time.
         let libraries = toolchain::libraries_of(&self.program);
         let output = clang.wait_with_output()?;
@@ -136,11 +174,14 @@ impl<'a> Clang<'a> {
         Ok((log, Ok(recorder.finish(self.source, &self.tool, libraries?, output.stdout)?)))
     }
 
-    fn command(&self, pointers: Pointers) -> Command {
-        let Source { request, options, file, .. } = self.source;
+    fn command(&self, options: &Options, pointers: Pointers) -> Command {
+        let Source { request, file, .. } = self.source;
         let mut command = Command::new(&self.program);
         command.args(self.headers.iter().flat_map(|headers| &headers.arguments));
         command.args(arguments::for_clang(options, &request.target, self.line_tables, pointers));
+        if let Some(header) = &self.intel_subgroups {
+            command.args(["-include", &format!("{OWN_FILES}{}", header.as_raw_fd())]);
+        }
         if self.line_tables == LineTables::With {
             // Line tables call files what diagnostics do.
             let embedded = self.headers.iter().map(|headers| (headers.directory.as_os_str(), OsStr::new("")));
@@ -157,12 +198,12 @@ impl<'a> Clang<'a> {
         command
     }
 
-    /// Starts clang, and gives it the source.
-    fn start(&self, command: &mut Command) -> io::Result<Child> {
+    /// Starts clang, and gives it a text.
+    fn start(&self, command: &mut Command, text: &[u8]) -> io::Result<Child> {
         let mut clang = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         limit_memory(&clang, self.source.request.memory_limit);
         // clang reads all its input before it writes much. If it dies first, its status says more than the pipe does.
-        let _ = clang.stdin.take().expect("the input is piped").write_all(&self.source.file.text);
+        let _ = clang.stdin.take().expect("the input is piped").write_all(text);
         Ok(clang)
     }
 

@@ -19,7 +19,7 @@ pub fn as_operation(it: Instruction) -> Result<Instruction> {
 
 impl Reader<'_> {
     pub(super) fn constant(&self, id: u32) -> Result<Val> {
-        self.constants.get(&id).cloned().ok_or_else(|| error!("%{id} isn't known before the kernel runs"))
+        self.constants.get(&id).cloned().ok_or_else(|| self.lacking(id, "isn't known before the kernel runs"))
     }
 
     /// The value of a constant integer.

@@ -2,8 +2,9 @@
 
 use super::constants::as_operation;
 use super::types::Ty;
-use super::{Instruction, Reader, Val, after, at, list, number, word};
-use crate::error::{Result, error};
+use super::{Instruction, Reader, Val, after, at, list, number, quoted, word};
+use crate::analysis::intrinsics::UNTRANSLATED;
+use crate::error::{Error, Result, error};
 use crate::llvm::Space;
 use rspirv::spirv::{Decoration, FPFastMathMode, FunctionParameterAttribute, Op::*};
 use std::collections::{HashMap, HashSet};
@@ -35,16 +36,37 @@ impl<'a> Reader<'a> {
             return Err(error!("the SPIR-V has a function without its start or its end"));
         };
         self.body = Body::default();
-        let ((linkage, name), result) = (self.linkage(header.result), self.ty(header.ty)?);
         let parameters: Vec<_> = code.iter().copied().filter(|it| it.op == FunctionParameter).collect();
+        // Whatever calls a function has values of its types, and so fails where they do.
+        let defined = self.define_function(*header, &parameters, code);
+        self.define_kernels(header.result, &parameters, defined)
+    }
+
+    /// Gives its parameters as the IR spells them.
+    fn define_function(
+        &mut self,
+        header: Instruction,
+        parameters: &[Instruction],
+        code: &[Instruction<'a>],
+    ) -> Result<String> {
+        let ((linkage, name), result) = (self.linkage(header.result), self.ty(header.ty)?);
         let signature = list(parameters.iter().map(|&it| self.parameter(it)).collect::<Result<Vec<_>>>()?);
         let Some(first) = code.iter().find(|it| it.op == Label) else {
             self.declare(&name, &result, &signature);
-            return Ok(());
+            return Ok(signature);
         };
+        let body = self.blocks(code, first.result).unwrap_or_else(|why| self.untranslated(&why, &result));
+        self.text +=
+            &format!("define {linkage} spir_func {result} {name}({signature}) convergent nounwind {{\n{body}\n}}\n");
+        Ok(signature)
+    }
 
+    fn blocks(&mut self, code: &[Instruction<'a>], first: u32) -> Result<String> {
         let mut phis = Vec::new();
         for &it in code.iter().filter(|it| it.op != FunctionParameter) {
+            if let Some(opcode) = it.unknown {
+                return Err(error!("the SPIR-V has the unknown opcode {opcode}"));
+            }
             phis.extend((it.op == Phi).then_some((self.body.lines.len(), self.body.block, it)));
             self.define(it).map_err(|why| at(why, it))?;
         }
@@ -53,12 +75,15 @@ impl<'a> Reader<'a> {
             self.body.lines[line] += &incoming;
         }
         let [prologue, lines] = [&self.body.prologue, &self.body.lines].map(|lines| lines.join("\n"));
-        self.text += &format!(
-            "define {linkage} spir_func {result} {name}({signature}) convergent nounwind {{\n\
-             {prologue}\nbr label %b{}\n{lines}\n}}\n",
-            first.result
-        );
-        self.define_kernels(header.result, &parameters, &signature)
+        Ok(format!("{prologue}\nbr label %b{first}\n{lines}"))
+    }
+
+    /// A body that fails each kernel which reaches it.
+    pub(super) fn untranslated(&mut self, why: &Error, result: &Ty) -> String {
+        let name = format!("@{}", quoted(&format!("{UNTRANSLATED}{}", why.message)));
+        self.declare(&name, &Ty::Void, "");
+        let value = if *result == Ty::Void { "void".into() } else { result.zero().to_string() };
+        format!("call spir_func void {name}()\nret {value}")
     }
 
     /// Defines a parameter, and gives its part of the signature.
@@ -92,7 +117,14 @@ impl<'a> Reader<'a> {
     fn define(&mut self, it: Instruction<'a>) -> Result<()> {
         let mode = self.decoration(it.result, Decoration::FPFastMathMode).unwrap_or(0);
         let is_fast = mode & FPFastMathMode::FAST.bits() != 0 || self.options.has("-cl-fast-relaxed-math");
-        self.body.float_flags = if is_fast { "fast" } else { "" };
+        let may_fuse = mode & FPFastMathMode::ALLOW_CONTRACT.bits() != 0;
+        self.body.float_flags = if is_fast {
+            "fast"
+        } else if may_fuse {
+            "contract"
+        } else {
+            ""
+        };
         if it.ty == 0 {
             return self.statement(it);
         }
@@ -106,6 +138,10 @@ impl<'a> Reader<'a> {
         let line = match it.op {
             Nop | Line | NoLine | LoopMerge | SelectionMerge | LifetimeStart | LifetimeStop | AssumeTrueKHR => {
                 return Ok(());
+            }
+            LoopControlINTEL | AliasDomainDeclINTEL | AliasScopeDeclINTEL | AliasScopeListDeclINTEL => return Ok(()),
+            SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL => {
+                return self.intel_subgroup_operation(it, &Ty::Void).map(drop);
             }
             Label => {
                 self.body.block = it.result;
@@ -140,7 +176,9 @@ impl<'a> Reader<'a> {
         match it.op {
             Phi => Ok(self.emit(ty, format!("phi {ty} "))),
             Undef => Ok(Val::new(ty, "undef")),
-            CopyObject | ExpectKHR => self.operand(it, 0),
+            CopyObject | ExpectKHR | FPGARegALTERA => self.operand(it, 0),
+            // Nothing is fused or regrouped across this.
+            ArithmeticFenceEXT => self.operand(it, 0).map(|value| self.emit(ty, format!("freeze {value}"))),
             Variable => self.private_variable(it, ty),
             FunctionCall => {
                 let (name, arguments) = (self.linkage(word(it, 0)?).1, self.operands(after(it, 1))?);
@@ -167,6 +205,7 @@ impl<'a> Reader<'a> {
             _ => match self.arithmetic(it, ty)? {
                 Some(value) => Ok(value),
                 None if family("Image") => self.image_operation(it, ty),
+                None if family("Subgroup") => self.intel_subgroup_operation(it, ty),
                 None if family("Group") => self.group_operation(it, ty),
                 None => self.synchronise(it, ty),
             },
@@ -179,14 +218,20 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn value(&mut self, id: u32) -> Result<Val> {
-        let undefined = || error!("%{id} isn't a value that is defined before its use");
+        let undefined = || self.lacking(id, "isn't a value that is defined before its use");
         if let Some(value) = self.body.values.get(&id) {
             return value.clone().ok_or_else(undefined);
         }
         if let Some(constant) = self.constants.get(&id) {
             return Ok(constant.clone());
         }
-        let definition = as_operation(*self.definitions.get(&id).filter(|it| it.ty != 0).ok_or_else(undefined)?)?;
+        let definition = as_operation(
+            *self
+                .definitions
+                .get(&id)
+                .filter(|it| it.ty != 0 && !self.failures.contains_key(&id))
+                .ok_or_else(undefined)?,
+        )?;
         self.body.values.insert(id, None);
         // What a definition needs reaches the prologue first, as each instruction asks for its operands.
         let lines = std::mem::take(&mut self.body.lines);

@@ -12,6 +12,13 @@ fn combination(op: Op) -> Option<(bool, &'static str)> {
         GroupIAdd | GroupFAdd => (true, "add"),
         GroupSMin | GroupUMin | GroupFMin => (true, "min"),
         GroupSMax | GroupUMax | GroupFMax => (true, "max"),
+        GroupIMulKHR | GroupFMulKHR => (true, "mul"),
+        GroupBitwiseAndKHR => (true, "and"),
+        GroupBitwiseOrKHR => (true, "or"),
+        GroupBitwiseXorKHR => (true, "xor"),
+        GroupLogicalAndKHR => (true, "logical_and"),
+        GroupLogicalOrKHR => (true, "logical_or"),
+        GroupLogicalXorKHR => (true, "logical_xor"),
         GroupNonUniformIAdd | GroupNonUniformFAdd => (false, "add"),
         GroupNonUniformIMul | GroupNonUniformFMul => (false, "mul"),
         GroupNonUniformSMin | GroupNonUniformUMin | GroupNonUniformFMin => (false, "min"),
@@ -37,7 +44,9 @@ impl Reader<'_> {
                 Some(GroupOperation::ClusteredReduce) => "clustered_reduce",
                 _ => return unsupported(),
             };
-            let kind = if is_uniform || form == "clustered_reduce" { "" } else { "non_uniform_" };
+            // A sub-group's non-uniform functions serve for its uniform ones, of which there are fewer.
+            let kind =
+                if (is_uniform && group == "work_group") || form == "clustered_reduce" { "" } else { "non_uniform_" };
             let is_signed = matches!(it.op, GroupSMin | GroupSMax | GroupNonUniformSMin | GroupNonUniformSMax);
             return self.for_each_lane(&format!("{group}_{kind}{form}_{operation}"), ty, after(it, 2), is_signed);
         }
@@ -76,6 +85,34 @@ impl Reader<'_> {
         }
         let values = self.operands(ids)?;
         Ok(self.with_ints_for_bools(&name, ty, values, false))
+    }
+
+    /// The instructions of `SPV_INTEL_subgroups`.
+    pub(super) fn intel_subgroup_operation(&mut self, it: Instruction, ty: &Ty) -> Result<Val> {
+        let values = self.operands(it.operands)?;
+        let data = if *ty == Ty::Void { values.last().map_or(Ty::Void, |it| it.ty.clone()) } else { ty.clone() };
+        let unit = match data.bits() {
+            8 => "uc",
+            16 => "us",
+            32 => "ui",
+            _ => "ul",
+        };
+        let name = match it.op {
+            SubgroupShuffleINTEL => "shuffle".into(),
+            SubgroupShuffleDownINTEL => "shuffle_down".into(),
+            SubgroupShuffleUpINTEL => "shuffle_up".into(),
+            SubgroupShuffleXorINTEL => "shuffle_xor".into(),
+            SubgroupBlockReadINTEL | SubgroupImageBlockReadINTEL => format!("block_read_{unit}{}", data.width()),
+            SubgroupBlockWriteINTEL | SubgroupImageBlockWriteINTEL => format!("block_write_{unit}{}", data.width()),
+            _ => return unsupported(),
+        };
+        let takes_image = matches!(it.op, SubgroupImageBlockReadINTEL | SubgroupImageBlockWriteINTEL);
+        let argument = |(index, value): (usize, Val)| match value.ty {
+            Ty::Pointer(..) => Argument::pointer(value, if *ty == Ty::Void { "" } else { "K" }, data.lane(), false),
+            _ => Argument::number(value, takes_image && index == 1),
+        };
+        let arguments: Vec<_> = values.into_iter().enumerate().map(argument).collect();
+        Ok(self.built_in(&format!("intel_sub_group_{name}"), ty, arguments))
     }
 
     /// Calls a built-in for each lane of a vector, since these built-ins take only scalars.

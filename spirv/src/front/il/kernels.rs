@@ -13,8 +13,22 @@ impl Reader<'_> {
         entry_points.filter_map(|&it| Some((*it.operands.get(1)?, string(after(it, 2)))))
     }
 
-    pub(super) fn define_kernels(&mut self, function: u32, parameters: &[Instruction], signature: &str) -> Result<()> {
+    /// `signature` is that of their function, or the reason why it has none.
+    pub(super) fn define_kernels(
+        &mut self,
+        function: u32,
+        parameters: &[Instruction],
+        signature: Result<String>,
+    ) -> Result<()> {
         for (_, name) in self.kernels().filter(|&(own, _)| own == function).collect::<Vec<_>>() {
+            let signature = match &signature {
+                Ok(signature) => signature,
+                Err(why) => {
+                    let body = self.untranslated(why, &Ty::Void);
+                    self.text += &format!("define spir_kernel void @{}() {{\n{body}\n}}\n", quoted(&name));
+                    continue;
+                }
+            };
             let values = self.operands(&parameters.iter().map(|it| it.result).collect::<Vec<_>>())?;
             let is_unnamed = |value: &Val| matches!(value.ty, Ty::Pointer(Space::Private | Space::Generic, _));
             if parameters.iter().zip(&values).any(|(it, value)| is_unnamed(value) && !self.is_by_value(it.result)) {

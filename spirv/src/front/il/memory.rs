@@ -30,6 +30,9 @@ impl Access {
     fn read(words: &mut &[u32]) -> Self {
         let flags = MemoryAccess::from_bits_retain(words.split_off_first().copied().unwrap_or(0));
         let alignment = flags.contains(MemoryAccess::ALIGNED).then(|| words.split_off_first().copied()).flatten();
+        // Each of these has an id, which only hints.
+        let with_id = MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+        *words = words.get((flags & with_id).bits().count_ones() as usize..).unwrap_or_default();
         Self { is_volatile: flags.contains(MemoryAccess::VOLATILE), alignment }
     }
 
@@ -80,6 +83,11 @@ impl Reader<'_> {
     }
 
     pub(super) fn cast(&mut self, value: Val, to: &Ty) -> Val {
+        // From SPIR-V 1.5 on, a pointer's bits may be a vector.
+        let value = match (&value.ty, to) {
+            (Ty::Pointer(..), Ty::Vector(..)) | (Ty::Vector(..), Ty::Pointer(..)) => self.cast(value, &SIZE),
+            _ => value,
+        };
         self.emit(to, format!("{} {value} to {to}", cast_between(&value.ty, to)))
     }
 

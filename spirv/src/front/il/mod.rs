@@ -1,7 +1,8 @@
 //! The front end for SPIR-V programs: writes the LLVM IR that clang would, with calls into the built-in library.
 //!
 //! The IR is text, so LLVM's parser and verifier find whatever is ill-typed, and nothing here need trust the module.
-//! Every id and operand is looked up through a function that can fail.
+//! Every id and operand is looked up through a function that can fail. What can't be translated fails only the kernels
+//! that use it: a function's body becomes a call that names the reason.
 
 mod arithmetic;
 mod atomics;
@@ -17,6 +18,7 @@ mod memory;
 mod types;
 mod variables;
 
+use crate::analysis::intrinsics::FROM_SPIRV;
 use crate::error::{Result, error};
 use crate::llvm::{Context, Module};
 use function::Body;
@@ -67,6 +69,10 @@ struct Reader<'a> {
     types: HashMap<u32, Ty>,
     /// What the IR can spell as a constant. Other ids of the module are computed in each function that uses them.
     constants: HashMap<u32, Val>,
+    /// Why some of the module's types, constants and variables couldn't be translated.
+    failures: HashMap<u32, String>,
+    /// An opcode of the module's outline that isn't in the grammar, and so may define any id.
+    unknown: Option<u16>,
     /// The text for each function that is called and that the module doesn't define, by name.
     declarations: BTreeMap<String, String>,
     text: String,
@@ -74,16 +80,51 @@ struct Reader<'a> {
 }
 
 pub fn translate<'c>(context: &'c Context, program: &Program, options: &Options) -> Result<Module<'c>> {
-    let text = Reader::new(program, options).read(&program.instructions()?)?;
+    let instructions = program.instructions()?;
+    let wholes: Vec<_> = instructions.chunk_by(|_, next| is_continuation(next.op)).collect();
+    let join = |parts: &[Instruction]| parts.iter().flat_map(|it| it.operands).copied().collect::<Vec<_>>();
+    let joined: Vec<_> = wholes.iter().map(|parts| (parts.len() > 1).then(|| join(parts))).collect();
+    let instructions: Vec<_> = (wholes.iter().zip(&joined))
+        .map(|(parts, all)| Instruction { operands: all.as_deref().unwrap_or(parts[0].operands), ..parts[0] })
+        .collect();
+    let text = Reader::new(program, options).read(&instructions)?;
     let module = context.parse_text(&text).and_then(|module| module.verify().map(|()| module));
-    module.map_err(|why| error!("the SPIR-V is malformed. As LLVM IR: {}", why.trim_end()))
+    let module = module.map_err(|why| error!("the SPIR-V is malformed. As LLVM IR: {}", why.trim_end()))?;
+    module.set_mark(FROM_SPIRV);
+    Ok(module)
+}
+
+/// An instruction has at most 65,535 words, so these add operands to the one before.
+fn is_continuation(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        TypeStructContinuedINTEL
+            | ConstantCompositeContinuedINTEL
+            | SpecConstantCompositeContinuedINTEL
+            | CompositeConstructContinuedINTEL
+    )
 }
 
 impl<'a> Reader<'a> {
     fn new(program: &'a Program, options: &'a Options) -> Self {
         let (definitions, entries, decorations, names, types, constants, declarations, body) = Default::default();
-        let text = PREAMBLE.into();
-        Self { program, options, definitions, entries, decorations, names, types, constants, declarations, text, body }
+        let (text, (failures, unknown)) = (PREAMBLE.into(), Default::default());
+        Self {
+            program,
+            options,
+            definitions,
+            entries,
+            decorations,
+            names,
+            types,
+            constants,
+            failures,
+            unknown,
+            declarations,
+            text,
+            body,
+        }
     }
 
     fn read(mut self, instructions: &[Instruction<'a>]) -> Result<String> {
@@ -91,13 +132,39 @@ impl<'a> Reader<'a> {
         let (outline, code) = instructions.split_at(start);
         let headers = code.iter().filter(|it| it.op == Op::Function);
         self.definitions.extend(outline.iter().chain(headers).filter(|it| it.result != 0).map(|&it| (it.result, it)));
-        outline.iter().try_for_each(|&it| self.outline(it).map_err(|why| at(why, it)))?;
-        outline.iter().filter(|it| it.op == Op::Variable).try_for_each(|&it| self.define_variable(it))?;
+        self.unknown = outline.iter().find_map(|it| it.unknown);
+        outline.iter().try_for_each(|&it| self.attempt(it, Self::outline))?;
+        outline
+            .iter()
+            .filter(|it| it.op == Op::Variable)
+            .try_for_each(|&it| self.attempt(it, Self::define_variable))?;
+        self.keep_host_variables(outline);
         for function in code.split_inclusive(|it| it.op == Op::FunctionEnd) {
             let start = function.iter().position(|it| !matches!(it.op, Op::Line | Op::NoLine | Op::ExtInst));
             start.map(|start| self.function(&function[start..])).transpose()?;
         }
         Ok(self.text + &self.declarations.into_values().collect::<String>())
+    }
+
+    /// A failure to define an id is kept for its users.
+    fn attempt(&mut self, it: Instruction<'a>, define: fn(&mut Self, Instruction<'a>) -> Result<()>) -> Result<()> {
+        match define(self, it).map_err(|why| at(why, it)) {
+            Err(why) if it.result != 0 => {
+                self.constants.remove(&it.result);
+                self.failures.insert(it.result, why.message);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Why an id has no translation. `otherwise` is for one that a valid module would have defined.
+    fn lacking(&self, id: u32, otherwise: &str) -> crate::error::Error {
+        match (self.failures.get(&id), self.unknown) {
+            (Some(why), _) => error!("{why}"),
+            (_, Some(opcode)) => error!("%{id} {otherwise}, or is of the unknown opcode {opcode}"),
+            _ => error!("%{id} {otherwise}"),
+        }
     }
 
     fn outline(&mut self, it: Instruction<'a>) -> Result<()> {
@@ -106,6 +173,7 @@ impl<'a> Reader<'a> {
             Nop | Capability | Extension | ExtInstImport | MemoryModel | String | Source | SourceContinued
             | SourceExtension | MemberName | ModuleProcessed | Line | NoLine | DecorationGroup | MemberDecorate
             | GroupMemberDecorate | DecorateString | MemberDecorateString | DecorateId | ExtInst => {}
+            AliasDomainDeclINTEL | AliasScopeDeclINTEL | AliasScopeListDeclINTEL => {}
             EntryPoint | ExecutionMode | ExecutionModeId => self.entries.push(it),
             Name => drop(self.names.insert(word(it, 0)?, string(after(it, 1)))),
             Decorate => self.decorations.entry(word(it, 0)?).or_default().push(after(it, 1)),
@@ -158,6 +226,9 @@ impl<'a> Reader<'a> {
 
 /// Says which instruction an error is about.
 fn at(why: crate::error::Error, it: Instruction) -> crate::error::Error {
+    if why.message.starts_with("in the SPIR-V's") {
+        return why;
+    }
     let result = if it.result == 0 { String::new() } else { format!("%{} = ", it.result) };
     error!("in the SPIR-V's {result}Op{:?}: {}", it.op, why.message)
 }

@@ -46,7 +46,9 @@ pub fn space(class: u32) -> Result<Space> {
     match StorageClass::from_u32(class) {
         // Each function has its own copy of the built-in variables.
         Some(StorageClass::Function | StorageClass::Input) => Ok(Space::Private),
-        Some(StorageClass::CrossWorkgroup) => Ok(Space::Global),
+        Some(StorageClass::CrossWorkgroup | StorageClass::DeviceOnlyALTERA | StorageClass::HostOnlyALTERA) => {
+            Ok(Space::Global)
+        }
         Some(StorageClass::UniformConstant) => Ok(Space::Constant),
         Some(StorageClass::Workgroup) => Ok(Space::Local),
         Some(StorageClass::Generic) => Ok(Space::Generic),
@@ -192,7 +194,7 @@ fn shape(kind: ImageKind) -> (Dim, u32) {
 
 impl Reader<'_> {
     pub(super) fn ty(&self, id: u32) -> Result<Ty> {
-        self.types.get(&id).cloned().ok_or_else(|| error!("%{id} isn't a type"))
+        self.types.get(&id).cloned().ok_or_else(|| self.lacking(id, "isn't a type"))
     }
 
     pub(super) fn pointee(&self, pointer: &Ty) -> Result<Ty> {

@@ -2,10 +2,14 @@
 
 use super::mangle::Argument;
 use super::types::{INT, SIZE, Ty};
-use super::{Instruction, Reader, Val, at};
+use super::{Instruction, Reader, Val, list, quoted, string};
+use crate::analysis::pointers::HOST_NAME;
 use crate::error::{Result, error};
 use crate::llvm::Space;
 use rspirv::spirv::{BuiltIn, Decoration};
+
+/// DPC++ still gives the decoration the number that it had as a draft.
+const HOST_ACCESS: [u32; 2] = [Decoration::HostAccessINTEL as u32, 6147];
 
 impl Reader<'_> {
     pub(super) fn declare_variable(&mut self, it: Instruction) -> Result<()> {
@@ -17,7 +21,7 @@ impl Reader<'_> {
 
     pub(super) fn define_variable(&mut self, it: Instruction) -> Result<()> {
         if let Ok(variable) = self.constant(it.result) {
-            let line = self.variable_line(it, &variable).map_err(|why| at(why, it))?;
+            let line = self.variable_line(it, &variable)?;
             self.text += &line;
         }
         Ok(())
@@ -36,7 +40,30 @@ impl Reader<'_> {
         };
         let kind = if space == Space::Constant { "constant" } else { "global" };
         let (name, alignment) = (&variable.text, self.alignment(it.result, &contents));
-        Ok(format!("{name} = {linkage} addrspace({}) {kind} {value}, align {alignment}\n", space as u32))
+        let host_name =
+            self.host_name(it.result).map(|name| format!(", !{HOST_NAME} !{{!{}}}", quoted(&name))).unwrap_or_default();
+        Ok(format!("{name} = {linkage} addrspace({}) {kind} {value}, align {alignment}{host_name}\n", space as u32))
+    }
+
+    /// The name by which the host reads and writes a variable, as it does SYCL's `device_global`s.
+    fn host_name(&self, id: u32) -> Option<String> {
+        self.decorations.get(&id)?.iter().find_map(|decoration| match **decoration {
+            [kind, _access, ref name @ ..] if HOST_ACCESS.contains(&kind) => Some(string(name)),
+            _ => None,
+        })
+    }
+
+    /// Keeps the variables that only the host may use.
+    pub(super) fn keep_host_variables(&mut self, outline: &[Instruction]) {
+        let named = outline.iter().filter(|it| self.host_name(it.result).is_some());
+        let kept: Vec<_> = named
+            .filter_map(|it| self.constant(it.result).ok())
+            .filter(|it| matches!(it.ty, Ty::Pointer(Space::Global, _)))
+            .collect();
+        if let [first, ..] = &kept[..] {
+            let contents = format!("[{} x {}] [{}]", kept.len(), first.ty, list(&kept));
+            self.text += &format!("@llvm.used = appending addrspace(0) global {contents}, section \"llvm.metadata\"\n");
+        }
     }
 
     pub(super) fn alignment(&self, id: u32, contents: &Ty) -> u32 {

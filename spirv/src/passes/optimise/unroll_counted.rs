@@ -1,11 +1,12 @@
 //! Unrolls short loops that have a constant stride and a trip count that is known when they start, as in a row times a
-//! column. LLVM does it, with a remainder loop.
+//! column. LLVM does it, with a remainder loop. A search, which may also leave early, keeps that test in each iteration.
 //!
 //! Where `index_memory` can't have a kernel's buffers, LLVM's strength reduction then steps a pointer for each load.
 //! That rewrites every loop of a kernel. It would hide the parts of local and private offsets from the Vulkan driver,
 //! so kernels with such memory go without.
 
-use crate::analysis::control::loops::Loop;
+use crate::analysis::control::loops::{Loop, unroll_factor_of_search};
+use crate::analysis::control::nest::Nest;
 use crate::analysis::intrinsics::Intrinsic;
 use crate::error::Result;
 use crate::llvm::{Module, Space, Value};
@@ -22,9 +23,15 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
         if !build.target.tuning.unrolls_barriers && has_barrier(kernel) {
             continue;
         }
-        for found in kernel.blocks().into_iter().filter_map(Loop::of).filter(Loop::is_regular) {
-            if let Some(iterations) = found.unroll_factor(module, build.target.tuning) {
-                found.block.set_loop_hint("llvm.loop.unroll.count", Some(module.word(iterations as u32)));
+        let nest = Nest::of(kernel);
+        for latch in kernel.blocks() {
+            let iterations = match Loop::of(latch) {
+                Some(found) => found.unroll_factor(module, build.target.tuning).filter(|_| found.is_regular()),
+                None if nest.innermost(latch) == Some(latch) => None,
+                None => unroll_factor_of_search(latch, build.target.tuning),
+            };
+            if let Some(iterations) = iterations {
+                latch.set_loop_hint("llvm.loop.unroll.count", Some(module.word(iterations as u32)));
                 chosen.insert(kernel.name().into_owned());
             }
         }

@@ -1,6 +1,6 @@
 //! Reports a variable or a function that a kernel still uses, and that nothing defines.
 
-use crate::analysis::intrinsics::Intrinsic;
+use crate::analysis::intrinsics::{Intrinsic, UNTRANSLATED};
 use crate::error::{Result, error};
 use crate::llvm::{Module, Value, symbol};
 use crate::passes::Build;
@@ -11,6 +11,9 @@ pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
     }
     for call in module.functions().flat_map(Value::instructions).filter(|&call| Intrinsic::of(call).is_none()) {
         if let Some(name) = call.callee().filter(|callee| callee.is_declaration()).map(Value::name) {
+            if let Some(why) = name.strip_prefix(UNTRANSLATED) {
+                return Err(error!("{why}"));
+            }
             return Err(error!("function '{}' is called but never defined", symbol::source_name(&name)).at(call));
         }
     }

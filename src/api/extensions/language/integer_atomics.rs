@@ -7,6 +7,6 @@ pub const EXTENSIONS: &[Extension] = &[
     Extension::new("cl_khr_global_int32_extended_atomics", Kind::Language, always),
     Extension::new("cl_khr_local_int32_base_atomics", Kind::Language, always),
     Extension::new("cl_khr_local_int32_extended_atomics", Kind::Language, always),
-    Extension::new("cl_khr_int64_base_atomics", Kind::Language, |target| target.int64_atomics),
-    Extension::new("cl_khr_int64_extended_atomics", Kind::Language, |target| target.int64_atomics),
+    Extension::new("cl_khr_int64_base_atomics", Kind::Language, always),
+    Extension::new("cl_khr_int64_extended_atomics", Kind::Language, always),
 ];

@@ -10,14 +10,14 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
     features: |_| {
         vec!["__opencl_c_integer_dot_product_input_4x8bit", "__opencl_c_integer_dot_product_input_4x8bit_packed"]
     },
-    describe: |_, name| match name {
+    describe: |device, name| match name {
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => Some(
             (CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED).into(),
         ),
-        // Six kinds of product. Vulkan's instruction is used where there is one, but not every driver makes it faster.
+        // The last three are those with a saturating sum, which takes instructions of its own.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
         | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
-            Some([false; 6][..].into())
+            Some([device.description().fast_dot_products, [false; 3]].as_flattened().into())
         }
         _ => None,
     },

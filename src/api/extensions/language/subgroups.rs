@@ -11,6 +11,12 @@ pub const EXTENSIONS: &[Extension] = &[
     with_subgroups("cl_khr_subgroup_rotate"),
     with_subgroups("cl_khr_subgroup_shuffle"),
     with_subgroups("cl_khr_subgroup_shuffle_relative"),
+    with_subgroups("cl_intel_subgroups"),
+    with_subgroups("cl_intel_subgroups_char"),
+    with_subgroups("cl_intel_subgroups_short"),
+    with_subgroups("cl_intel_subgroups_long"),
+    with_subgroups("cl_intel_subgroup_local_block_io"),
+    Extension::new("cl_intel_spirv_subgroups", Kind::Host, |target| target.subgroups().is_some()),
 ];
 
 const fn with_subgroups(name: &'static str) -> Extension {

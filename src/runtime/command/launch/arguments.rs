@@ -3,11 +3,11 @@
 //! It holds every memory object that it names, so the application may release them or set others at once.
 
 use super::facts::{self, Extent};
-use super::{bindings::Bindings, range::NdRange, replicas::Replicas};
+use super::{bindings::Bindings, images::Images, range::NdRange, replicas::Replicas};
 use crate::error::{Result, bail, ensure, error};
 use crate::runtime::program::kernel::{Value, place_local_arguments};
 use crate::runtime::{Kernel, Memory, Queue, program::Code, storage::Residence};
-use crate::vulkan::{Span, View};
+use crate::vulkan::Span;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 use vulcl_interface::{ArgumentKind, Binding, Facts, Hidden, ImageUse, Kernel as Signature};
@@ -19,8 +19,7 @@ pub struct Arguments {
     /// Most of its hidden arguments are filled in when the launch is recorded.
     pub block: SmallVec<[u8; 96]>,
     buffers: SmallVec<[Arc<Memory>; 6]>,
-    /// One for each image argument.
-    pub views: Vec<View>,
+    pub images: Option<Box<Images>>,
     pub bindings: Bindings,
     pub facts: Facts,
     /// The local memory of a work-group: the kernel's variables, its local arguments, and what its checks take.
@@ -43,7 +42,7 @@ impl Arguments {
         let mut arguments = Self {
             block: smallvec![0; signature.block_bytes as usize],
             buffers: SmallVec::new(),
-            views: Vec::new(),
+            images: None,
             bindings: Bindings::default(),
             facts: Facts::default(),
             local_bytes: 0,
@@ -117,9 +116,9 @@ impl Arguments {
                         ArgumentKind::Global | ArgumentKind::Image(ImageUse { writes: true, .. })
                     );
                     let here = replicas.locate(queue, &memory, writes)?;
-                    if let Some(image) = image {
+                    if let (Some(image), ArgumentKind::Image(usage)) = (image, argument.kind) {
                         put(image.words().map(u32::to_le_bytes).as_flattened());
-                        self.views.push(image.view(here, memory.origin)?);
+                        self.images.get_or_insert_default().add(&memory, here, usage)?;
                     } else {
                         let address = here.buffer().address() + memory.origin as u64;
                         put(&address.to_le_bytes()[..queue.device.target.address_bytes() as usize]);

@@ -50,7 +50,8 @@ impl Launch {
     pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<()> {
         let (signature, range, limit) =
             (self.code.signature(), &self.range, self.code.gpu().description.max_group_count);
-        let Arguments { block, bindings, views, .. } = &mut self.arguments;
+        let Arguments { block, bindings, images, .. } = &mut self.arguments;
+        let views = images.as_ref().map_or(&[][..], |images| &images.views);
         let (pushed, spilled) = block.split_at_mut(signature.push_bytes as usize);
         let spill = if spilled.is_empty() { None } else { Some(batch.constants(spilled)?) };
         bindings.offer(signature, Binding::Spill, spill);

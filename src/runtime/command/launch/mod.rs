@@ -9,6 +9,7 @@ mod bindings;
 mod dispatch;
 mod facts;
 mod guards;
+mod images;
 mod pipelines;
 pub mod preview;
 pub mod printf;
@@ -115,11 +116,11 @@ impl Launch {
 
     /// Whether recording it could wait for the device. After [`Self::make_views`] it can't.
     pub fn lacks_views(&self) -> bool {
-        !self.arguments.views.iter().all(View::is_made)
+        !self.arguments.images.iter().flat_map(|images| &images.views).all(View::is_made)
     }
 
     pub fn make_views(&self) -> Result<()> {
-        self.arguments.views.iter().try_for_each(View::make)
+        self.arguments.images.iter().flat_map(|images| &images.views).try_for_each(View::make)
     }
 
     pub fn is_indirect(&self) -> bool {
@@ -153,7 +154,10 @@ impl Work for Launch {
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
         self.take_tuned();
         self.prepare(batch)?;
-        self.dispatch(batch)
+        self.arguments.images.iter().for_each(|images| images.fill(batch));
+        self.dispatch(batch)?;
+        self.arguments.images.iter().for_each(|images| images.write_back(batch));
+        Ok(())
     }
 
     fn cost(&self) -> usize {

@@ -3,6 +3,7 @@
 //! The type stays, but only to carry 64 bits through memory, arguments, phis, selects and vectors. The emitter holds
 //! it as an integer.
 
+mod estimates;
 mod unrolling;
 
 use super::inline;
@@ -24,6 +25,10 @@ pub fn run(module: &mut Module, build: &mut Build) -> Result<()> {
     module.run_passes(&format!("function({},adce)", llvm_passes::SIMPLIFY))?;
     let budget = u64::from(build.target.inline_budget) * 100 / cost::ROUTINE_PERCENT;
     unrolling::free_arrays(module, budget)?;
+    if build.target.float32.keeps_denormals {
+        estimates::add(module);
+        module.run_passes("function(adce)")?;
+    }
     let computes = |&function: &_| {
         let replaced = Value::instructions(function).filter(|&it| replace(module, it).is_some());
         // `printf` widens the floats of a kernel that has no doubles of its own.
