@@ -8,6 +8,7 @@
 #include "types.h"
 
 PURE bool __vulcl_has_image_filter(void);
+PURE bool __vulcl_has_image_swizzle(void);
 PURE uint __vulcl_sampler_bits(sampler_t);
 
 // The bindings of the fixed samplers.
@@ -36,8 +37,43 @@ enum { WRAP_EDGE, WRAP_BORDER, WRAP_REPEAT, WRAP_MIRROR };
 #define ORDER(image) (__vulcl_image_words(image).w & 0xffff)
 #define TYPE(image) (__vulcl_image_words(image).w >> 16)
 
-// Few devices can write BGRA, so such an image is an RGBA one to Vulkan. The exchange is its own inverse.
-static float4 reordered(float4 texel, uint order) { return order == CLK_BGRA ? texel.zyxw : texel; }
+// To Vulkan every image is R, RG or RGBA. These move the channels between that order and a colour's.
+#define CHANNEL_ORDERS(Texel)                                                                       \
+    static Texel OVERLOAD colour_of(Texel stored, uint order)                                       \
+    {                                                                                               \
+        switch (order) {                                                                            \
+        case CLK_A: return (Texel)(0, 0, 0, stored.x);                                              \
+        case CLK_RA: return (Texel)(stored.x, 0, 0, stored.y);                                      \
+        case CLK_INTENSITY: return stored.xxxx;                                                     \
+        case CLK_LUMINANCE: return stored.xxxw;                                                     \
+        case CLK_RGB: return (Texel)(stored.xyz, 1);                                                \
+        case CLK_BGRA: case CLK_sBGRA: return stored.zyxw;                                          \
+        case CLK_ARGB: return stored.yzwx;                                                          \
+        case CLK_ABGR: return stored.wzyx;                                                          \
+        default: return stored;                                                                     \
+        }                                                                                           \
+    }                                                                                               \
+    static Texel OVERLOAD to_store(Texel colour, uint order)                                        \
+    {                                                                                               \
+        switch (order) {                                                                            \
+        case CLK_A: case CLK_ARGB: return colour.wxyz;                                              \
+        case CLK_RA: return colour.xwzw;                                                            \
+        case CLK_BGRA: return colour.zyxw;                                                          \
+        case CLK_ABGR: return colour.wzyx;                                                          \
+        default: return colour;                                                                     \
+        }                                                                                           \
+    }                                                                                               \
+    /* Where the device can, the view of a sampled image has done it already. */                    \
+    static Texel OVERLOAD sampled_colour(Texel texel, uint order)                                   \
+    {                                                                                               \
+        return __vulcl_has_image_swizzle() ? texel : colour_of(texel, order);                       \
+    }
+CHANNEL_ORDERS(float4)
+CHANNEL_ORDERS(int4)
+CHANNEL_ORDERS(uint4)
+
+// The border is opaque where the image has no alpha.
+static bool is_opaque(uint order) { return order == CLK_R || order == CLK_RG || order == CLK_RGB || order == CLK_LUMINANCE; }
 
 // A coordinate on an axis of `size` texels, in texels, with any repetition folded away.
 static float in_texels(uint sampler, float at, int size)
@@ -127,110 +163,131 @@ static float3 OVERLOAD widened(float4 at) { return at.xyz; }
     PURE int get_image_channel_data_type(Image image) { return TYPE(image); }
 
 // `Image` includes the access qualifier, and `n` is the width of its coordinates.
-#define READS(Image, n, fetch)                                                                          \
-    OVERLOAD float4 read_imagef(Image image, int##n at)                                                 \
-    {                                                                                                   \
-        return reordered(fetch(image, widened(at)), ORDER(image));                                      \
-    }                                                                                                   \
-    OVERLOAD int4 read_imagei(Image image, int##n at) { return fetch##_signed(image, widened(at)); }    \
-    OVERLOAD uint4 read_imageui(Image image, int##n at) { return fetch##_unsigned(image, widened(at)); }
+#define READS(Image, n, fetch, ordered)                                                                         \
+    OVERLOAD float4 read_imagef(Image image, int##n at) { return ordered(fetch(image, widened(at)), ORDER(image)); } \
+    OVERLOAD int4 read_imagei(Image image, int##n at)                                                           \
+    {                                                                                                           \
+        return ordered(fetch##_signed(image, widened(at)), ORDER(image));                                       \
+    }                                                                                                           \
+    OVERLOAD uint4 read_imageui(Image image, int##n at)                                                         \
+    {                                                                                                           \
+        return ordered(fetch##_unsigned(image, widened(at)), ORDER(image));                                     \
+    }
 
-#define WRITES(Image, n)                                                                                \
-    DECLARE_WRITES(Image) QUERIES(Image)                                                                \
-    OVERLOAD void write_imagef(Image image, int##n at, float4 texel)                                    \
-    {                                                                                                   \
-        __vulcl_image_write(image, widened(at), reordered(texel, ORDER(image)));                        \
-    }                                                                                                   \
-    OVERLOAD void write_imagei(Image image, int##n at, int4 texel)                                      \
-    {                                                                                                   \
-        __vulcl_image_write_signed(image, widened(at), saturated(texel, TYPE(image)));                  \
-    }                                                                                                   \
-    OVERLOAD void write_imageui(Image image, int##n at, uint4 texel)                                    \
-    {                                                                                                   \
-        __vulcl_image_write_unsigned(image, widened(at), saturated(texel, TYPE(image)));                \
+#define WRITES(Image, n)                                                                                        \
+    DECLARE_WRITES(Image) QUERIES(Image)                                                                        \
+    OVERLOAD void write_imagef(Image image, int##n at, float4 colour)                                           \
+    {                                                                                                           \
+        __vulcl_image_write(image, widened(at), to_store(colour, ORDER(image)));                                \
+    }                                                                                                           \
+    OVERLOAD void write_imagei(Image image, int##n at, int4 colour)                                             \
+    {                                                                                                           \
+        __vulcl_image_write_signed(image, widened(at), to_store(saturated(colour, TYPE(image)), ORDER(image))); \
+    }                                                                                                           \
+    OVERLOAD void write_imageui(Image image, int##n at, uint4 colour)                                           \
+    {                                                                                                           \
+        __vulcl_image_write_unsigned(image, widened(at), to_store(saturated(colour, TYPE(image)), ORDER(image))); \
     }
 
 // The functions that every kind of image has.
-#define WITHOUT_SAMPLER(Image, n)                                                                       \
-    DECLARE_READS(Image) QUERIES(read_only Image) READS(read_only Image, n, __vulcl_image_fetch)        \
-    WRITES(write_only Image, n)                                                                         \
-    WRITES(read_write Image, n) DECLARE_LOADS(Image) READS(read_write Image, n, __vulcl_image_load)
+#define WITHOUT_SAMPLER(Image, n, ordered)                                                                      \
+    DECLARE_READS(Image) QUERIES(read_only Image) READS(read_only Image, n, __vulcl_image_fetch, ordered)       \
+    WRITES(write_only Image, n)                                                                                 \
+    WRITES(read_write Image, n) DECLARE_LOADS(Image) READS(read_write Image, n, __vulcl_image_load, colour_of)
 
-// `name##_at` gives a texel at any place, inside or not. The border is opaque where the image has no alpha.
-#define BY_PLACE(Image, axes, Texel, name, fetch)                                                       \
-    static Texel OVERLOAD name##_at(read_only Image image, uint sampler, int3 place)                    \
-    {                                                                                                   \
-        Texel inside = fetch(image, clamp(place, (int3)0, SIZE(image) - 1));                            \
-        Texel border = (Texel)(0, 0, 0, ORDER(image) == CLK_R || ORDER(image) == CLK_RG);               \
-        return is_border(sampler, place, SIZE(image), axes) ? border : inside;                          \
+// `name##_at` gives a colour at any place, inside or not.
+#define BY_PLACE(Image, axes, Texel, name, fetch)                                                               \
+    static Texel OVERLOAD name##_at(read_only Image image, uint sampler, int3 place)                            \
+    {                                                                                                           \
+        Texel inside = sampled_colour(fetch(image, clamp(place, (int3)0, SIZE(image) - 1)), ORDER(image));      \
+        return is_border(sampler, place, SIZE(image), axes) ? (Texel)(0, 0, 0, is_opaque(ORDER(image))) : inside; \
     }
 
-#define NEAREST_ONLY(Image, n, axes, Texel, name, fetch)                                                \
-    BY_PLACE(Image, axes, Texel, name, fetch)                                                           \
-    OVERLOAD Texel name(read_only Image image, sampler_t sampler, int##n at)                            \
-    {                                                                                                   \
-        return name##_at(image, __vulcl_sampler_bits(sampler), widened(at));                            \
-    }                                                                                                   \
-    OVERLOAD Texel name(read_only Image image, sampler_t sampler, float##n at)                          \
-    {                                                                                                   \
-        uint bits = __vulcl_sampler_bits(sampler);                                                      \
-        return name##_at(image, bits, nearest(bits, widened(at), SIZE(image), axes));                   \
+#define NEAREST_ONLY(Image, n, axes, Texel, name, fetch)                                                        \
+    BY_PLACE(Image, axes, Texel, name, fetch)                                                                   \
+    OVERLOAD Texel name(read_only Image image, sampler_t sampler, int##n at)                                    \
+    {                                                                                                           \
+        return name##_at(image, __vulcl_sampler_bits(sampler), widened(at));                                    \
+    }                                                                                                           \
+    OVERLOAD Texel name(read_only Image image, sampler_t sampler, float##n at)                                  \
+    {                                                                                                           \
+        uint bits = __vulcl_sampler_bits(sampler);                                                              \
+        return name##_at(image, bits, nearest(bits, widened(at), SIZE(image), axes));                           \
     }
 
-#define WITH_SAMPLER(Image, n, axes)                                                                    \
-    WITHOUT_SAMPLER(Image, n)                                                                           \
-    NEAREST_ONLY(Image, n, axes, int4, read_imagei, __vulcl_image_fetch_signed)                         \
-    NEAREST_ONLY(Image, n, axes, uint4, read_imageui, __vulcl_image_fetch_unsigned)                     \
-    BY_PLACE(Image, axes, float4, read_imagef, __vulcl_image_fetch)                                     \
-    static float4 OVERLOAD filtered(read_only Image image, uint sampler, float3 at)                     \
-    {                                                                                                   \
-        if (axes > 1 && __vulcl_has_image_filter()) {                                                   \
-            at = normalised(sampler, at, SIZE(image), axes);                                            \
-            switch (ADDRESSING(sampler)) {                                                              \
-            case CLK_ADDRESS_CLAMP: return __vulcl_image_filter(image, at, WRAP_BORDER);                \
-            case CLK_ADDRESS_REPEAT: return __vulcl_image_filter(image, at, WRAP_REPEAT);               \
-            case CLK_ADDRESS_MIRRORED_REPEAT: return __vulcl_image_filter(image, at, WRAP_MIRROR);      \
-            default: return __vulcl_image_filter(image, at, WRAP_EDGE);                                 \
-            }                                                                                           \
-        }                                                                                               \
-        float4 sum = 0;                                                                                 \
-        for (int corner = 0; corner < 1 << axes; corner++) {                                            \
-            int3 place;                                                                                 \
-            float weight = tap(sampler, at, SIZE(image), axes, corner, &place);                         \
-            sum += weight * read_imagef_at(image, sampler, place);                                      \
-        }                                                                                               \
-        return sum;                                                                                     \
-    }                                                                                                   \
-    OVERLOAD float4 read_imagef(read_only Image image, sampler_t sampler, int##n at)                    \
-    {                                                                                                   \
-        return reordered(read_imagef_at(image, __vulcl_sampler_bits(sampler), widened(at)), ORDER(image)); \
-    }                                                                                                   \
-    OVERLOAD float4 read_imagef(read_only Image image, sampler_t sampler, float##n at)                  \
-    {                                                                                                   \
-        uint bits = __vulcl_sampler_bits(sampler);                                                      \
-        float4 texel = bits & CLK_FILTER_LINEAR                                                         \
-            ? filtered(image, bits, widened(at))                                                        \
-            : read_imagef_at(image, bits, nearest(bits, widened(at), SIZE(image), axes));               \
-        return reordered(texel, ORDER(image));                                                          \
+// `read_imagef` with a sampler. It gives these `lanes` of the colour.
+#define SAMPLED_FLOATS(Image, n, axes, Result, lanes)                                                           \
+    BY_PLACE(Image, axes, float4, read_imagef, __vulcl_image_fetch)                                             \
+    static float4 OVERLOAD by_hardware(read_only Image image, uint sampler, float3 at)                          \
+    {                                                                                                           \
+        switch (ADDRESSING(sampler)) {                                                                          \
+        case CLK_ADDRESS_CLAMP: return __vulcl_image_filter(image, at, WRAP_BORDER);                            \
+        case CLK_ADDRESS_REPEAT: return __vulcl_image_filter(image, at, WRAP_REPEAT);                           \
+        case CLK_ADDRESS_MIRRORED_REPEAT: return __vulcl_image_filter(image, at, WRAP_MIRROR);                  \
+        default: return __vulcl_image_filter(image, at, WRAP_EDGE);                                             \
+        }                                                                                                       \
+    }                                                                                                           \
+    static float4 OVERLOAD filtered(read_only Image image, uint sampler, float3 at)                             \
+    {                                                                                                           \
+        if (axes > 1 && __vulcl_has_image_filter())                                                             \
+            return sampled_colour(by_hardware(image, sampler, normalised(sampler, at, SIZE(image), axes)), ORDER(image)); \
+        float4 sum = 0;                                                                                         \
+        for (int corner = 0; corner < 1 << axes; corner++) {                                                    \
+            int3 place;                                                                                         \
+            float weight = tap(sampler, at, SIZE(image), axes, corner, &place);                                 \
+            sum += weight * read_imagef_at(image, sampler, place);                                              \
+        }                                                                                                       \
+        return sum;                                                                                             \
+    }                                                                                                           \
+    OVERLOAD Result read_imagef(read_only Image image, sampler_t sampler, int##n at)                            \
+    {                                                                                                           \
+        return read_imagef_at(image, __vulcl_sampler_bits(sampler), widened(at)).lanes;                         \
+    }                                                                                                           \
+    OVERLOAD Result read_imagef(read_only Image image, sampler_t sampler, float##n at)                          \
+    {                                                                                                           \
+        uint bits = __vulcl_sampler_bits(sampler);                                                              \
+        if (bits & CLK_FILTER_LINEAR) return filtered(image, bits, widened(at)).lanes;                          \
+        return read_imagef_at(image, bits, nearest(bits, widened(at), SIZE(image), axes)).lanes;                \
     }
 
-WITHOUT_SAMPLER(image1d_buffer_t, )
+#define WITH_SAMPLER(Image, n, axes)                                                                            \
+    WITHOUT_SAMPLER(Image, n, sampled_colour)                                                                   \
+    NEAREST_ONLY(Image, n, axes, int4, read_imagei, __vulcl_image_fetch_signed)                                 \
+    NEAREST_ONLY(Image, n, axes, uint4, read_imageui, __vulcl_image_fetch_unsigned)                             \
+    SAMPLED_FLOATS(Image, n, axes, float4, xyzw)
+
+#define DEPTH_WRITES(Image, n)                                                                                  \
+    DECLARE_WRITES(Image) QUERIES(Image)                                                                        \
+    OVERLOAD void write_imagef(Image image, int##n at, float depth) { __vulcl_image_write(image, widened(at), depth); }
+
+#define DEPTHS(Image, n)                                                                                        \
+    DECLARE_READS(Image) DECLARE_LOADS(Image) QUERIES(read_only Image) SAMPLED_FLOATS(Image, n, 2, float, x)    \
+    DEPTH_WRITES(write_only Image, n) DEPTH_WRITES(read_write Image, n)                                         \
+    OVERLOAD float read_imagef(read_only Image image, int##n at) { return __vulcl_image_fetch(image, widened(at)).x; } \
+    OVERLOAD float read_imagef(read_write Image image, int##n at) { return __vulcl_image_load(image, widened(at)).x; }
+
+WITHOUT_SAMPLER(image1d_buffer_t, , colour_of)
 WITH_SAMPLER(image1d_t, , 1)
 WITH_SAMPLER(image1d_array_t, 2, 1)
 WITH_SAMPLER(image2d_t, 2, 2)
 WITH_SAMPLER(image2d_array_t, 4, 2)
 WITH_SAMPLER(image3d_t, 4, 3)
+DEPTHS(image2d_depth_t, 2)
+DEPTHS(image2d_array_depth_t, 4)
 
-#define SIZE_QUERIES(access)                                                                \
-    PURE int get_image_height(access image2d_t image) { return SIZE(image).y; }             \
-    PURE int get_image_height(access image2d_array_t image) { return SIZE(image).y; }       \
-    PURE int get_image_height(access image3d_t image) { return SIZE(image).y; }             \
-    PURE int get_image_depth(access image3d_t image) { return SIZE(image).z; }              \
-    PURE int2 get_image_dim(access image2d_t image) { return SIZE(image).xy; }              \
-    PURE int2 get_image_dim(access image2d_array_t image) { return SIZE(image).xy; }        \
-    PURE int4 get_image_dim(access image3d_t image) { return (int4)(SIZE(image), 0); }      \
-    PURE size_t get_image_array_size(access image1d_array_t image) { return SIZE(image).y; } \
-    PURE size_t get_image_array_size(access image2d_array_t image) { return SIZE(image).z; }
+#define PLANE_QUERIES(Image)                                                                                    \
+    PURE int get_image_height(Image image) { return SIZE(image).y; }                                            \
+    PURE int2 get_image_dim(Image image) { return SIZE(image).xy; }
+
+#define SIZE_QUERIES(access)                                                                                    \
+    PLANE_QUERIES(access image2d_t) PLANE_QUERIES(access image2d_array_t)                                       \
+    PLANE_QUERIES(access image2d_depth_t) PLANE_QUERIES(access image2d_array_depth_t)                           \
+    PURE int get_image_height(access image3d_t image) { return SIZE(image).y; }                                 \
+    PURE int get_image_depth(access image3d_t image) { return SIZE(image).z; }                                  \
+    PURE int4 get_image_dim(access image3d_t image) { return (int4)(SIZE(image), 0); }                          \
+    PURE size_t get_image_array_size(access image1d_array_t image) { return SIZE(image).y; }                    \
+    PURE size_t get_image_array_size(access image2d_array_t image) { return SIZE(image).z; }                    \
+    PURE size_t get_image_array_size(access image2d_array_depth_t image) { return SIZE(image).z; }
 
 SIZE_QUERIES(read_only)
 SIZE_QUERIES(write_only)

@@ -46,13 +46,23 @@ fn clang((triple, has_language): Device, standard: &str, arguments: &[&str], sou
         local_int64_atomics: true,
         images: true,
         filters_images: true,
+        swizzles_images: true,
         float16: Some(FloatTraits::default()),
         float32: FloatTraits::default(),
         float64: Some(FloatTraits::default()),
         software_float64: false,
         language: Some(Language {
-            subgroups: Some(Subgroups { smallest: 32, largest: 32, usual: 32, per_group: 32, in_lockstep: false }),
+            subgroups: Some(Subgroups {
+                smallest: 32,
+                largest: 32,
+                usual: 32,
+                per_group: 32,
+                in_lockstep: false,
+                are_independent: true,
+            }),
             read_write_images: true,
+            subgroup_clock: true,
+            device_clock: true,
             ..Language::default()
         })
         .filter(|_| has_language),
@@ -85,9 +95,9 @@ fn without_name(parameter: &str) -> &str {
 fn caller(number: usize, declaration: &str) -> Option<String> {
     let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
     let name = head.split_whitespace().last()?;
-    // The header declares depth images in OpenCL C 3.0 even without their extension, and a few writes to read-only images.
+    // The header declares a few writes to read-only images.
     let is_slip = name.contains("block_write") && parameters.contains("read_only");
-    if name == "printf" || parameters.contains("_depth_t") || is_slip {
+    if name == "printf" || is_slip {
         return None;
     }
     let types = parameters.split(',').filter(|&it| it != "void").map(without_name);

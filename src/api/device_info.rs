@@ -11,6 +11,8 @@ use opencl_sys::*;
 const PARAMETER_BYTES: usize = 4096;
 /// The bindings that `constant` arguments can't have: one for the kernel's results, and six for the driver's buffers.
 const RESERVED_BINDINGS: u32 = 7;
+/// Any buffer may be `constant`, but programs expect this limit to be modest, and keep it in 32 bits.
+const CONSTANT_BUFFER_BYTES: u64 = (4 << 30) - 4096;
 /// A sampler is passed as an integer argument, so the device doesn't limit their number.
 const SAMPLERS: u32 = 32;
 /// Programs for Intel's GPUs read a year and a week at the start of the driver's version. DPC++ hides a device without
@@ -19,7 +21,7 @@ const INTEL_VERSION: &str = "26.01.0 vulcl ";
 /// For a device of which nothing tells. Programs rank devices by their clock, and divide by the size of their cache.
 const NOMINAL_CLOCK_MHZ: u32 = 1000;
 const NOMINAL_CACHE_BYTES: u64 = 1 << 20;
-const LANGUAGE_VERSIONS: [cl_version; 4] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
+const LANGUAGE_VERSIONS: [cl_version; 5] = [version(1, 0), version(1, 1), version(1, 2), version(3, 0), version(3, 1)];
 
 entry!(
     fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info) -> Result<Info> {
@@ -31,6 +33,7 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
     let (it, target) = (device.description(), &device.target);
     let images = |limit: fn(&ImageSupport) -> usize| Info::from(it.images.as_ref().map_or(0, limit));
     let per_kernel = |most: u32| Info::from(if target.images { most } else { 0 });
+    let latest = version(3, target.has_opencl_3_1().into());
     let ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
     Ok(match name {
         CL_DEVICE_TYPE => device_type(device).into(),
@@ -40,8 +43,8 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_PLATFORM => Platform::raw().into(),
         CL_DEVICE_PROFILE => platform::PROFILE.into(),
         // Programs tell OpenCL drivers apart by this text, so the Vulkan driver's name stays out of it.
-        CL_DEVICE_VERSION => platform::VERSION.into(),
-        CL_DEVICE_NUMERIC_VERSION => platform::NUMERIC_VERSION.into(),
+        CL_DEVICE_VERSION => platform::version_text(latest),
+        CL_DEVICE_NUMERIC_VERSION => latest.into(),
         CL_DRIVER_VERSION => {
             let prefix = if it.hardware.intel.is_some() { INTEL_VERSION } else { "" };
             format!("{prefix}{} on {}", env!("CARGO_PKG_VERSION"), it.driver).into()
@@ -55,9 +58,11 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
 
         // This names the latest version that the device has in full, and 2.0 has features that it lacks.
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 vulcl".into(),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            LANGUAGE_VERSIONS.iter().map(|v| Info::name_version("OpenCL C", *v)).collect()
-        }
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => LANGUAGE_VERSIONS
+            .into_iter()
+            .filter(|&it| it <= latest)
+            .map(|it| Info::name_version("OpenCL C", it))
+            .collect(),
         CL_DEVICE_OPENCL_C_FEATURES => extensions::features::names(target)
             .into_iter()
             .map(|name| Info::name_version(name, version(3, 0)))
@@ -102,7 +107,8 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_ADDRESS_BITS => (8 * target.address_bytes()).into(),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true.into(),
         CL_DEVICE_GLOBAL_MEM_SIZE => it.memory_bytes.into(),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.into(),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => it.max_buffer_bytes.into(),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => it.max_buffer_bytes.min(CONSTANT_BUFFER_BYTES).into(),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => (BUFFER_ALIGNMENT as u32 * 8).into(),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => (BUFFER_ALIGNMENT as u32).into(),
         CL_DEVICE_SVM_CAPABILITIES => Info::from(match device.adapter.sharing()? {
@@ -137,7 +143,7 @@ fn describe(device: &Device, name: cl_device_info) -> Result<Info> {
 /// The answers that the specification gives a device without each optional feature.
 fn absent_feature(name: cl_device_info) -> Result<Info> {
     Ok(match name {
-        CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => false.into(),
+        CL_DEVICE_PIPE_SUPPORT => false.into(),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT
         | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_MAX_PIPE_ARGS

@@ -24,19 +24,6 @@ fn kind_of(object: cl_mem_object_type) -> Option<ImageKind> {
     ImageKind::ALL.into_iter().find(|&kind| object_type(kind) == object)
 }
 
-/// Whether OpenCL has such a format at all, whatever the devices have.
-fn exists(Format { order, channel }: Format) -> bool {
-    let is_byte = matches!(channel, CL_UNORM_INT8 | CL_SNORM_INT8 | CL_SIGNED_INT8 | CL_UNSIGNED_INT8);
-    let is_packed = matches!(channel, CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010);
-    let is_known = (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel);
-    match order {
-        _ if order == CL_RGB || order == CL_RGBx => is_packed,
-        CL_ARGB | CL_BGRA | CL_ABGR => is_byte,
-        CL_INTENSITY | CL_LUMINANCE => matches!(channel, CL_SNORM_INT8..=CL_UNORM_INT16 | CL_HALF_FLOAT | CL_FLOAT),
-        _ => (CL_R..=CL_ABGR).contains(&order) && is_known && !is_packed,
-    }
-}
-
 /// # Safety
 /// `format` is null or a format, and `host` is null or leads to the image's bytes for as long as the flags require.
 unsafe fn create(
@@ -55,7 +42,7 @@ unsafe fn create(
     // SAFETY: as the caller promises.
     let format = unsafe { format.as_ref() };
     let format = format.map(|it| Format { order: it.image_channel_order, channel: it.image_channel_data_type });
-    let format = format.filter(|&format| exists(format));
+    let format = format.filter(|format| format.exists());
     let format =
         format.ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null, or no format"))?;
 
@@ -77,9 +64,12 @@ unsafe fn create(
         ImageKind::PlaneArray => [wanted.image_width, wanted.image_height, wanted.image_array_size],
         ImageKind::Volume => [wanted.image_width, wanted.image_height, wanted.image_depth],
     };
-    let image = Image::new(&context, kind, format, size, if kind == ImageKind::Buffer { [0, 0] } else { pitches })?;
+    let buffer = Memory::from_raw(wanted.buffer).ok();
+    // An image of a buffer inherits what kernels may do with that.
+    let is_written = (flags | buffer.as_ref().map_or(0, |it| it.flags)) & CL_MEM_READ_ONLY == 0;
+    let pitches = if kind == ImageKind::Buffer { [0, 0] } else { pitches };
+    let image = Image::new(&context, kind, format, size, pitches, is_written)?;
     if !wanted.buffer.is_null() {
-        let buffer = Memory::from_raw(wanted.buffer).ok();
         let buffer = buffer.filter(|it| !it.is_image() && std::sync::Arc::ptr_eq(&it.context, &context));
         let buffer = buffer.filter(|it| it.size >= image.bytes());
         let buffer = buffer.ok_or_else(|| wrong("names no buffer of the context that is large enough"))?;
@@ -199,12 +189,14 @@ entry!(
     ) -> Result<()> {
         let context = Context::from_raw(context)?;
         check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-        ensure!(kind_of(kind).is_some(), CL_INVALID_VALUE, "{kind:#x} isn't a kind of image");
+        let kind = kind_of(kind).ok_or_else(|| error!(CL_INVALID_VALUE, "{kind:#x} isn't a kind of image"))?;
         ensure!(formats.is_null() || room > 0, CL_INVALID_VALUE, "there is room for no format");
         let wants_both = flags & CL_MEM_KERNEL_READ_AND_WRITE != 0;
         let devices = context.devices.iter().filter(|device| !wants_both || device.target.has_read_write_images());
         let supports = devices.filter_map(|device| device.description().images.as_ref());
-        let mut offered: Vec<_> = supports.flat_map(|it| &it.formats).map(|it| [it.order, it.channel]).collect();
+        let is_written = wants_both || flags & CL_MEM_READ_ONLY == 0;
+        let suitable = supports.flat_map(|it| &it.formats).filter(|it| it.suits(kind, is_written));
+        let mut offered: Vec<_> = suitable.map(|it| [it.order, it.channel]).collect();
         offered.sort_unstable();
         offered.dedup();
         // SAFETY: the caller gives null or room for that many formats, each two words, and null or a place for the count.

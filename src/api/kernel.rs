@@ -1,48 +1,15 @@
-//! Creating and querying kernels, and setting their arguments.
+//! Creating and querying kernels.
 
-use super::extensions::host::{buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, unified_shared_memory};
-use super::ffi::{Info, Object, Raw, c_str, entry, object, put, put_list, slice, unknown_query};
-use super::sampler::Sampler;
-use crate::error::{Result, bail, ensure, error};
+use super::ffi::{Info, Object, Raw, c_str, entry, object, put, put_list, unknown_query};
+use crate::error::{Result, ensure, error};
 use crate::runtime::command::launch::range::most_group_items;
-use crate::runtime::memory::{device_address, svm, usm};
-use crate::runtime::{Device, Kernel, Memory, Program, program::Code, program::kernel::Value};
+use crate::runtime::{Device, Kernel, Program, program::Code};
 use opencl_sys::*;
-use smallvec::SmallVec;
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 use std::sync::Arc;
 use vulcl_interface::{ArgumentKind, ImageUse};
 
 object!(Kernel, "kernel", CL_INVALID_KERNEL, clRetainKernel, clReleaseKernel);
-
-/// Intel's driver takes a `long` for an `int`, and oneMKL's kernels count on that. They come as SPIR-V.
-fn may_be_given_a_long(kernel: &Kernel, index: usize) -> bool {
-    let program = kernel.program();
-    let is_int = kernel.argument(index as u32).is_ok_and(|it| it.type_name == "int");
-    is_int && !program.il().is_empty() && program.devices.iter().all(|it| it.description().hardware.intel.is_some())
-}
-
-fn memory_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
-    let which = || kernel.describe(index);
-    let memory = Memory::from_raw(raw).map_err(|why| error!(CL_INVALID_MEM_OBJECT, "for {}, {why}", which()))?;
-    ensure!(Arc::ptr_eq(&memory.context, kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
-    if let ArgumentKind::Image(ImageUse { kind, reads, writes, .. }) = kernel.signature().arguments[index].kind {
-        let is_right = memory.image().is_ok_and(|image| image.geometry.kind == kind);
-        ensure!(is_right, CL_INVALID_MEM_OBJECT, "{} takes an {}", which(), kind.type_name());
-        let forbidden = if writes { CL_MEM_READ_ONLY } else { 0 } | if reads { CL_MEM_WRITE_ONLY } else { 0 };
-        ensure!(memory.flags & forbidden == 0, CL_INVALID_ARG_VALUE, "the image's flags forbid its use as {}", which());
-    } else {
-        ensure!(!memory.is_image(), CL_INVALID_MEM_OBJECT, "{} takes a buffer, not an image", which());
-    }
-    Ok(Value::Buffer(Arc::downgrade(&memory)))
-}
-
-fn sampler_value(kernel: &Kernel, index: usize, raw: Raw) -> Result<Value> {
-    let which = || kernel.describe(index);
-    let sampler = Sampler::from_raw(raw).map_err(|why| error!(CL_INVALID_SAMPLER, "for {}, {why}", which()))?;
-    ensure!(Arc::ptr_eq(&sampler.context, kernel.context()), CL_INVALID_CONTEXT, "{} is of another context", which());
-    Ok(Value::Bytes(SmallVec::from_slice(&sampler.bits.to_le_bytes())))
-}
 
 /// The device that a query names, which may be null where there is only one, and the kernel's code for it.
 pub(in crate::api) fn code_on(kernel: &Kernel, device: Raw) -> Result<(Arc<Device>, &Arc<Code>)> {
@@ -88,76 +55,6 @@ entry!(
 
     fn clCloneKernel(kernel: cl_kernel) -> Result<cl_kernel> {
         Ok(Kernel::from_raw(kernel)?.duplicate()?.hand_out())
-    }
-
-    fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> Result<()> {
-        let kernel = Kernel::from_raw(kernel)?;
-        let (kind, index) = (kernel.argument(index)?.kind, index as usize);
-        let which = || kernel.describe(index);
-        let handle = || {
-            ensure!(size == size_of::<Raw>(), CL_INVALID_ARG_SIZE, "{} takes a handle, not {size} bytes", which());
-            ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value for {} is null", which());
-            // SAFETY: the caller gives `size` bytes.
-            Ok(unsafe { value.cast::<Raw>().read_unaligned() })
-        };
-        let value = match kind {
-            ArgumentKind::Global | ArgumentKind::Constant if value.is_null() || handle()?.is_null() => Value::Null,
-            ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image(_) => {
-                memory_value(&kernel, index, handle()?)?
-            }
-            ArgumentKind::Sampler if value.is_null() => sampler_value(&kernel, index, std::ptr::null_mut())?,
-            ArgumentKind::Sampler => sampler_value(&kernel, index, handle()?)?,
-            ArgumentKind::Local { .. } => {
-                ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "{} is local, so its value must be null", which());
-                ensure!(size > 0, CL_INVALID_ARG_SIZE, "{} is local, so its size can't be 0", which());
-                Value::Local(size)
-            }
-            ArgumentKind::Value { bytes } => {
-                let fits = size == bytes as usize || (size == 8 && may_be_given_a_long(&kernel, index));
-                ensure!(fits, CL_INVALID_ARG_SIZE, "{} takes {bytes} bytes, not {size}", which());
-                ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value for {} is null", which());
-                // SAFETY: the caller gives `size` bytes.
-                let (own, rest) = unsafe { slice::<u8>(value.cast(), size) }.split_at(bytes as usize);
-                let is_whole = rest.iter().all(|&byte| byte == 0) || (rest == [0xff; 4] && own[3] >= 0x80);
-                ensure!(is_whole, CL_INVALID_ARG_SIZE, "{} takes {bytes} bytes, and the value needs {size}", which());
-                Value::Bytes(SmallVec::from_slice(own))
-            }
-        };
-        kernel.values.lock()[index] = value;
-        Ok(())
-    }
-
-    fn clSetKernelExecInfo(
-        kernel: cl_kernel,
-        name: cl_kernel_exec_info,
-        size: usize,
-        value: *const c_void,
-    ) -> Result<()> {
-        let kernel = Kernel::from_raw(kernel)?;
-        let unified = unified_shared_memory::kind_named_by(name);
-        let which = match (name, unified) {
-            (_, Some(kind)) => usm::home(&kernel.context().devices, kind).map(|_| 2),
-            (CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, _) => device_address::ensure_offered(kernel.context()).map(|()| 1),
-            _ => svm::home(kernel.context()).map(|_| 0),
-        }?;
-        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null, with a size of {size}");
-        // SAFETY: the caller gives null or that many bytes.
-        let bytes: &[u8] = unsafe { slice(value.cast(), size) };
-        match (name, bytes.as_chunks()) {
-            (
-                CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
-                (pointers, []),
-            ) => {
-                kernel.further_pointers.lock()[which] = pointers.iter().map(|&it| u64::from_ne_bytes(it)).collect();
-            }
-            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, _) if size == size_of::<cl_bool>() => {
-                ensure!(bytes == [0; 4], CL_INVALID_OPERATION, "no device shares all of the system's memory");
-            }
-            // The compiler knows whether a kernel can reach memory indirectly.
-            _ if unified.is_some() && name != CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL && size == size_of::<cl_bool>() => {}
-            _ => bail!(CL_INVALID_VALUE, "{name:#x} with {size} bytes isn't a kernel's execution information"),
-        }
-        Ok(())
     }
 
     fn clGetKernelInfo(kernel: cl_kernel, name: cl_kernel_info) -> Result<Info> {

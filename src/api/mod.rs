@@ -2,6 +2,7 @@
 //!
 //! There is a file for each kind of object. The table below says which one has each call.
 
+mod arguments;
 mod commands;
 mod context;
 mod device;
@@ -32,8 +33,9 @@ ffi::table! {
         program: clCreateProgramWithSource clCreateProgramWithBinary clCreateProgramWithBuiltInKernels clRetainProgram
             clReleaseProgram clBuildProgram clCompileProgram clLinkProgram clGetProgramInfo clGetProgramBuildInfo
             clCreateProgramWithIL clSetProgramSpecializationConstant;
-        kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clSetKernelArg
-            clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo clSetKernelExecInfo;
+        kernel: clCreateKernel clCreateKernelsInProgram clCloneKernel clRetainKernel clReleaseKernel clGetKernelInfo
+            clGetKernelWorkGroupInfo clGetKernelArgInfo;
+        arguments: clSetKernelArg clSetKernelExecInfo;
         queue: clCreateCommandQueue clCreateCommandQueueWithProperties clRetainCommandQueue clReleaseCommandQueue
             clGetCommandQueueInfo clSetCommandQueueProperty clFlush clFinish clEnqueueMarker clEnqueueWaitForEvents
             clEnqueueBarrier clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList;
@@ -49,7 +51,7 @@ ffi::table! {
         commands::transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadBufferRect
             clEnqueueWriteBufferRect clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMapBuffer
             clEnqueueUnmapMemObject clEnqueueMigrateMemObjects;
-        subgroups: clGetKernelSubGroupInfo;
+        subgroups: clGetKernelSubGroupInfo clGetKernelSubGroupInfoKHR;
         commands::svm: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
             clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer;
         commands::launch: clEnqueueNDRangeKernel clEnqueueTask clGetKernelSuggestedLocalWorkSize;
@@ -61,7 +63,6 @@ ffi::table! {
         CL_INVALID_OPERATION, "the device has no device-side queues": clSetDefaultDeviceCommandQueue;
         CL_INVALID_OPERATION, "the device has no pipes": clCreatePipe;
         CL_INVALID_MEM_OBJECT, "the object is not a pipe": clGetPipeInfo;
-        CL_INVALID_OPERATION, "cl_khr_subgroups isn't offered": clGetKernelSubGroupInfoKHR;
         CL_INVALID_OPERATION, "the device has no program-scope destructors": clSetProgramReleaseCallback;
         CL_INVALID_OPERATION, "vulcl shares no objects with OpenGL or EGL":
             clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D

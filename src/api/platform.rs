@@ -1,6 +1,6 @@
 //! The platform: its queries, its list of devices, and the symbols by which ICD loaders find it.
 
-use super::ffi::{Object, Platform, Raw, c_str, entry, put_list, unknown_query, version};
+use super::ffi::{Info, Object, Platform, Raw, c_str, entry, put_list, unknown_query, version};
 use super::{device::device_type, extensions};
 use crate::error::{Result, ensure};
 use crate::runtime::{Device, platform, program::compiler};
@@ -10,8 +10,13 @@ use std::sync::Arc;
 
 pub const NAME: &str = "vulcl";
 pub const PROFILE: &str = "FULL_PROFILE";
-pub const VERSION: &str = concat!("OpenCL 3.0 vulcl ", env!("CARGO_PKG_VERSION"));
-pub const NUMERIC_VERSION: cl_version = version(3, 0);
+/// Each device has this version, or 3.0.
+const VERSION: cl_version = version(3, 1);
+
+/// The same text serves the platform and its devices.
+pub fn version_text(version: cl_version) -> Info {
+    format!("OpenCL {}.{} {NAME} {}", version_major(version), version_minor(version), env!("CARGO_PKG_VERSION")).into()
+}
 
 /// The platform of the copy of vulcl that is linked into this program, whose spans reach the program's subscriber.
 ///
@@ -47,8 +52,8 @@ entry!(
         Platform::check_optional(platform)?;
         Ok(match name {
             CL_PLATFORM_PROFILE => PROFILE.into(),
-            CL_PLATFORM_VERSION => VERSION.into(),
-            CL_PLATFORM_NUMERIC_VERSION => NUMERIC_VERSION.into(),
+            CL_PLATFORM_VERSION => version_text(VERSION),
+            CL_PLATFORM_NUMERIC_VERSION => VERSION.into(),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => NAME.into(),
             CL_PLATFORM_EXTENSIONS => extensions::names(extensions::of_platform()),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => extensions::with_versions(extensions::of_platform()),

@@ -1,9 +1,10 @@
 //! Command queues, markers and barriers.
 
 use super::commands::enqueue::{Enqueue, enqueue_entry};
-use super::ffi::{Object, Raw, entry, object, property_list, put, unknown_query};
+use super::extensions::host::queue_hints;
+use super::ffi::{Object, Raw, entry, named_properties, object, property_list, put, unknown_query};
 use crate::error::{Error, Result, bail, ensure};
-use crate::event::Place;
+use crate::event::{Hints, Place};
 use crate::runtime::queue::{PROPERTIES, Task};
 use crate::runtime::{Context, Device, Queue};
 use opencl_sys::*;
@@ -20,20 +21,13 @@ fn check_properties(properties: cl_command_queue_properties) -> Result<()> {
     Ok(())
 }
 
-/// The bits that a property list asks for.
-fn bits_in(list: &[cl_queue_properties]) -> Result<cl_command_queue_properties> {
-    let (mut bits, mut size) = (None, None);
-    for pair in list.chunks_exact(2) {
-        let earlier = match cl_uint::try_from(pair[0]) {
-            Ok(CL_QUEUE_PROPERTIES) => bits.replace(pair[1]),
-            Ok(CL_QUEUE_SIZE) => size.replace(pair[1]),
-            _ => bail!(CL_INVALID_VALUE, "{:#x} isn't a queue property", pair[0]),
-        };
-        ensure!(earlier.is_none(), CL_INVALID_VALUE, "the queue property {:#x} is given twice", pair[0]);
-    }
+/// What a property list asks for.
+fn read_properties(list: &[cl_queue_properties]) -> Result<(cl_command_queue_properties, Hints)> {
+    let names = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR];
+    let [bits, size, priority, throttle] = named_properties(list, names, "queue")?;
     let bits = bits.unwrap_or(0);
     ensure!(size.is_none() || bits & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a device-side queue has a size");
-    Ok(bits)
+    Ok((bits, queue_hints::read(priority, throttle)?))
 }
 
 entry!(
@@ -44,7 +38,7 @@ entry!(
     ) -> Result<Raw> {
         let (context, device) = (Context::from_raw(context)?, Device::from_raw(device)?);
         check_properties(properties)?;
-        Ok(Queue::new(context, device, properties, Vec::new())?.hand_out())
+        Ok(Queue::new(context, device, properties, Hints::default(), Vec::new())?.hand_out())
     }
 
     fn clCreateCommandQueueWithProperties(
@@ -55,9 +49,9 @@ entry!(
         let (context, device) = (Context::from_raw(context)?, Device::from_raw(device)?);
         // SAFETY: the caller gives null or a property list.
         let list = unsafe { property_list(list) };
-        let properties = bits_in(list)?;
+        let (properties, hints) = read_properties(list)?;
         check_properties(properties)?;
-        Ok(Queue::new(context, device, properties, list.to_vec())?.hand_out())
+        Ok(Queue::new(context, device, properties, hints, list.to_vec())?.hand_out())
     }
 
     fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info) -> Result<Info> {

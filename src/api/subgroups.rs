@@ -63,3 +63,16 @@ entry!(
         unsafe { info.write(size, value, size_ret) }
     }
 );
+
+/// The same call, under the name that `cl_khr_subgroups` gives it.
+#[allow(non_upper_case_globals)]
+pub const clGetKernelSubGroupInfoKHR: unsafe extern "C" fn(
+    cl_kernel,
+    cl_device_id,
+    cl_kernel_sub_group_info,
+    usize,
+    *const c_void,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int = clGetKernelSubGroupInfo;

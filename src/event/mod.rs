@@ -16,6 +16,6 @@ mod status;
 pub use backend::{Backend, PollTimes};
 pub use command::{BATCH_WEIGHT, Command, HostStep, Job, Portion, Step};
 pub use label::Label;
-pub use order::{Order, Place};
+pub use order::{Hints, Order, Place, Priority};
 pub use scheduler::{DeviceQueue, Scheduler, StallAlarm};
 pub use status::{Event, Times};

@@ -19,10 +19,27 @@ impl Place {
     pub const FREE: Self = Self { follows_all: false, precedes_all: false };
 }
 
+/// What the application has said of a command queue's urgency.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hints {
+    pub priority: Priority,
+    /// Saving power matters more than latency, so nobody polls for its commands.
+    pub is_throttled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    High,
+    #[default]
+    Medium,
+    Low,
+}
+
 /// The order of one command queue's commands.
 pub struct Order {
     /// Queues are numbered from 1, in the order of their creation.
     pub id: u64,
+    pub hints: Hints,
     /// Changed only under the scheduler's lock, so the order of the queue is the order of the graph.
     tail: Mutex<Tail>,
 }
@@ -38,15 +55,19 @@ struct Tail {
 
 impl Default for Order {
     fn default() -> Self {
-        static ORDERS: AtomicU64 = AtomicU64::new(1);
-        Self { id: ORDERS.fetch_add(1, Relaxed), tail: Mutex::default() }
+        Self::with(Hints::default())
     }
 }
 
 impl Order {
+    pub fn with(hints: Hints) -> Self {
+        static ORDERS: AtomicU64 = AtomicU64::new(1);
+        Self { id: ORDERS.fetch_add(1, Relaxed), hints, tail: Mutex::default() }
+    }
+
     /// For one command that belongs to no queue.
     pub fn none() -> Self {
-        Self { id: 0, tail: Mutex::default() }
+        Self { id: 0, hints: Hints::default(), tail: Mutex::default() }
     }
 
     /// Adds a command, and calls `follow` with each earlier one that it depends on.

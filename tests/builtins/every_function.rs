@@ -63,13 +63,12 @@ fn declared(device: Device) -> Vec<Function> {
 }
 
 impl Function {
-    /// Leaves out `printf`, which is not in the library, depth images, which are declared for every device, and
-    /// the header's writes to read-only images.
+    /// Leaves out `printf`, which is not in the library, and the header's writes to read-only images.
     fn parse(declaration: &str) -> Option<Self> {
         let (head, parameters) = declaration.trim().strip_suffix(')')?.split_once('(')?;
         let (result, name) = head.trim().rsplit_once([' ', '*'])?;
         let is_slip = name.contains("block_write") && parameters.contains("read_only");
-        let is_wanted = name != "printf" && !parameters.contains("_depth_t") && !is_slip;
+        let is_wanted = name != "printf" && !is_slip;
         let parameters = parameters.split(',').filter(|&it| it != "void").map(type_of).collect();
         is_wanted.then(|| Self { result: result.trim().into(), name: name.into(), parameters })
     }

@@ -60,6 +60,15 @@ impl ImageKind {
         }
     }
 
+    /// Only the two kinds in 2D have a form for depths.
+    pub fn type_name_with(self, is_depth: bool) -> &'static str {
+        match (self, is_depth) {
+            (Self::Plane, true) => "image2d_depth_t",
+            (Self::PlaneArray, true) => "image2d_array_depth_t",
+            _ => self.type_name(),
+        }
+    }
+
     pub fn view(self) -> ImageView {
         match self {
             Self::Buffer => ImageView::TexelBuffer,
@@ -74,6 +83,8 @@ impl ImageKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageUse {
     pub kind: ImageKind,
+    /// It has the order `CL_DEPTH`. To Vulkan it is an image of one colour channel.
+    pub is_depth: bool,
     pub reads: bool,
     pub writes: bool,
     /// Sub-groups read or write its bytes as they are. The next binding is then a view of it with unsigned integers.

@@ -13,6 +13,10 @@ pub struct Language {
     pub atomic_add32: bool,
     /// `shaderBufferFloat64AtomicAdd` is enabled.
     pub atomic_add64: bool,
+    /// `shaderSubgroupClock` is enabled, and the device has sub-groups.
+    pub subgroup_clock: bool,
+    /// `shaderDeviceClock` is enabled.
+    pub device_clock: bool,
 }
 
 /// Vulkan's basic, ballot, shuffle and arithmetic operations, with `computeFullSubgroups` enabled.
@@ -27,6 +31,14 @@ pub struct Subgroups {
     pub per_group: u32,
     /// The lanes never part. Otherwise `shaderSubgroupUniformControlFlow` is enabled, which makes them meet again.
     pub in_lockstep: bool,
+    /// One that waits in a loop doesn't keep the others of its group from running.
+    pub are_independent: bool,
+}
+
+impl Language {
+    pub fn has_clock(self) -> bool {
+        self.subgroup_clock || self.device_clock
+    }
 }
 
 impl Subgroups {

@@ -40,7 +40,7 @@ pub enum OptionError {
     LinkOptionsWithoutLibrary,
 }
 
-const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
+const STANDARDS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CL3.1", "CLC++", "CLC++1.0", "CLC++2021"];
 
 const COMPILE_FLAGS: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
@@ -184,6 +184,10 @@ impl Options {
     /// Whether the language has the generic address space on every device that can compile it.
     pub fn assumes_generic_pointers(&self) -> bool {
         self.standard.is_some_and(|standard| standard == "CL2.0" || standard.starts_with("CLC++"))
+    }
+
+    pub fn is_opencl_c_3_1(&self) -> bool {
+        self.standard == Some("CL3.1")
     }
 
     pub fn creates_library(&self) -> bool {

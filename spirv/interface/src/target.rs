@@ -25,6 +25,8 @@ pub struct Target {
     pub images: bool,
     /// Linear filtering is best left to the device's samplers.
     pub filters_images: bool,
+    /// The view of an image that is only read puts its channels in order, so the kernel needn't.
+    pub swizzles_images: bool,
     /// `None` without `shaderFloat16`, or where halves can't be made to follow IEEE 754.
     pub float16: Option<FloatTraits>,
     pub float32: FloatTraits,
@@ -156,6 +158,11 @@ impl Target {
 
     pub fn subgroups(&self) -> Option<Subgroups> {
         self.language?.subgroups
+    }
+
+    /// A device with sub-groups has all else that OpenCL 3.1 demands too. The others have 3.0.
+    pub fn has_opencl_3_1(&self) -> bool {
+        self.subgroups().is_some()
     }
 
     pub fn has_read_write_images(&self) -> bool {

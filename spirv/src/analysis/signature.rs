@@ -13,11 +13,12 @@ pub fn arguments<'m>(kernel: Value<'m>, layout: Layout<'m>, target: &Target) -> 
         let (name, type_name, qualifiers) = (text(&names), text(&types), text(&qualifiers));
         let ty = kernel.by_value_type(index).unwrap_or(parameter.ty());
         let (base_type, access) = (text(&base_types), text(&accesses));
-        let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == base_type);
+        let is_depth = base_type.ends_with("_depth_t");
+        let image = ImageKind::ALL.into_iter().find(|kind| kind.type_name_with(is_depth) == base_type);
         let (reads, writes) = (access != "write_only", access != "read_only");
         let image = image.filter(|_| !(reads && writes) || target.has_read_write_images());
         let moves_blocks = kernel.string_attribute(&moves_blocks_attribute(index)).is_some();
-        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, reads, writes, moves_blocks }));
+        let image = image.map(|kind| ArgumentKind::Image(ImageUse { kind, is_depth, reads, writes, moves_blocks }));
         let kind = match ty.kind() {
             TypeKind::Pointer(Space::Global) => ArgumentKind::Global,
             TypeKind::Pointer(Space::Constant) => ArgumentKind::Constant,

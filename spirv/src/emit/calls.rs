@@ -6,7 +6,8 @@ use crate::analysis::effects;
 use crate::analysis::intrinsics::{FloatOp, HardwareOp, IntegerOp, Intrinsic, Llvm, Sum};
 use crate::error::{Result, error};
 use crate::llvm::{IntPredicate::*, Opcode, Opcode::*, Value, symbol};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op, Scope};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, GlslStd450Op as Glsl, Op, Scope};
 
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn call(&mut self, call: Value<'m>) -> Result<Vec<Val>> {
@@ -38,6 +39,7 @@ impl<'m> Emitter<'_, 'm> {
             Image { op, is_raw, is_signed } => self.image_operation(op, is_raw, is_signed, call)?,
             Subgroup(op) => self.subgroup_operation(op, call)?,
             Scan(scan, combiner, number) => vec![self.subgroup_scan(scan, combiner, number, call)?],
+            Clock { is_of_device } => self.clock(is_of_device)?,
             Printf => vec![self.printf(call)?],
             Record(_) => vec![self.record_start(call)?],
             SpaceOf => self.lanewise(call, |spirv, [pointer]| memory::generic::space_number(spirv, pointer))?,
@@ -61,6 +63,22 @@ impl<'m> Emitter<'_, 'm> {
             }
             Fact(_) | GroupScratch | Witness | Marker(_) => return Ok(None),
         }))
+    }
+
+    fn clock(&mut self, is_of_device: bool) -> Result<Vec<Val>> {
+        let language = self.target.language.unwrap_or_default();
+        let (is_offered, scope) = if is_of_device {
+            (language.device_clock, Scope::Device)
+        } else {
+            (language.subgroup_clock, Scope::Subgroup)
+        };
+        if !is_offered {
+            return Err(error!("the device has no clock of this scope"));
+        }
+        self.spirv.require(Capability::ShaderClockKHR);
+        let (words, scope) = (self.spirv.vector(Prim::U32, 2), self.spirv.word(scope as u32));
+        let time = self.spirv.result(Op::ReadClockKHR, words, vec![Operand::IdScope(scope.id)]);
+        Ok(self.spirv.scatter(time, Prim::U32, 2))
     }
 
     fn hardware_operation(&mut self, op: HardwareOp, call: Value<'m>) -> Result<Vec<Val>> {

@@ -176,7 +176,13 @@ recordable_entry!(
         // SAFETY: the caller gives null or three values for each.
         let Texels { memory, layout, extent } = unsafe { Texels::new(queue, image, origin, region) }?;
         ensure!(!colour.is_null(), CL_INVALID_VALUE, "the colour is null");
-        // SAFETY: the caller gives four words of colour.
-        fill_image(queue, memory, (layout, extent), unsafe { colour.cast::<[u32; 4]>().read_unaligned() })
+        // SAFETY: the caller gives one word for a depth, and four for any other colour.
+        let colour = unsafe {
+            match memory.image()?.geometry.format.order {
+                CL_DEPTH => [colour.cast::<u32>().read_unaligned(); 4],
+                _ => colour.cast::<[u32; 4]>().read_unaligned(),
+            }
+        };
+        fill_image(queue, memory, (layout, extent), colour)
     }
 );

@@ -1,65 +1,52 @@
 //! Kernel launches.
 
-use super::{enqueue::enqueue_entry, record::recordable_entry};
+use super::enqueue::enqueue_entry;
 use crate::api::ffi::{Object, entry, put, slice};
 use crate::error::{Result, bail, ensure};
-use crate::runtime::command::launch::Launch;
-use crate::runtime::command::launch::range::NdRange;
-use crate::runtime::{Kernel, Queue, program::Code, program::kernel::Value, queue::Task};
+use crate::runtime::command::launch::{Launch, range::Sizes};
+use crate::runtime::{Kernel, Queue};
 use opencl_sys::*;
-use std::{ptr::null, sync::Arc};
+use std::ptr::null;
 
-/// The kernel's code for the queue's device, and the checked range.
+/// An offset or a size, with `unused` past its dimensions.
 ///
 /// # Safety
-/// The offset and the two sizes are each null or have a value for each dimension.
-unsafe fn plan<'a>(
-    queue: &Queue,
-    kernel: &'a Kernel,
-    dimensions: cl_uint,
-    [offset, global, local]: [*const usize; 3],
-) -> Result<(&'a Arc<Code>, NdRange)> {
-    queue.ensure_context(kernel.context(), "kernel")?;
-    let code = kernel.code(&queue.device)?;
-    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "a range can't have {dimensions} dimensions");
-    let read = |values: *const usize, unused: u64| {
-        // SAFETY: as the caller promises.
-        let given = unsafe { slice(values, dimensions as usize) };
-        (!given.is_empty()).then(|| [0, 1, 2].map(|axis| given.get(axis).map_or(unused, |&value| value as u64)))
-    };
-    // Since OpenCL 2.1, a launch without a global size succeeds and does nothing.
-    let (offset, global) = (read(offset, 0).unwrap_or([0; 3]), read(global, 1).unwrap_or([0; 3]));
-    Ok((code, NdRange::new(queue.device.description(), code.signature(), dimensions, offset, global, read(local, 1))?))
+/// `values` is null or has a value for each dimension.
+pub unsafe fn read_axes(values: *const usize, dimensions: cl_uint, unused: u64) -> Option<[u64; 3]> {
+    // SAFETY: as the caller promises.
+    let given = unsafe { slice(values, dimensions as usize) };
+    (!given.is_empty()).then(|| [0, 1, 2].map(|axis| given.get(axis).map_or(unused, |&value| value as u64)))
 }
 
 /// # Safety
-/// As for [`plan`].
-unsafe fn launch(queue: &Queue, kernel: cl_kernel, dimensions: cl_uint, sizes: [*const usize; 3]) -> Result<Task> {
-    let kernel = Kernel::from_raw(kernel)?;
+/// The offset and the two sizes are each null or have a value for each dimension.
+pub unsafe fn read_sizes(dimensions: cl_uint, [offset, global, local]: [*const usize; 3]) -> Result<Sizes> {
+    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "a range can't have {dimensions} dimensions");
     // SAFETY: as the caller promises.
-    let (code, range) = unsafe { plan(queue, &kernel, dimensions, sizes) }?;
-    Launch::task(queue, &kernel, code, range, !sizes[2].is_null())
+    let read = |values, unused| unsafe { read_axes(values, dimensions, unused) };
+    // Since OpenCL 2.1, a launch without a global size succeeds and does nothing.
+    let (offset, global) = (read(offset, 0).unwrap_or([0; 3]), read(global, 1).unwrap_or([0; 3]));
+    Ok(Sizes { dimensions, offset, global, local: read(local, 1) })
 }
 
-recordable_entry!(
-    #[command(CL_COMMAND_NDRANGE_KERNEL, clCommandNDRangeKernelKHR)]
+enqueue_entry!(
     fn clEnqueueNDRangeKernel(
-        queue: &Queue,
+        call: Enqueue,
         kernel: cl_kernel,
         dimensions: cl_uint,
         offset: *const usize,
         global: *const usize,
         local: *const usize,
-    ) -> Result<Task> {
+    ) -> Result<()> {
+        let kernel = Kernel::from_raw(kernel)?;
         // SAFETY: the caller gives null or a value for each dimension.
-        unsafe { launch(queue, kernel, dimensions, [offset, global, local]) }
+        let task = Launch::task(&call.queue, &kernel, unsafe { read_sizes(dimensions, [offset, global, local]) }?)?;
+        call.submit(CL_COMMAND_NDRANGE_KERNEL, task)
     }
-);
 
-enqueue_entry!(
     fn clEnqueueTask(call: Enqueue, kernel: cl_kernel) -> Result<()> {
-        // SAFETY: each size has its one value.
-        let task = unsafe { launch(&call.queue, kernel, 1, [null(), &1, &1]) }?;
+        let sizes = Sizes { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+        let task = Launch::task(&call.queue, &*Kernel::from_raw(kernel)?, sizes)?;
         call.submit(CL_COMMAND_TASK, task)
     }
 );
@@ -75,9 +62,8 @@ entry!(
     ) -> Result<()> {
         let (queue, kernel) = (Queue::from_raw(queue)?, Kernel::from_raw(kernel)?);
         // SAFETY: the caller gives null or a value for each dimension.
-        let (_, range) = unsafe { plan(&queue, &kernel, dimensions, [offset, global, null()]) }?;
-        let unset = kernel.values.lock().iter().position(|value| matches!(value, Value::Unset));
-        if let Some(index) = unset {
+        let (_, range) = Launch::check(&queue, &kernel, unsafe { read_sizes(dimensions, [offset, global, null()]) }?)?;
+        if let Some(index) = kernel.first_unset() {
             bail!(CL_INVALID_KERNEL_ARGS, "{} was never set", kernel.describe(index));
         }
         ensure!(range.items() > 0, CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");

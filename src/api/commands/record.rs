@@ -6,29 +6,41 @@ use crate::runtime::{CommandBuffer, Queue, queue::Task};
 use opencl_sys::*;
 use std::sync::Arc;
 
-/// Checks the call, and records the task that `command` makes for the command buffer's queue.
+/// The command buffer of a call, and its checked wait list.
 ///
 /// # Safety
-/// `properties` is null or a list, `wait_list` is null or leads to `count` sync points, and `sync_point_ret` is null
-/// or writable.
-pub unsafe fn record(
-    (buffer, queue, properties): (cl_command_buffer_khr, cl_command_queue, *const cl_command_properties_khr),
+/// `wait_list` is null or leads to `count` sync points that outlive `'a`.
+pub unsafe fn begin<'a>(
+    (buffer, queue): (cl_command_buffer_khr, cl_command_queue),
     (count, wait_list): (cl_uint, *const cl_sync_point_khr),
-    (sync_point_ret, mutable_ret): (*mut cl_sync_point_khr, *mut cl_mutable_command_khr),
-    command: impl FnOnce(&Arc<Queue>) -> Result<Task>,
-) -> Result<()> {
+) -> Result<(Arc<CommandBuffer>, &'a [cl_sync_point_khr])> {
     let buffer = CommandBuffer::from_raw(buffer)?;
     ensure!(queue.is_null(), CL_INVALID_COMMAND_QUEUE, "a command buffer has one queue, so a command's must be null");
-    // SAFETY: as the caller promises.
-    let (property, points) = unsafe { (slice(properties, 1).first(), slice(wait_list, count as usize)) };
-    let property = property.copied().unwrap_or(0);
-    ensure!(property == 0, CL_INVALID_VALUE, "{property:#x} isn't a property of a command");
-    ensure!(mutable_ret.is_null(), CL_INVALID_VALUE, "commands aren't mutable, so they have no handles");
     let agree = wait_list.is_null() == (count == 0);
     ensure!(agree, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "the wait list is {wait_list:?} with a count of {count}");
+    // SAFETY: as the caller promises.
+    let points = unsafe { slice(wait_list, count as usize) };
     buffer.check(points)?;
     buffer.queue.ensure_alive()?;
     crate::api::ffi::ensure_room()?;
+    Ok((buffer, points))
+}
+
+/// Checks the call, and records the task that `command` makes for the command buffer's queue. It is no launch.
+///
+/// # Safety
+/// `properties` is null or a list, the wait list is as for [`begin`], and `sync_point_ret` is null or writable.
+pub unsafe fn record(
+    (buffer, queue, properties): (cl_command_buffer_khr, cl_command_queue, *const cl_command_properties_khr),
+    wait_list: (cl_uint, *const cl_sync_point_khr),
+    (sync_point_ret, mutable_ret): (*mut cl_sync_point_khr, *mut cl_mutable_command_khr),
+    command: impl FnOnce(&Arc<Queue>) -> Result<Task>,
+) -> Result<()> {
+    // SAFETY: as the caller promises.
+    let ((buffer, points), property) = unsafe { (begin((buffer, queue), wait_list)?, slice(properties, 1).first()) };
+    let property = property.copied().unwrap_or(0);
+    ensure!(property == 0, CL_INVALID_VALUE, "{property:#x} isn't a property of this command");
+    ensure!(mutable_ret.is_null(), CL_INVALID_VALUE, "only a launch is mutable, and has a handle");
     let point = buffer.record(command(&buffer.queue)?, points)?;
     // SAFETY: as the caller promises.
     unsafe { put(sync_point_ret, point) };

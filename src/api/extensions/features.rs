@@ -1,4 +1,4 @@
-//! The optional features of OpenCL 3.0's language, and what `clGetDeviceInfo` says of them.
+//! The optional features of OpenCL C 3, and what `clGetDeviceInfo` says of them.
 
 use crate::api::ffi::{Info, version};
 use crate::vulkan::MAX_WRITTEN_IMAGES;
@@ -51,6 +51,7 @@ pub fn describe(target: &Target, name: cl_device_info) -> Option<Info> {
             if target.has_read_write_images() { MAX_WRITTEN_IMAGES } else { 0 }.into()
         }
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => subgroups.is_some().into(),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => subgroups.is_some_and(|it| it.are_independent).into(),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => subgroups.map_or(0, |it| it.per_group).into(),
         CL_DEVICE_IL_VERSION => {
             il_versions.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" ").into()

@@ -1,6 +1,6 @@
 //! Reading and writing what the application's pointers lead to. Null is never dereferenced.
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use std::ffi::{CStr, c_char};
 
 /// Writes an optional result.
@@ -65,6 +65,17 @@ pub unsafe fn property_list<'a, T: Copy + Default + PartialEq>(first: *const T) 
         }
         slice(first, length + 1)
     }
+}
+
+/// The values that a [`property_list`] gives to these names. It may have no other name, and none twice.
+pub fn named_properties<const N: usize>(list: &[u64], names: [u64; N], owner: &str) -> Result<[Option<u64>; N]> {
+    let mut values = [None; N];
+    for &[name, value] in list.as_chunks().0 {
+        let place = names.iter().position(|&known| known == name);
+        let place = place.ok_or_else(|| error!(CL_INVALID_VALUE, "{name:#x} isn't a property of a {owner}"))?;
+        ensure!(values[place].replace(value).is_none(), CL_INVALID_VALUE, "the property {name:#x} is given twice");
+    }
+    Ok(values)
 }
 
 /// Answers a call that lists things: as many as there is room for, and how many there are.

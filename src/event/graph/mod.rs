@@ -7,12 +7,14 @@
 //! - A command that fails shows its error at once and loses its job, but stays as a marker, to keep its place.
 //! - A change of status and the queueing of its callbacks happen in one call.
 
+mod backlog;
 mod blockers;
 
 pub(super) use blockers::{Blockers, Cause};
 
-use super::{BATCH_WEIGHT, Command, Event, HostStep, Job, Portion, Step};
+use super::{BATCH_WEIGHT, Command, Event, Hints, HostStep, Job, Order, Portion, Step};
 use crate::sys::clock;
+use backlog::Backlog;
 use opencl_sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_RUNNING, CL_SUBMITTED};
 use slab::Slab;
 use smallvec::SmallVec;
@@ -47,7 +49,7 @@ pub(super) struct Graph<W> {
 /// A device queue's nodes that nothing holds back, oldest first.
 #[derive(Default)]
 pub(super) struct Ready {
-    pub device: VecDeque<usize>,
+    pub device: Backlog,
     pub quick: VecDeque<usize>,
     pub slow: VecDeque<usize>,
     /// The error of a device queue that is lost.
@@ -72,6 +74,7 @@ struct Node<W> {
     queue: Option<usize>,
     /// The id of its command queue, or 0.
     order: u64,
+    hints: Hints,
     serial: u64,
     /// A marker, once the job is taken or discarded.
     job: Job<W>,
@@ -109,7 +112,7 @@ impl<W> Default for Graph<W> {
 
 impl<W> Graph<W> {
     pub fn add_command(&mut self, event: &Arc<Event>, queue: usize, command: Command<W>) {
-        let id = self.insert(event, Some(queue), command.order.id, command.job);
+        let id = self.insert(event, Some(queue), command.order, command.job);
         command.order.append(event, command.place, |earlier| self.link(earlier, id, false));
         for listed in command.wait_list {
             self.link(listed, id, true);
@@ -125,16 +128,17 @@ impl<W> Graph<W> {
 
     /// Adds a node that only [`Self::conclude`] ends: a user event, or work that a thread does for a device queue.
     pub fn add_external(&mut self, event: &Arc<Event>, queue: Option<usize>) {
-        let id = self.insert(event, queue, 0, Job::Marker);
+        let id = self.insert(event, queue, &Order::none(), Job::Marker);
         self.nodes[id].stage = Stage::Taken;
     }
 
-    fn insert(&mut self, event: &Arc<Event>, queue: Option<usize>, order: u64, job: Job<W>) -> usize {
+    fn insert(&mut self, event: &Arc<Event>, queue: Option<usize>, order: &Order, job: Job<W>) -> usize {
         self.serial += 1;
         let id = self.nodes.insert(Node {
             event: event.clone(),
             queue,
-            order,
+            order: order.id,
+            hints: order.hints,
             serial: self.serial,
             stage: Stage::Held,
             can_be_followed: matches!(job, Job::Marker | Job::Device { ends_on_host: false, .. }),
@@ -171,8 +175,9 @@ impl<W> Graph<W> {
     /// Takes a batch's worth of the device queue's device work. Commands that follow it become ready, and may join it.
     pub fn take_batch(&mut self, queue: usize, portion: impl Fn(&mut W) -> Option<Portion>) -> Vec<Step<W>> {
         let (mut steps, mut room) = (Vec::new(), BATCH_WEIGHT);
+        self.ready[queue].device.begin_batch();
         while room > 0
-            && let Some(id) = self.ready[queue].device.pop_front()
+            && let Some(id) = self.ready[queue].device.pop()
         {
             if let Job::Device { mut work, weight, .. } = self.take(id) {
                 let (node, whole) = (&self.nodes[id], Portion { weight, is_timed: false, is_last: true });
@@ -272,7 +277,7 @@ impl<W> Graph<W> {
         for id in failing {
             self.fail(id, code);
         }
-        for id in [ready.device, ready.quick, ready.slow].into_iter().flatten() {
+        for id in ready.device.into_nodes().chain(ready.quick).chain(ready.slow) {
             self.take(id);
         }
         self.settle();
@@ -280,6 +285,10 @@ impl<W> Graph<W> {
 
     pub fn queue_of(&self, event: &Event) -> Option<usize> {
         self.nodes[event.node()?].queue
+    }
+
+    pub fn is_throttled(&self, event: &Event) -> bool {
+        event.node().is_some_and(|id| self.nodes[id].hints.is_throttled)
     }
 
     /// Some command queues' unfinished commands among the first `serial` that were added to the graph.
@@ -321,7 +330,7 @@ impl<W> Graph<W> {
                 let ready = &mut self.ready[queue];
                 node.stage = Stage::Ready;
                 match node.job {
-                    Job::Device { .. } => ready.device.push_back(id),
+                    Job::Device { .. } => ready.device.push(id, node.hints.priority),
                     Job::Quick(_) => ready.quick.push_back(id),
                     Job::Slow(_) => ready.slow.push_back(id),
                     Job::Marker => {

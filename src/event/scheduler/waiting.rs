@@ -4,7 +4,7 @@ use super::{Scheduler, callbacks, drive::MAX_IN_FLIGHT, threads::poll_until};
 use crate::error::Result;
 use crate::event::{Backend, Event, Order};
 use crate::sync::Instant;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 impl<B: Backend> Scheduler<B> {
     /// Returns when each event is complete or has failed. `call` is what a stall report calls the wait.
@@ -64,8 +64,12 @@ impl<B: Backend> Scheduler<B> {
                 self.run_host_step(&mut state, queue.index, node);
                 state.watch.waits.remove(watched);
             }
+            let poll_time = match (state.graph.is_throttled(event), callbacks::is_active()) {
+                (true, _) => Duration::ZERO,
+                (false, true) => queue.poll_times.background,
+                (false, false) => queue.poll_times.waiter,
+            };
             self.drive(state, MAX_IN_FLIGHT);
-            let poll_time = if callbacks::is_active() { queue.poll_times.background } else { queue.poll_times.waiter };
             let is_finished = || event.is_finished() || (self.poll(&queue) && event.is_finished());
             if queue.as_poller(|| poll_until(began + poll_time, is_finished)) {
                 return Ok(());

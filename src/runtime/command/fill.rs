@@ -6,9 +6,8 @@ use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::storage::shape::{Extent, Layout, Shape};
 use crate::runtime::storage::slices::{self, Slices};
-use crate::runtime::{Memory, storage::staging};
-use crate::vulkan::{Batch, Format};
-use opencl_sys::*;
+use crate::runtime::{Memory, memory::texel, storage::staging};
+use crate::vulkan::Batch;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -96,31 +95,7 @@ pub fn fill_image(
     (place, extent): (Layout, Extent),
     colour: [u32; 4],
 ) -> Result<Task> {
-    let pattern = encode(memory.image()?.geometry.format, colour);
+    let pattern = texel::encode(memory.image()?.geometry.format, colour);
     let shape = Shape { extent, from: Layout::packed(extent), to: memory.locate(place, extent)? };
     Fill::task(queue, memory, shape, pattern)
-}
-
-/// Converts as `write_image*` does: to nearest even, with saturation.
-fn encode(format: Format, mut colour: [u32; 4]) -> SmallVec<[u8; 16]> {
-    if format.order == CL_BGRA {
-        colour.swap(0, 2);
-    }
-    let bytes = format.texel_bytes() / format.channels();
-    let (most, most_signed) = (u32::MAX >> (32 - 8 * bytes), i32::MAX >> (32 - 8 * bytes));
-    let scaled =
-        |bits, least: f32, scale: f32| (f32::from_bits(bits).clamp(least, 1.0) * scale).round_ties_even() as i32;
-    let channel = |&bits: &u32| match format.channel {
-        CL_UNORM_INT8 | CL_UNORM_INT16 => scaled(bits, 0.0, most as f32) as u32,
-        CL_SNORM_INT8 | CL_SNORM_INT16 => scaled(bits, -2.0, most_signed as f32).max(!most_signed) as u32,
-        CL_SIGNED_INT8 | CL_SIGNED_INT16 => (bits as i32).clamp(!most_signed, most_signed) as u32,
-        CL_UNSIGNED_INT8 | CL_UNSIGNED_INT16 => bits.min(most),
-        CL_HALF_FLOAT => half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
-        _ => bits,
-    };
-    colour[..format.channels()]
-        .iter()
-        .map(channel)
-        .flat_map(|bits| bits.to_le_bytes().into_iter().take(bytes))
-        .collect()
 }

@@ -4,8 +4,9 @@ use crate::error::{Result, bail, ensure, error};
 use crate::runtime::storage::shape::{Extent, Layout};
 use crate::runtime::{Context, Device, storage::Residence};
 use crate::vulkan::{Format, Geometry, ImageSupport, Resource, View};
+use opencl_sys::CL_DEPTH;
 use parking_lot::Mutex;
-use vulcl_interface::{IMAGE_WORDS, ImageKind};
+use vulcl_interface::{IMAGE_WORDS, ImageKind, ImageUse};
 
 pub struct Image {
     pub geometry: Geometry,
@@ -14,13 +15,22 @@ pub struct Image {
 }
 
 /// What kernels see of an image in one residence.
-#[derive(Clone)]
-pub struct Face {
-    pub view: View,
-    /// The same texels as unsigned integers. It is made when a kernel first moves blocks of them.
-    pub raw_view: Option<View>,
+#[derive(Default)]
+struct Face {
+    /// By [`Lens`]. Each is made when a kernel first needs it.
+    views: [Option<View>; 3],
     /// Vulkan has no 2D image with a pitch of our choice. So one of a buffer has this copy, which a launch fills first.
-    pub shadow: Option<Resource>,
+    shadow: Option<Resource>,
+}
+
+/// How a view shows the texels.
+#[derive(Clone, Copy, PartialEq)]
+enum Lens {
+    AsStored,
+    /// With their channels in a colour's order.
+    Swizzled,
+    /// As unsigned integers.
+    Raw,
 }
 
 impl Image {
@@ -31,6 +41,7 @@ impl Image {
         format: Format,
         size: [usize; 3],
         pitches: [usize; 2],
+        is_written: bool,
     ) -> Result<Self> {
         let able: Vec<_> = support(context).collect();
         ensure!(!able.is_empty(), CL_INVALID_OPERATION, "no device of the context has images");
@@ -42,11 +53,17 @@ impl Image {
             format.order,
             format.channel
         );
+        let written = if is_written { " that isn't CL_MEM_READ_ONLY" } else { "" };
+        let name = kind.type_name();
+        ensure!(
+            format.suits(kind, is_written),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "an {name}{written} can't have this format"
+        );
         ensure!(
             able.iter().any(|device| fits(device, kind, size)),
             CL_INVALID_IMAGE_SIZE,
-            "an {} of {size:?} texels is too large for every device of the context",
-            kind.type_name()
+            "an {name} of {size:?} texels is too large for every device of the context"
         );
         let texel = format.texel_bytes();
         let layout = pitched(kind, [size[0] * texel, size[1], size[2]], pitches)
@@ -86,6 +103,11 @@ impl Image {
         Ok((Layout { offset, row_pitch, slice_pitch }, [region[0] * format.texel_bytes(), region[1], region[2]]))
     }
 
+    /// Whether it is of the type that a kernel takes.
+    pub fn suits(&self, usage: ImageUse) -> bool {
+        self.geometry.kind == usage.kind && (self.geometry.format.order == CL_DEPTH) == usage.is_depth
+    }
+
     /// Checks that a device can hold this image.
     pub fn ensure_suits(&self, device: &Device) -> Result<()> {
         let Geometry { kind, format, size, .. } = self.geometry;
@@ -101,25 +123,37 @@ impl Image {
         [x, y, z, format.order | format.channel << 16]
     }
 
-    /// `origin` is where the image starts in the residence.
-    pub fn face(&self, residence: &Residence, origin: usize, needs_raw_view: bool) -> Result<Face> {
+    /// Adds a view for each binding of a kernel's argument. `origin` is where the image starts in the residence.
+    /// Gives the copy that they show, if the image is a 2D one of a buffer.
+    pub fn add_views(
+        &self,
+        residence: &Residence,
+        origin: usize,
+        usage: ImageUse,
+        views: &mut Vec<View>,
+    ) -> Result<Option<Resource>> {
         let (mut faces, key, gpu) = (self.faces.lock(), std::ptr::from_ref(residence).addr(), &residence.engine.gpu);
-        let view = |shadow: &Option<Resource>, geometry| match shadow {
-            Some(shadow) => gpu.view(shadow, 0, geometry),
-            None => gpu.view(&residence.resource, origin, geometry),
-        };
+        let Geometry { kind, format, .. } = self.geometry;
         if !faces.iter().any(|(of, _)| *of == key) {
-            let is_shadowed =
-                matches!((self.geometry.kind, &residence.resource), (ImageKind::Plane, Resource::Buffer(_)));
+            let is_shadowed = matches!((kind, &residence.resource), (ImageKind::Plane, Resource::Buffer(_)));
             let shadow = is_shadowed.then(|| gpu.image(self.geometry).map(Resource::Image)).transpose()?;
-            faces.push((key, Face { view: view(&shadow, self.geometry)?, raw_view: None, shadow }));
+            faces.push((key, Face { shadow, ..Face::default() }));
         }
         let (_, face) = faces.iter_mut().find(|(of, _)| *of == key).expect("it was just added");
-        if needs_raw_view && face.raw_view.is_none() {
-            let format = self.geometry.format.as_integers();
-            face.raw_view = Some(view(&face.shadow, Geometry { format, ..self.geometry })?);
+        let (resource, offset) = face.shadow.as_ref().map_or((&residence.resource, origin), |shadow| (shadow, 0));
+        let is_sampled = !usage.writes && kind != ImageKind::Buffer;
+        let is_swizzled = is_sampled && gpu.description.target.swizzles_images && !format.is_in_order();
+        let usual = if is_swizzled { Lens::Swizzled } else { Lens::AsStored };
+        for lens in [usual, Lens::Raw].into_iter().take(usage.bindings()) {
+            let known = &mut face.views[lens as usize];
+            if known.is_none() {
+                let format = if lens == Lens::Raw { format.as_integers() } else { format };
+                *known =
+                    Some(gpu.view(resource, offset, Geometry { format, ..self.geometry }, lens == Lens::Swizzled)?);
+            }
+            views.extend(known.clone());
         }
-        Ok(face.clone())
+        Ok(face.shadow.clone())
     }
 }
 

@@ -4,6 +4,7 @@
 pub mod device_address;
 pub mod image;
 pub mod svm;
+pub mod texel;
 pub mod usm;
 
 use super::Context;
@@ -69,7 +70,11 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         check_flags(flags)?;
         let largest = context.devices.iter().map(|device| device.description().max_buffer_bytes).max().unwrap_or(0);
-        ensure!(size > 0 && size as u64 <= largest, CL_INVALID_BUFFER_SIZE, "the size {size} isn't 1 to {largest}");
+        ensure!(
+            size > 0 && size as u64 <= largest,
+            CL_INVALID_BUFFER_SIZE,
+            "a buffer has 1 to {largest} bytes here, and not {size}"
+        );
         let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
         let Some((allocation, offset)) = used.and_then(|host| context.heap.find(host.start().addr())) else {
             return Self::with_storage(context, properties, flags, size, None, host);

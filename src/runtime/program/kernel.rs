@@ -94,6 +94,11 @@ impl Kernel {
         arguments.get(index as usize).ok_or_else(why)
     }
 
+    /// The index of the first argument that was never set.
+    pub fn first_unset(&self) -> Option<usize> {
+        self.values.lock().iter().position(|value| matches!(value, Value::Unset))
+    }
+
     /// Names an argument for a message, as in "argument 2 `out` of kernel `saxpy`".
     pub fn describe(&self, index: usize) -> String {
         format!("argument {index} `{}` of kernel `{}`", self.signature().arguments[index].name, self.name())

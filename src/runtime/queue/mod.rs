@@ -7,9 +7,9 @@ pub use label::{Grid, Subject};
 pub use task::{Action, Task};
 
 use super::engine::{Engine, Job, scheduler};
-use super::{Context, Device};
+use super::{Context, Device, program::compiler};
 use crate::error::{Result, ensure};
-use crate::event::{self, Command, Label, Order, Place};
+use crate::event::{self, Command, Hints, Label, Order, Place};
 use crate::handle::Handle;
 use opencl_sys::*;
 use std::sync::Arc;
@@ -34,11 +34,12 @@ impl Queue {
         context: Arc<Context>,
         device: Arc<Device>,
         properties: cl_command_queue_properties,
+        hints: Hints,
         property_list: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let engine = context.engine(&device)?.clone();
         engine.device_queue.backend.add_listener(Arc::<Context>::downgrade(&context));
-        let (handle, order, properties) = (Handle::default(), Order::default(), properties.into());
+        let (handle, order, properties) = (Handle::default(), Order::with(hints), properties.into());
         Ok(Arc::new(Self { handle, context, device, property_list, properties, engine, order }))
     }
 
@@ -55,6 +56,13 @@ impl Queue {
             self.properties.fetch_or(properties, Relaxed)
         } else {
             self.properties.fetch_and(!properties, Relaxed)
+        }
+    }
+
+    /// Keeps the GPU's clock up where that takes a helper, unless the queue is to save power.
+    pub fn note_launch(&self) {
+        if let Some(holder) = self.engine.clock_holder.as_ref().filter(|_| !self.order.hints.is_throttled) {
+            holder.note_launch(compiler::locate());
         }
     }
 

@@ -18,6 +18,10 @@ pub struct Capabilities {
     pub atom_bytes: u64,
     /// The size of the largest `VkBuffer`.
     pub most_buffer_bytes: usize,
+    /// The size of the largest `VkDeviceMemory`.
+    pub most_allocation_bytes: u64,
+    /// A larger buffer or image is bound to several of those, with `sparseBinding`.
+    pub binds_pieces: bool,
     pub memory_types: Vec<vk::MemoryType>,
     pub memory_model_device_scope: bool,
     pub texel_alignment: usize,
@@ -34,12 +38,8 @@ impl Capabilities {
         physical: vk::PhysicalDevice,
         reported: &Reported,
     ) -> Result<Self, &'static str> {
-        let Reported { extensions, features, properties, families, quirks, .. } = reported;
-        let (queue_family, family) = (0..)
-            .zip(families)
-            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .min_by_key(|(_, it)| quirks.prefers_compute_queue && it.queue_flags.contains(vk::QueueFlags::GRAPHICS))
-            .ok_or("it has no compute queue")?;
+        let Reported { extensions, features, properties, .. } = reported;
+        let (queue_family, family) = reported.queue_family().ok_or("it has no compute queue")?;
         let limits = &properties.core.limits;
         let binding_alignment =
             features.emulated().addresses.then_some(limits.min_storage_buffer_offset_alignment as usize);
@@ -56,6 +56,8 @@ impl Capabilities {
             import_alignment: Some(import_alignment).filter(|&bytes| bytes > 0),
             atom_bytes: limits.non_coherent_atom_size,
             most_buffer_bytes: properties.sizes.max_buffer_size.try_into().unwrap_or(usize::MAX),
+            most_allocation_bytes: properties.v11.max_memory_allocation_size,
+            binds_pieces: super::limits::largest_in_pieces(reported).is_some(),
             memory_types: reported.memory.memory_types_as_slice().to_vec(),
             memory_model_device_scope: on(features.v12.vulkan_memory_model_device_scope),
             texel_alignment: limits.min_texel_buffer_offset_alignment as usize,

@@ -92,6 +92,8 @@ pub(super) fn target(reported: &Reported) -> Target {
         local_int64_atomics: !emulated.int64 && on(has.v12.shader_shared_int64_atomics),
         images: false,
         filters_images: false,
+        // Ivy Bridge's samplers can't, and hasvk then ignores the view's wish. Gen7 is known by its lack of 64-bit integers.
+        swizzles_images: !emulated.int64,
         float16: has_float16.then_some(float16),
         float32,
         float64: has_float64.then_some(float64),

@@ -10,16 +10,18 @@ const MOST_LANES: u32 = 64;
 const FEWEST_USUAL_LANES: u32 = 16;
 
 pub(super) fn of(reported: &Reported, emulated: Emulated) -> Option<Language> {
-    let has = &reported.features;
+    let (has, subgroups) = (&reported.features, subgroups(reported));
     (emulated == Emulated::default()).then(|| Language {
-        subgroups: subgroups(reported),
+        subgroups,
+        subgroup_clock: subgroups.is_some() && on(has.clock.shader_subgroup_clock),
+        device_clock: on(has.clock.shader_device_clock),
         read_write_images: on(has.core.shader_storage_image_read_without_format),
         atomic_add32: on(has.float_atomics.shader_buffer_float32_atomic_add),
         atomic_add64: has.float_atomics.shader_buffer_float64_atomic_add & has.core.shader_float64 != vk::FALSE,
     })
 }
 
-fn subgroups(Reported { features, properties, quirks, .. }: &Reported) -> Option<Subgroups> {
+fn subgroups(Reported { features, properties, quirks, hardware, .. }: &Reported) -> Option<Subgroups> {
     use vk::SubgroupFeatureFlags as Can;
     let (limits, sizes, control) = (&properties.core.limits, &properties.subgroup_sizes, &features.subgroup_sizes);
     let (smallest, largest) = (sizes.min_subgroup_size, sizes.max_subgroup_size);
@@ -40,6 +42,8 @@ fn subgroups(Reported { features, properties, quirks, .. }: &Reported) -> Option
         let per_group = limit.min(most_items / smallest);
         let fills_largest_group = most_items.div_ceil(per_group).next_power_of_two();
         let usual = fills_largest_group.max(FEWEST_USUAL_LANES).clamp(smallest, largest);
-        Subgroups { smallest, largest, usual, per_group, in_lockstep }
+        // The two threads of a fused pair take a branch's arms in turn, as the lanes of one do.
+        let are_independent = quirks.schedules_subgroups_fairly && !hardware.pairs_threads;
+        Subgroups { smallest, largest, usual, per_group, in_lockstep, are_independent }
     })
 }

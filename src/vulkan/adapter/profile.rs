@@ -97,6 +97,9 @@ pub(super) fn report(instance: &ash::Instance, physical: vk::PhysicalDevice, pro
 fn cut_types(has: &mut Features, profile: Profile) {
     only_if!(profile >= Gen8, has.core => shader_int64, shader_int16);
     only_if!(profile >= Gen8 && profile != Gen12, has.core => shader_float64);
+    only_if!(false, has.clock => shader_device_clock);
+    // ANV's buffers are no larger than its allocations, so it has no use for this.
+    only_if!(false, has.core => sparse_binding);
     only_if!(profile == Xe2, has.core => shader_storage_image_read_without_format);
     only_if!(profile >= Gen8, has.v11 =>
         storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16);

@@ -65,6 +65,9 @@ pub struct Quirks {
     pub maps_each_descriptor_set: bool,
     /// A subgroup's lanes stay together without being asked. lavapipe runs them as one vector, with a mask.
     pub runs_in_lockstep: bool,
+    /// Each subgroup of a running group gets its turn, which Vulkan doesn't promise. NVIDIA's warps and Intel's threads
+    /// are scheduled by the hardware. lavapipe goes to the next only at a barrier.
+    pub schedules_subgroups_fairly: bool,
     /// A device address is simply where the host has the memory. lavapipe's kernels run in the host's process.
     pub addresses_are_the_hosts: bool,
     /// No process can map memory at a device address. RADV's lie in Linux's own half of the address space.
@@ -96,6 +99,7 @@ impl Quirks {
             hides_missing_threads: is_lavapipe,
             maps_each_descriptor_set: is_lavapipe,
             runs_in_lockstep: is_lavapipe,
+            schedules_subgroups_fairly: is_nvidia || is_intel,
             addresses_are_the_hosts: is_lavapipe,
             has_unmappable_addresses: driver == DriverId::MESA_RADV,
         }

@@ -34,6 +34,7 @@ pub(super) struct Features {
     pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     pub subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
+    pub clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     pub reconvergence: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
 }
 
@@ -116,6 +117,13 @@ impl Reported {
             hardware,
         }
     }
+
+    /// The family whose queues we use, with its index.
+    pub fn queue_family(&self) -> Option<(u32, &vk::QueueFamilyProperties)> {
+        let can = |family: &vk::QueueFamilyProperties, flag| family.queue_flags.contains(flag);
+        let able = (0..).zip(&self.families).filter(|(_, it)| can(it, vk::QueueFlags::COMPUTE));
+        able.min_by_key(|(_, it)| self.quirks.prefers_compute_queue && can(it, vk::QueueFlags::GRAPHICS))
+    }
 }
 
 impl Features {
@@ -129,6 +137,7 @@ impl Features {
             ext::subgroup_size_control::NAME => all.subgroup_sizes,
             khr::shader_integer_dot_product::NAME => all.dot_product,
             khr::shader_subgroup_uniform_control_flow::NAME => all.reconvergence,
+            khr::shader_clock::NAME => all.clock,
         );
         // SAFETY: the device has Vulkan 1.2 and every extension in the chain.
         unsafe { instance.get_physical_device_features2(physical, &mut chain) };

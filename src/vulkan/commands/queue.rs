@@ -11,8 +11,10 @@ use std::sync::Arc;
 pub struct Queue {
     device: Arc<LogicalDevice>,
     pub(super) timeline: vk::Semaphore,
-    /// The queue, which one thread may use at a time, and the last value submitted to it.
-    submitted: Mutex<(vk::Queue, u64)>,
+    /// Which of the device's queues it is.
+    index: usize,
+    /// The last value that was submitted.
+    submitted: Mutex<u64>,
 }
 
 /// The end of a batch, which a batch of any queue can wait for.
@@ -20,14 +22,12 @@ pub struct Queue {
 pub(super) struct Point(pub vk::Semaphore, pub u64);
 
 impl Queue {
-    pub(super) fn new(device: &Arc<LogicalDevice>, index: u32) -> Result<Self> {
+    pub(super) fn new(device: &Arc<LogicalDevice>, index: usize) -> Result<Self> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the device was made with this queue.
-        let raw = unsafe { device.raw.get_device_queue(device.capabilities.queue_family, index) };
         // SAFETY: the device was made with timeline semaphores.
         let timeline = device.check("vkCreateSemaphore", unsafe { device.raw.create_semaphore(&info, None) })?;
-        Ok(Self { device: device.clone(), timeline, submitted: Mutex::new((raw, 0)) })
+        Ok(Self { device: device.clone(), timeline, index, submitted: Mutex::new(0) })
     }
 
     /// Gives the value that the timeline reaches once the batch has run. The caller keeps the batch until then.
@@ -41,7 +41,7 @@ impl Queue {
     fn send(&self, commands: &[vk::CommandBuffer], after: Option<Point>) -> Result<u64> {
         let _turn = self.device.submission_turn();
         let mut submitted = self.submitted.lock();
-        let (timelines, values) = ([self.timeline], [submitted.1 + 1]);
+        let (timelines, values) = ([self.timeline], [*submitted + 1]);
         let (awaited, awaited_value) = after.map(|Point(timeline, value)| (timeline, value)).unzip();
         let stages = after.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
         let both = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(awaited_value.as_slice());
@@ -49,10 +49,11 @@ impl Queue {
         let info = vk::SubmitInfo::default().wait_semaphores(awaited.as_slice()).wait_dst_stage_mask(stages.as_slice());
         let info = info.command_buffers(commands).signal_semaphores(&timelines).push_next(&mut both);
         self.device.free_stale_imports();
+        let queue = self.device.queues[self.index].lock();
         // SAFETY: the lock gives us the queue, the commands are complete, and the value is the timeline's highest.
-        let result = unsafe { self.device.raw.queue_submit(submitted.0, &[info], vk::Fence::null()) };
+        let result = unsafe { self.device.raw.queue_submit(*queue, &[info], vk::Fence::null()) };
         self.device.check("vkQueueSubmit", result)?;
-        submitted.1 = values[0];
+        *submitted = values[0];
         Ok(values[0])
     }
 
@@ -64,7 +65,7 @@ impl Queue {
 
     /// The value of the batch that the device is running, if any.
     pub fn running_batch(&self) -> Option<u64> {
-        let submitted = self.submitted.lock().1;
+        let submitted = *self.submitted.lock();
         let reached = exit::guarded(|| self.device.ensure_intact().and_then(|()| self.counter())).ok()?;
         (reached < submitted).then_some(reached + 1)
     }
@@ -113,9 +114,9 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: we own the queue, and once it is idle or lost nothing uses the semaphore.
+        // SAFETY: the lock gives us the queue, and once it is idle or lost nothing uses the semaphore.
         exit::destroy(|| unsafe {
-            let _ = self.device.raw.queue_wait_idle(self.submitted.get_mut().0);
+            let _ = self.device.raw.queue_wait_idle(*self.device.queues[self.index].lock());
             self.device.raw.destroy_semaphore(self.timeline, None);
         });
     }

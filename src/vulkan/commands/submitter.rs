@@ -72,7 +72,7 @@ impl Contents {
 
 impl Submitter {
     pub(in crate::vulkan) fn new(pools: Pools) -> Result<Self> {
-        let queues = (0..pools.device.capabilities.queue_count).map(|index| Queue::new(&pools.device, index));
+        let queues = (0..pools.device.queues.len()).map(|index| Queue::new(&pools.device, index));
         let (uploads, has_uploads) = Default::default();
         Ok(Self { queues: queues.collect::<Result<_>>()?, pools: Arc::new(pools), uploads, has_uploads })
     }

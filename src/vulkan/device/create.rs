@@ -57,6 +57,7 @@ pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistic
     let (capabilities, target) = (&adapter.capabilities, &adapter.description.target);
     let has_narrow_access = !target.emulated.narrow_access;
     let core = vk::PhysicalDeviceFeatures::default()
+        .sparse_binding(capabilities.binds_pieces)
         .shader_int64(!target.emulated.int64)
         .shader_int16(has_narrow_access)
         .shader_storage_image_read_without_format(target.has_read_write_images())
@@ -80,7 +81,10 @@ pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistic
         .workgroup_memory_explicit_layout16_bit_access(true);
     let mut statistics =
         vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
-    let Language { subgroups, atomic_add32, atomic_add64, .. } = target.language.unwrap_or_default();
+    let language @ Language { subgroups, atomic_add32, atomic_add64, .. } = target.language.unwrap_or_default();
+    let mut clock = vk::PhysicalDeviceShaderClockFeaturesKHR::default()
+        .shader_subgroup_clock(language.subgroup_clock)
+        .shader_device_clock(language.device_clock);
     let mut sizes = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
         .compute_full_subgroups(true)
         .subgroup_size_control(subgroups.is_some_and(|it| it.smallest != it.largest));
@@ -92,7 +96,8 @@ pub(super) fn create(adapter: &Adapter, physical: &PhysicalDevice, has_statistic
     let mut dot_product = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
     let can_diverge = subgroups.is_some_and(|it| !it.in_lockstep);
     // Each extension, with whether it is wanted, and its features if it has any.
-    let optional: [(bool, &CStr, Option<&mut dyn vk::ExtendsDeviceCreateInfo>); 8] = [
+    let optional: [(bool, &CStr, Option<&mut dyn vk::ExtendsDeviceCreateInfo>); 9] = [
+        (language.has_clock(), khr::shader_clock::NAME, Some(&mut clock)),
         (target.integer_dot_product, khr::shader_integer_dot_product::NAME, Some(&mut dot_product)),
         (target.explicit_local_layout, khr::workgroup_memory_explicit_layout::NAME, Some(&mut layout)),
         (capabilities.import_alignment.is_some(), ext::external_memory_host::NAME, None),

@@ -33,6 +33,8 @@ pub struct LogicalDevice {
     allocator: Mutex<ManuallyDrop<Allocator>>,
     pub spares: Mutex<Spares>,
     pub raw: RawDevice,
+    /// One thread at a time may use each. The last is for transfers.
+    pub queues: Vec<Mutex<vk::Queue>>,
     pub description: Description,
     pub capabilities: Capabilities,
     /// Present where addresses are emulated.
@@ -86,7 +88,10 @@ impl LogicalDevice {
                 .with_max_host_memblock_size(LARGEST_BLOCK),
         })
         .map_err(|why| error!(CL_OUT_OF_RESOURCES, "the memory allocator didn't start: {why}"))?;
+        // SAFETY: the device was made with these queues.
+        let queue = |index| Mutex::new(unsafe { raw.get_device_queue(adapter.capabilities.queue_family, index) });
         Ok(Self {
+            queues: (0..adapter.capabilities.queue_count).map(queue).collect(),
             allocator: Mutex::new(ManuallyDrop::new(allocator)),
             spares: Mutex::new(Spares::new(adapter.description.memory_bytes)),
             description: adapter.description.clone(),

@@ -112,8 +112,8 @@ impl Gpu {
     }
 
     /// It never waits. For an image, the offset is 0 and the geometry is the image's own.
-    pub fn view(&self, resource: &Resource, offset: usize, geometry: Geometry) -> Result<View> {
-        View::new(&self.spent_views, resource, offset, geometry)
+    pub fn view(&self, resource: &Resource, offset: usize, geometry: Geometry, is_swizzled: bool) -> Result<View> {
+        View::new(&self.spent_views, resource, offset, geometry, is_swizzled)
     }
 
     /// The caller keeps what the commands name for as long as the recording.

@@ -3,6 +3,7 @@
 //! A buffer's bytes start at some offset into its `VkBuffer`, since Vulkan promises no alignment for addresses and
 //! imports only whole pages.
 
+use super::pieces::{Pieces, Sparse};
 use super::types::{incoherent_types, types_with};
 use crate::error::{Result, ensure, error};
 use crate::exit;
@@ -61,8 +62,17 @@ enum Memory {
     Unbound,
     /// With the memory types that the buffer allows, where the memory may become a spare.
     Allocated(Allocation, Option<u32>),
+    Pieces(Pieces),
     Imported(vk::DeviceMemory),
     Watched(WatchedImport),
+}
+
+/// What a `VkBuffer` is made for.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Allocation,
+    Pieces,
+    Import,
 }
 
 impl Buffer {
@@ -78,7 +88,22 @@ impl Buffer {
         let whole = size.next_multiple_of(TAIL_ALIGNMENT);
         // Where there is no room to pad, the buffer is so large that its memory is its own, and starts a page.
         let padded = (whole + alignment).min(device.capabilities.most_buffer_bytes).max(whole);
-        let (mut buffer, mut requirements) = Self::unbound(device, padded, false).map_err(|why| no_room(&why))?;
+        let made = Pieces::are_needed(device, padded as u64).and_then(|are_needed| match are_needed {
+            true => Self::in_pieces(device, padded, placement),
+            false => Self::allocated(device, padded, placement, size <= READBACK_BYTES),
+        });
+        let mut buffer = made.map_err(|why| no_room(&why))?;
+        let offset = (buffer.address.next_multiple_of(alignment as u64) - buffer.address) as usize;
+        if offset + whole > padded {
+            return Err(no_room(&"its address isn't aligned"));
+        }
+        (buffer.address, buffer.offset, buffer.size) = (buffer.address + offset as u64, offset, size);
+        [buffer.host, buffer.readback] = [buffer.host, buffer.readback].map(|bytes| Some(bytes?.part(offset, size)));
+        Ok(buffer)
+    }
+
+    fn allocated(device: &Arc<LogicalDevice>, size: usize, placement: Placement, is_small: bool) -> Result<Self> {
+        let (mut buffer, mut requirements) = Self::unbound(device, size, Source::Allocation)?;
         let mut location = match placement {
             Placement::Device => MemoryLocation::GpuOnly,
             Placement::Host | Placement::Cached => MemoryLocation::GpuToCpu,
@@ -94,29 +119,33 @@ impl Buffer {
         }
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name: "", requirements, location, linear: true, allocation_scheme };
-        let (is_on_device, is_small) = (placement == Placement::Device, size <= READBACK_BYTES);
+        let is_on_device = placement == Placement::Device;
         let spare_types = is_on_device.then_some(requirements.memory_type_bits);
         let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
         let spare = (is_on_device && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
         let is_readable = visible.is_some();
-        let allocation =
-            visible.or(spare).map_or_else(|| device.allocate(&request), Ok).map_err(|why| no_room(&why))?;
+        let allocation = visible
+            .or(spare)
+            .map_or_else(|| device.allocate(&request), Ok)
+            .map_err(|why| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{why}"))?;
         // SAFETY: the memory is only bound, within the allocation's range.
         let (memory, start, mapped) = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr());
         buffer.memory = Memory::Allocated(allocation, spare_types);
-        let base = buffer.bind(memory, start, padded).map_err(|why| no_room(&why))?;
-        buffer.address = base.next_multiple_of(alignment as u64);
-        buffer.offset = (buffer.address - base) as usize;
-        if buffer.offset + whole > padded {
-            return Err(no_room(&"its address isn't aligned"));
-        }
-        buffer.size = size;
-        let bytes = mapped.map(|mapped| {
-            // SAFETY: the allocation stays mapped until the buffer is dropped, and no borrow outlasts that.
-            unsafe { HostBytes::new(mapped.as_ptr().cast(), padded) }.part(buffer.offset, size)
-        });
+        buffer.address = buffer.bind(memory, start, size)?;
+        // SAFETY: the allocation stays mapped until the buffer is dropped, and no borrow outlasts that.
+        let bytes = mapped.map(|mapped| unsafe { HostBytes::new(mapped.as_ptr().cast(), size) });
         buffer.host = bytes.filter(|_| !is_on_device);
         buffer.readback = bytes.filter(|_| is_readable);
+        Ok(buffer)
+    }
+
+    /// The host can't map it as a whole, so it reaches it by copies even where it shares the device's memory.
+    fn in_pieces(device: &Arc<LogicalDevice>, size: usize, placement: Placement) -> Result<Self> {
+        let is_for_kernels = placement == Placement::for_kernels(device);
+        ensure!(is_for_kernels, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the host can map only one allocation");
+        let (mut buffer, requirements) = Self::unbound(device, size, Source::Pieces)?;
+        buffer.memory = Memory::Pieces(Pieces::bind(device, Sparse::Buffer(buffer.raw), requirements)?);
+        buffer.address = buffer.device_address();
         Ok(buffer)
     }
 
@@ -131,7 +160,10 @@ impl Buffer {
             return None;
         }
         let (pages, padded) = (host.start().wrapping_sub(offset).cast(), (offset + host.size()).next_multiple_of(page));
-        let (mut buffer, requirements) = Self::unbound(device, padded, true).ok()?;
+        if padded as u64 > device.capabilities.most_allocation_bytes {
+            return None;
+        }
+        let (mut buffer, requirements) = Self::unbound(device, padded, Source::Import).ok()?;
 
         let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
         let query = device.host_import.fp().get_memory_host_pointer_properties_ext;
@@ -178,7 +210,7 @@ impl Buffer {
         if let Memory::Watched(import) = &self.memory { import.ensure_pages() } else { Ok(()) }
     }
 
-    fn unbound(device: &Arc<LogicalDevice>, size: usize, imported: bool) -> Result<(Self, vk::MemoryRequirements)> {
+    fn unbound(device: &Arc<LogicalDevice>, size: usize, source: Source) -> Result<(Self, vk::MemoryRequirements)> {
         use vk::BufferUsageFlags as Usage;
         device.ensure_intact()?;
         let most = device.capabilities.most_buffer_bytes;
@@ -189,8 +221,10 @@ impl Buffer {
         let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
         let mut info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
-        if imported {
-            info = info.push_next(&mut external);
+        match source {
+            Source::Allocation => {}
+            Source::Pieces => info = info.flags(vk::BufferCreateFlags::SPARSE_BINDING),
+            Source::Import => info = info.push_next(&mut external),
         }
         // SAFETY: `info` is complete, and its size isn't zero.
         let raw = device.check("vkCreateBuffer", unsafe { device.raw.create_buffer(&info, None) })?;
@@ -205,11 +239,12 @@ impl Buffer {
         let device = &self.device;
         // SAFETY: the buffer is unbound, and the memory meets its requirements.
         device.check("vkBindBufferMemory", unsafe { device.raw.bind_buffer_memory(self.raw, memory, offset) })?;
-        if let Some(addresses) = &device.addresses {
-            return addresses.lock().assign(size, offset);
-        }
-        // SAFETY: the buffer and its memory were made for device addresses.
-        Ok(unsafe { device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) })
+        device.addresses.as_ref().map_or_else(|| Ok(self.device_address()), |it| it.lock().assign(size, offset))
+    }
+
+    fn device_address(&self) -> u64 {
+        // SAFETY: the buffer is bound, and it and its memory were made for device addresses.
+        unsafe { self.device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) }
     }
 
     pub fn address(&self) -> u64 {
@@ -255,6 +290,7 @@ impl Drop for Buffer {
         exit::destroy(|| unsafe { self.device.raw.destroy_buffer(self.raw, None) });
         match std::mem::replace(&mut self.memory, Memory::Unbound) {
             Memory::Unbound | Memory::Watched(_) => {}
+            Memory::Pieces(pieces) => drop(pieces),
             Memory::Allocated(allocation, None) => self.device.free(allocation),
             Memory::Allocated(allocation, Some(types)) => {
                 let unwanted = self.device.spares.lock().keep(allocation, types);

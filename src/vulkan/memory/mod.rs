@@ -4,6 +4,7 @@ mod buffer;
 mod coherence;
 mod geometry;
 mod image;
+mod pieces;
 mod resource;
 mod shared;
 mod span;

@@ -22,6 +22,8 @@ struct Inner {
     /// Where the texels start in a buffer.
     offset: usize,
     geometry: Geometry,
+    /// It puts the channels in order, which Vulkan allows only for an image that is sampled.
+    is_swizzled: bool,
     raw: OnceLock<RawView>,
 }
 
@@ -44,6 +46,7 @@ impl View {
         resource: &Resource,
         offset: usize,
         geometry: Geometry,
+        is_swizzled: bool,
     ) -> Result<Self> {
         if let Resource::Buffer(buffer) = resource {
             assert!(offset + geometry.size[0] * geometry.format.texel_bytes() <= buffer.size());
@@ -52,7 +55,7 @@ impl View {
             ensure!(is_aligned, CL_OUT_OF_RESOURCES, "an image's buffer isn't aligned to {alignment}");
         }
         let (spent, resource) = (spent.clone(), resource.clone());
-        let view = Self(Arc::new(Inner { spent, resource, offset, geometry, raw: OnceLock::new() }));
+        let view = Self(Arc::new(Inner { spent, resource, offset, geometry, is_swizzled, raw: OnceLock::new() }));
         if !view.0.spent.waits_for_batches {
             view.make()?;
         }
@@ -95,6 +98,7 @@ impl Inner {
                     ImageView::Flat | ImageView::TexelBuffer => vk::ImageViewType::TYPE_2D,
                 };
                 let info = vk::ImageViewCreateInfo::default().image(image.raw).view_type(kind).format(format.raw());
+                let info = if self.is_swizzled { info.components(format.swizzle()) } else { info };
                 // SAFETY: the image is bound, and has this kind, and this format or a mutable one of its size.
                 let raw = unsafe { device.raw.create_image_view(&info.subresource_range(WHOLE), None) };
                 device.check("vkCreateImageView", raw).map(RawView::Image)

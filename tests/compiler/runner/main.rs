@@ -139,7 +139,11 @@ fn run(context: &Context, program: &Program, launch: &Launch) -> Result<(), Stri
 
 /// Checks each way of reaching memory, since the device at hand shows only one.
 fn validate_spirv(source: &Path, script: &Script) -> Result<(), Failed> {
-    let is_native = |name: &String| name.contains("int64") || ["cl_khr_fp16", "cl_khr_il_program"].contains(&&**name);
+    let is_native = |name: &String| {
+        name.contains("int64")
+            || name.starts_with("__opencl_c_")
+            || ["cl_khr_fp16", "cl_khr_il_program"].contains(&&**name)
+    };
     let is_about_features = source.starts_with("features") || source.starts_with("dialects");
     let needs_native_types = script.extensions.iter().any(is_native);
     let needs_native_types = needs_native_types || (is_about_features && !script.extensions.is_empty());

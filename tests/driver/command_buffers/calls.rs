@@ -49,7 +49,7 @@ fn bad_calls_get_their_codes_and_leave_the_command_buffer_usable() {
     assert_eq!(make(&[queue.raw(); 2], &[0]), Some(CL_INVALID_VALUE));
     assert_eq!(make(&[bytes.raw()], &[0]), Some(CL_INVALID_COMMAND_QUEUE));
     const FLAGS: u64 = CL_COMMAND_BUFFER_FLAGS_KHR;
-    for properties in [&[FLAGS, 1, 0][..], &[FLAGS, 0, FLAGS, 0, 0], &[7, 0, 0]] {
+    for properties in [&[FLAGS, 8, 0][..], &[FLAGS, 0, FLAGS, 0, 0], &[7, 0, 0]] {
         assert_eq!(make(&[queue.raw()], properties), Some(CL_INVALID_VALUE));
     }
 

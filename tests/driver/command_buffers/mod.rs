@@ -1,6 +1,7 @@
 //! `cl_khr_command_buffer`.
 
 mod calls;
+mod mutable;
 mod recording;
 mod results;
 mod shortages;

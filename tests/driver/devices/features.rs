@@ -3,7 +3,7 @@
 use crate::helpers::building::*;
 use std::ptr::{null, null_mut};
 use support::cl::*;
-use support::{Context, QueueExt, Range, check, extension_function, in_child, platform};
+use support::{Context, Queue, QueueExt, Range, check, create, extension_function, in_child, platform};
 
 #[test]
 fn each_program_has_variables_of_its_own_and_a_build_starts_them_anew() {
@@ -63,4 +63,57 @@ fn a_device_has_the_same_uuids_in_every_process() {
     let uuids = [CL_DEVICE_UUID, CL_DRIVER_UUID].map(|name| device.info::<[u8; 16]>(name));
     assert!(!uuids.contains(&[0; 16]) && device.has_extension("cl_khr_device_uuid"));
     assert_eq!(in_child(&[], || print!("{uuids:?}")).assert_success().stdout, format!("{uuids:?}"));
+}
+
+#[test]
+fn opencl_3_1_has_its_own_language_and_empty_local_arguments() {
+    let context = Context::new();
+    let has_3_1 = context.device().info::<u32>(CL_DEVICE_NUMERIC_VERSION) == make_version(3, 1, 0);
+    let version =
+        |options| context.try_build(answering("__OPENCL_C_VERSION__"), options).map(|it| answer(&context, &it));
+    assert_eq!(["", "-cl-std=CL3.0"].map(|options| version(options).unwrap()), [120, 300]);
+    assert_eq!(
+        version("-cl-std=CL3.1").map_err(|it| it.code),
+        if has_3_1 { Ok(310) } else { Err(CL_INVALID_BUILD_OPTIONS) }
+    );
+
+    let source = "kernel void k(global int *out, local int *none, local int *one) { *one = 42, *out = *one; }";
+    let (kernel, queue, out) = (context.build(source, "").kernel("k"), context.queue(), context.buffer(&[0i32]));
+    // SAFETY: a local argument has no value.
+    let [none, one] =
+        [(1, 0), (2, 4)].map(|(index, size)| unsafe { clSetKernelArg(kernel.raw(), index, size, null()) });
+    assert_eq!((none, one), (if has_3_1 { CL_SUCCESS } else { CL_INVALID_ARG_SIZE }, CL_SUCCESS));
+    if has_3_1 {
+        queue.run(&kernel, 1, &[&out]);
+        assert_eq!(queue.read(&out), [42]);
+    }
+}
+
+#[test]
+fn queues_take_hints_and_a_low_one_still_runs() {
+    let context = Context::new();
+    let queue = |priority: u32, throttle: u32| {
+        let list = [CL_QUEUE_PRIORITY_KHR, priority.into(), CL_QUEUE_THROTTLE_KHR, throttle.into(), 0];
+        let (context, device) = (context.raw(), context.device().raw());
+        // SAFETY: the list ends in 0, and the new queue's reference is ours.
+        unsafe {
+            let made = create(|code| clCreateCommandQueueWithProperties(context, device, list.as_ptr(), code));
+            made.map(|raw| Queue::from_raw(raw))
+        }
+    };
+    assert_eq!([queue(3, 1).err(), queue(1, 8).err()], [Some(CL_INVALID_VALUE); 2]);
+    let high = queue(CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_THROTTLE_HIGH_KHR).unwrap();
+    let low = queue(CL_QUEUE_PRIORITY_LOW_KHR, CL_QUEUE_THROTTLE_LOW_KHR).unwrap();
+    let source = "kernel void take(global int *next, global int *ticket) { *ticket = atomic_inc(next); }";
+    let (take, next) = (context.build(source, "").kernel("take"), context.buffer(&[0i32]));
+    let tickets = [(); 2].map(|()| context.buffer(&[-1i32]));
+    high.run(&take, 1, &[&next, &tickets[0]]);
+    let gate = context.user_event();
+    let launches = [(&low, &tickets[0]), (&high, &tickets[1])]
+        .map(|(queue, ticket)| queue.launch(take.set_args(&[&next, ticket]), 1, &[&gate]));
+    gate.set_status(CL_COMPLETE);
+    launches.iter().for_each(|launch| launch.wait());
+    let mut drawn = tickets.each_ref().map(|ticket| low.read(ticket)[0]);
+    drawn.sort_unstable();
+    assert_eq!(drawn, [1, 2]);
 }

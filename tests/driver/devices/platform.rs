@@ -36,7 +36,8 @@ fn every_core_device_query_answers_and_never_overruns() {
             assert_eq!(code, CL_INVALID_VALUE, "query {name:#x}");
         }
     }
-    assert!(device.info_string(CL_DEVICE_VERSION).starts_with("OpenCL 3.0 "));
+    let version = if device.info::<u32>(CL_DEVICE_MAX_NUM_SUB_GROUPS) > 0 { "OpenCL 3.1 " } else { "OpenCL 3.0 " };
+    assert!(device.info_string(CL_DEVICE_VERSION).starts_with(version));
     // hashcat refuses a device that it takes for one of Mesa's own OpenCL driver.
     assert!(!device.info_string(CL_DEVICE_VERSION).contains("Mesa"));
 }

@@ -1,8 +1,8 @@
 //! Launches on a device with a watchdog: cut into slices that neither the kernel nor the program can tell from one.
 
 use crate::helpers::common::*;
+use crate::helpers::edited_vulkan;
 use crate::helpers::faulty_vulkan::{self, Fault, Waits};
-use crate::helpers::ivy_bridge_vulkan;
 use support::cl::*;
 use support::{ChildOutput, Context, QueueExt, Range, in_child, role};
 
@@ -123,7 +123,7 @@ fn a_profile_turns_slices_on_and_the_setting_turns_them_off() {
 #[test]
 fn a_device_that_cant_copy_timestamps_still_times_and_slices_its_launches() {
     let output = sliced(&[], || {
-        ivy_bridge_vulkan::install();
+        edited_vulkan::as_ivy_bridge();
         let context = Context::new();
         let (queue, items) = (context.queue_with(CL_QUEUE_PROFILING_ENABLE), 1 << 16);
         let kernel = context.build(DESCRIBE, "-cl-std=CL3.0").kernel("describe");

@@ -2,7 +2,7 @@
 
 use crate::helpers::building::{binary, from_binary};
 use crate::helpers::common::Digits;
-use crate::helpers::{ivy_bridge_vulkan, wrapped_vulkan};
+use crate::helpers::{edited_vulkan, wrapped_vulkan};
 use support::cl::*;
 use support::{ChildOutput, Context, Local, QueueExt, Range, in_child, rerun, role};
 
@@ -103,7 +103,7 @@ fn every_kind_of_spin_is_stopped_and_the_next_launch_works() {
 fn a_spin_is_stopped_where_the_batch_announces_its_start() {
     let _context = role().is_none().then(Context::new);
     let output = in_child(&[(LIMIT, "100")], || {
-        ivy_bridge_vulkan::install();
+        edited_vulkan::as_ivy_bridge();
         let context = Context::new();
         let (kernel, out) = (context.build(SPINS, "").kernel("plain"), context.buffer(&[0u32]));
         let event = context.queue().launch(kernel.set_args(&[&out, &ITERATIONS]), 1, &[]);

@@ -2,8 +2,8 @@
 
 pub mod building;
 pub mod common;
+pub mod edited_vulkan;
 pub mod faulty_vulkan;
 pub mod incoherent_vulkan;
-pub mod ivy_bridge_vulkan;
 pub mod trace;
 pub mod wrapped_vulkan;

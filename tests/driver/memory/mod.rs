@@ -3,8 +3,10 @@
 mod buffers;
 mod host_pages;
 mod image_blocks;
+mod image_formats;
 pub mod images;
 mod indirect;
+mod large;
 mod lifetimes;
 mod pending;
 mod slices;

@@ -239,14 +239,24 @@ impl Compile {
             local_int64_atomics: has(Feature::Int64Atomics),
             images: true,
             filters_images: true,
+            swizzles_images: true,
             float16: has(Feature::Fp16).then_some(floats),
             float32: floats,
             float64: (has(Feature::Fp64) && has(Feature::HardwareFp64))
                 .then_some(FloatTraits { keeps_denormals: true, ..floats }),
             software_float64: has(Feature::Fp64) && !has(Feature::HardwareFp64),
             language: [Feature::Addresses, Feature::NarrowAccess].into_iter().all(has).then_some(Language {
-                subgroups: Some(Subgroups { smallest: 8, largest: 64, usual: 32, per_group: 128, in_lockstep: false }),
+                subgroups: Some(Subgroups {
+                    smallest: 8,
+                    largest: 64,
+                    usual: 32,
+                    per_group: 128,
+                    in_lockstep: false,
+                    are_independent: true,
+                }),
                 read_write_images: true,
+                subgroup_clock: true,
+                device_clock: true,
                 ..Language::default()
             }),
             tuning: Tuning {

@@ -128,13 +128,14 @@ pub const EXTENSIONS: &[&std::ffi::CStr] = &[
     c"SPV_KHR_linkonce_odr",
     c"SPV_KHR_no_integer_wrap_decoration",
     c"SPV_KHR_non_semantic_info",
+    c"SPV_KHR_shader_clock",
     c"SPV_KHR_subgroup_rotate",
     c"SPV_KHR_uniform_group_instructions",
 ];
 
 pub fn capabilities(target: &Target) -> Vec<Capability> {
     use Capability::*;
-    let groups: [(bool, &[Capability]); 15] = [
+    let groups: [(bool, &[Capability]); 16] = [
         (true, &[Addresses, Kernel, Linkage, GenericPointer, Vector16, Float16Buffer, Int8, Int16, Int64]),
         (
             true,
@@ -155,6 +156,7 @@ pub fn capabilities(target: &Target) -> Vec<Capability> {
         (target.subgroups().is_some() && target.images, &[SubgroupImageBlockIOINTEL]),
         (target.has_double_atomics(), &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
         (target.images, &[ImageBasic, Image1D, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer]),
+        (target.language.is_some_and(crate::Language::has_clock), &[ShaderClockKHR]),
         (target.has_read_write_images(), &[ImageReadWrite]),
         (target.subgroups().is_some(), &[Groups, SubgroupDispatch, GroupNonUniform, GroupNonUniformVote]),
         (target.subgroups().is_some(), &[GroupNonUniformBallot, GroupNonUniformArithmetic, GroupNonUniformClustered]),

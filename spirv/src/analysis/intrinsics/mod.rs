@@ -50,6 +50,10 @@ pub enum Intrinsic {
     Fence,
     /// Orders them as its group sees them.
     GroupFence,
+    /// Gives the two words of the device's clock, or of the sub-group's.
+    Clock {
+        is_of_device: bool,
+    },
     Subgroup(SubgroupOp),
     Scan(Scan, Combiner, Number),
     /// The local memory that the work-group collective functions use.
@@ -138,6 +142,7 @@ impl Intrinsic {
             ("barrier", _) => Self::Barrier,
             ("fence", _) => Self::Fence,
             ("group_fence", _) => Self::GroupFence,
+            ("device_clock" | "lanes_clock", _) => Self::Clock { is_of_device: name == "device_clock" },
             ("group_scratch", _) => Self::GroupScratch,
             ("sampler_bits", _) => Self::SamplerBits,
             ("space_of", _) => Self::SpaceOf,
@@ -175,13 +180,14 @@ impl Intrinsic {
             Subgroup(SubgroupOp::Size | SubgroupOp::Id | SubgroupOp::Lane) => Effect::None,
             Llvm(Copy { .. } | Fill) | Printf | Image { .. } => Effect::Accesses,
             Barrier | Fence | GroupFence | Subgroup(_) | Scan(..) => Effect::Synchronises,
-            Llvm(Hint | Unsupported) | Witness | Marker(_) => Effect::Pinned,
+            Llvm(Hint | Unsupported) | Clock { .. } | Witness | Marker(_) => Effect::Pinned,
         }
     }
 
     /// Whether two work-items of a group can get different results from equal operands.
     pub fn varies_in_group(self) -> bool {
         matches!(self, Self::Launch(Query::GlobalId | Query::LocalId | Query::CoarsenedId | Query::CoarsenedIsInRange))
+            || matches!(self, Self::Clock { .. })
             || (self.sees_subgroups() && self != Self::Subgroup(SubgroupOp::Size))
             || self.effect() == Effect::Accesses
     }

@@ -62,7 +62,8 @@ operations! {
         CloseRoots = "has_close_roots", DotProduct = "has_dot_product",
         KeepsDenormals32 = "keeps_denormals32", CorrectRounding32 = "wants_correct_rounding32",
         RawExtremes16 = "has_raw_extremes16", RawExtremes32 = "has_raw_extremes32",
-        AtomicAdd32 = "has_atomic_add32", AtomicAdd64 = "has_atomic_add64", ImageFilter = "has_image_filter",
+        AtomicAdd32 = "has_atomic_add32", AtomicAdd64 = "has_atomic_add64",
+        ImageFilter = "has_image_filter", ImageSwizzle = "has_image_swizzle",
     }
 
     /// What a kernel asks about its launch. The first four are about the Vulkan dispatch, and the last three serve a

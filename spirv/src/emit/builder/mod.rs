@@ -418,6 +418,7 @@ impl Builder {
                 "SPV_EXT_shader_atomic_float_add",
             ),
             (has(Capability::DotProduct), "SPV_KHR_integer_dot_product"),
+            (has(Capability::ShaderClockKHR), "SPV_KHR_shader_clock"),
             (reconverges, "SPV_KHR_subgroup_uniform_control_flow"),
         ];
         let needed = extensions.into_iter().filter(|(is_needed, _)| *is_needed);

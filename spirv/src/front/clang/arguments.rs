@@ -24,7 +24,6 @@ const ALWAYS: &[&str] = &[
     "-Xclang=-no-enable-noundef-analysis",
     // Applications often count the terminating zero in a source's length.
     "-Wno-null-character",
-    "-D__OPENCL_VERSION__=300",
 ];
 
 /// Warnings that clang has promoted to errors since most OpenCL programs were written.
@@ -64,7 +63,10 @@ fn macros_that_clang_omits<'a>(options: &Options, target: &'a Target) -> impl It
 pub fn for_clang(options: &Options, target: &Target, line_tables: LineTables, pointers: Pointers) -> Vec<OsString> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&argument| argument.into()).collect();
     arguments.push(if target.emulated.addresses { "--target=spir" } else { "--target=spir64" }.into());
-    arguments.push(format!("-cl-std={}", options.standard.unwrap_or("CL1.2")));
+    // clang doesn't know OpenCL C 3.1, which is 3.0 with some extensions.
+    let (standard, version) = if options.is_opencl_c_3_1() { (Some("CL3.0"), 310) } else { (options.standard, 300) };
+    arguments.extend([format!("-cl-std={}", standard.unwrap_or("CL1.2")), format!("-D__OPENCL_VERSION__={version}")]);
+    arguments.extend(target.has_opencl_3_1().then(|| "-DCL_VERSION_3_1=310".into()));
     arguments.push(target.dialect.clang_flag());
     if pointers == Pointers::Private {
         arguments.extend([format!("-Xclang=-cl-ext=-{GENERIC_ADDRESS_SPACE}"), format!("-D{GENERIC_ADDRESS_SPACE}=1")]);

@@ -29,6 +29,9 @@ const PIPED_NAME: &str = "<stdin>";
 /// How the names of Intel's sub-group functions start. Few programs need their declarations, which take time to read.
 const INTEL_SUBGROUPS: &str = "intel_sub_group_";
 
+/// An option can't do this, since clang's own header declares the features only where the version is exactly 3.0.
+const OPENCL_C_3_1: &[u8] = b"#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n";
+
 /// Where clang finds the files that it inherits.
 const OWN_FILES: &str = "/proc/self/fd/";
 
@@ -62,6 +65,10 @@ impl Source<'_> {
             *log += "error: this language needs the generic address space, which the device lacks\n";
             return Err(Failure::InvalidOptions);
         }
+        if self.options.is_opencl_c_3_1() && !self.request.target.has_opencl_3_1() {
+            *log += "error: OpenCL C 3.1 needs sub-groups, which the device lacks\n";
+            return Err(Failure::InvalidOptions);
+        }
         let tool = toolchain::clang(self.request.clang.as_ref());
         let Some(program) = tool.path() else {
             let named = self.request.clang.as_ref().map(|path| format!(" at {path:?}")).unwrap_or_default();
@@ -89,18 +96,28 @@ struct Clang<'a> {
     program: PathBuf,
     line_tables: LineTables,
     headers: Option<EmbeddedHeaders>,
-    /// Present once the source is known to name one of Intel's sub-group functions.
-    intel_subgroups: Option<File>,
+    /// Our own headers, which clang reads between its own and the source.
+    preludes: Vec<File>,
 }
 
 impl<'a> Clang<'a> {
     fn new(source: &'a Source, tool: Tool, program: &Path, line_tables: LineTables) -> io::Result<Self> {
         let write = || EmbeddedHeaders::write(source.headers, source.request.working_directory.as_ref());
         let headers = (!source.headers.is_empty()).then(write).transpose()?;
-        Ok(Self { source, tool, program: std::path::absolute(program)?, line_tables, headers, intel_subgroups: None })
+        Ok(Self { source, tool, program: std::path::absolute(program)?, line_tables, headers, preludes: Vec::new() })
+    }
+
+    fn add_prelude(&mut self, text: &[u8]) -> io::Result<()> {
+        let mut file = dependencies::memory_file()?;
+        file.write_all(text)?;
+        self.preludes.push(file);
+        Ok(())
     }
 
     fn translate(mut self) -> io::Result<Attempt> {
+        if self.source.options.is_opencl_c_3_1() {
+            self.add_prelude(OPENCL_C_3_1)?;
+        }
         let has_subgroups = self.source.request.target.subgroups().is_some();
         let mut first = None;
         if !has_subgroups || !self.source.file.text.contains_str(INTEL_SUBGROUPS) {
@@ -110,7 +127,7 @@ impl<'a> Clang<'a> {
                 (!has_subgroups || attempt.1.is_ok() || !attempt.0.contains_str(INTEL_SUBGROUPS)).then_some(attempt);
         }
         if first.is_none() {
-            self.intel_subgroups.insert(dependencies::memory_file()?).write_all(include_bytes!("intel_subgroups.h"))?;
+            self.add_prelude(include_bytes!("intel_subgroups.h"))?;
         }
         let first = first.map_or_else(|| self.compile(Pointers::AsOnTheDevice), Ok)?;
         match self.with_private_pointers(first)? {
@@ -125,7 +142,7 @@ impl<'a> Clang<'a> {
     /// it is generic. A second attempt relaxes that rule alone, and counts only if it compiled the very same tokens.
     fn with_private_pointers(&self, first: Attempt) -> io::Result<Attempt> {
         let Source { options, request, .. } = self.source;
-        let has_choice = options.standard == Some("CL3.0") && request.target.language.is_some();
+        let has_choice = options.standard.is_some_and(|it| it.starts_with("CL3")) && request.target.language.is_some();
         let has_errors = matches!(&first, (log, Err(Failure::Program)) if log.contains_str(" generated."));
         if !has_choice || !has_errors {
             return Ok(first);
@@ -179,7 +196,7 @@ impl<'a> Clang<'a> {
         let mut command = Command::new(&self.program);
         command.args(self.headers.iter().flat_map(|headers| &headers.arguments));
         command.args(arguments::for_clang(options, &request.target, self.line_tables, pointers));
-        if let Some(header) = &self.intel_subgroups {
+        for header in &self.preludes {
             command.args(["-include", &format!("{OWN_FILES}{}", header.as_raw_fd())]);
         }
         if self.line_tables == LineTables::With {

@@ -20,6 +20,12 @@ impl Reader<'_> {
                 let arguments = [self.fence_flags(semantics), self.order(semantics), self.scope(scope)];
                 Ok(self.built_in("atomic_work_item_fence", ty, arguments))
             }
+            ReadClockKHR => {
+                let scope = word(it, 0)?;
+                let scope = if self.known(scope)? == Scope::Device as u64 { "device" } else { self.group_kind(scope)? };
+                let form = if ty.lanes() == 2 { "hilo_" } else { "" };
+                Ok(self.built_in(&format!("clock_read_{form}{scope}"), ty, []))
+            }
             _ => self.atomic(it, ty),
         }
     }

@@ -53,10 +53,10 @@ impl Reader<'_> {
             ImageQuerySize | ImageQuerySizeLod => {
                 let image = self.operand(it, 0)?;
                 let names: &[_] = match image.ty {
-                    Ty::Image(ImageKind::LineArray, _) => &["width", "array_size"],
-                    Ty::Image(ImageKind::Plane, _) => &["width", "height"],
-                    Ty::Image(ImageKind::PlaneArray, _) => &["width", "height", "array_size"],
-                    Ty::Image(ImageKind::Volume, _) => &["width", "height", "depth"],
+                    Ty::Image { kind: ImageKind::LineArray, .. } => &["width", "array_size"],
+                    Ty::Image { kind: ImageKind::Plane, .. } => &["width", "height"],
+                    Ty::Image { kind: ImageKind::PlaneArray, .. } => &["width", "height", "array_size"],
+                    Ty::Image { kind: ImageKind::Volume, .. } => &["width", "height", "depth"],
                     _ => &["width"],
                 };
                 let sizes: Vec<_> = names.iter().map(|name| self.query(name, &image)).collect();

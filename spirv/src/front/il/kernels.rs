@@ -60,7 +60,9 @@ impl Reader<'_> {
     fn describe(&self, id: u32, ty: &Ty) -> [String; 3] {
         let name_of = |ty: &Ty| ty.name(true).unwrap_or_else(|| "void".into());
         let (type_name, access) = match ty {
-            Ty::Image(kind, access) => (kind.type_name().into(), ["read_only", "write_only", "read_write"][*access]),
+            Ty::Image { kind, is_depth, access } => {
+                (kind.type_name_with(*is_depth).into(), ["read_only", "write_only", "read_write"][*access])
+            }
             Ty::Sampler => ("sampler_t".into(), "none"),
             Ty::Pointer(..) if self.is_by_value(id) => ("struct".into(), "none"),
             Ty::Pointer(..) => (name_of(&self.pointee(ty).unwrap_or(Ty::Void)) + "*", "none"),

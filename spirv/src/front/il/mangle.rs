@@ -48,8 +48,12 @@ fn layers(ty: &Ty, is_signed: bool) -> Vec<String> {
     let either = |signed, unsigned| if is_signed { signed } else { unsigned };
     let code = match ty {
         Ty::Vector(lane, lanes) => return [vec![format!("Dv{lanes}_")], layers(lane, is_signed)].concat(),
-        Ty::Image(kind, access) => {
-            return named(&format!("ocl_{}_{}", kind.type_name().trim_end_matches("_t"), ["ro", "wo", "rw"][*access]));
+        Ty::Image { kind, is_depth, access } => {
+            return named(&format!(
+                "ocl_{}_{}",
+                kind.type_name_with(*is_depth).trim_end_matches("_t"),
+                ["ro", "wo", "rw"][*access]
+            ));
         }
         Ty::Sampler => return named("ocl_sampler"),
         Ty::Event => return named("ocl_event"),

@@ -18,8 +18,12 @@ pub enum Ty {
     Struct(Rc<Struct>),
     /// A pointer with its type's id. The type that it points to is looked up by that, since it may be defined later.
     Pointer(Space, u32),
-    /// An image with the number of its access qualifier.
-    Image(ImageKind, usize),
+    /// `access` is the number of its access qualifier.
+    Image {
+        kind: ImageKind,
+        is_depth: bool,
+        access: usize,
+    },
     Sampler,
     Event,
     /// The type of a function or a sampled image, which no value of the IR has.
@@ -171,9 +175,9 @@ impl std::fmt::Display for Ty {
             Self::Array(element, length) => write!(to, "[{length} x {element}]"),
             Self::Struct(it) => write!(to, "%struct.{}", it.id),
             Self::Pointer(space, _) => write!(to, "ptr addrspace({})", *space as u32),
-            Self::Image(kind, access) => {
-                let (dim, is_array) = shape(*kind);
-                write!(to, "target(\"spirv.Image\", void, {}, 0, {is_array}, 0, 0, 0, {access})", dim as u32)
+            Self::Image { kind, is_depth, access } => {
+                let ((dim, is_array), depth) = (shape(*kind), u32::from(*is_depth));
+                write!(to, "target(\"spirv.Image\", void, {}, {depth}, {is_array}, 0, 0, 0, {access})", dim as u32)
             }
             Self::Sampler => write!(to, "target(\"spirv.Sampler\")"),
             Self::Event => write!(to, "target(\"spirv.Event\")"),
@@ -224,11 +228,13 @@ impl Reader<'_> {
                 Ty::Struct(Struct { id: it.result, members, is_packed, alignment, leaves }.into())
             }
             (Op::TypePointer, _) => Ty::Pointer(space(word(it, 0)?)?, it.result),
-            // Neither a depth image nor a multisampled one.
-            (Op::TypeImage, &[_, dim, 0, is_array, 0, _, _, access @ ..3]) => {
+            // It isn't multisampled, and only a 2D one holds depths.
+            (Op::TypeImage, &[_, dim, depth, is_array, 0, _, _, access @ ..3])
+                if depth <= u32::from(dim == Dim::Dim2D as u32) =>
+            {
                 let matches = |kind: &ImageKind| Dim::from_u32(dim).is_some_and(|dim| shape(*kind) == (dim, is_array));
                 let Some(kind) = ImageKind::ALL.into_iter().find(matches) else { return unsupported() };
-                Ty::Image(kind, access as usize)
+                Ty::Image { kind, is_depth: depth == 1, access: access as usize }
             }
             (Op::TypeSampler, _) => Ty::Sampler,
             (Op::TypeEvent, _) => Ty::Event,

@@ -74,6 +74,7 @@ fn holds(fact: Fact, module: &Module, target: &Target) -> bool {
         Fact::AtomicAdd32 => language.atomic_add32,
         Fact::AtomicAdd64 => language.atomic_add64 && !target.flushes_doubles(),
         Fact::ImageFilter => target.filters_images,
+        Fact::ImageSwizzle => target.swizzles_images,
         Fact::Float64 => target.float64.is_some(),
         Fact::SoftwareFloat64 => target.software_float64,
         Fact::FusedFma16 => target.float16.is_some_and(|half| half.fused_fma),

@@ -2,11 +2,12 @@
 //!
 //! The calls that record a command stand beside those that enqueue it.
 
-use crate::api::commands::{image_transfer, launch, svm, transfer};
+use super::mutable_dispatch;
+use crate::api::commands::{image_transfer, svm, transfer};
 use crate::api::extensions::{Extension, Kind, always, functions};
 use crate::api::ffi::{Object, Raw, entry, list, object, property_list, unknown_query, version};
 use crate::api::{commands::enqueue::Enqueue, commands::record::record_entry};
-use crate::error::{bail, ensure};
+use crate::error::bail;
 use crate::event::Place;
 use crate::runtime::{CommandBuffer, Queue, queue::Task};
 use opencl_sys::*;
@@ -20,13 +21,15 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
         transfer: clCommandCopyBufferKHR clCommandCopyBufferRectKHR clCommandFillBufferKHR;
         image_transfer: clCommandCopyImageKHR clCommandCopyImageToBufferKHR clCommandCopyBufferToImageKHR
             clCommandFillImageKHR;
-        launch: clCommandNDRangeKernelKHR;
+        mutable_dispatch: clCommandNDRangeKernelKHR;
         svm: clCommandSVMMemcpyKHR clCommandSVMMemFillKHR;
     },
     describe: |_, name| match name {
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Some(crate::runtime::queue::PROPERTIES.into()),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => Some(0u64.into()),
-        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Some(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR.into()),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => Some(
+            (CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR).into(),
+        ),
         _ => None,
     },
     ..Extension::new("cl_khr_command_buffer", Kind::Host, always)
@@ -50,12 +53,7 @@ entry!(
         let (queues, properties) = unsafe { (list(queues, count, "queues")?, property_list(properties)) };
         let &[queue] = queues else { bail!(CL_INVALID_VALUE, "a command buffer has one queue, and not {count}") };
         let queue = Queue::from_raw(queue)?;
-        ensure!(
-            matches!(properties, [] | [0] | [CL_COMMAND_BUFFER_FLAGS_KHR, 0, 0]),
-            CL_INVALID_VALUE,
-            "the properties are {properties:x?}, and a command buffer can only have CL_COMMAND_BUFFER_FLAGS_KHR of 0"
-        );
-        Ok(CommandBuffer::new(queue, properties).hand_out())
+        Ok(CommandBuffer::new(queue, properties, mutable_dispatch::mutability(properties)?).hand_out())
     }
 
     fn clFinalizeCommandBufferKHR(buffer: cl_command_buffer_khr) -> Result<()> {
@@ -90,8 +88,7 @@ entry!(
             CL_COMMAND_BUFFER_CONTEXT_KHR => buffer.queue.context.as_raw().into(),
             CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => buffer.handle.references().into(),
             CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => buffer.properties[..].into(),
-            CL_COMMAND_BUFFER_STATE_KHR if buffer.is_final() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR.into(),
-            CL_COMMAND_BUFFER_STATE_KHR => CL_COMMAND_BUFFER_STATE_RECORDING_KHR.into(),
+            CL_COMMAND_BUFFER_STATE_KHR => buffer.state().into(),
             _ => return Err(unknown_query(name)),
         })
     }

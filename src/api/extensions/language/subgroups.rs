@@ -1,8 +1,15 @@
 //! Operations across the work-items of a sub-group.
 
-use crate::api::extensions::{Extension, Kind};
+use crate::api::extensions::{Extension, Kind, functions};
 
 pub const EXTENSIONS: &[Extension] = &[
+    Extension {
+        functions: functions! { crate::api::subgroups: clGetKernelSubGroupInfoKHR; },
+        // Beyond the core's sub-groups, it promises that each makes progress by itself.
+        ..Extension::new("cl_khr_subgroups", Kind::Macro, |target| {
+            target.subgroups().is_some_and(|it| it.are_independent)
+        })
+    },
     with_subgroups("cl_khr_subgroup_ballot"),
     with_subgroups("cl_khr_subgroup_clustered_reduce"),
     with_subgroups("cl_khr_subgroup_extended_types"),

@@ -22,7 +22,7 @@ const SLACK: u64 = 2;
 const NAMED_KERNELS: usize = 3;
 
 pub struct Entry {
-    pub action: Action,
+    pub action: Arc<Action>,
     /// It may depend on earlier entries, so those must run first.
     pub is_dependent: bool,
 }
@@ -53,7 +53,7 @@ pub struct Plan {
     pub ends_on_host: bool,
     /// Some entry may reach memory that it wasn't given.
     pub is_indirect: bool,
-    /// Plans are numbered from 1, in the order of their making.
+    /// That of its command buffer.
     pub number: u64,
     /// The names of its first kernels, as in "step, blur".
     pub kernels: Option<Arc<str>>,
@@ -61,7 +61,7 @@ pub struct Plan {
 
 impl Entry {
     pub fn work(&self) -> Option<&dyn Work> {
-        if let Action::Device(work) = &self.action { Some(&**work) } else { None }
+        if let Action::Device(work) = &*self.action { Some(&**work) } else { None }
     }
 
     /// Whether it can be part of a run. A launch that prints or is guarded needs new memory each time.
@@ -75,12 +75,10 @@ fn launches(entries: &[Entry]) -> impl Iterator<Item = &Launch> {
 }
 
 impl Plan {
-    /// Takes the entries, unless it fails.
-    pub fn new(gpu: &Arc<Gpu>, entries: &mut Vec<Entry>, missing: Vec<Missing>) -> Result<Self> {
-        static PLANS: AtomicU64 = AtomicU64::new(1);
+    pub fn new(gpu: &Arc<Gpu>, entries: Vec<Entry>, missing: Vec<Missing>, number: u64) -> Result<Self> {
         let budget = watchdog::budget(&gpu.description);
-        let is_complete = missing.is_empty() && !launches(entries).any(Launch::lacks_views);
-        let runs = if is_complete { Run::all(gpu, entries)?.into() } else { OnceLock::new() };
+        let is_complete = missing.is_empty() && !launches(&entries).any(Launch::lacks_views);
+        let runs = if is_complete { Run::all(gpu, &entries)?.into() } else { OnceLock::new() };
         let works = || entries.iter().filter_map(Entry::work);
         let mut names = watchdog::distinct(works().flat_map(Work::kernels), NAMED_KERNELS + 1);
         names.iter_mut().skip(NAMED_KERNELS).for_each(|name| *name = "...");
@@ -90,13 +88,13 @@ impl Plan {
             missing,
             gpu: gpu.clone(),
             budget,
-            tuning: Tuning::new(launches(entries)),
+            tuning: Tuning::new(launches(&entries)),
             has_routines,
-            is_indirect: has_routines || launches(entries).any(Launch::is_indirect),
+            is_indirect: has_routines || launches(&entries).any(Launch::is_indirect),
             ends_on_host: works().any(Work::ends_on_host),
-            number: PLANS.fetch_add(1, Relaxed),
+            number,
             kernels: (!names.is_empty()).then(|| names.join(", ").into()),
-            entries: std::mem::take(entries),
+            entries,
         })
     }
 
@@ -122,9 +120,10 @@ impl Plan {
     /// Records the runs again. One for which that fails stays as it is.
     pub fn record_tuned(&self) {
         for run in self.runs.get().into_iter().flatten() {
-            record(&self.gpu, &self.entries[run.entries.clone()])
-                .into_iter()
-                .for_each(|tuned| _ = run.tuned.set(tuned));
+            match record(&self.gpu, &self.entries[run.entries.clone()]) {
+                Ok(tuned) => _ = run.tuned.set(tuned),
+                Err(why) => tracing::info!("a command buffer keeps its untuned kernels: {why}"),
+            }
         }
     }
 
@@ -202,7 +201,7 @@ impl Run {
 fn record(gpu: &Gpu, entries: &[Entry]) -> Result<Recording> {
     gpu.recording(|batch| {
         for Entry { action, is_dependent } in entries {
-            let Action::Device(work) = action else { continue };
+            let Action::Device(work) = &**action else { continue };
             if *is_dependent {
                 batch.barrier();
             }

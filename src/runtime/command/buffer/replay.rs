@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::context::Hold;
 use crate::runtime::engine::{Job, Work};
-use crate::runtime::program::compiler;
 use crate::runtime::queue::{Action, Queue, Subject, Task};
 use crate::vulkan::Batch;
 use smallvec::SmallVec;
@@ -61,7 +60,7 @@ impl Piece {
 
 impl Replay {
     pub fn task(plan: &Arc<Plan>, queue: &Queue) -> Result<Task> {
-        queue.engine.clock_holder.iter().for_each(|holder| holder.note_launch(compiler::locate()));
+        queue.note_launch();
         let _hold = plan.is_indirect.then(|| Hold::new(&queue.context)).flatten();
         let replay = Self { pieces: SmallVec::new(), next: 0, started: None, plan: plan.clone(), _hold };
         let job = match (plan.entries.is_empty(), plan.has_routines) {
@@ -88,7 +87,7 @@ impl Replay {
     fn run_on_host(self) -> Result<()> {
         let (plan, mut start) = (self.plan, 0);
         while let Some(entry) = plan.entries.get(start) {
-            if let Action::Host(routine) = &entry.action {
+            if let Action::Host(routine) = &*entry.action {
                 routine()?;
                 start += 1;
             } else {

@@ -18,7 +18,9 @@ impl Bindings {
 
     /// Does nothing where the kernel doesn't use the binding.
     pub fn offer(&mut self, kernel: &Kernel, binding: Binding, span: Option<Span>) {
-        span.filter(|_| kernel.bindings.contains(&binding)).into_iter().for_each(|span| self.set(binding, span));
+        if let Some(span) = span.filter(|_| kernel.bindings.contains(&binding)) {
+            self.set(binding, span);
+        }
     }
 
     /// The kernel's, in its order. Vulkan wants a buffer even for a null argument, so that gets scratch memory.

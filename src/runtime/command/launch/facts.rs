@@ -9,8 +9,9 @@ use vulcl_interface::{Facts, Kernel, SMALL_BUFFER_ALIGNMENT, SMALL_RANGE_ITEMS};
 /// The memory that a pointer argument may reach.
 pub struct Extent {
     argument: usize,
-    /// Addresses of the host where it has the bytes, since the device may have the same pages at several.
-    bytes: Range<u64>,
+    /// Addresses of the host where it has the bytes, since the device may have the same pages at several. `None` where
+    /// it may reach any memory, the program's variables included.
+    bytes: Option<Range<u64>>,
     is_small: bool,
 }
 
@@ -24,12 +25,16 @@ impl Extent {
         let is_small = size <= device.small_buffer_bytes
             && address.is_multiple_of(SMALL_BUFFER_ALIGNMENT)
             && address.wrapping_sub(buffer.address() + origin) <= most_offset;
-        Self { argument, bytes: start..start + size, is_small }
+        Self { argument, bytes: Some(start..start + size), is_small }
     }
 
     /// For a pointer that leads into nothing that the driver knows of.
     pub fn anywhere(argument: usize) -> Self {
-        Self { argument, bytes: 0..u64::MAX, is_small: false }
+        Self { argument, bytes: None, is_small: false }
+    }
+
+    fn may_overlap(&self, other: &Self) -> bool {
+        self.bytes.as_ref().zip(other.bytes.as_ref()).is_none_or(|(a, b)| a.start < b.end && b.start < a.end)
     }
 }
 
@@ -37,13 +42,11 @@ pub fn of(kernel: &Kernel, extents: &[Extent], range: &NdRange) -> Facts {
     let is_written = |extent: &Extent| kernel.arguments[extent.argument].is_written;
     let mut distinct = Facts::USUAL.distinct;
     for (index, one) in extents.iter().enumerate() {
-        // It may also lead to one of the program's variables.
-        distinct &= if one.bytes.end == u64::MAX { !Facts::bit_of(one.argument) } else { u64::MAX };
+        if one.bytes.is_none() {
+            distinct &= !Facts::bit_of(one.argument);
+        }
         for other in &extents[..index] {
-            if one.bytes.start < other.bytes.end
-                && other.bytes.start < one.bytes.end
-                && (is_written(one) || is_written(other))
-            {
+            if one.may_overlap(other) && (is_written(one) || is_written(other)) {
                 distinct &= !(Facts::bit_of(one.argument) | Facts::bit_of(other.argument));
             }
         }

@@ -25,9 +25,7 @@ struct Shadow {
 impl Images {
     /// Adds the next argument, an image that the kernel finds in this residence.
     pub fn add(&mut self, memory: &Memory, here: &Residence, usage: ImageUse) -> Result<()> {
-        let face = memory.image()?.face(here, memory.origin, usage.moves_blocks)?;
-        self.views.extend([face.view].into_iter().chain(face.raw_view.filter(|_| usage.moves_blocks)));
-        if let Some(image) = face.shadow {
+        if let Some(image) = memory.image()?.add_views(here, memory.origin, usage, &mut self.views)? {
             let Geometry { format, size: [width, height, _], row_pitch, slice_pitch, .. } = memory.image()?.geometry;
             let [from, to] = [memory.origin, 0].map(|offset| Layout { offset, row_pitch, slice_pitch });
             let shape = Shape { from, to, extent: [width * format.texel_bytes(), height, 1] };

@@ -24,14 +24,14 @@ use crate::error::Result;
 use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
-use crate::runtime::{Kernel, context::Hold, program::Code, program::Tuned, program::compiler};
+use crate::runtime::{Kernel, context::Hold, program::Code, program::Tuned};
 use crate::vulkan::{Batch, View};
 use arguments::Arguments;
 use bindings::StrayFlag;
 use guards::Guard;
 use pipelines::Pipelines;
 use printf::Output;
-use range::NdRange;
+use range::{NdRange, Sizes};
 use replicas::Replicas;
 use slices::Slices;
 use smallvec::SmallVec;
@@ -66,9 +66,16 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Takes the kernel's arguments as they are now, and has any missing pipeline compiled. `has_group` tells whether the
-    /// application chose the range's group size.
-    pub fn task(queue: &Queue, kernel: &Kernel, general: &Arc<Code>, range: NdRange, has_group: bool) -> Result<Task> {
+    /// The kernel's general variant for the queue's device, and the checked range.
+    pub fn check<'a>(queue: &Queue, kernel: &'a Kernel, sizes: Sizes) -> Result<(&'a Arc<Code>, NdRange)> {
+        queue.ensure_context(kernel.context(), "kernel")?;
+        let code = kernel.code(&queue.device)?;
+        Ok((code, sizes.check(queue.device.description(), code.signature())?))
+    }
+
+    /// Takes the kernel's arguments as they are now, and has any missing pipeline compiled.
+    pub fn task(queue: &Queue, kernel: &Kernel, sizes: Sizes) -> Result<Task> {
+        let (general, range) = Self::check(queue, kernel, sizes)?;
         let (device, mut replicas) = (queue.device.description(), Replicas::default());
         let mut arguments = Arguments::take(queue, kernel, general.signature(), &range, &mut replicas)?;
         let code = general.usual.as_ref().filter(|_| arguments.facts == Facts::USUAL).unwrap_or(general);
@@ -76,12 +83,12 @@ impl Launch {
         arguments.lay_out_for(code, general);
         arguments.local_bytes =
             guards::place_rendezvous(signature, &mut arguments.block, arguments.local_bytes, device.local_bytes);
-        let range = if has_group { range } else { range.regrouped(device, signature) };
+        let range = if sizes.local.is_some() { range } else { range.regrouped(device, signature) };
         let (subject, range) = (Subject::Kernel(code.name.clone(), range.grid()), range.coarsened(signature));
         if range.items() == 0 {
             return Ok(Task::new(Job::Marker).about(subject));
         }
-        queue.engine.clock_holder.iter().for_each(|holder| holder.note_launch(compiler::locate()));
+        queue.note_launch();
         let mut launch = Self {
             base: code.clone(),
             code: code.clone(),

@@ -26,6 +26,26 @@ pub struct NdRange {
     pub is_coarsened: bool,
 }
 
+/// A range as the application gives it. Unused dimensions have an offset of 0 and sizes of 1.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u64; 3]>,
+}
+
+impl Sizes {
+    pub fn check(self, device: &Description, kernel: &Kernel) -> Result<NdRange> {
+        NdRange::new(device, kernel, self.dimensions, self.offset, self.global, self.local)
+    }
+
+    /// Whether the application's group size, if it gave one, divides the range.
+    pub fn is_uniform(self) -> bool {
+        self.local.is_none_or(|local| (0..3).all(|axis| self.global[axis].is_multiple_of(local[axis])))
+    }
+}
+
 /// A box of groups that all have one size. A range has up to eight: whole or partial, in each dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part {

@@ -5,7 +5,7 @@ use crate::sys::stdio::{self, Number};
 const FLAGS: &[u8] = b"-+ #0";
 
 /// The length modifiers and their bits, longest first.
-/// `ll`, `t` and `z` aren't OpenCL 3.0's, but programs write them and mean 64 bits.
+/// `ll` isn't OpenCL's, but programs write it. They wrote `t` and `z` before OpenCL 3.1 too.
 const LENGTHS: [(&[u8], u32); 7] =
     [(b"hh", 8), (b"hl", 32), (b"ll", 64), (b"h", 16), (b"l", 64), (b"t", 64), (b"z", 64)];
 

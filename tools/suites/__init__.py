@@ -1,0 +1,1 @@
+"""Runs other projects' test suites on vulcl, and keeps their results."""
