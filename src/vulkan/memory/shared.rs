@@ -11,7 +11,12 @@ use crate::vulkan::{Sharing, device::LogicalDevice};
 use std::sync::Arc;
 
 /// How many buffers are tried for one whose address is free on the host.
-const ATTEMPTS: usize = 8;
+const ATTEMPTS: usize = 16;
+/// After a miss, a buffer of this size is made only to use up addresses, and each further one is twice as large.
+///
+/// NVIDIA's addresses start low, where the heap of a program that isn't position-independent lies, as Python's does.
+const FIRST_SPACER_BYTES: usize = 4 << 20;
+const LARGEST_SPACER_BYTES: usize = 1 << 30;
 
 pub struct SharedBuffer {
     pub buffer: Buffer,
@@ -25,7 +30,7 @@ impl SharedBuffer {
     pub(in crate::vulkan) fn new(device: &Arc<LogicalDevice>, size: usize, kind: Sharing) -> Result<Self> {
         let size = size.next_multiple_of(page_bytes());
         // Buffers whose addresses the host has in use are kept meanwhile, so that the next one gets another address.
-        let mut rejected = Vec::new();
+        let (mut rejected, mut spacers) = (Vec::new(), Vec::new());
         while rejected.len() < ATTEMPTS {
             let (mut buffer, mut pages) = match kind >= Sharing::InPlace {
                 true => Self::import_new_pages(device, size).map(|(buffer, pages)| (buffer, vec![pages]))?,
@@ -39,6 +44,8 @@ impl SharedBuffer {
                 }
                 let placed = pages.first().map_or_else(|| Pages::at(address, size), |own| own.alias_at(address));
                 let Some(placed) = placed else {
+                    let spacer_bytes = LARGEST_SPACER_BYTES.min(FIRST_SPACER_BYTES << rejected.len());
+                    spacers.extend(Buffer::new(device, spacer_bytes, 1, Placement::for_kernels(device)).ok());
                     rejected.push((buffer, pages));
                     continue;
                 };

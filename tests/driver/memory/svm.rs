@@ -352,3 +352,21 @@ fn a_buffers_device_address_works_as_an_argument_and_from_memory() {
         assert_eq!(code, CL_INVALID_OPERATION);
     });
 }
+
+#[test]
+fn allocations_get_past_a_heap_that_lies_at_low_addresses() {
+    let output = support::in_child(&[], || {
+        let (start, flags) = (std::ptr::without_provenance_mut(1 << 20), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the mapping replaces no other.
+        let heap = unsafe { libc::mmap(start, 1 << 30, libc::PROT_NONE, flags | libc::MAP_FIXED_NOREPLACE, -1, 0) };
+        assert_eq!(heap, start);
+        let context = Context::new();
+        if context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS) == 64 {
+            // SAFETY: the context is live, and frees what is left when it goes.
+            let made =
+                [8, 1 << 20, 40 << 20].map(|size| unsafe { clSVMAlloc(context.raw(), CL_MEM_READ_WRITE, size, 0) });
+            assert!(!made.contains(&null_mut()), "{made:?}");
+        }
+    });
+    output.assert_success();
+}
