@@ -19,7 +19,12 @@ LOGS = ROOT / "target/conformance"
 SAMPLE_ONE_IN = 12
 PASSWORD = "vulcl123"
 # The CTS passes some tests in which it runs nothing. It then prints one of these.
-RAN_NOTHING = re.compile(r"NOTHING_YET")
+RAN_NOTHING = re.compile(
+    r"(?s)test not executed\.|skipping long test|SVM_ATOMICS not supported|extended async copies\. Skipping"
+    r"|partition type .* Skipping test|'cl_khr_semaphore'\. Skipping"
+    # A math function without a form for the precisions that were asked for prints no line of results.
+    r"|Testing half precision.*\n(\w+)\.\.\.\n\1 passed"
+)
 
 
 @dataclass

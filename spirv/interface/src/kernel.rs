@@ -27,9 +27,9 @@ pub const SPEC_GROUP_ITEMS: u32 = 6;
 /// memory.
 pub const BOUND_ADDRESSES: std::ops::Range<u64> = 1 << 26..u32::MAX as u64;
 
-/// Specialisation constant: 1 where each invocation of a kernel with [`Kernel::can_coarsen`] does two work-items. A
-/// group then covers twice its width in the first dimension.
-pub const SPEC_COARSENED: u32 = 5;
+/// Specialisation constant: the work-items that each invocation does, up to [`Kernel::most_coarsening`]. A group
+/// covers that many times its width in the first dimension.
+pub const SPEC_COARSENING: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
@@ -88,8 +88,8 @@ pub struct Kernel {
     pub subgroups: Option<SubgroupUse>,
     /// The global size must be a multiple of the group size, as in OpenCL C 1.2.
     pub uniform_groups: bool,
-    /// It has a second body that does two work-items an invocation, which [`SPEC_COARSENED`] selects.
-    pub can_coarsen: bool,
+    /// Above 1, it has a second body that does up to this many work-items an invocation. See [`SPEC_COARSENING`].
+    pub most_coarsening: u32,
     /// It may use a pointer that isn't derived from a pointer argument: one from memory, a struct or an integer.
     pub finds_pointers: bool,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.

@@ -8,7 +8,7 @@ use crate::llvm::Value;
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass, Word};
 use std::collections::HashMap;
 use vulcl_interface::{
-    Argument, ArgumentKind, Hidden, SPEC_COARSENED, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, SubgroupUse,
+    Argument, ArgumentKind, Hidden, SPEC_COARSENING, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_OVERHANGS, SubgroupUse,
 };
 
 /// Whether a kernel does the same however its work-items are grouped.
@@ -20,7 +20,9 @@ pub fn ignores_groups(usage: &Usage, arguments: &[Argument]) -> bool {
 pub struct Launch {
     group_size: [Val; 3],
     overhangs: Val,
-    pub can_coarsen: bool,
+    /// The work-items of an invocation of a kernel that has a coarsened body.
+    coarsening: Option<Val>,
+    pub most_coarsening: u32,
     inputs: HashMap<BuiltIn, Word>,
     pub hidden: HashMap<Hidden, Val>,
     pub lanes: Option<Lanes>,
@@ -40,7 +42,15 @@ impl Launch {
         );
         spirv.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
         let overhangs = spirv.specialisation(SPEC_OVERHANGS, 0);
-        Self { group_size, overhangs, can_coarsen: false, inputs: HashMap::new(), hidden: HashMap::new(), lanes }
+        Self {
+            group_size,
+            overhangs,
+            coarsening: None,
+            most_coarsening: 1,
+            inputs: HashMap::new(),
+            hidden: HashMap::new(),
+            lanes,
+        }
     }
 
     pub fn hidden(&self, which: Hidden) -> Val {
@@ -59,15 +69,17 @@ impl Launch {
             Query::LocalId => BuiltIn::LocalInvocationId,
             Query::GroupSize => return Some(self.group_size[usize::from(dimension(call)?)]),
             Query::IsCoarsened => {
-                self.can_coarsen = true;
-                let wanted = spirv.specialisation(SPEC_COARSENED, 0);
-                return Some(spirv.compare_with(Op::INotEqual, wanted, 0u32));
+                let wanted = self.coarsening(spirv);
+                return Some(spirv.compare_with(Op::INotEqual, wanted, 1u32));
             }
             Query::CoarsenedId => return Some(self.coarsened_id(spirv, call.operand(0).bits()?)),
             Query::CoarsenedIsInRange => {
-                let id = self.coarsened_id(spirv, call.operand(0).bits()?);
+                let item = call.operand(0).bits()?;
+                let (id, wanted) = (self.coarsened_id(spirv, item), self.coarsening(spirv));
                 let is_inside = spirv.compare(Op::ULessThan, id, *self.hidden.get(&Hidden::DispatchItems(0))?);
-                return Some(self.unless_overhanging(spirv, is_inside));
+                let is_inside = self.unless_overhanging(spirv, is_inside);
+                let is_wanted = spirv.compare_with(Op::UGreaterThan, wanted, item as u32);
+                return Some(spirv.binary(Op::LogicalAnd, is_wanted, is_inside));
             }
             _ => return Intrinsic::Launch(query).hidden_argument(call).map(|which| self.hidden(which)),
         };
@@ -91,12 +103,19 @@ impl Launch {
         spirv.binary(Op::LogicalOr, fits, is_inside)
     }
 
-    /// The id of one of a coarsened invocation's two work-items. They lie a group's width apart, so that neighbouring
+    fn coarsening(&mut self, spirv: &mut Builder) -> Val {
+        *self.coarsening.get_or_insert_with(|| spirv.specialisation(SPEC_COARSENING, 1))
+    }
+
+    /// The id of one of a coarsened invocation's work-items. They lie a group's width apart, so that neighbouring
     /// invocations still reach neighbouring addresses.
     fn coarsened_id(&mut self, spirv: &mut Builder, item: u64) -> Val {
-        let [own, group] = [BuiltIn::GlobalInvocationId, BuiltIn::WorkgroupId].map(|input| self.id(spirv, input, 0));
-        let [start, apart] =
-            [group, spirv.constant(Prim::U32, item)].map(|it| spirv.binary(Op::IMul, it, self.group_size[0]));
+        self.most_coarsening = self.most_coarsening.max(item as u32 + 1);
+        let [own, group] = [BuiltIn::LocalInvocationId, BuiltIn::WorkgroupId].map(|input| self.id(spirv, input, 0));
+        let (coarsening, item) = (self.coarsening(spirv), spirv.constant(Prim::U32, item));
+        let span = spirv.binary(Op::IMul, coarsening, self.group_size[0]);
+        let start = spirv.binary(Op::IMul, group, span);
+        let apart = spirv.binary(Op::IMul, item, self.group_size[0]);
         let first = spirv.binary(Op::IAdd, own, start);
         spirv.binary(Op::IAdd, first, apart)
     }

@@ -136,7 +136,7 @@ pub fn kernel<'m>(
         required_group_size,
         subgroups,
         uniform_groups: signature::needs_uniform_groups(function),
-        can_coarsen: launch.can_coarsen,
+        most_coarsening: launch.most_coarsening,
         finds_pointers: usage.finds_pointers,
         attributes: signature::attributes(function),
         legend: Default::default(),

@@ -216,8 +216,8 @@ fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u
 struct CachedPipelines(cache::Key);
 
 impl CachedPipelines {
-    fn key(&self, Specialisation { group_size, local_bytes, overhangs, is_coarsened }: Specialisation) -> cache::Key {
-        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, is_coarsened))
+    fn key(&self, Specialisation { group_size, local_bytes, overhangs, coarsening }: Specialisation) -> cache::Key {
+        cache::key(&(self.0.as_bytes(), group_size, local_bytes, overhangs, coarsening))
     }
 }
 

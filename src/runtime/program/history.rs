@@ -159,7 +159,7 @@ mod tests {
         let (history, mut made) = (History::default(), Vec::new());
         for [size, step] in launches {
             let specialisation =
-                Specialisation { group_size: [1; 3], local_bytes: 16, overhangs: false, is_coarsened: false };
+                Specialisation { group_size: [1; 3], local_bytes: 16, overhangs: false, coarsening: 1 };
             let numbers = [(SIZE, size), (STEP, step)].into_iter().collect();
             let launch = Sighting { facts: Facts::USUAL, specialisation, numbers, items: 1, time: 0 };
             let chosen = history.note(&launch, Facts::USUAL, false, |new| {

@@ -8,7 +8,7 @@ use ash::vk;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 use vulcl_interface::{
-    ENTRY_POINT, ImageUse, SPEC_COARSENED, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS,
+    ENTRY_POINT, ImageUse, SPEC_COARSENING, SPEC_GROUP_ITEMS, SPEC_GROUP_SIZE, SPEC_LOCAL_BYTES, SPEC_OVERHANGS,
 };
 
 /// A longer shader seldom fits the registers at the greatest width, and takes long to compile twice.
@@ -22,13 +22,13 @@ pub struct Specialisation {
     /// The last groups reach past the end of the range.
     pub overhangs: bool,
     /// Each invocation does the work of two work-items.
-    pub is_coarsened: bool,
+    pub coarsening: u32,
 }
 
 impl Specialisation {
     /// For a shader of the driver's own, whose group is one row.
     pub(in crate::vulkan) fn row(items: u32) -> Self {
-        Self { group_size: [items, 1, 1], local_bytes: 16, overhangs: false, is_coarsened: false }
+        Self { group_size: [items, 1, 1], local_bytes: 16, overhangs: false, coarsening: 1 }
     }
 }
 
@@ -157,13 +157,13 @@ impl Shader {
     ) -> Result<Pipeline> {
         static NAME: LazyLock<CString> = LazyLock::new(|| CString::new(ENTRY_POINT).unwrap_or_default());
         let ids =
-            SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_COARSENED, SPEC_GROUP_ITEMS]);
+            SPEC_GROUP_SIZE.into_iter().chain([SPEC_LOCAL_BYTES, SPEC_OVERHANGS, SPEC_COARSENING, SPEC_GROUP_ITEMS]);
         let entry =
             |(constant_id, index): (u32, u32)| vk::SpecializationMapEntry { constant_id, offset: index * 4, size: 4 };
         let entries: Vec<_> = ids.zip(0..).map(entry).collect();
         let items: u32 = specialisation.group_size.iter().product();
-        let Specialisation { group_size, local_bytes, overhangs, is_coarsened } = specialisation;
-        let values = group_size.into_iter().chain([local_bytes, overhangs.into(), is_coarsened.into(), items]);
+        let Specialisation { group_size, local_bytes, overhangs, coarsening } = specialisation;
+        let values = group_size.into_iter().chain([local_bytes, overhangs.into(), coarsening, items]);
         let values: Vec<u8> = values.flat_map(u32::to_ne_bytes).collect();
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()

@@ -17,11 +17,11 @@ kernel void branches(global char *x)
 //@   out int _*5 5..1048581
 kernel void ids(global int *out) { out[get_global_id(0)] = get_global_id(0); }
 
-// The plain body has one load and one store, and the coarsened body two of each.
+// The plain body has one load and one store, and the coarsened body four of each.
 //@ run plane 1056x1000/32x4
 //@   inout int 0*1056000 -> 0..1056000
-//@ shape plane 3 loads
-//@ shape plane 3 stores
+//@ shape plane 5 loads
+//@ shape plane 5 stores
 kernel void plane(global int *out)
 {
     size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);

@@ -192,3 +192,14 @@ fn a_new_kernel_runs_its_own_code_while_other_threads_build_and_launch() {
     };
     std::thread::scope(|scope| (0..4).for_each(|first| _ = scope.spawn(move || take_turns(first))));
 }
+
+#[test]
+fn each_work_item_of_a_range_that_is_coarsened_fourfold_runs_once() {
+    const ITEMS: usize = (1 << 27) + 3;
+    let context = Context::new();
+    let source = "kernel void add(global uchar *x) { x[get_global_id(0)] += get_global_id(0); }";
+    let (queue, bytes) = (context.queue(), context.buffer(&vec![1u8; ITEMS + 1]));
+    queue.run(&context.build(source, "").kernel("add"), ITEMS, &[&bytes]);
+    let (bytes, period) = (queue.read(&bytes), Vec::from_iter((1..=255).chain([0])));
+    assert!(bytes[..ITEMS].chunks(256).all(|chunk| period.starts_with(chunk)) && bytes[ITEMS] == 1);
+}

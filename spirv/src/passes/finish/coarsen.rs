@@ -1,9 +1,9 @@
-//! Gives a short kernel a second, *coarsened* body, in which each invocation does two work-items and issues the loads
-//! of both first. A launch chooses between the two bodies.
+//! Gives a short kernel a second, *coarsened* body, in which each invocation does several work-items and issues the
+//! loads of all first. A launch chooses between the two bodies, and may switch the last of those work-items off.
 //!
 //! Only a kernel without loops that can't tell how it is grouped gets one. Its work-items can't wait for each other,
 //! so they may run in any interleaving. The body branches only around accesses: the blocks are written one after
-//! another, each with a predicate that says which of the two work-items reach it.
+//! another, each with a predicate that says which of the work-items reach it.
 
 use crate::analysis::control::graph::reverse_postorder;
 use crate::analysis::effects::{Effect, effect, is_buffer_load};
@@ -20,6 +20,8 @@ use std::collections::HashMap;
 const MOST_COST: u64 = 64;
 /// A work-item that loads more keeps the memory busy by itself.
 const MOST_BYTES: u64 = 32;
+/// Two work-items that load no more than this each don't hide the misses of the TLB in buffers of gigabytes.
+const FEW_BYTES: u64 = 8;
 
 pub fn run(module: &mut Module, _: &mut Build) -> Result<()> {
     module.kernels().for_each(|kernel| coarsen(module, kernel));
@@ -35,26 +37,27 @@ fn coarsen<'m>(module: &'m Module<'m>, kernel: Value<'m>) {
 
     let mut writer = Interleaver { module, kernel, block: body };
     let ask = |query: Query, ty, item| writer.end().call(&query.symbol(), ty, &[word.integer(item)]);
-    let mut items = [0, 1].map(|item| {
+    let count = if (1..=FEW_BYTES).contains(&loaded_bytes(module, kernel)) { 4 } else { 2 };
+    let mut items = Vec::from_iter((0..count).map(|item| {
         let id = ask(Query::CoarsenedId, word, item);
         let values = kernel.instructions().filter(|&it| is_global_id_x(it)).map(|call| (call, id)).collect();
         Replica { values, predicate: Some(ask(Query::CoarsenedIsInRange, flag, item)) }
-    });
+    }));
     // For each block, the blocks that lead to it, and whether each work-item comes that way.
-    let mut ways: HashMap<Block, Vec<(Block, [Value; 2])>> = HashMap::new();
+    let mut ways: HashMap<Block, Vec<(Block, Vec<Value>)>> = HashMap::new();
     for block in order {
         let ways_in = ways.remove(&block).unwrap_or_default();
         for (index, item) in items.iter_mut().enumerate() {
-            arrive(&writer, block, ways_in.iter().map(|&(from, comes)| (from, comes[index])), item);
+            arrive(&writer, block, ways_in.iter().map(|(from, comes)| (*from, comes[index])), item);
         }
         let is_code = |&it: &Value| !it.is(Opcode::LLVMPHI) && it != block.terminator() && !is_global_id_x(it);
         writer.write(&block.instructions().filter(is_code).collect::<Vec<_>>(), &mut items);
         for (to, wanted) in block.successors().into_iter().zip([true, false]) {
-            let goes = items.each_ref().map(|item| match block.terminator().condition() {
+            let goes = items.iter().map(|item| match block.terminator().condition() {
                 Some(condition) => writer.and(item.predicate, item.get(condition), wanted),
                 None => item.predicate.expect("each work-item has a predicate"),
             });
-            ways.entry(to).or_default().push((block, goes));
+            ways.entry(to).or_default().push((block, goes.collect()));
         }
     }
     writer.end().leave();
@@ -87,18 +90,21 @@ fn blocks_in_order(kernel: Value) -> Option<Vec<Block>> {
     order.iter().all(goes_forward).then(|| order.iter().map(|&node| blocks[node]).collect())
 }
 
+fn loaded_bytes(module: &Module, kernel: Value) -> u64 {
+    kernel.instructions().filter(|&it| is_buffer_load(it)).map(|load| module.layout().size(load.ty())).sum()
+}
+
 fn is_worthwhile(module: &Module, kernel: Value) -> bool {
     let is_simple = |instruction: Value| match effect(instruction) {
         Some(Effect::None | Effect::Reads(Space::Global | Space::Constant)) => true,
         Some(Effect::Writes(Space::Global)) => instruction.is(Opcode::LLVMStore),
         _ => false,
     };
-    let bytes = || kernel.instructions().filter(|&it| is_buffer_load(it)).map(|load| module.layout().size(load.ty()));
     kernel.instructions().all(is_simple)
         && kernel.blocks().into_iter().all(Block::ends_plainly)
         && kernel.instructions().any(is_global_id_x)
         && kernel.instructions().map(cost::size).sum::<u64>() <= MOST_COST
-        && bytes().sum::<u64>() <= MOST_BYTES
+        && loaded_bytes(module, kernel) <= MOST_BYTES
         && !Usage::of(kernel).sees_groups
         && kernel.parameters().iter().all(|parameter| parameter.ty().space() != Some(Space::Local))
         && signature::group_size(kernel, "reqd_work_group_size").is_none()

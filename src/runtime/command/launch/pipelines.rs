@@ -23,10 +23,10 @@ pub fn local_bytes(device: &Description, needed: u32, has_local_arguments: bool)
 
 /// The specialisation for each of the range's parts.
 pub fn all(range: &NdRange, local_bytes: u32) -> impl Iterator<Item = Specialisation> {
-    let NdRange { overhangs, is_coarsened, .. } = *range;
+    let NdRange { overhangs, coarsening, .. } = *range;
     range.parts().map(move |Part { group: [x, y, z], .. }| {
-        let group_size = [x >> u32::from(is_coarsened), y, z];
-        Specialisation { group_size, local_bytes, overhangs, is_coarsened }
+        let group_size = [x / coarsening, y, z];
+        Specialisation { group_size, local_bytes, overhangs, coarsening }
     })
 }
 

@@ -8,8 +8,9 @@ use vulcl_interface::{DISPATCH_ITEMS, Kernel};
 
 /// A group in several dimensions starts this wide, so that rows coalesce and neighbouring rows share a cache.
 const PREFERRED_TILE_WIDTH: u64 = 64;
-/// Coarsening halves the invocations, and half of this still fills the largest GPUs.
-const FEWEST_COARSENED_ITEMS: u64 = 1 << 20;
+/// The work-items of an invocation, with the smallest range that gets so many. Half of the smaller range still fills
+/// the largest GPUs.
+const COARSENINGS: [(u32, u64); 2] = [(4, 1 << 27), (2, 1 << 20)];
 /// A range that needs more dispatches than this would take days, and its recording alone gigabytes.
 const MOST_DISPATCHES: u64 = 1 << 22;
 
@@ -22,8 +23,8 @@ pub struct NdRange {
     pub group: [u32; 3],
     /// The last groups are padded to the full size, and their invocations past the range do nothing.
     pub overhangs: bool,
-    /// Each invocation does two work-items, so a group has half as many in the first dimension.
-    pub is_coarsened: bool,
+    /// The work-items of each invocation. They are neighbours in the first dimension of a group.
+    pub coarsening: u32,
 }
 
 /// A range as the application gives it. Unused dimensions have an offset of 0 and sizes of 1.
@@ -99,7 +100,7 @@ impl NdRange {
             "the group size {group:?} doesn't divide the global size {global:?}, as kernel `{name}` requires"
         );
         let group = group.map(|size| size as u32);
-        let range = Self { dimensions, offset, global, group, overhangs: false, is_coarsened: false };
+        let range = Self { dimensions, offset, global, group, overhangs: false, coarsening: 1 };
         let dispatches = |part: Part| product(part.tiles(device.max_group_count).1);
         ensure!(
             range.parts().all(|part| dispatches(part) <= MOST_DISPATCHES),
@@ -115,15 +116,17 @@ impl NdRange {
         if kernel.ignores_groups() { self.in_powers_of_two(device) } else { self }
     }
 
-    /// Gives each invocation two work-items where that pays: a short kernel can't saturate the memory with one.
+    /// Gives each invocation several work-items where that pays: a short kernel can't saturate the memory with one.
     pub fn coarsened(self, kernel: &Kernel) -> Self {
         let [width, height, depth] = self.group;
-        let (group, span) = ([2 * width, height, depth], 2 * u64::from(width));
-        let wastes_little = self.global[0].is_multiple_of(span) || self.global[0] >= 8 * span;
-        if !kernel.can_coarsen || self.items() < FEWEST_COARSENED_ITEMS || !wastes_little {
-            return self;
-        }
-        Self { group, overhangs: !self.is_divided_by(group), is_coarsened: true, ..self }
+        let pays = |&(coarsening, fewest_items): &(u32, u64)| {
+            let span = u64::from(coarsening * width);
+            let wastes_little = self.global[0].is_multiple_of(span) || self.global[0] >= 8 * span;
+            coarsening <= kernel.most_coarsening && self.items() >= fewest_items && wastes_little
+        };
+        let Some((coarsening, _)) = COARSENINGS.into_iter().find(pays) else { return self };
+        let group = [coarsening * width, height, depth];
+        Self { group, overhangs: !self.is_divided_by(group), coarsening, ..self }
     }
 
     fn is_divided_by(&self, group: [u32; 3]) -> bool {
@@ -285,7 +288,7 @@ mod tests {
             let most = [(); 3].map(|()| random.u32(1..4));
             let mut visits = vec![0; product(global) as usize];
             let range =
-                NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool(), is_coarsened: false };
+                NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: random.bool(), coarsening: 1 };
             let mut cuts = [0, random.u64(..=range.groups()), random.u64(..=range.groups()), range.groups()];
             cuts.sort_unstable();
             for (_, part) in cuts.windows(2).flat_map(|cut| range.boxes(Some(cut[0]..cut[1]))) {
@@ -327,7 +330,7 @@ mod tests {
         assert_eq!(choose_group(&intel, [8192, 8192, 1], true), [64, 2, 1]);
         let regrouped = |global| {
             let group = choose_group(&device, global, true).map(|size| size as u32);
-            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false, is_coarsened: false };
+            let range = NdRange { dimensions: 3, offset: [0; 3], global, group, overhangs: false, coarsening: 1 };
             let NdRange { group, overhangs, .. } = range.in_powers_of_two(&device);
             (group, overhangs)
         };

@@ -19,7 +19,7 @@ impl Launch {
         has_variants
             && (!numbers.is_empty() || self.arguments.facts != assumptions.facts)
             && self.pipelines.len() == 1
-            && !self.range.is_coarsened
+            && self.range.coarsening == 1
             && !self.is_guarded()
     }
 
