@@ -7,7 +7,7 @@ use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::storage::table::{self, Owner};
 use crate::runtime::storage::{Allocation, Coverage, slices, staging};
-use crate::runtime::{Memory, storage::open_maps::Mapping, storage::shape::Shape};
+use crate::runtime::{Memory, memory::usm, storage::open_maps::Mapping, storage::shape::Shape};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
 use std::sync::Arc;
@@ -60,9 +60,21 @@ impl Transfer {
         mut shape: Shape,
         can_start: bool,
     ) -> Result<Task> {
-        let side = if direction == Direction::Read { &mut shape.from } else { &mut shape.to };
-        *side = memory.locate(*side, shape.extent)?;
+        let (side, other) = match direction {
+            Direction::Read => (&mut shape.from, &mut shape.to),
+            Direction::Write => (&mut shape.to, &mut shape.from),
+        };
+        let located = memory.locate(*side, shape.extent)?;
         memory.ensure_host_access(direction == Direction::Read, direction == Direction::Write)?;
+        // SYCL copies between a buffer and a device allocation this way. The host has none of that allocation's bytes.
+        if let Some((allocation, offset)) = usm::device_view(&queue.context, host.start().addr()) {
+            *other = other.shifted(offset);
+            return match direction {
+                Direction::Read => super::copy(queue, memory, allocation, shape),
+                Direction::Write => super::copy(queue, allocation, memory, shape),
+            };
+        }
+        *side = located;
         let engine = memory.settle(&queue.engine)?.engine.clone();
         if is_in_place(&memory, direction, host, shape) {
             // A marker wouldn't do: a later write could then be recorded, and take these bytes, before they are ready.

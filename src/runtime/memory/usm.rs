@@ -3,6 +3,7 @@
 //! The host reads and writes host and shared allocations without a map, so their bytes are the host's own pages, which
 //! the device imports. A device allocation is shared virtual memory that nobody maps.
 
+use super::Memory;
 use crate::error::{Result, ensure, error};
 use crate::event::{Command, Event, Label, Order, Place};
 use crate::runtime::engine::{Job, scheduler};
@@ -81,4 +82,11 @@ pub fn wait_for_users(allocation: Arc<Allocation>) -> Result<()> {
         _ = scheduler().wait(CALL, &[event]);
     }
     Ok(())
+}
+
+/// Like [`super::svm::view`], for a device allocation alone.
+pub fn device_view(context: &Arc<Context>, address: usize) -> Option<(Arc<Memory>, usize)> {
+    let (allocation, offset) = context.heap.find(address)?;
+    let is_on_device = allocation.unified.as_ref()?.kind == CL_MEM_TYPE_DEVICE_INTEL;
+    is_on_device.then(|| (Memory::view_of(context.clone(), allocation), offset))
 }

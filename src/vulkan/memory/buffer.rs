@@ -34,6 +34,13 @@ pub enum Placement {
     Mapped,
 }
 
+/// Whether a buffer shares a block of memory with others, and so lies near them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pooling {
+    Pooled,
+    Dedicated,
+}
+
 impl Placement {
     /// The memory that suits what the device writes and the host reads. It is `Host` wherever that is cached.
     pub(in crate::vulkan) fn for_results(device: &LogicalDevice) -> Self {
@@ -82,6 +89,16 @@ impl Buffer {
         alignment: usize,
         placement: Placement,
     ) -> Result<Self> {
+        Self::with(device, size, alignment, placement, Pooling::Pooled)
+    }
+
+    pub(super) fn with(
+        device: &Arc<LogicalDevice>,
+        size: usize,
+        alignment: usize,
+        placement: Placement,
+        pooling: Pooling,
+    ) -> Result<Self> {
         let no_room = |why: &dyn std::fmt::Display| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for a buffer of {size} bytes: {why}")
         };
@@ -90,7 +107,7 @@ impl Buffer {
         let padded = (whole + alignment).min(device.capabilities.most_buffer_bytes).max(whole);
         let made = Pieces::are_needed(device, padded as u64).and_then(|are_needed| match are_needed {
             true => Self::in_pieces(device, padded, placement),
-            false => Self::allocated(device, padded, placement, size <= READBACK_BYTES),
+            false => Self::allocated(device, padded, placement, size <= READBACK_BYTES, pooling),
         });
         let mut buffer = made.map_err(|why| no_room(&why))?;
         let offset = (buffer.address.next_multiple_of(alignment as u64) - buffer.address) as usize;
@@ -102,7 +119,13 @@ impl Buffer {
         Ok(buffer)
     }
 
-    fn allocated(device: &Arc<LogicalDevice>, size: usize, placement: Placement, is_small: bool) -> Result<Self> {
+    fn allocated(
+        device: &Arc<LogicalDevice>,
+        size: usize,
+        placement: Placement,
+        is_small: bool,
+        pooling: Pooling,
+    ) -> Result<Self> {
         let (mut buffer, mut requirements) = Self::unbound(device, size, Source::Allocation)?;
         let mut location = match placement {
             Placement::Device => MemoryLocation::GpuOnly,
@@ -117,12 +140,16 @@ impl Buffer {
             (requirements.size, requirements.alignment) =
                 (requirements.size.next_multiple_of(atom), requirements.alignment.max(atom));
         }
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let allocation_scheme = match pooling {
+            Pooling::Pooled => AllocationScheme::GpuAllocatorManaged,
+            Pooling::Dedicated => AllocationScheme::DedicatedBuffer(buffer.raw),
+        };
         let request = AllocationCreateDesc { name: "", requirements, location, linear: true, allocation_scheme };
         let is_on_device = placement == Placement::Device;
-        let spare_types = is_on_device.then_some(requirements.memory_type_bits);
-        let visible = (is_on_device && is_small).then(|| visible_memory(device, request.clone())).flatten();
-        let spare = (is_on_device && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
+        let is_pooled = is_on_device && pooling == Pooling::Pooled;
+        let spare_types = is_pooled.then_some(requirements.memory_type_bits);
+        let visible = (is_pooled && is_small).then(|| visible_memory(device, request.clone())).flatten();
+        let spare = (is_pooled && !is_small).then(|| device.spares.lock().take(requirements)).flatten();
         let is_readable = visible.is_some();
         let allocation = visible
             .or(spare)

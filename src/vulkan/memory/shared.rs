@@ -3,7 +3,7 @@
 //! Vulkan chooses the device's address, so the host's side is mapped there afterwards. That works where the address is
 //! one that a process can map and hasn't yet, as NVIDIA's and Intel's are.
 
-use super::buffer::{Buffer, Placement};
+use super::buffer::{Buffer, Placement, Pooling};
 use crate::error::{Result, error};
 use crate::sys::headroom;
 use crate::sys::memory::{HostBytes, Pages, page_bytes};
@@ -32,9 +32,12 @@ impl SharedBuffer {
         // Buffers whose addresses the host has in use are kept meanwhile, so that the next one gets another address.
         let (mut rejected, mut spacers) = (Vec::new(), Vec::new());
         while rejected.len() < ATTEMPTS {
+            // A pool would keep offering the gaps in the block that missed.
+            let pooling = if rejected.is_empty() { Pooling::Pooled } else { Pooling::Dedicated };
+            let allocate = |size| Buffer::with(device, size, page_bytes(), Placement::for_kernels(device), pooling);
             let (mut buffer, mut pages) = match kind >= Sharing::InPlace {
                 true => Self::import_new_pages(device, size).map(|(buffer, pages)| (buffer, vec![pages]))?,
-                false => (Buffer::new(device, size, page_bytes(), Placement::for_kernels(device))?, Vec::new()),
+                false => (allocate(size)?, Vec::new()),
             };
             let address = buffer.address() as usize;
             let is_mapped_there = buffer.host().is_some_and(|host| host.start().addr() == address);
@@ -45,7 +48,7 @@ impl SharedBuffer {
                 let placed = pages.first().map_or_else(|| Pages::at(address, size), |own| own.alias_at(address));
                 let Some(placed) = placed else {
                     let spacer_bytes = LARGEST_SPACER_BYTES.min(FIRST_SPACER_BYTES << rejected.len());
-                    spacers.extend(Buffer::new(device, spacer_bytes, 1, Placement::for_kernels(device)).ok());
+                    spacers.extend(allocate(spacer_bytes).ok());
                     rejected.push((buffer, pages));
                     continue;
                 };

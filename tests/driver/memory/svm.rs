@@ -358,7 +358,7 @@ fn allocations_get_past_a_heap_that_lies_at_low_addresses() {
     let output = support::in_child(&[], || {
         let (start, flags) = (std::ptr::without_provenance_mut(1 << 20), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: the mapping replaces no other.
-        let heap = unsafe { libc::mmap(start, 1 << 30, libc::PROT_NONE, flags | libc::MAP_FIXED_NOREPLACE, -1, 0) };
+        let heap = unsafe { libc::mmap(start, 3 << 30, libc::PROT_NONE, flags | libc::MAP_FIXED_NOREPLACE, -1, 0) };
         assert_eq!(heap, start);
         let context = Context::new();
         if context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS) == 64 {

@@ -215,3 +215,22 @@ fn a_blocking_free_does_not_wait_for_a_buffer_of_the_memory() {
         assert_eq!(queue.read(&buffer), [9; WORDS]);
     });
 }
+
+#[test]
+fn a_buffer_is_read_into_any_kind_and_written_from_it() {
+    with_svm(&[], |context, queue| {
+        let add = context.build(SOURCE, "").kernel("add");
+        for kind in KINDS {
+            let (words, buffer) = (allocate(context, kind), context.buffer(&Vec::from_iter(0..WORDS as u32)));
+            let (raw, own, part) = (queue.raw(), buffer.raw(), words.wrapping_add(10).cast());
+            fill(queue, words, 7, WORDS).unwrap();
+            // SAFETY: the ranges lie in the buffer and in the allocation, which outlasts the commands.
+            check(unsafe { clEnqueueReadBuffer(raw, own, CL_FALSE, 400, 12, part, 0, null(), null_mut()) });
+            queue.run(&add, WORDS, &[&Pointer(words), &buffer]);
+            // SAFETY: as above.
+            check(unsafe { clEnqueueWriteBuffer(raw, own, CL_FALSE, 4, 16, part, 0, null(), null_mut()) });
+            assert_eq!(queue.read(&buffer)[..6], [0, 110, 112, 114, 20, 5], "{kind:#x}");
+            check(free(context, words));
+        }
+    });
+}
