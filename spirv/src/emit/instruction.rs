@@ -87,22 +87,24 @@ impl<'m> Emitter<'_, 'm> {
             LLVMFreeze => self.value(operand(0)),
             LLVMSelect => {
                 let (conditions, yes, no) = (self.value(operand(0))?, self.value(operand(1))?, self.value(operand(2))?);
-                let lanes = conditions.into_iter().cycle().zip(yes.into_iter().zip(no));
-                Ok(lanes.map(|(condition, (yes, no))| self.spirv.select(condition, yes, no)).collect())
+                let each = yes.len() / conditions.len();
+                let pairs = yes.into_iter().zip(no).enumerate();
+                Ok(pairs.map(|(index, (yes, no))| self.spirv.select(conditions[index / each], yes, no)).collect())
             }
             LLVMExtractElement => {
-                let (lanes, index) = (self.value(operand(0))?, self.single(operand(1))?);
+                let (lanes, index) = (self.lanes(operand(0))?, self.single(operand(1))?);
                 let others = lanes.iter().zip(0..).skip(1);
-                Ok(vec![others.fold(lanes[0], |found, (&lane, number)| self.select_at(index, number, lane, found))])
+                Ok(others.fold(lanes[0].clone(), |found, (lane, number)| self.select_at(index, number, lane, &found)))
             }
             LLVMInsertElement => {
-                let (lanes, new, index) = (self.value(operand(0))?, self.single(operand(1))?, self.single(operand(2))?);
-                Ok(lanes.into_iter().zip(0..).map(|(old, number)| self.select_at(index, number, new, old)).collect())
+                let (lanes, new, index) = (self.lanes(operand(0))?, self.value(operand(1))?, self.single(operand(2))?);
+                Ok(lanes.iter().zip(0..).flat_map(|(old, number)| self.select_at(index, number, &new, old)).collect())
             }
             LLVMShuffleVector => {
-                let lanes = [self.value(operand(0))?, self.value(operand(1))?].concat();
-                let zero = self.spirv.constant(lanes[0].prim, 0);
-                Ok(operation.shuffle_mask().into_iter().map(|lane| lane.map_or(zero, |lane| lanes[lane])).collect())
+                let lanes = [self.lanes(operand(0))?, self.lanes(operand(1))?].concat();
+                let zero: Vec<_> = lanes[0].iter().map(|limb| self.spirv.constant(limb.prim, 0)).collect();
+                let chosen = operation.shuffle_mask().into_iter().map(|lane| lane.map_or(&zero, |lane| &lanes[lane]));
+                Ok(chosen.flatten().copied().collect())
             }
             LLVMExtractValue => Ok(self.value(operand(0))?[self.member_range(operation)?].to_vec()),
             LLVMInsertValue => {
@@ -114,14 +116,20 @@ impl<'m> Emitter<'_, 'm> {
         }
     }
 
-    fn select_at(&mut self, index: Val, lane: u64, there: Val, elsewhere: Val) -> Val {
+    /// The scalars of each lane of a vector. LLVM's passes make lanes of 128 bits, which have several.
+    fn lanes(&mut self, vector: Value<'m>) -> Result<Vec<Vec<Val>>> {
+        let each = self.scalars(vector.ty().lane())?.len();
+        Ok(self.value(vector)?.chunks(each).map(Vec::from).collect())
+    }
+
+    fn select_at(&mut self, index: Val, lane: u64, there: &[Val], elsewhere: &[Val]) -> Vec<Val> {
         match self.spirv.known(index) {
-            Some(index) if index == lane => there,
-            Some(_) => elsewhere,
+            Some(index) if index == lane => there.into(),
+            Some(_) => elsewhere.into(),
             None => {
                 let index = self.spirv.resize(index, super::builder::Prim::U32);
                 let matches = self.spirv.compare_with(Op::IEqual, index, lane);
-                self.spirv.select(matches, there, elsewhere)
+                there.iter().zip(elsewhere).map(|(&yes, &no)| self.spirv.select(matches, yes, no)).collect()
             }
         }
     }

@@ -38,3 +38,12 @@ kernel void ordered(global char *x, int zero)
     x[i] += 2;
     x[i] = 2 * x[i + zero];
 }
+
+// A kernel with a local variable depends on its groups, even if it only takes the address.
+//@ run address 1048576
+//@   out char 0*1048576
+kernel void address(global char *out)
+{
+    local int word;
+    out[get_global_id(0)] = (size_t)&word % 4;
+}

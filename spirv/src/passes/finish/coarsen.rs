@@ -100,12 +100,14 @@ fn is_worthwhile(module: &Module, kernel: Value) -> bool {
         Some(Effect::Writes(Space::Global)) => instruction.is(Opcode::LLVMStore),
         _ => false,
     };
+    let usage = Usage::of(kernel);
     kernel.instructions().all(is_simple)
         && kernel.blocks().into_iter().all(Block::ends_plainly)
         && kernel.instructions().any(is_global_id_x)
         && kernel.instructions().map(cost::size).sum::<u64>() <= MOST_COST
         && loaded_bytes(module, kernel) <= MOST_BYTES
-        && !Usage::of(kernel).sees_groups
+        && !usage.sees_groups
+        && usage.local_variables.is_empty()
         && kernel.parameters().iter().all(|parameter| parameter.ty().space() != Some(Space::Local))
         && signature::group_size(kernel, "reqd_work_group_size").is_none()
         && signature::required_subgroup_size(kernel).is_none()
