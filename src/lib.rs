@@ -24,4 +24,4 @@ pub use api::linked_platform as platform;
 pub use inspect::{Device, Survey, cache_folder, check_profile, compile, compiler_path, device_target, survey};
 pub use vulkan::LeftOut;
 #[doc(hidden)]
-pub use {inspect::Inspector, vulkan::MachineCode};
+pub use {inspect::Inspector, trace::profile, trace::table::headed as table, vulkan::MachineCode};

@@ -22,10 +22,12 @@ macro_rules! settings {
             $($(#[doc = $doc])+ pub $field: Option<$type>,)+
         }
 
-        #[cfg(test)]
         const VARIABLES: &[&str] = &[$($variable),+];
 
-        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { $($field: read!($type, $variable),)+ });
+        static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+            std::env::vars_os().filter_map(|(name, _)| advice_on(name.to_str()?)).for_each(|it| sys::tell_user(&it));
+            Settings { $($field: read!($type, $variable),)+ }
+        });
     };
 }
 
@@ -72,7 +74,21 @@ settings! {
     hold_clock: Switch = "VULCL_HOLD_CLOCK";
     /// Whether kernels check their accesses and barriers.
     check: Switch = "VULCL_CHECK";
+    /// Whether kernels look for data races, and for reads of unwritten memory.
+    races: Switch = "VULCL_RACES";
+    /// Mebibytes that one launch's shadow memory may take.
+    shadow_mb: u64 = "VULCL_SHADOW_MB";
+    /// A file that also gets each report of a check, a race or a time limit.
+    findings: PathBuf = "VULCL_FINDINGS";
+    /// The file that a trace's summary is written to.
+    summary: PathBuf = "VULCL_SUMMARY";
+    /// Whether some launches count what they do, for that summary.
+    counters: Switch = "VULCL_COUNTERS";
 }
+
+const PREFIX: &str = "VULCL_";
+/// The variables of the tests, and of the `vulcl` command.
+const OTHER_PREFIXES: [&str; 2] = ["VULCL_TEST_", "VULCL_INTEL_MESA"];
 
 const DEFAULT_BUILD_TIMEOUT_S: u64 = 600;
 
@@ -87,7 +103,13 @@ impl Settings {
     }
 
     pub fn guards(&self) -> Guards {
-        Guards { time_limit: self.time_limit().is_some(), checks: self.check == Some(Switch::On) }
+        let (checks, races) = (self.check == Some(Switch::On), self.races == Some(Switch::On));
+        Guards { time_limit: self.time_limit().is_some(), checks, races, keeps_lines: self.counts(), counters: false }
+    }
+
+    /// A kernel has one record for instruments, and races come first.
+    pub fn counts(&self) -> bool {
+        self.counters == Some(Switch::On) && self.races != Some(Switch::On)
     }
 }
 
@@ -161,6 +183,21 @@ pub fn get() -> &'static Settings {
     &SETTINGS
 }
 
+/// What to say of a variable that looks like a setting, and isn't one.
+fn advice_on(name: &str) -> Option<String> {
+    let capitals = name.to_ascii_uppercase();
+    let own = capitals.strip_prefix(PREFIX).filter(|_| !VARIABLES.contains(&name))?;
+    if OTHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+        return None;
+    }
+    let likeness = |variable: &str| strsim::sorensen_dice(own, &variable[PREFIX.len()..]);
+    let typos = |variable: &str| strsim::damerau_levenshtein(&capitals, variable);
+    let near = VARIABLES.iter().filter(|it| typos(it) <= 2).min_by_key(|it| typos(it));
+    let alike = VARIABLES.iter().filter(|it| likeness(it) > 0.4).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let hint = near.or(alike).map_or(String::new(), |variable| format!("; did you mean {variable}?"));
+    Some(format!("ignoring {}, which is no setting{hint}", name.escape_debug()))
+}
+
 fn read_bytes(variable: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(variable).filter(|value| !value.is_empty())
 }
@@ -172,6 +209,16 @@ fn read<T: FromStr<Err: std::fmt::Display>>(variable: &str) -> Option<T> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_misspelt_variable_gets_the_right_one() {
+        let cases = [("VULCL_RACE", "RACES"), ("VULCL_LGO", "LOG"), ("vulcl_check", "CHECK")];
+        for (given, meant) in cases.into_iter().chain([("VULCL_KERNEL_TIMEOUT", "KERNEL_TIMEOUT_MS")]) {
+            assert!(super::advice_on(given).unwrap().ends_with(&format!("did you mean VULCL_{meant}?")), "{given}");
+        }
+        assert_eq!(super::advice_on("VULCL_XYZZY").unwrap(), "ignoring VULCL_XYZZY, which is no setting");
+        assert_eq!(["VULCL_LOG", "VULCL_TEST_SEEDS", "PATH"].map(super::advice_on), [None, None, None]);
+    }
+
     #[test]
     fn the_manual_lists_every_variable_and_no_other() {
         let rows = include_str!("../docs/manual/settings.md").lines().filter(|line| line.starts_with("| `VULCL_"));

@@ -79,7 +79,9 @@ fn run(
         Job::Build { source: file } | Job::Compile { source: file, .. } => {
             let headers = if let Job::Compile { headers, .. } = job { &headers[..] } else { &[] };
             let source = source.insert(Source { request, options: &options, file, headers });
-            let line_tables = if request.target.guards.checks { LineTables::With } else { LineTables::Without };
+            let guards = request.target.guards;
+            let line_tables =
+                if guards.reports_lines() || guards.keeps_lines { LineTables::With } else { LineTables::Without };
             let translation = source.translate(line_tables, log)?;
             (dependencies, repeatable) = (translation.dependencies, translation.repeatable);
             tools.extend(translation.tools);
@@ -98,8 +100,8 @@ fn run(
     let reread = || context.parse(&object.0).map_err(|why| fail(log, why, Failure::Program));
     let mut module = only.is_none().then(reread).transpose()?.unwrap_or(module);
     phases.end(if stage == Stage::Link { "linking" } else { "front end" });
-    // An object that was saved under checks has line tables, which mustn't change a plain build.
-    if !request.target.guards.checks {
+    // An object that was saved with line tables must give the same plain build as any other.
+    if !request.target.guards.reports_lines() {
         module.strip_line_tables();
     }
     observe(FRONT_END, None, &module);

@@ -254,7 +254,7 @@ pub unsafe extern "C" fn clLinkProgram(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     let mut linked = std::ptr::null_mut();
-    let result = call!(clLinkProgram, || {
+    let result = call!(clLinkProgram(context: cl_context, device_count: cl_uint, options: *const c_char, input_count: cl_uint), || {
         let context = Context::from_raw(context)?;
         // SAFETY: these are the caller's arguments.
         let (call, inputs) = unsafe {

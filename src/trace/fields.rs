@@ -16,6 +16,15 @@ pub struct Fields {
     /// A launch's sizes, or a command buffer's kernels.
     pub shape: String,
     pub statistics: String,
+    /// A launch that isn't timed with the others. A pipeline may be for counting too.
+    pub is_first: bool,
+    pub is_counted: bool,
+    /// These five are there only with counters.
+    pub class: u64,
+    pub items: u64,
+    pub digest: u64,
+    pub sample: String,
+    pub source: String,
     pub queue: u64,
     pub device: u64,
     pub bytes: Option<u64>,
@@ -36,6 +45,9 @@ impl Fields {
 impl Visit for Fields {
     fn record_u64(&mut self, field: &Field, value: u64) {
         match field.name() {
+            "class" => self.class = value,
+            "items" => self.items = value,
+            "digest" => self.digest = value,
             "queue" => self.queue = value,
             "device" => self.device = value,
             "submitted" => self.submitted = value,
@@ -63,6 +75,12 @@ impl Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
         match field.name() {
             "kind" | "phase" => value.clone_into(&mut self.name),
+            "sample" => value.clone_into(&mut self.sample),
+            "source" => value.clone_into(&mut self.source),
+            "apart" => {
+                (self.is_first, self.is_counted) = (value == "first", value == "counted");
+                argument(&mut self.arguments, "apart", &value);
+            }
             "kernel" => {
                 value.clone_into(&mut self.name);
                 self.is_kernel = true;

@@ -31,12 +31,16 @@ struct Chunk {
     start: u64,
 }
 
+/// Puts this process's id in place of `%p`.
+pub fn with_process_id(path: &Path) -> PathBuf {
+    os_str(&path.as_os_str().as_encoded_bytes().replace("%p", std::process::id().to_string())).into()
+}
+
 impl TraceFile {
     /// Where another process is writing to `path`, this one's id goes before the extension.
     pub fn create(path: &Path) -> io::Result<Self> {
         let id = std::process::id().to_string();
-        let named = path.as_os_str().as_encoded_bytes().replace("%p", &id);
-        let mut path = std::path::absolute(os_str(&named))?;
+        let mut path = std::path::absolute(with_process_id(path))?;
         let file = match LockedFile::create(&path) {
             Err(why) if why.kind() == ErrorKind::WouldBlock => {
                 let mut extension = OsString::from(id + ".");

@@ -4,10 +4,10 @@
 //! entered: it becomes a slice on its queue when it is given its times.
 
 use super::chrome::{Point, Records, Track, argument};
-use super::{fields::Fields, file::TraceFile, summary::Summary};
+use super::{fields::Fields, file::TraceFile, profile::Profile, summary::Summary};
 use crate::sys::{clock, fork, thread};
 use parking_lot::Mutex;
-use std::{cell::Cell, collections::BTreeMap, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, path::PathBuf, sync::Arc};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
@@ -119,6 +119,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TraceLayer {
     fn on_event(&self, event: &Event, _: Context<S>) {
         let (mut fields, level) = (Fields::new(), *event.metadata().level());
         event.record(&mut fields);
+        if event.metadata().target() == "vulcl::counters" {
+            return self.write(|recorder, _| recorder.summary.add_counters(&fields));
+        }
         let Fields { name, started, ended, arguments, .. } = &fields;
         self.write(|recorder, now| match ended {
             0 => recorder.records.instant(now, if level <= Level::WARN { "error" } else { "message" }, arguments),
@@ -175,10 +178,10 @@ impl Recorder {
         std::mem::forget(std::mem::replace(self, own));
     }
 
-    /// Ends the trace, and gives the summary to print.
-    pub fn finish(&mut self) -> String {
+    /// Ends the trace, and gives its summary and its path.
+    pub fn finish(&mut self) -> (Profile, PathBuf) {
         self.file.trim();
-        format!("{}the trace is in {:?}", self.summary.report(clock::now()), self.file.path)
+        (self.summary.profile(clock::now()), self.file.path.clone())
     }
 
     /// Gives the id of the slices for the command's wait. They begin at once, so that the trace of a hang shows them.

@@ -1,49 +1,47 @@
-//! Adds up a run, and says where its time went. Times are in nanoseconds.
+//! Adds up a run. Times are in nanoseconds.
 
+use super::demangle;
 use super::fields::Fields;
-use std::{cmp::Reverse, collections::BTreeMap};
-
-/// Kernels beyond this many are in the trace alone.
-const LISTED_KERNELS: usize = 30;
+use super::profile::{self, Profile, Total, Transfer};
+use super::samples::{Launches, Samples};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
 #[derive(Default)]
 pub struct Summary {
     began: u64,
+    /// All that is a plain sum.
+    sums: Profile,
     kernels: BTreeMap<String, Kernel>,
-    /// By the kind of command, with the bytes.
-    transfers: BTreeMap<String, (Total, u64)>,
-    /// By the name of the span.
-    spans: BTreeMap<&'static str, Total>,
-    cache_hits: u64,
-    failures: u64,
     devices: BTreeMap<u64, Activity>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Total {
-    count: u64,
-    time: u64,
+    /// The digests of what the host has sent.
+    sent: HashSet<u64>,
 }
 
 #[derive(Default)]
 struct Kernel {
-    total: Total,
-    /// The shape of the longest launch, and its time.
-    longest: (String, u64),
-    has_other_shapes: bool,
-    statistics: String,
+    /// All that needs no sorting.
+    sums: profile::Kernel,
+    times: Vec<u64>,
+    first_times: Vec<u64>,
+    /// The rank of the launch that the shape is from: whether it was timed, and its time.
+    longest: (bool, u64),
+    samples: Samples,
+    source: Option<usize>,
 }
 
 /// From a device's first command to its last.
+#[derive(Default)]
 struct Activity {
     first: u64,
     last: u64,
     busy: u64,
+    gaps: Vec<u64>,
 }
 
 impl Total {
     fn add(&mut self, time: u64) {
-        *self = Self { count: self.count + 1, time: self.time + time };
+        *self = Self { count: self.count + 1, total_ns: self.total_ns + time };
     }
 }
 
@@ -53,100 +51,132 @@ impl Summary {
     }
 
     pub fn add_span(&mut self, name: &'static str, fields: &Fields, time: u64) {
-        self.spans.entry(name).or_default().add(time);
+        match name {
+            "build" => self.sums.builds.add(time),
+            "callback" => self.sums.callbacks.add(time),
+            "wait" => self.sums.waits.add(time),
+            "pipeline" => {
+                self.sums.pipelines.add(time);
+                let kernel = &mut named(&mut self.kernels, &fields.name).sums;
+                kernel.compile_ns += time;
+                if !fields.is_counted {
+                    fields.statistics.clone_into(&mut kernel.statistics);
+                }
+            }
+            _ => {}
+        }
         if let Some(bytes) = fields.bytes {
             self.add_transfer(name, bytes, time);
         }
-        self.cache_hits += u64::from(fields.is_cached);
-        if !fields.statistics.is_empty() {
-            fields.statistics.clone_into(&mut named(&mut self.kernels, &fields.name).statistics);
-        }
+        self.sums.cache_hits += u64::from(fields.is_cached);
     }
 
     pub fn add_command(&mut self, fields: &Fields) {
         let Fields { started, ended, .. } = *fields;
         if fields.status != Some(0) {
-            return self.failures += 1;
+            return self.sums.failed_commands += 1;
         } else if fields.is_kernel {
-            named(&mut self.kernels, &fields.name).add(&fields.shape, ended - started);
+            named(&mut self.kernels, &fields.name).add(fields);
         } else if let Some(number) = fields.command_buffer {
-            named(&mut self.kernels, &format!("command buffer {number}")).add(&fields.shape, ended - started);
+            named(&mut self.kernels, &format!("command buffer {number}")).add(fields);
         } else if let Some(bytes) = fields.bytes {
             self.add_transfer(&fields.name, bytes, ended - started);
         } else {
             return;
         }
         // Commands come in the order of their ends, near enough, so one sweep merges those that overlap.
-        let device = self.devices.entry(fields.device).or_insert(Activity { first: started, last: started, busy: 0 });
+        let device = self.devices.entry(fields.device);
+        let device = device.or_insert_with(|| Activity { first: started, last: started, ..Activity::default() });
+        device.gaps.extend(fields.is_kernel.then(|| started.saturating_sub(device.last)));
         device.busy += ended.saturating_sub(started.max(device.last));
         device.last = device.last.max(ended);
     }
 
+    /// Takes an event of `vulcl::counters`.
+    pub fn add_counters(&mut self, fields: &Fields) {
+        if let Some(bytes) = fields.bytes {
+            let repeats = u64::from(!self.sent.insert(fields.digest));
+            self.sums.repeated_copies += repeats;
+            self.sums.repeated_bytes += repeats * bytes;
+        } else if let Ok(sample) = serde_json::from_str(&fields.sample) {
+            named(&mut self.kernels, &fields.name).samples.add(sample);
+        } else if !fields.source.is_empty() {
+            let sources = &mut self.sums.sources;
+            let index = sources.iter().position(|known| *known == fields.source).unwrap_or(sources.len());
+            sources.extend((index == sources.len()).then(|| fields.source.clone()));
+            named(&mut self.kernels, &fields.name).source = Some(index);
+        }
+    }
+
     fn add_transfer(&mut self, kind: &str, bytes: u64, time: u64) {
-        let (total, moved) = named(&mut self.transfers, kind);
-        total.add(time);
-        *moved += bytes;
+        let transfer: &mut Transfer = named(&mut self.sums.transfers, kind);
+        transfer.total.add(time);
+        transfer.bytes += bytes;
     }
 
-    pub fn report(&self, now: u64) -> String {
-        let span = |name| self.spans.get(name).copied().unwrap_or_default();
-        let mut text = format!("profile of {} since the first OpenCL call\n\n", time(now - self.began));
-        text += &self.kernel_table();
-        text += &self.transfer_table();
-        let (builds, pipelines, waits, callbacks) = (span("build"), span("pipeline"), span("wait"), span("callback"));
-        let mut rows = vec![
-            ["bytes copied".into(), self.transfers.values().map(|(_, bytes)| bytes).sum::<u64>().to_string()],
-            ["builds".into(), format!("{}, cache hits {}", tally(builds), self.cache_hits)],
-            ["pipelines".into(), tally(pipelines)],
-            ["callbacks".into(), tally(callbacks)],
-            ["host blocked".into(), tally(waits)],
-        ];
-        for (number, Activity { first, last, busy }) in &self.devices {
-            let (idle, whole) = (time(last - first - busy), time(last - first));
-            rows.push([format!("device {number} idle"), format!("{idle} of the {whole} from first to last command")]);
-        }
-        rows.extend((self.failures > 0).then(|| ["failed commands".into(), self.failures.to_string()]));
-        text + &table(rows, [false; 2])
-    }
-
-    fn kernel_table(&self) -> String {
-        let mut kernels: Vec<_> = self.kernels.iter().filter(|(_, kernel)| kernel.total.count > 0).collect();
-        kernels.sort_by_key(|(_, kernel)| Reverse(kernel.total.time));
-        let row = |&(name, kernel): &(&String, &Kernel)| {
-            let Total { count, time: total } = kernel.total;
-            let shape = format!("{}{}", kernel.longest.0, if kernel.has_other_shapes { " and others" } else { "" });
-            let name = name.escape_debug().to_string();
-            [name, count.to_string(), time(total), time(total / count), shape, kernel.statistics.clone()]
+    pub fn profile(&mut self, now: u64) -> Profile {
+        let launched = self.kernels.iter_mut().filter(|(_, kernel)| kernel.sums.launches > 0);
+        let mut kernels: Vec<_> = launched.map(|(symbol, kernel)| kernel.profile(symbol)).collect();
+        kernels.sort_by_key(|kernel| Reverse(kernel.total_ns));
+        let all: u64 = kernels.iter().map(|kernel| kernel.total_ns).sum();
+        kernels.iter_mut().for_each(|kernel| kernel.share = kernel.total_ns as f64 / all.max(1) as f64);
+        let activity = |(&number, it): (&u64, &mut Activity)| {
+            let (duration_ns, median_gap_ns) = (it.last - it.first, median(&mut it.gaps));
+            (number, profile::Activity { duration_ns, idle_ns: duration_ns - it.busy, median_gap_ns, ceilings: None })
         };
-        let mut rows: Vec<_> = kernels.iter().take(LISTED_KERNELS).map(row).collect();
-        if let Some(rest) = kernels.get(LISTED_KERNELS..).filter(|rest| !rest.is_empty()) {
-            let sum = |part: fn(&Total) -> u64| rest.iter().map(|(_, kernel)| part(&kernel.total)).sum::<u64>();
-            let (name, count, total) = (format!("{} more", rest.len()), sum(|it| it.count), sum(|it| it.time));
-            rows.push([name, count.to_string(), time(total), time(total / count), String::new(), String::new()]);
-        }
-        let head = ["kernel", "launches", "total", "mean", "global / group size", ""];
-        headed(head, rows, [false, true, true, true, false, false])
-    }
-
-    fn transfer_table(&self) -> String {
-        let row = |(kind, &(total, bytes)): (&String, &(Total, u64))| {
-            let rate = (bytes > 0 && total.time > 0).then(|| format!("{:.2} GB/s", bytes as f64 / total.time as f64));
-            [kind.clone(), total.count.to_string(), bytes.to_string(), time(total.time), rate.unwrap_or_default()]
-        };
-        let head = ["transfer", "count", "bytes copied", "total", "bandwidth"];
-        headed(head, self.transfers.iter().map(row).collect(), [false, true, true, true, true])
+        let devices = self.devices.iter_mut().map(activity).collect();
+        Profile { duration_ns: now - self.began, kernels, devices, ..self.sums.clone() }
     }
 }
 
 impl Kernel {
-    fn add(&mut self, shape: &str, time: u64) {
-        self.has_other_shapes |= self.total.count > 0 && shape != self.longest.0;
-        self.total.add(time);
-        if time >= self.longest.1 {
-            shape.clone_into(&mut self.longest.0);
-            self.longest.1 = time;
+    fn add(&mut self, fields: &Fields) {
+        let (time, sums) = (fields.ended - fields.started, &mut self.sums);
+        let (is_first, is_timed) = (fields.is_first, !fields.is_first && !fields.is_counted);
+        sums.has_other_shapes |= sums.launches > 0 && *fields.shape != sums.shape;
+        if sums.launches == 0 || (is_timed, time) >= self.longest {
+            (*fields.shape).clone_into(&mut sums.shape);
+            self.longest = (is_timed, time);
+        }
+        (sums.launches, sums.device) = (sums.launches + 1, fields.device);
+        self.times.extend(is_timed.then_some(time));
+        self.first_times.extend(is_first.then_some(time));
+        if fields.class != 0 {
+            let launches = self.samples.launches_of(fields.class, fields.items);
+            launches.timed += u64::from(is_timed);
+            launches.first += u64::from(is_first);
+            launches.counted += u64::from(fields.is_counted);
         }
     }
+
+    fn profile(&mut self, symbol: &str) -> profile::Kernel {
+        let (timed_launches, first_launches) = (self.times.len() as u64, self.first_times.len() as u64);
+        let first_ns = self.first_times.iter().sum();
+        let (times, timed): (_, fn(Launches) -> u64) = match timed_launches {
+            0 => (&mut self.first_times, |launches| launches.first),
+            _ => (&mut self.times, |launches| launches.timed),
+        };
+        let (median_ns, total_ns) = (median(times), times.iter().sum());
+        profile::Kernel {
+            name: demangle::readable(symbol),
+            symbol: symbol.into(),
+            timed_launches,
+            total_ns,
+            min_ns: times.first().copied().unwrap_or(0),
+            median_ns,
+            max_ns: times.last().copied().unwrap_or(0),
+            first_launches,
+            first_ns,
+            counts: self.samples.counts(timed, total_ns, self.source),
+            ..self.sums.clone()
+        }
+    }
+}
+
+/// Sorts them too. It is 0 where there are none.
+fn median(values: &mut [u64]) -> u64 {
+    values.sort_unstable();
+    values.get(values.len() / 2).map_or(0, |upper| upper.midpoint(values[(values.len() - 1) / 2]))
 }
 
 /// Allocates only for a new name.
@@ -155,33 +185,4 @@ fn named<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mu
         map.insert(name.into(), T::default());
     }
     map.get_mut(name).expect("it was just added")
-}
-
-fn tally(total: Total) -> String {
-    format!("{} in all, count {}", time(total.time), total.count)
-}
-
-fn time(nanoseconds: u64) -> String {
-    format!("{:.1?}", std::time::Duration::from_nanos(nanoseconds))
-}
-
-/// Empty where there are no rows.
-fn headed<const N: usize>(head: [&str; N], mut rows: Vec<[String; N]>, to_the_right: [bool; N]) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    rows.insert(0, head.map(String::from));
-    table(rows, to_the_right)
-}
-
-fn table<const N: usize>(rows: Vec<[String; N]>, to_the_right: [bool; N]) -> String {
-    let widths: [_; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cell = |at: usize| match (&row[at], widths[at], to_the_right[at]) {
-            (text, width, true) => format!("  {text:>width$}"),
-            (text, width, false) => format!("  {text:width$}"),
-        };
-        (0..N).map(cell).collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect::<String>() + "\n"
 }

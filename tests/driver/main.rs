@@ -10,6 +10,7 @@ mod devices;
 mod execution;
 mod harness;
 mod helpers;
+mod instruments;
 mod memory;
 mod process;
 mod scheduling;

@@ -28,6 +28,9 @@ enum Command {
     Uninstall(install::Uninstall),
     Completions(completions::Completions),
     Stress(stress::Stress),
+    /// Print the first device's ceilings as JSON, for `vulcl profile`
+    #[command(hide = true)]
+    Ceilings,
 }
 
 const EXAMPLES: &str = "\
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Uninstall(uninstall) => (uninstall.run(), 1),
         Command::Completions(completions) => (completions.run(), 1),
         Command::Stress(stress) => (stress.run(), stress::NOT_RUN),
+        Command::Ceilings => (profile::ceilings::print(), 1),
     };
     outcome.unwrap_or_else(|why| {
         eprintln!("vulcl: {why:#}");

@@ -2,7 +2,7 @@
 #include "orders.h"
 
 // Sequentially consistent fences all update this word, which puts them in one order.
-static global uint turn;
+static global uint turn __asm__("vulcl.turn");
 
 OVERLOAD void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
     if (order == SEQ_CST && scope != memory_scope_work_item) {

@@ -16,11 +16,27 @@ pub struct Guards {
     pub time_limit: bool,
     /// Accesses out of bounds and divergent barriers are suppressed and reported.
     pub checks: bool,
+    /// Data races and reads of unwritten memory are reported. See [`crate::races`].
+    pub races: bool,
+    /// Objects keep their line tables, so that a kernel can later be compiled with `counters`.
+    pub keeps_lines: bool,
+    /// Kernels count what they do. See [`crate::counters`].
+    pub counters: bool,
 }
 
 impl Guards {
+    /// Whether there are any of those that the control record serves.
     pub fn any(self) -> bool {
         self.time_limit || self.checks
+    }
+
+    /// Whether there are any of those that the instruments' record serves.
+    pub fn has_instruments(self) -> bool {
+        self.races || self.counters
+    }
+
+    pub fn reports_lines(self) -> bool {
+        self.checks || self.has_instruments()
     }
 }
 
@@ -48,13 +64,17 @@ pub const REPORT_BYTES: usize = 8 * (1 + MOST_FAULTS * FAULT_WORDS);
 pub struct Legend {
     pub sites: Vec<Site>,
     pub referents: Vec<Referent>,
+    pub races: Option<Box<crate::races::Legend>>,
+    pub counters: Option<Box<crate::counters::Legend>>,
 }
+
+/// A file and a line, where the program has line tables.
+pub type Location = Option<(String, u32)>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub action: Action,
-    /// The file and line, where the program has line tables.
-    pub location: Option<(String, u32)>,
+    pub location: Location,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -175,6 +175,8 @@ pub enum Binding {
     Control,
     Report,
     Signals,
+    /// The record of [`crate::races`] or of [`crate::counters`].
+    Instruments,
     /// A word that the kernel sets where it finds a pointer that leads into none of its other bindings, and so skips an
     /// access. One that an earlier launch stored may do that.
     Stray,
@@ -215,6 +217,8 @@ pub enum Hidden {
     /// This and the next are the [`crate::Reciprocal`] of the divisor of this index.
     Multiplier(u8),
     Shift(u8),
+    /// The address of [`Binding::Instruments`].
+    Instruments,
 }
 
 impl Hidden {

@@ -3,6 +3,7 @@
 //! The driver starts `vulcl-compile` with a socket as its standard input, writes [`Request`] frames to it and reads
 //! a [`Reply`] frame for each. The compiler exits when the socket closes.
 
+pub mod counters;
 mod divisor;
 mod frame;
 pub mod guard;
@@ -14,6 +15,7 @@ mod log;
 mod miscompiles;
 pub mod options;
 pub mod printf;
+pub mod races;
 mod request;
 mod target;
 mod tool;

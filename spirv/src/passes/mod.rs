@@ -19,6 +19,7 @@ passes! { FOR_PROGRAM |target|
         check_recursion,
         forget_noalias,
         store_lanes,
+        mark_operations if target.guards.counters,
         narrow_doubles,
         split_wide_integers,
         link_builtins,
@@ -26,6 +27,8 @@ passes! { FOR_PROGRAM |target|
     }
     /// Leaves each kernel as one function, which calls only intrinsics.
     flatten "optimisation" {
+        detect_races if target.guards.races,
+        count_work if target.guards.counters,
         witness_accesses if target.guards.checks,
         inline,
         resolve_generic,
@@ -45,6 +48,7 @@ passes! { FOR_PROGRAM |target|
         mark_block_images,
         exempt_giants,
         settle_floats,
+        exempt_instrumented if target.guards.has_instruments(),
     }
 }
 

@@ -40,13 +40,13 @@ enqueue_entry!(
     ) -> Result<()> {
         let kernel = Kernel::from_raw(kernel)?;
         // SAFETY: the caller gives null or a value for each dimension.
-        let task = Launch::task(&call.queue, &kernel, unsafe { read_sizes(dimensions, [offset, global, local]) }?)?;
+        let task = Launch::single(&call.queue, &kernel, unsafe { read_sizes(dimensions, [offset, global, local]) }?)?;
         call.submit(CL_COMMAND_NDRANGE_KERNEL, task)
     }
 
     fn clEnqueueTask(call: Enqueue, kernel: cl_kernel) -> Result<()> {
         let sizes = Sizes { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        let task = Launch::task(&call.queue, &*Kernel::from_raw(kernel)?, sizes)?;
+        let task = Launch::single(&call.queue, &*Kernel::from_raw(kernel)?, sizes)?;
         call.submit(CL_COMMAND_TASK, task)
     }
 );

@@ -27,13 +27,14 @@ pub unsafe extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags
         ensure_room()?;
         svm::allocate(&*Context::from_raw(context)?, flags, size, alignment as usize)
     };
-    call!(clSVMAlloc, allocate).map_or(null_mut(), <*mut u8>::cast)
+    call!(clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32), allocate)
+        .map_or(null_mut(), <*mut u8>::cast)
 }
 
 #[allow(non_snake_case)]
 pub unsafe extern "C" fn clSVMFree(context: cl_context, pointer: *mut c_void) {
     if !pointer.is_null() {
-        let _ = call!(clSVMFree, || Context::from_raw(context)?.heap.free(pointer.addr()));
+        let _ = call!(clSVMFree(context: cl_context, pointer: *mut c_void), || Context::from_raw(context)?.heap.free(pointer.addr()));
     }
 }
 

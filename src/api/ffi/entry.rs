@@ -1,13 +1,14 @@
 //! The border that every call crosses: a span, no unwinding into C, and a `Result` turned into a code.
 
+use super::describe;
 use crate::error::{Error, Result, error};
 use crate::runtime::engine;
 use crate::sys::{self, fork, headroom};
 use crate::{guest, handle, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{any::Any, ffi::c_void};
-use tracing::Span;
+use std::{any::Any, ffi::c_void, fmt::Debug, time::Instant};
+use tracing::{Level, Span};
 
 /// Makes C entry points of functions that are named as in OpenCL and return a `Result`.
 ///
@@ -22,7 +23,7 @@ macro_rules! entry {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type),*) -> opencl_sys::cl_int {
-            $crate::api::ffi::code($crate::api::ffi::call!($name, || -> $crate::error::Result<()> { $body }))
+            $crate::api::ffi::code($crate::api::ffi::call!($name($($parameter: $type),*), || -> $crate::error::Result<()> { $body }))
         }
     };
     (@shim $(#[$attribute:meta])* $name:ident($($parameter:ident: $type:ty),* $(,)?) Info $body:block) => {
@@ -38,7 +39,7 @@ macro_rules! entry {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         pub unsafe extern "C" fn $name($($parameter: $type,)* errcode_ret: *mut opencl_sys::cl_int) -> $value {
-            let result = $crate::api::ffi::call!($name, || -> $crate::error::Result<$value> {
+            let result = $crate::api::ffi::call!($name($($parameter: $type),*), || -> $crate::error::Result<$value> {
                 $crate::api::ffi::ensure_room()?;
                 $body
             });
@@ -48,12 +49,13 @@ macro_rules! entry {
     };
 }
 
-/// Runs a closure as the call `$name`, and gives its value or its code.
+/// Runs a closure as the call `$name` with these parameters, and gives its value or its code.
 macro_rules! call {
-    ($name:ident, $body:expr) => {
+    ($name:ident($($parameter:ident: $type:ty),*), $body:expr) => {
         $crate::api::ffi::guarded(
             stringify!($name),
             || tracing::debug_span!(target: "vulcl::api", stringify!($name)),
+            || vec![$($crate::api::ffi::describe::argument(stringify!($parameter), stringify!($type), &$parameter)),*],
             $body,
         )
     };
@@ -62,17 +64,35 @@ macro_rules! call {
 pub(in crate::api) use {call, entry};
 
 #[inline]
-pub fn guarded<T>(name: &str, span: impl FnOnce() -> Span, body: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn guarded<T: Debug>(
+    name: &str,
+    span: impl FnOnce() -> Span,
+    arguments: impl FnOnce() -> Vec<String>,
+    body: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     if fork::is_cut_off() {
         return Err(forked(name));
     }
     let logged = || {
         let _inside = guest::enter();
-        let _span = span().entered();
-        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(&*panic))).map_err(|e| report(name, e))
+        let began = tracing::enabled!(target: "vulcl::api::call", Level::DEBUG).then(Instant::now);
+        let result = span().in_scope(|| {
+            let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(&*panic)));
+            result.map_err(|error| report(name, error))
+        });
+        if let Some(began) = began {
+            log(name, &arguments(), result.as_ref().map(|value| value as &dyn Debug), began);
+        }
+        result
     };
     // A subscriber can panic too, as when a call comes from an exit handler after thread-locals are gone.
     catch_unwind(AssertUnwindSafe(logged)).unwrap_or_else(|panic| Err(panicked(&*panic)))
+}
+
+#[cold]
+fn log(name: &str, arguments: &[String], result: std::result::Result<&dyn Debug, &Error>, began: Instant) {
+    let (time, arguments, result) = (began.elapsed(), arguments.join(", "), describe::result(result));
+    tracing::debug!(target: "vulcl::api::call", ?time, "{name}({arguments}) = {result}");
 }
 
 #[cold]

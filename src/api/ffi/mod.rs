@@ -1,5 +1,6 @@
 //! The border with C: handles, raw pointers, the replies to queries, and entry points that never unwind.
 
+pub(super) mod describe;
 mod dispatch;
 mod entry;
 mod info;

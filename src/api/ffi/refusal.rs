@@ -7,7 +7,7 @@ use std::ffi::c_void;
 
 /// One call's refusal.
 pub trait Reason {
-    fn refuse<T>() -> Result<T>;
+    fn refuse<T: std::fmt::Debug>() -> Result<T>;
 }
 
 /// A slot's type, with the function of that type which ignores its arguments and fails for reason `R`.
@@ -48,8 +48,8 @@ macro_rules! refusal {
     ($name:ident, $code:ident, $why:literal) => {{
         struct Why;
         impl $crate::api::ffi::Reason for Why {
-            fn refuse<T>() -> $crate::error::Result<T> {
-                $crate::api::ffi::call!($name, || Err($crate::error::error!($code, $why)))
+            fn refuse<T: std::fmt::Debug>() -> $crate::error::Result<T> {
+                $crate::api::ffi::call!($name(), || Err($crate::error::error!($code, $why)))
             }
         }
         $crate::api::ffi::Refusal::<Why>::SLOT

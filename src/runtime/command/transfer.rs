@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::storage::table::{self, Owner};
-use crate::runtime::storage::{Allocation, Coverage, slices, staging};
+use crate::runtime::storage::{Allocation, Coverage, repeats, slices, staging};
 use crate::runtime::{Memory, memory::usm, storage::open_maps::Mapping, storage::shape::Shape};
 use crate::sys::memory::HostBytes;
 use crate::vulkan::{Batch, Region, Resource, Scratch};
@@ -79,6 +79,9 @@ impl Transfer {
         if is_in_place(&memory, direction, host, shape) {
             // A marker wouldn't do: a later write could then be recorded, and take these bytes, before they are ready.
             return Ok(Task::on(engine, holding(memory)).about(Subject::Bytes(0)));
+        }
+        if direction == Direction::Write {
+            repeats::note_upload(host, shape);
         }
         let owner = table::host_owner(host.start().addr());
         let is_svm = owner.as_deref().is_some_and(<Owner>::is::<Allocation>);

@@ -58,7 +58,7 @@ impl event::Backend for Executor {
             let before = if step.is_profiled { batch.timestamp() } else { None };
             step.work.record(&mut batch)?;
             if step.is_last && !step.span.is_disabled() {
-                step.span.record("variant", step.work.variant());
+                step.work.describe(&step.span);
             }
             if step.is_profiled {
                 timestamps.push(before.zip(batch.timestamp()));

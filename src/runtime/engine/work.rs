@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use std::any::Any;
 
 /// Room for the largest work, which is a launch.
-type Room = [usize; 56];
+type Room = [usize; 58];
 /// Any work, stored in place so that an enqueue allocates nothing for it.
 pub type InlineWork = SmallBox<dyn Work, Room>;
 pub type Job = event::Job<InlineWork>;
@@ -49,10 +49,8 @@ pub trait Work: Any + Send + Sync {
         SmallVec::new()
     }
 
-    /// The name of the variant that a launch runs, once it is recorded.
-    fn variant(&self) -> Option<&str> {
-        None
-    }
+    /// Gives its command's span the fields that are known only once it is recorded.
+    fn describe(&self, _span: &tracing::Span) {}
 
     /// Chooses the part that is recorded next. `None` stands for all of it.
     fn portion(&mut self) -> Option<Portion> {

@@ -2,7 +2,7 @@
 
 use super::history::{self, History};
 use super::pipelines::{Pipelines, Slot};
-use super::{Costs, binary::Binary, cache};
+use super::{Costs, binary::Binary, cache, sampling::Sampling};
 use crate::error::{Result, bail, ensure};
 use crate::runtime::Device;
 use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Span, Specialisation};
@@ -43,6 +43,7 @@ pub struct Code {
     /// This and the next serve only the variants of the build. A tuned one counts as the one that it stands in for.
     pub(super) history: History<(Arc<Code>, Arc<Slot>)>,
     pub costs: Costs,
+    pub(super) sampling: Sampling,
     shared: Arc<Shared>,
     signature: Signature,
 }
@@ -58,16 +59,12 @@ impl Module {
     /// Gives `None` for an object or a library, which has no executable.
     pub fn load(device: &Arc<Device>, gpu: &Arc<Gpu>, binary: &Arc<Binary>) -> Result<Option<Arc<Self>>> {
         let Some((_, executable)) = &binary.shortcut else { return Ok(None) };
-        let segment = &executable.data;
-        crate::sys::headroom::ensure_heap(2 * segment.bytes.len())?;
-        let contents = |address| relocated(segment, address, device.target.address_bytes() as usize);
-        let upload = || gpu.buffer_with(segment.bytes.len(), segment.alignment, contents);
         let shared = Shared {
             device: device.clone(),
             gpu: gpu.clone(),
             binary: binary.clone(),
             executable: executable.clone(),
-            data: (!segment.bytes.is_empty()).then(upload).transpose()?,
+            data: upload(device, gpu, &executable.data)?,
             workspace: Mutex::default(),
         };
         Ok(Some(Arc::new(Self { shared: shared.into(), codes: Mutex::new(vec![None; executable.kernels.len()]) })))
@@ -124,8 +121,19 @@ impl Code {
     fn new(shared: &Arc<Shared>, signature: Signature, usual: Option<Arc<Self>>) -> Arc<Self> {
         let kernel = signature.within(&shared.executable);
         let (name, variant) = (kernel.name.as_str().into(), kernel.assumptions.name(&kernel.arguments));
-        let (shader, pipelines, history, costs) = Default::default();
-        Arc::new(Self { name, variant, shader, pipelines, usual, history, costs, shared: shared.clone(), signature })
+        let (shader, pipelines, history, costs, sampling) = Default::default();
+        Arc::new(Self {
+            name,
+            variant,
+            shader,
+            pipelines,
+            usual,
+            history,
+            costs,
+            sampling,
+            shared: shared.clone(),
+            signature,
+        })
     }
 
     /// The variant that a compiler has made to stand in for this one.
@@ -134,6 +142,19 @@ impl Code {
             data == self.shared.executable.data && kernels.len() == 1 && kernels[0].can_stand_in_for(self.signature());
         ensure!(fits, CL_BUILD_PROGRAM_FAILURE, "it doesn't fit the program as that was built");
         Ok(Self::new(&self.shared, Signature::Tuned(kernels.remove(0).into()), None))
+    }
+
+    /// The variant that counts what this one does. It may keep constant tables that this one has folded away.
+    pub(super) fn counting(&self, executable: Executable) -> Result<Arc<Self>> {
+        let Shared { device, gpu, binary, executable: own, data, .. } = &*self.shared;
+        let is_alike = executable.data == own.data;
+        let fits = (is_alike || own.data.variable_bytes == 0)
+            && executable.kernels.first().is_some_and(|kernel| kernel.local_bytes <= self.signature().local_bytes);
+        ensure!(fits, CL_BUILD_PROGRAM_FAILURE, "its memory would be laid out differently");
+        let data = if is_alike { data.clone() } else { upload(device, gpu, &executable.data)? };
+        let (device, gpu, binary, workspace) = (device.clone(), gpu.clone(), binary.clone(), Mutex::default());
+        let shared = Shared { device, gpu, binary, executable: executable.into(), data, workspace };
+        Ok(Self::new(&shared.into(), Signature::General(0), None))
     }
 
     pub fn signature(&self) -> &Kernel {
@@ -200,6 +221,12 @@ pub fn shader(gpu: &Gpu, kernel: &Kernel, store: Option<Box<dyn PipelineStore>>)
     let shader =
         crate::exit::guarded(|| Shader::new(&gpu.samplers, name, spirv, *push_bytes, &images, bindings.len(), store))?;
     Ok(shader.with_subgroups(subgroups.map(|it| it.size)))
+}
+
+fn upload(device: &Device, gpu: &Gpu, segment: &DataSegment) -> Result<Option<Arc<Buffer>>> {
+    crate::sys::headroom::ensure_heap(2 * segment.bytes.len())?;
+    let contents = |address| relocated(segment, address, device.target.address_bytes() as usize);
+    (!segment.bytes.is_empty()).then(|| gpu.buffer_with(segment.bytes.len(), segment.alignment, contents)).transpose()
 }
 
 fn relocated(segment: &DataSegment, address: u64, address_bytes: usize) -> Vec<u8> {

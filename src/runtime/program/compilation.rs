@@ -58,8 +58,9 @@ impl Missing {
         let (shader, specialisation) = (self.code.shader()?, self.slot.specialisation);
         let (kernel, variant, group, statistics) =
             (&*shader.name, &self.code.variant, debug(specialisation.group_size), Empty);
-        let span =
-            tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, variant, group, statistics).entered();
+        let apart = self.code.signature().legend.counters.as_ref().map(|_| "counted");
+        let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, variant, apart, group, statistics)
+            .entered();
         self.dry_run(shader);
         let (mut cached, mut is_first) = (shader.store.as_ref().and_then(|store| store.load(specialisation)), true);
         let pipeline = loop {

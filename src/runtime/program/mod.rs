@@ -15,6 +15,7 @@ mod costs;
 mod history;
 pub mod kernel;
 mod pipelines;
+mod sampling;
 pub mod tuning;
 
 pub use code::{Code, Tuned, shader};

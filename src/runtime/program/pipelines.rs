@@ -4,6 +4,7 @@ use crate::error::Error;
 use crate::event::Event;
 use crate::vulkan::{Pipeline, Specialisation};
 use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// A program that sweeps over group sizes mustn't fill memory with pipelines.
@@ -18,6 +19,7 @@ pub struct Slot {
     pub specialisation: Specialisation,
     pub(super) pipeline: OnceLock<Pipeline>,
     pub(super) state: Mutex<State>,
+    has_run: AtomicBool,
 }
 
 pub(super) enum State {
@@ -35,7 +37,12 @@ impl Pipelines {
         let index = slots.iter().position(|(known, _)| *known == specialisation).unwrap_or_else(|| {
             slots.push((
                 specialisation,
-                Arc::new(Slot { specialisation, pipeline: OnceLock::new(), state: State::Idle.into() }),
+                Arc::new(Slot {
+                    specialisation,
+                    pipeline: OnceLock::new(),
+                    state: State::Idle.into(),
+                    has_run: false.into(),
+                }),
             ));
             slots.len() - 1
         });
@@ -54,6 +61,11 @@ impl Pipelines {
 }
 
 impl Slot {
+    /// True once. A first run may take far longer: lavapipe compiles in it, and GPUs load the code.
+    pub fn is_first_run(&self) -> bool {
+        !self.has_run.swap(true, Relaxed)
+    }
+
     pub fn pipeline(&self) -> Option<&Pipeline> {
         self.pipeline.get()
     }

@@ -8,6 +8,7 @@ mod coverage;
 mod heap;
 mod holds;
 pub mod open_maps;
+pub mod repeats;
 mod residence;
 pub mod shape;
 pub mod slices;
@@ -124,6 +125,7 @@ impl Storage {
                 let home = Residence::new(engine, self.size, self.image)?;
                 if let Some(source) = self.host.or(contents) {
                     let bytes = self.whole().bytes();
+                    repeats::note_upload(source, self.whole());
                     tracing::debug_span!(target: "vulcl::memory", "initial contents", bytes)
                         .in_scope(|| home.initialise(source, self.whole()))?;
                 }

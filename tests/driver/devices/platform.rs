@@ -154,11 +154,30 @@ fn devices_are_picked_by_name_and_a_lack_is_explained_to_those_who_asked() {
 }
 
 #[test]
-fn calls_are_spans_and_a_bad_setting_is_named() {
-    let output = in_child(&[("VULCL_LOG", "vulcl::api=debug"), ("VULCL_CACHE_MB", "lots")], || drop(Context::new()));
+fn the_log_names_arguments_and_results_and_folds_repeats_and_bad_settings_are_named() {
+    let settings = [("VULCL_LOG", "vulcl::api=debug"), ("VULCL_CACHE_MB", "lots"), ("VULCL_CHEK", "1")];
+    let output = in_child(&settings, || {
+        let context = Context::new();
+        let (device, mut units) = (context.device().raw(), 0u32);
+        for name in [CL_DEVICE_MAX_COMPUTE_UNITS; 50].into_iter().chain([0x7777]) {
+            // SAFETY: the device is live, and there is room for the answer.
+            unsafe { clGetDeviceInfo(device, name, 4, (&raw mut units).cast(), std::ptr::null_mut()) };
+        }
+        assert!(context.try_build("", "-no\nsuch").is_err());
+        context.buffer(&[0]);
+    });
     let log = output.assert_success().stderr;
-    let expected = ["clCreateContext: vulcl::api: close", "clReleaseContext:", "ignoring VULCL_CACHE_MB=\"lots\""];
-    assert!(expected.iter().all(|text| log.contains(text)), "{log}");
+    let expected = [
+        "name: CL_DEVICE_MAX_COMPUTE_UNITS, size: 4,",
+        "the last call was repeated 49 times",
+        "name: 0x7777,",
+        ") = CL_INVALID_VALUE time=",
+        r#"options: "-no\nsuch""#,
+        "CL_MEM_COPY_HOST_PTR, size: 4,",
+        "ignoring VULCL_CACHE_MB=\"lots\"",
+        "ignoring VULCL_CHEK, which is no setting; did you mean VULCL_CHECK?",
+    ];
+    assert!(expected.iter().all(|text| log.matches(text).count() == 1), "{log}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ mod probe;
 mod record;
 mod report;
 mod self_test;
-mod session;
+pub mod session;
 
 use anyhow::Result;
 use child::Children;

@@ -67,7 +67,7 @@ pub enum Intrinsic {
     SamplerBits,
     /// The number of the address space that a generic pointer is in.
     SpaceOf,
-    /// A pointer to the start of one of the guards' records, or of a buffer that is reached through a descriptor.
+    /// A pointer to the start of one of the guards' or instruments' records, or of a buffer that is reached through a descriptor.
     Record(Binding),
     /// A pointer to a given byte of the group's local memory.
     LocalPointer,
@@ -149,6 +149,7 @@ impl Intrinsic {
             ("control", _) => Self::Record(Binding::Control),
             ("report", _) => Self::Record(Binding::Report),
             ("signals", _) => Self::Record(Binding::Signals),
+            ("instruments", _) => Self::Record(Binding::Instruments),
             ("local_pointer", _) => Self::LocalPointer,
             ("witness", _) => Self::Witness,
             ("opaque", _) => Self::Opaque,
@@ -209,6 +210,7 @@ impl Intrinsic {
         let query = match self {
             Self::Launch(query) => query,
             Self::Record(Binding::Control) => return Some(Hidden::Control),
+            Self::Record(Binding::Instruments) => return Some(Hidden::Instruments),
             Self::Opaque => return Some(Hidden::Dimensions),
             _ => return (self == Self::Printf).then_some(Hidden::Printf),
         };

@@ -25,6 +25,7 @@ pub use atomic::Atomic;
 
 use super::Emitter;
 use super::builder::{Builder, Prim, Val, Variable};
+use crate::analysis::intrinsics::Intrinsic;
 use crate::analysis::{buffers, pointers, usage::Usage};
 use crate::error::{Result, error};
 use crate::llvm::{Layout, Opcode, Space, Value, ValueKind};
@@ -211,7 +212,10 @@ impl<'m> Emitter<'_, 'm> {
         match call.arguments()[..] {
             _ if self.memory.binds(call) => Ok(self.spirv.word(0)),
             [address] => self.single(address),
-            _ => Ok(self.launch.hidden(Hidden::Control)),
+            _ => {
+                let hidden = Intrinsic::of(call).and_then(|record| record.hidden_argument(call));
+                Ok(self.launch.hidden(hidden.expect("a record without an operand has a hidden argument")))
+            }
         }
     }
 

@@ -4,11 +4,11 @@
 
 use crate::llvm::Value;
 use std::collections::HashMap;
-use vulcl_interface::guard::{Action, Legend, Referent, Site};
+use vulcl_interface::guard::{Action, Legend, Location, Referent, Site};
 
 #[derive(Clone, Default)]
 pub struct Numbering {
-    legend: Legend,
+    pub legend: Legend,
     accesses: HashMap<Site, u32>,
     referents: HashMap<Referent, u32>,
 }
@@ -28,8 +28,11 @@ impl Legends {
 }
 
 fn site(action: Action, instruction: Option<Value>) -> Site {
-    let location = instruction.and_then(Value::location);
-    Site { action, location: location.map(|(file, line, _)| (String::from_utf8_lossy(&file).into(), line)) }
+    Site { action, location: instruction.and_then(location) }
+}
+
+pub fn location(instruction: Value) -> Location {
+    instruction.location().map(|(file, line, _)| (String::from_utf8_lossy(&file).into(), line))
 }
 
 fn push<T>(list: &mut Vec<T>, item: T) -> u32 {

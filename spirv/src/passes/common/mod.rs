@@ -1,5 +1,6 @@
 //! Edits that several passes make. None of them is a pass itself.
 
+pub mod instruments;
 pub mod interleave;
 pub mod legend;
 pub mod library;

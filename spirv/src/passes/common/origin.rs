@@ -140,7 +140,7 @@ impl<'a, 'm> Origins<'a, 'm> {
 
 /// What the source calls a variable, or nothing. The passes add suffixes to a private one's name, as in `sum.i.sroa.0`.
 /// clang adds its function's name to any other's, as in `reduce.tile` and `__const.reduce.weights.1`.
-fn source_name(object: Value) -> String {
+pub fn source_name(object: Value) -> String {
     let name = object.name();
     let mut parts = name.split('.').filter(|part| !part.starts_with(|first: char| first.is_ascii_digit()));
     let is_literal = name.starts_with('.');

@@ -12,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 use vulcl_interface::{ArgumentKind, Binding, Facts, Hidden, ImageUse, Kernel as Signature};
 
-type Extents = SmallVec<[Extent; 8]>;
+pub type Extents = SmallVec<[Extent; 8]>;
 
 #[derive(Clone)]
 pub struct Arguments {
@@ -37,6 +37,7 @@ impl Arguments {
         kernel: &Kernel,
         signature: &Signature,
         range: &NdRange,
+        extents: &mut Extents,
         replicas: &mut Replicas,
     ) -> Result<Self> {
         let mut arguments = Self {
@@ -49,9 +50,8 @@ impl Arguments {
             has_local_arguments: false,
             is_indirect: signature.finds_pointers,
         };
-        let mut extents = Extents::new();
-        let needed = arguments.fill(queue, kernel, signature, &mut extents, replicas)?;
-        arguments.facts = facts::of(signature, &extents, range);
+        let needed = arguments.fill(queue, kernel, signature, extents, replicas)?;
+        arguments.facts = facts::of(signature, extents, range);
         let limit = queue.device.description().local_bytes;
         ensure!(
             needed <= limit.into(),

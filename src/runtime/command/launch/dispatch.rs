@@ -10,7 +10,7 @@ impl Launch {
     /// Gives the kernel the driver's buffers, and the hidden arguments that all its dispatches share.
     pub(super) fn prepare(&mut self, batch: &mut Batch) -> Result<()> {
         let (signature, range, is_guarded) = (self.code.signature(), &self.range, self.is_guarded());
-        let Arguments { block, bindings, .. } = &mut self.arguments;
+        let Arguments { block, bindings, local_bytes, .. } = &mut self.arguments;
         let printed = self.output.as_mut().map(|output| output.record(batch)).transpose()?;
         bindings.offer(signature, Binding::Data, self.code.data_span());
         bindings.offer(signature, Binding::Printf, printed.map(|buffer| batch.span(buffer)));
@@ -19,6 +19,9 @@ impl Launch {
             let (gpu, earlier) = (self.code.gpu(), self.guard.take().map(|guard| *guard));
             self.guard = Some(Box::new(Guard::record(gpu, batch, signature, bindings, earlier)?));
         }
+        let record =
+            self.instruments.as_mut().map(|instruments| instruments.record(batch, *local_bytes)).transpose()?;
+        bindings.offer(signature, Binding::Instruments, record);
         if StrayFlag::is_used_by(signature) {
             self.stray = Some(Box::new(StrayFlag::record(batch, bindings)?));
         }
@@ -36,6 +39,7 @@ impl Launch {
             Hidden::EnqueuedGroupSize(axis) => Some(range.group[axis as usize].into()),
             Hidden::Dimensions => Some(range.dimensions.into()),
             Hidden::Control => self.guard.as_ref().map(|guard| guard.control),
+            Hidden::Instruments => record.map(|record| record.address),
             Hidden::Spill
             | Hidden::DispatchItems(_)
             | Hidden::GlobalIdBase(_)
@@ -58,6 +62,8 @@ impl Launch {
         let buffers = bindings.of(signature, batch)?;
         // A tuned variant may need none.
         let workspace = self.workspace.as_ref().filter(|_| signature.workspace_bytes > 0);
+        let shadow_limit = self.instruments.as_ref().and_then(|instruments| instruments.most_groups());
+        let limit = shadow_limit.unwrap_or(limit);
         let slice = self.slices.as_ref().and_then(|slices| slices.current());
         if let Some(groups) = &slice {
             tracing::debug!(target: "vulcl::slice", "groups {groups:?} of kernel `{}`", signature.name);
@@ -67,7 +73,7 @@ impl Launch {
             batch.bind(pipeline, views, &buffers)?;
             let most_groups = workspace.map_or(limit, |it| it.limit(&part, limit));
             for (first, groups) in part.dispatches(most_groups) {
-                if workspace.is_some() {
+                if workspace.is_some() || shadow_limit.is_some() {
                     batch.barrier();
                 }
                 let first_id = |axis: usize| range.offset[axis] + first[axis] * u64::from(range.group[axis]);

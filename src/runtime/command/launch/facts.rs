@@ -8,7 +8,10 @@ use vulcl_interface::{Facts, Kernel, SMALL_BUFFER_ALIGNMENT, SMALL_RANGE_ITEMS};
 
 /// The memory that a pointer argument may reach.
 pub struct Extent {
-    argument: usize,
+    pub argument: usize,
+    /// The argument's value, and the device's addresses of its whole object. Those are empty if they aren't known.
+    pub pointer: u64,
+    pub on_device: Range<u64>,
     /// Addresses of the host where it has the bytes, since the device may have the same pages at several. `None` where
     /// it may reach any memory, the program's variables included.
     bytes: Option<Range<u64>>,
@@ -25,12 +28,13 @@ impl Extent {
         let is_small = size <= device.small_buffer_bytes
             && address.is_multiple_of(SMALL_BUFFER_ALIGNMENT)
             && address.wrapping_sub(buffer.address() + origin) <= most_offset;
-        Self { argument, bytes: Some(start..start + size), is_small }
+        let on_device = buffer.address() + origin..buffer.address() + origin + size;
+        Self { argument, pointer: address, on_device, bytes: Some(start..start + size), is_small }
     }
 
     /// For a pointer that leads into nothing that the driver knows of.
     pub fn anywhere(argument: usize) -> Self {
-        Self { argument, bytes: None, is_small: false }
+        Self { argument, pointer: 0, on_device: 0..0, bytes: None, is_small: false }
     }
 
     fn may_overlap(&self, other: &Self) -> bool {

@@ -1,10 +1,11 @@
 //! The driver's side of a launch that has a time limit or checks: the records that it shares with the kernel, and the
 //! messages that it makes of them. `vulcl_interface::guard` lays the records out.
 
+use super::findings::{self, line};
 use super::{bindings::Bindings, time_limit::Watch};
 use crate::error::{Result, bail};
+use crate::settings;
 use crate::vulkan::{Batch, Gpu, Scratch};
-use crate::{settings, sys};
 use vulcl_interface::guard::{Action, Fault, RENDEZVOUS_BYTES, REPORT_BYTES, Referent, Report, Site};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
@@ -55,7 +56,7 @@ impl Guard {
                 None => format!("kernel `{}` was stopped in a long loop after that", kernel.name),
             });
         }
-        messages.iter().for_each(|message| sys::tell_user(message));
+        messages.iter().for_each(|message| findings::report(message));
         match messages.first() {
             Some(first) => bail!(CL_OUT_OF_RESOURCES, "{first}"),
             None => Ok(()),
@@ -97,10 +98,6 @@ fn describe(fault: &Fault, kernel: &Kernel, block: &[u8]) -> Option<String> {
         },
     };
     Some(format!("{}: kernel `{}`: work-item ({x}, {y}, {z}) {what}", line(site), kernel.name))
-}
-
-fn line(site: &Site) -> String {
-    site.location.as_ref().map_or("line unknown".into(), |(file, line)| format!("{file}:{line}"))
 }
 
 fn describe_referent(referent: &Referent, kernel: &Kernel, block: &[u8]) -> Option<String> {

@@ -8,8 +8,10 @@ mod arguments;
 mod bindings;
 mod dispatch;
 mod facts;
+mod findings;
 mod guards;
 mod images;
+mod instruments;
 mod pipelines;
 pub mod preview;
 pub mod printf;
@@ -25,10 +27,12 @@ use crate::event::{BATCH_WEIGHT, Portion};
 use crate::runtime::engine::{Job, Work};
 use crate::runtime::queue::{Queue, Subject, Task};
 use crate::runtime::{Kernel, context::Hold, program::Code, program::Tuned};
+use crate::settings;
 use crate::vulkan::{Batch, View};
-use arguments::Arguments;
+use arguments::{Arguments, Extents};
 use bindings::StrayFlag;
 use guards::Guard;
+use instruments::Instruments;
 use pipelines::Pipelines;
 use printf::Output;
 use range::{NdRange, Sizes};
@@ -61,6 +65,10 @@ pub struct Launch {
     guard: Option<Box<Guard>>,
     /// Present once a kernel has been recorded that may find a pointer which the device can't follow.
     stray: Option<Box<StrayFlag>>,
+    /// Present where the kernel looks for races, or counts what it does.
+    instruments: Option<Box<Instruments>>,
+    /// Launches of one class do the same work. It is 0 unless counters are on.
+    class: u64,
     /// Present where submissions must stay short.
     slices: Option<Box<Slices>>,
 }
@@ -75,10 +83,23 @@ impl Launch {
 
     /// Takes the kernel's arguments as they are now, and has any missing pipeline compiled.
     pub fn task(queue: &Queue, kernel: &Kernel, sizes: Sizes) -> Result<Task> {
+        Self::make(queue, kernel, sizes, false)
+    }
+
+    /// The same for a launch that runs only once, and so may be among those that are counted.
+    pub fn single(queue: &Queue, kernel: &Kernel, sizes: Sizes) -> Result<Task> {
+        Self::make(queue, kernel, sizes, settings::get().counts())
+    }
+
+    fn make(queue: &Queue, kernel: &Kernel, sizes: Sizes, is_sampled: bool) -> Result<Task> {
         let (general, range) = Self::check(queue, kernel, sizes)?;
-        let (device, mut replicas) = (queue.device.description(), Replicas::default());
-        let mut arguments = Arguments::take(queue, kernel, general.signature(), &range, &mut replicas)?;
+        let (device, mut extents, mut replicas) = (queue.device.description(), Extents::new(), Replicas::default());
+        let mut arguments = Arguments::take(queue, kernel, general.signature(), &range, &mut extents, &mut replicas)?;
+        let is_sampled = is_sampled && range.items() > 0;
+        let class = if is_sampled { instruments::class(general.signature(), &arguments.block, &range) } else { 0 };
+        let counted = is_sampled.then(|| general.sample(kernel.program(), class)).flatten();
         let code = general.usual.as_ref().filter(|_| arguments.facts == Facts::USUAL).unwrap_or(general);
+        let code = counted.unwrap_or(code);
         let signature = code.signature();
         arguments.lay_out_for(code, general);
         arguments.local_bytes =
@@ -99,6 +120,8 @@ impl Launch {
             output: signature.hidden_offset(Hidden::Printf).map(|_| Output::new(Arc::downgrade(&queue.context))),
             guard: None,
             stray: None,
+            instruments: Instruments::of(code, &extents, &range, class),
+            class,
             slices: Slices::of(device, signature, &arguments.block, &range),
             pipelines: pipelines::choose(code, &range, &arguments),
             arguments,
@@ -148,6 +171,8 @@ impl Launch {
             output: self.output.as_ref().map(|output| output.again()),
             guard: None,
             stray: None,
+            instruments: self.instruments.as_ref().map(|instruments| instruments.again()),
+            class: self.class,
             slices: self.slices.as_ref().map(|slices| slices.again()),
         }
     }
@@ -157,20 +182,29 @@ impl Launch {
     }
 }
 
+/// Whether another slice follows the present one.
+fn goes_on(slices: &Option<Box<Slices>>) -> bool {
+    slices.as_ref().is_some_and(|slices| slices.goes_on())
+}
+
 impl Work for Launch {
     fn record(&mut self, batch: &mut Batch) -> Result<()> {
         self.take_tuned();
         self.prepare(batch)?;
         self.arguments.images.iter().for_each(|images| images.fill(batch));
         self.dispatch(batch)?;
+        if let Some(instruments) = self.instruments.as_mut().filter(|_| !goes_on(&self.slices)) {
+            instruments.collect(batch)?;
+        }
         self.arguments.images.iter().for_each(|images| images.write_back(batch));
         Ok(())
     }
 
     fn cost(&self) -> usize {
-        // Each launch that prints takes a large buffer, so a batch has few.
+        // Each launch that prints takes a large buffer, so a batch has few. Shadow memory may be far larger.
         let printing = if self.output.is_some() { BATCH_WEIGHT / 4 } else { 0 };
-        (self.range.items() / ITEMS_PER_COST).max(printing.into()) as usize
+        let least = if self.instruments.is_some() { BATCH_WEIGHT } else { printing };
+        (self.range.items() / ITEMS_PER_COST).max(least.into()) as usize
     }
 
     fn again(&self) -> Box<dyn Work> {
@@ -178,7 +212,8 @@ impl Work for Launch {
     }
 
     fn finish(&mut self, batch: &Batch) -> Result<()> {
-        let goes_on = self.slices.as_ref().is_some_and(|slices| slices.goes_on());
+        let goes_on = goes_on(&self.slices);
+        self.instruments.iter_mut().try_for_each(|instruments| instruments.finish(batch))?;
         self.output.iter_mut().try_for_each(|output| output.print(batch, &self.code))?;
         let (signature, block) = (self.code.signature(), &self.arguments.block);
         let verdict = self.guard.as_ref().map_or(Ok(()), |guard| guard.verdict(batch, signature, block, goes_on));
@@ -191,15 +226,25 @@ impl Work for Launch {
 
     /// Some launches may fail as they run, and commands that wait for one mustn't start before that is known.
     fn ends_on_host(&self) -> bool {
-        self.output.is_some() || self.is_guarded() || StrayFlag::is_used_by(self.code.signature())
+        self.output.is_some()
+            || self.is_guarded()
+            || self.instruments.is_some()
+            || StrayFlag::is_used_by(self.code.signature())
     }
 
     fn kernels(&self) -> SmallVec<[&str; 1]> {
         [&*self.code.name].into()
     }
 
-    fn variant(&self) -> Option<&str> {
-        Some(&self.code.variant)
+    fn describe(&self, span: &tracing::Span) {
+        let firsts = self.pipelines.iter().filter(|slot| slot.is_first_run()).count();
+        let apart = if self.code.signature().legend.counters.is_some() {
+            Some("counted")
+        } else {
+            (firsts > 0).then_some("first")
+        };
+        let [class, items] = [self.class, self.range.items()].map(|number| (self.class != 0).then_some(number));
+        tracing::record_all!(span, variant = &*self.code.variant, apart, class, items);
     }
 
     fn portion(&mut self) -> Option<Portion> {

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::llvm::{Module, Value};
 use crate::passes::Build;
 use crate::passes::common::legend::Numbering;
-use crate::passes::common::{library, llvm_passes};
+use crate::passes::common::{instruments, library, llvm_passes};
 use frame::Frame;
 use vulcl_interface::guard::Guards;
 
@@ -38,7 +38,8 @@ fn guard_kernel<'m>(module: &'m Module, kernel: Value<'m>, guards: Guards, numbe
     let flow = Flow::new(kernel);
     let loops = flow.loops_to_poll(guards);
     let needs_rendezvous = flow.barrier_follows(&loops) || (guards.checks && flow.barrier_may_diverge());
-    let accesses = if guards.checks { accesses(kernel, module.layout()) } else { Vec::new() };
+    let mut accesses = if guards.checks { accesses(kernel, module.layout()) } else { Vec::new() };
+    accesses.retain(|access| !instruments::leads_into_record(access.pointer));
     let witnesses = witnesses::needed(kernel, &accesses);
     if loops.is_empty() && !needs_rendezvous && accesses.is_empty() && witnesses.is_empty() {
         return;

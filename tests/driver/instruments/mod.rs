@@ -1,0 +1,4 @@
+//! Races and counters.
+
+mod counters;
+mod races;
