@@ -1,6 +1,7 @@
 //! Reads the fields of spans: all as the arguments of a record, and those that the summary needs as values too.
 
 use super::chrome::argument;
+use compact_str::CompactString;
 use std::fmt::{Debug, Write};
 use tracing::field::{Field, Visit};
 
@@ -9,12 +10,12 @@ pub struct Fields {
     /// For [`super::chrome::Records`]. It leaves out what a record shows in other ways.
     pub arguments: Vec<u8>,
     /// A kernel's name, or else a command's kind or a phase's name.
-    pub name: String,
+    pub name: CompactString,
     pub is_kernel: bool,
     /// The number of the command buffer that a command replays.
     pub command_buffer: Option<u64>,
     /// A launch's sizes, or a command buffer's kernels.
-    pub shape: String,
+    pub shape: CompactString,
     pub statistics: String,
     /// A launch that isn't timed with the others. A pipeline may be for counting too.
     pub is_first: bool,
@@ -38,7 +39,7 @@ pub struct Fields {
 
 impl Fields {
     pub fn new() -> Self {
-        Self { arguments: Vec::with_capacity(160), ..Self::default() }
+        Self { arguments: Vec::with_capacity(256), ..Self::default() }
     }
 }
 
@@ -74,7 +75,7 @@ impl Visit for Fields {
 
     fn record_str(&mut self, field: &Field, value: &str) {
         match field.name() {
-            "kind" | "phase" => value.clone_into(&mut self.name),
+            "kind" | "phase" => self.name = value.into(),
             "sample" => value.clone_into(&mut self.sample),
             "source" => value.clone_into(&mut self.source),
             "apart" => {
@@ -82,7 +83,7 @@ impl Visit for Fields {
                 argument(&mut self.arguments, "apart", &value);
             }
             "kernel" => {
-                value.clone_into(&mut self.name);
+                self.name = value.into();
                 self.is_kernel = true;
                 argument(&mut self.arguments, "kernel", &value);
             }
@@ -90,7 +91,7 @@ impl Visit for Fields {
                 if name == "statistics" {
                     value.clone_into(&mut self.statistics);
                 } else if name == "kernels" {
-                    self.shape = value.escape_debug().to_string();
+                    self.shape = value.escape_debug().collect();
                 }
                 argument(&mut self.arguments, name, &value);
             }
@@ -98,10 +99,10 @@ impl Visit for Fields {
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
-        let mut text = String::with_capacity(32);
+        let mut text = CompactString::default();
         // Writing to a string can't fail.
         let _ = write!(text, "{value:?}");
-        argument(&mut self.arguments, field.name(), &text);
+        argument(&mut self.arguments, field.name(), &text.as_str());
         if field.name() == "shape" {
             self.shape = text;
         }

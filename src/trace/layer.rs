@@ -75,7 +75,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TraceLayer {
         let mut extensions = span.extensions_mut();
         if let Some(pending) = extensions.get_mut::<Pending>() {
             values.record(&mut pending.fields);
-            if span.fields().field("status").is_some_and(|status| values.contains(&status)) {
+            // Ending it takes its fields, and the status with them.
+            if pending.fields.status.is_some() {
                 self.write(|recorder, now| recorder.end_command(pending, now));
             }
         } else if let Some(timed) = extensions.get_mut::<Timed>() {
@@ -191,7 +192,7 @@ impl Recorder {
         }
         (self.commands, self.staged) = (self.commands + 1, self.staged + 1);
         self.arguments.clear();
-        argument(&mut self.arguments, "command", &fields.name);
+        argument(&mut self.arguments, "command", &fields.name.as_str());
         argument(&mut self.arguments, "queue", &fields.queue);
         self.records.begin_stage(now, "waiting", self.commands, &self.arguments);
         Some(self.commands)

@@ -62,6 +62,7 @@ pub struct Ceilings {
     /// `None` without doubles.
     pub double_flops: Option<f64>,
     pub functions: f64,
+    pub local_accesses: f64,
     /// The time of a kernel that does next to nothing.
     pub launch_ns: f64,
     pub has_software_doubles: bool,

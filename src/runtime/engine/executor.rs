@@ -50,18 +50,21 @@ impl event::Backend for Executor {
 
     fn submit(&self, steps: &mut [Step<InlineWork>]) -> Result<(u64, Submitted)> {
         let _span = tracing::trace_span!(target: "vulcl::event", "submit", commands = steps.len()).entered();
-        let (mut batch, mut timestamps) = (self.gpu.commands.batch()?, Vec::new());
+        let (mut batch, mut timestamps, mut latest) = (self.gpu.commands.batch()?, Vec::new(), None);
         for step in steps {
             if step.is_dependent && step.work.has_commands() {
                 batch.barrier();
             }
-            let before = if step.is_profiled { batch.timestamp() } else { None };
+            // A trace times every command, and a query costs as much as a launch, so neighbours share one.
+            let shared = latest.take().filter(|_| !step.span.is_disabled());
+            let before = if step.is_profiled { shared.or_else(|| batch.timestamp()) } else { None };
             step.work.record(&mut batch)?;
             if step.is_last && !step.span.is_disabled() {
                 step.work.describe(&step.span);
             }
             if step.is_profiled {
-                timestamps.push(before.zip(batch.timestamp()));
+                latest = batch.timestamp();
+                timestamps.push(before.zip(latest));
             }
         }
         let began = self.last_end.as_ref().map_or(0, |_| clock::now());

@@ -36,3 +36,15 @@ kernel void functions(global float *to, global const float *from, int rounds) {
     for (int round = 0; round < rounds; round++) x = log(1 + exp(sin(x)));
     if (x.x + x.y < 0) *to = 1;
 }
+
+kernel void read_local(global float *to, global const float *from, int rounds) {
+    local float tile[1024 + 8];
+    for (int i = get_local_id(0); i < 1024 + 8; i += get_local_size(0)) tile[i] = from[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    float4 sum = 0;
+    for (uint round = 0; round < rounds; round++) {
+        local float *row = tile + (get_local_id(0) + 9 * round) % 1024;
+        sum += vload4(0, row) * vload4(1, row);
+    }
+    if (sum.x + sum.y + sum.z + sum.w < 0) *to = 1;
+}

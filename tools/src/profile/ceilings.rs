@@ -82,6 +82,7 @@ fn measure(device: &vulcl::Device) -> Result<Ceilings> {
         flops: rate("multiply_add_float", 256, 64.0),
         double_flops: has_doubles.then(|| rate("multiply_add_double", double_rounds, 64.0)),
         functions: rate("functions", 32, 6.0),
+        local_accesses: rate("read_local", 64, 8.0),
         launch_ns: 1e9 * seconds("scale_words", 1, 0),
         has_software_doubles: device.has_software_doubles,
         compute_units,

@@ -21,6 +21,7 @@ pub struct Use {
     pub floats: f64,
     pub doubles: f64,
     pub functions: f64,
+    pub local: f64,
 }
 
 impl Use {
@@ -30,6 +31,7 @@ impl Use {
             floats: rates.flops.saturating_sub(rates.double_flops) as f64 / ceilings.flops,
             doubles: ceilings.double_flops.map_or(0.0, |most| rates.double_flops as f64 / most),
             functions: rates.functions as f64 / ceilings.functions,
+            local: rates.local_accesses as f64 / ceilings.local_accesses,
         }
     }
 
@@ -43,6 +45,7 @@ enum Bound {
     Launches,
     Memory,
     Caches,
+    LocalMemory,
     Arithmetic,
     Neither,
 }
@@ -73,6 +76,11 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
     let (bound, verdict) = if is_short && used.memory < NEAR_MEMORY && used.arithmetic() < NEAR_ARITHMETIC {
         let (own, least) = (time(kernel.median_ns), time(ceilings.launch_ns as u64));
         (Bound::Launches, format!("Bound by the cost of a launch: it takes {own}, and an empty one {least}."))
+    } else if used.local >= NEAR_MEMORY && used.local > used.memory && used.arithmetic() < NEAR_ARITHMETIC {
+        (
+            Bound::LocalMemory,
+            format!("Bound by local memory, at {} of the device's rate.", percent(used.local.min(1.0))),
+        )
     } else if used.arithmetic() >= NEAR_ARITHMETIC && (used.arithmetic() > used.memory || used.memory > CACHED) {
         let kinds =
             [(used.floats, "arithmetic"), (used.doubles, "arithmetic on doubles"), (used.functions, "math functions")];
@@ -102,7 +110,9 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
         advice.extend(strides(counts).chain(atomics(counts)).chain(occupancy(kernel, ceilings)));
         advice.extend(divergence(counts).into_iter().chain(spills(kernel)));
     }
-    if is_reusing && bound != Bound::Neither {
+    if bound == Bound::LocalMemory {
+        advice.push("Have each work-item use what it reads from local memory several times.".into());
+    } else if is_reusing && bound != Bound::Neither {
         advice.push(format!(
             "It asks for {reuse:.0} times the bytes of its buffers. Keep what is used again in variables or local memory."
         ));
