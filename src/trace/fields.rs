@@ -12,6 +12,8 @@ pub struct Fields {
     /// A kernel's name, or else a command's kind or a phase's name.
     pub name: CompactString,
     pub is_kernel: bool,
+    /// A hash of a kernel's program.
+    pub program: u64,
     /// The number of the command buffer that a command replays.
     pub command_buffer: Option<u64>,
     /// A launch's sizes, or a command buffer's kernels.
@@ -46,6 +48,7 @@ impl Fields {
 impl Visit for Fields {
     fn record_u64(&mut self, field: &Field, value: u64) {
         match field.name() {
+            "program" => self.program = value,
             "class" => self.class = value,
             "items" => self.items = value,
             "digest" => self.digest = value,

@@ -77,6 +77,9 @@ pub struct Kernel {
     /// As people read it, and as `clCreateKernel` takes it.
     pub name: String,
     pub symbol: String,
+    /// Programs are numbered in the order of their first use, and so are kernels that have one name.
+    pub program: usize,
+    pub namesake: Option<usize>,
     pub device: u64,
     pub launches: u64,
     /// Those that were neither first nor counted. The next five are of these, or of the first ones if there are none.
@@ -102,6 +105,13 @@ pub struct Kernel {
     /// These two come from `vulcl profile`.
     pub verdict: String,
     pub advice: Vec<String>,
+}
+
+impl Kernel {
+    /// Its name for a line of text, as in `run #2`.
+    pub fn label(&self) -> String {
+        format!("{}{}", self.name.escape_debug(), self.namesake.map_or(String::new(), |number| format!(" #{number}")))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

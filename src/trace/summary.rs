@@ -12,7 +12,8 @@ pub struct Summary {
     began: u64,
     /// All that is a plain sum.
     sums: Profile,
-    kernels: BTreeMap<String, Kernel>,
+    /// By their hashes, each with its number and its kernels.
+    programs: BTreeMap<u64, (usize, BTreeMap<String, Kernel>)>,
     devices: BTreeMap<u64, Activity>,
     /// The digests of what the host has sent.
     sent: HashSet<u64>,
@@ -57,7 +58,7 @@ impl Summary {
             "wait" => self.sums.waits.add(time),
             "pipeline" => {
                 self.sums.pipelines.add(time);
-                let kernel = &mut named(&mut self.kernels, &fields.name).sums;
+                let kernel = &mut self.kernel(fields.program, &fields.name).sums;
                 kernel.compile_ns += time;
                 if !fields.is_counted {
                     fields.statistics.clone_into(&mut kernel.statistics);
@@ -76,9 +77,9 @@ impl Summary {
         if fields.status != Some(0) {
             return self.sums.failed_commands += 1;
         } else if fields.is_kernel {
-            named(&mut self.kernels, &fields.name).add(fields);
+            self.kernel(fields.program, &fields.name).add(fields);
         } else if let Some(number) = fields.command_buffer {
-            named(&mut self.kernels, &format!("command buffer {number}")).add(fields);
+            self.kernel(0, &format!("command buffer {number}")).add(fields);
         } else if let Some(bytes) = fields.bytes {
             self.add_transfer(&fields.name, bytes, ended - started);
         } else {
@@ -99,13 +100,21 @@ impl Summary {
             self.sums.repeated_copies += repeats;
             self.sums.repeated_bytes += repeats * bytes;
         } else if let Ok(sample) = serde_json::from_str(&fields.sample) {
-            named(&mut self.kernels, &fields.name).samples.add(sample);
+            self.kernel(fields.program, &fields.name).samples.add(sample);
         } else if !fields.source.is_empty() {
             let sources = &mut self.sums.sources;
             let index = sources.iter().position(|known| *known == fields.source).unwrap_or(sources.len());
             sources.extend((index == sources.len()).then(|| fields.source.clone()));
-            named(&mut self.kernels, &fields.name).source = Some(index);
+            self.kernel(fields.program, &fields.name).source = Some(index);
         }
+    }
+
+    fn kernel(&mut self, program: u64, name: &str) -> &mut Kernel {
+        let number = self.programs.len() + 1;
+        let (number, kernels) = self.programs.entry(program).or_insert_with(|| (number, BTreeMap::new()));
+        let kernel = named(kernels, name);
+        kernel.sums.program = *number;
+        kernel
     }
 
     fn add_transfer(&mut self, kind: &str, bytes: u64, time: u64) {
@@ -115,8 +124,13 @@ impl Summary {
     }
 
     pub fn profile(&mut self, now: u64) -> Profile {
-        let launched = self.kernels.iter_mut().filter(|(_, kernel)| kernel.sums.launches > 0);
+        let all = self.programs.values_mut().flat_map(|(_, kernels)| kernels);
+        let launched = all.filter(|(_, kernel)| kernel.sums.launches > 0);
         let mut kernels: Vec<_> = launched.map(|(symbol, kernel)| kernel.profile(symbol)).collect();
+        kernels.sort_by(|a, b| (&a.name, a.program).cmp(&(&b.name, b.program)));
+        for namesakes in kernels.chunk_by_mut(|a, b| a.name == b.name).filter(|it| it.len() > 1) {
+            (1..).zip(namesakes).for_each(|(number, kernel)| kernel.namesake = Some(number));
+        }
         kernels.sort_by_key(|kernel| Reverse(kernel.total_ns));
         let all: u64 = kernels.iter().map(|kernel| kernel.total_ns).sum();
         kernels.iter_mut().for_each(|kernel| kernel.share = kernel.total_ns as f64 / all.max(1) as f64);

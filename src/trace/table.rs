@@ -38,7 +38,7 @@ fn kernels(all: &[Kernel]) -> String {
             (0, _) => "(first launch only) ",
             _ => "",
         };
-        let (name, note) = (it.name.escape_debug().to_string(), format!("{caveat}{}", it.statistics));
+        let (name, note) = (it.label(), format!("{caveat}{}", it.statistics));
         [name, it.launches.to_string(), percent(it.share), total, least, median, greatest, shape, note]
     };
     let (listed, rest) = all.split_at(all.len().min(LISTED_KERNELS));

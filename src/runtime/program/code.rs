@@ -26,6 +26,7 @@ struct Shared {
     executable: Arc<Executable>,
     data: Option<Arc<Buffer>>,
     workspace: Mutex<Option<Arc<Buffer>>>,
+    fingerprint: OnceLock<u64>,
 }
 
 /// A tuned variant, whose compilation gives its code and its one pipeline.
@@ -66,6 +67,7 @@ impl Module {
             executable: executable.clone(),
             data: upload(device, gpu, &executable.data)?,
             workspace: Mutex::default(),
+            fingerprint: OnceLock::new(),
         };
         Ok(Some(Arc::new(Self { shared: shared.into(), codes: Mutex::new(vec![None; executable.kernels.len()]) })))
     }
@@ -153,12 +155,28 @@ impl Code {
         ensure!(fits, CL_BUILD_PROGRAM_FAILURE, "its memory would be laid out differently");
         let data = if is_alike { data.clone() } else { upload(device, gpu, &executable.data)? };
         let (device, gpu, binary, workspace) = (device.clone(), gpu.clone(), binary.clone(), Mutex::default());
-        let shared = Shared { device, gpu, binary, executable: executable.into(), data, workspace };
+        let shared = Shared {
+            device,
+            gpu,
+            binary,
+            executable: executable.into(),
+            data,
+            workspace,
+            fingerprint: OnceLock::new(),
+        };
         Ok(Self::new(&shared.into(), Signature::General(0), None))
     }
 
     pub fn signature(&self) -> &Kernel {
         self.signature.within(&self.shared.executable)
+    }
+
+    /// Tells kernels of one name apart in a trace. A program that is built again has the same.
+    pub fn program(&self) -> u64 {
+        *self
+            .shared
+            .fingerprint
+            .get_or_init(|| u64::from_le_bytes(cache::key(self.object()).as_bytes().as_chunks().0[0]))
     }
 
     pub fn device(&self) -> &Device {

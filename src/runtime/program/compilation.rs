@@ -59,7 +59,7 @@ impl Missing {
         let (kernel, variant, group, statistics) =
             (&*shader.name, &self.code.variant, debug(specialisation.group_size), Empty);
         let apart = self.code.signature().legend.counters.as_ref().map(|_| "counted");
-        let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, variant, apart, group, statistics)
+        let span = tracing::debug_span!(target: "vulcl::build", "pipeline", kernel, program = self.code.program(), variant, apart, group, statistics)
             .entered();
         self.dry_run(shader);
         let (mut cached, mut is_first) = (shader.store.as_ref().and_then(|store| store.load(specialisation)), true);

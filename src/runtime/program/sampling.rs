@@ -59,7 +59,7 @@ impl Code {
         self.sampling.seen.lock().is_sample(class).then_some(())?;
         let compile = || {
             let (kernel, source) = (&*self.name, program.source());
-            tracing::debug!(target: "vulcl::counters", kernel, source = &*String::from_utf8_lossy(&source));
+            tracing::debug!(target: "vulcl::counters", kernel, program = self.program(), source = &*String::from_utf8_lossy(&source));
             let tell = |why: &_| sys::tell_user(&format!("kernel `{}` isn't counted: {why}", kernel.escape_debug()));
             self.compile_counting().inspect_err(tell).ok()
         };

@@ -33,7 +33,7 @@ pub fn label(kind: cl_command_type, subject: Subject, queue: u64, device: usize,
         kind, queue, device, kernel = kernel.as_deref(), shape = grid.map(display), bytes,
         command_buffer = replay.as_ref().map(|it| it.0), commands = replay.as_ref().map(|it| it.1),
         kernels = replay.as_ref().and_then(|it| it.2.as_deref()),
-        variant = Empty, apart = Empty, class = Empty, items = Empty,
+        variant = Empty, program = Empty, apart = Empty, class = Empty, items = Empty,
         status = Empty, queued = Empty, submitted = Empty, started = Empty, ended = Empty,
     );
     if !span.is_disabled() {

@@ -107,6 +107,21 @@ fn the_mean_launch_weighs_each_size_and_the_program_gets_advice() {
 }
 
 #[test]
+fn kernels_of_one_name_are_told_apart_by_their_programs() {
+    let (summary, output, _) = profiled(&["--counters"], |context| {
+        for (ty, launches) in [("char", 1), ("long", 2), ("char", 3)] {
+            let run = context.build(format!("kernel void run(global {ty} *x) {{ *x = 1; }}"), "").kernel("run");
+            (0..launches).for_each(|_| context.queue().run(&run, 1, &[&context.buffer(&[0u64])]));
+        }
+    });
+    let kernels = summary["kernels"].as_array().unwrap().iter();
+    let mut rows = Vec::from_iter(kernels.map(|it| numbers(it, ["namesake", "launches", "bytes_written"])));
+    rows.sort_unstable();
+    assert_eq!(rows, [[1, 4, 1], [2, 2, 8]]);
+    assert!(output.stderr.contains("run #2: "), "{output:?}");
+}
+
+#[test]
 fn a_summary_has_the_times_of_all_launches_but_the_first() {
     let (summary, output, _) = profiled(&[], |context| {
         let step = context.build("kernel void step(global float *x) { *x = sin(*x); }", "").kernel("step");

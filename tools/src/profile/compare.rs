@@ -10,7 +10,7 @@ pub fn text(before: &Profile, after: &Profile) -> String {
     pairs.sort_by_key(|&(old, new)| std::cmp::Reverse(total(old).abs_diff(total(new))));
 
     let row = |&(old, new): &(Option<&Kernel>, Option<&Kernel>)| {
-        let name = old.or(new).map_or(String::new(), |it| it.name.escape_debug().to_string());
+        let name = old.or(new).map_or(String::new(), Kernel::label);
         let of = |part: fn(&Kernel) -> u64| [old, new].map(|it| it.map(part));
         let work = |part: fn(&Work) -> u64, unit: &str| {
             let pair = [old, new].map(|it| Some(part(&it?.counts.as_ref()?.work)));
@@ -41,7 +41,10 @@ pub fn text(before: &Profile, after: &Profile) -> String {
 }
 
 fn find<'a>(profile: &'a Profile, kernel: &Kernel) -> Option<&'a Kernel> {
-    profile.kernels.iter().find(|it| (&it.name, &it.symbol) == (&kernel.name, &kernel.symbol))
+    profile
+        .kernels
+        .iter()
+        .find(|it| (&it.name, it.namesake.unwrap_or(1)) == (&kernel.name, kernel.namesake.unwrap_or(1)))
 }
 
 fn both(pair: [Option<u64>; 2], show: impl Fn(u64) -> String) -> String {

@@ -42,7 +42,7 @@ pub fn page(title: &str, profile: &Profile) -> Markup {
                 h2 { "Kernels" }
                 (table(&kernels))
                 @for &(number, kernel) in &kernels {
-                    h2 id={ "kernel-" (number) } { (number) ". " code title=(kernel.symbol) { (kernel.name) } }
+                    h2 id={ "kernel-" (number) } { (number) ". " code title=(kernel.symbol) { (kernel.label()) } }
                     p { strong { (kernel.verdict) } " " span.note { (kernel.shape) " " (kernel.statistics) } }
                     (advice(&kernel.advice))
                     @if let Some(counts) = &kernel.counts { (annotated(counts, profile)) }
@@ -64,7 +64,7 @@ fn table(kernels: &[(usize, &Kernel)]) -> Markup {
             @for (number, kernel) in kernels {
                 tr {
                     td { (number) }
-                    td.words { a href={ "#kernel-" (number) } { code { (kernel.name) } } }
+                    td.words { a href={ "#kernel-" (number) } { code { (kernel.label()) } } }
                     td { (grouped(kernel.launches)) }
                     td { (percent(kernel.share)) }
                     @for figure in [kernel.min_ns, kernel.median_ns, kernel.max_ns] { td { (time(figure)) } }

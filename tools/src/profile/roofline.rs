@@ -38,7 +38,7 @@ pub fn chart(ceilings: &Ceilings, kernels: &[(usize, &Kernel)]) -> Markup {
     let point = |&(number, kernel): &(usize, &Kernel)| {
         let counts = kernel.counts.as_ref().filter(|_| kernel.timed_launches > 0)?;
         let (flops, bytes) = (counts.per_second.flops as f64, counts.per_second.bytes() as f64);
-        let title = format!("{}: {}", kernel.name, rates(counts).join(", "));
+        let title = format!("{}: {}", kernel.label(), rates(counts).join(", "));
         (flops > 0.0 && bytes > 0.0).then(|| (number, title, flops / bytes, flops))
     };
     let points: Vec<_> = kernels.iter().filter_map(point).collect();

@@ -72,6 +72,9 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
     }
     let used = Use::of(&counts.per_second, ceilings);
     let (memory, arithmetic) = (percent(used.memory), percent(used.arithmetic().min(1.0)));
+    let reuse = counts.work.bytes() as f64 / counts.buffer_bytes.max(1) as f64;
+    // What the memory has to give if each byte of the buffers is fetched once.
+    let one_pass = used.memory / reuse.max(1.0);
     let is_short = kernel.median_ns as f64 <= SHORT_LAUNCHES * ceilings.launch_ns;
     let (bound, verdict) = if is_short && used.memory < NEAR_MEMORY && used.arithmetic() < NEAR_ARITHMETIC {
         let (own, least) = (time(kernel.median_ns), time(ceilings.launch_ns as u64));
@@ -86,6 +89,12 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
             [(used.floats, "arithmetic"), (used.doubles, "arithmetic on doubles"), (used.functions, "math functions")];
         let (_, what) = kinds.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three");
         (Bound::Arithmetic, format!("Bound by {what}, at {arithmetic} of the device's rate."))
+    } else if used.memory > CACHED && (NEAR_MEMORY..CACHED).contains(&one_pass) {
+        let share = percent(one_pass);
+        (
+            Bound::Memory,
+            format!("Bound by memory, at {share} of the device's rate; caches serve what it asks for again."),
+        )
     } else if used.memory > CACHED {
         let factor = used.memory;
         (Bound::Caches, format!("Bound by accesses that caches serve, at {factor:.1} times the memory's rate."))
@@ -104,8 +113,7 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
         return (verdict, advice);
     }
     // A kernel at a ceiling loses nothing to these, unless it is there only with the caches' help.
-    let reuse = counts.work.bytes() as f64 / counts.buffer_bytes.max(1) as f64;
-    let is_reusing = reuse >= 4.0 && bound != Bound::Arithmetic;
+    let is_reusing = reuse >= 4.0 && bound != Bound::Arithmetic && one_pass < NEAR_MEMORY;
     if matches!(bound, Bound::Neither | Bound::Caches) || is_reusing {
         advice.extend(strides(counts).chain(atomics(counts)).chain(occupancy(kernel, ceilings)));
         advice.extend(divergence(counts).into_iter().chain(spills(kernel)));
@@ -234,7 +242,7 @@ pub fn rates(counts: &Counts) -> [String; 2] {
 pub fn text(profile: &Profile) -> String {
     let mut text = String::new();
     for kernel in profile.kernels.iter().take(LISTED_KERNELS) {
-        text += &format!("  {}: {}\n", kernel.name.escape_debug(), kernel.verdict);
+        text += &format!("  {}: {}\n", kernel.label(), kernel.verdict);
         if let Some(counts) = &kernel.counts {
             let [read, written] = [counts.work.bytes_read, counts.work.bytes_written].map(|it| scaled(it as f64, "B"));
             text += &format!(

@@ -244,7 +244,7 @@ impl Work for Launch {
             (firsts > 0).then_some("first")
         };
         let [class, items] = [self.class, self.range.items()].map(|number| (self.class != 0).then_some(number));
-        tracing::record_all!(span, variant = &*self.code.variant, apart, class, items);
+        tracing::record_all!(span, variant = &*self.code.variant, program = self.code.program(), apart, class, items);
     }
 
     fn portion(&mut self) -> Option<Portion> {

@@ -2,6 +2,7 @@
 
 use super::super::{range::NdRange, variant::value_of};
 use super::shadow::Object;
+use crate::runtime::program::Code;
 use crate::trace::profile::{Line, Sample, Stride};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,7 +13,7 @@ use vulcl_interface::{ArgumentKind, Kernel};
 /// It is never 0.
 pub fn class(kernel: &Kernel, block: &[u8], range: &NdRange) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&kernel.spirv.len(), range.offset, range.global, range.group).hash(&mut hasher);
+    (range.offset, range.global, range.group).hash(&mut hasher);
     kernel.numbers.iter().for_each(|&number| value_of(number, kernel, block, range).hash(&mut hasher));
     for argument in kernel.arguments.iter().filter(|it| !["half", "float", "double"].contains(&&*it.type_name)) {
         if let ArgumentKind::Value { bytes: bytes @ ..=8 } = argument.kind {
@@ -22,8 +23,8 @@ pub fn class(kernel: &Kernel, block: &[u8], range: &NdRange) -> u64 {
     hasher.finish() | 1
 }
 
-pub fn publish(kernel: &Kernel, class: u64, objects: &[Object], record: &[u8]) {
-    let legend = kernel.legend.counters.as_ref().expect("the kernel counts");
+pub fn publish(code: &Code, class: u64, objects: &[Object], record: &[u8]) {
+    let legend = code.signature().legend.counters.as_ref().expect("the kernel counts");
     let record: Vec<_> = record.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let mut lines = BTreeMap::<_, Line>::new();
     for tally in &legend.tallies {
@@ -59,7 +60,7 @@ pub fn publish(kernel: &Kernel, class: u64, objects: &[Object], record: &[u8]) {
     let buffer_bytes = buffers.iter().map(|(start, end)| end - start).sum();
     let sample = Sample { class, buffer_bytes, lines: lines.into_iter().map(named).collect() };
     let sample = serde_json::to_string(&sample).expect("it has only numbers and text");
-    tracing::debug!(target: "vulcl::counters", kernel = kernel.name, sample);
+    tracing::debug!(target: "vulcl::counters", kernel = &*code.name, program = code.program(), sample);
 }
 
 /// The commonest distance between the addresses of neighbours, if most have it.

@@ -96,7 +96,7 @@ impl Instruments {
         let bytes = batch.fetch(results)?.to_vec();
         match self.record.take().and_then(|record| record.shadow) {
             Some(shadow) => races::report(&self.code, &self.range, &self.objects, &shadow, &bytes),
-            None => counts::publish(self.code.signature(), self.class, &self.objects, &bytes),
+            None => counts::publish(&self.code, self.class, &self.objects, &bytes),
         }
         Ok(())
     }
