@@ -1,7 +1,7 @@
 //! Every `VULCL_*` environment variable, in one table. `docs/manual/settings.md` documents them.
 
 use crate::sys;
-use std::{path::PathBuf, str::FromStr, sync::LazyLock, time::Duration};
+use std::{cmp::Reverse, path::PathBuf, str::FromStr, sync::LazyLock, time::Duration};
 use vulcl_interface::{Miscompiles, guard::Guards};
 
 /// A path is bytes, and every other setting is text.
@@ -192,7 +192,8 @@ fn advice_on(name: &str) -> Option<String> {
     }
     let likeness = |variable: &str| strsim::sorensen_dice(own, &variable[PREFIX.len()..]);
     let typos = |variable: &str| strsim::damerau_levenshtein(&capitals, variable);
-    let near = VARIABLES.iter().filter(|it| typos(it) <= 2).min_by_key(|it| typos(it));
+    let same_start = |variable: &str| variable.bytes().zip(capitals.bytes()).take_while(|(a, b)| a == b).count();
+    let near = VARIABLES.iter().filter(|it| typos(it) <= 2).min_by_key(|it| (typos(it), Reverse(same_start(it))));
     let alike = VARIABLES.iter().filter(|it| likeness(it) > 0.4).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let hint = near.or(alike).map_or(String::new(), |variable| format!("; did you mean {variable}?"));
     Some(format!("ignoring {}, which is no setting{hint}", name.escape_debug()))

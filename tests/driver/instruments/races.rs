@@ -75,7 +75,9 @@ fn race_in_a_grid(words: usize) {
     let context = Context::new();
     let (grid, queue) = (context.build(source, "-cl-std=CL3.0").kernel("grid"), context.queue());
     let (large, out) = (context.buffer(&vec![0; words]), context.buffer(&[0; 4]));
-    (0..3).for_each(|_| queue.run(&grid, Range::new(&[9, 5]).local(&[4, 2]).offset(&[100, 200]), &[&large, &out]));
+    // With descriptors, the validation layer takes the dispatches of partial groups for a hazard.
+    let global = if context.device().info::<u32>(CL_DEVICE_ADDRESS_BITS) == 64 { [9, 5] } else { [12, 6] };
+    (0..3).for_each(|_| queue.run(&grid, Range::new(&global).local(&[4, 2]).offset(&[100, 200]), &[&large, &out]));
     assert_eq!(queue.read(&large)[0], 1);
 }
 
