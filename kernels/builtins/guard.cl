@@ -1,5 +1,5 @@
 // What runs in a kernel that has a time limit or checks. Only the compiler calls these, from the pass `add_guards`.
-// `spirv/interface/src/guard.rs` lays out the records for the driver's side.
+// `spirv/interface/src/guard/mod.rs` lays out the records for the driver's side.
 #include "intrinsics.h"
 
 // A work-item polls after about this many instructions. A poll may cross the bus to the host.

@@ -100,7 +100,7 @@ fn caller(number: usize, declaration: &str) -> Option<String> {
     if name == "printf" || is_slip {
         return None;
     }
-    let types = parameters.split(',').filter(|&it| it != "void").map(without_name);
+    let types = parameters.split(',').filter(|it| !["void", ""].contains(it)).map(without_name);
     let (parameters, arguments): (Vec<_>, Vec<_>) =
         types.enumerate().map(|(index, it)| (format!("{it} x{index}"), format!("x{index}"))).unzip();
     Some(format!("void call{number}({}) {{ {name}({}); }}\n", parameters.join(","), arguments.join(",")))

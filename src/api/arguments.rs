@@ -1,6 +1,5 @@
 //! Setting a kernel's arguments, and telling it of the pointers that it reaches otherwise.
 
-use super::extensions::host::{buffer_device_address::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, unified_shared_memory};
 use super::ffi::{Object, Raw, entry, slice};
 use super::sampler::Sampler;
 use crate::error::{Result, bail, ensure, error};
@@ -88,7 +87,7 @@ pub unsafe fn set_exec_info(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    let unified = unified_shared_memory::kind_named_by(name);
+    let unified = kind_named_by(name);
     let which = match (name, unified) {
         (_, Some(kind)) => usm::home(&kernel.context().devices, kind).map(|_| 2),
         (CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, _) => device_address::ensure_offered(kernel.context()).map(|()| 1),
@@ -130,3 +129,15 @@ entry!(
         unsafe { set_exec_info(&*Kernel::from_raw(kernel)?, name, size, value) }
     }
 );
+
+/// The kind of allocation that a name for `clSetKernelExecInfo` is about.
+fn kind_named_by(name: cl_kernel_exec_info) -> Option<cl_unified_shared_memory_type_intel> {
+    match name {
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Some(CL_MEM_TYPE_HOST_INTEL),
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Some(CL_MEM_TYPE_SHARED_INTEL),
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+            Some(CL_MEM_TYPE_DEVICE_INTEL)
+        }
+        _ => None,
+    }
+}

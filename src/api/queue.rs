@@ -1,10 +1,9 @@
 //! Command queues, markers and barriers.
 
 use super::commands::enqueue::{Enqueue, enqueue_entry};
-use super::extensions::host::queue_hints;
 use super::ffi::{Object, Raw, entry, named_properties, object, property_list, put, unknown_query};
 use crate::error::{Error, Result, bail, ensure};
-use crate::event::{Hints, Place};
+use crate::event::{Hints, Place, Priority};
 use crate::runtime::queue::{PROPERTIES, Task};
 use crate::runtime::{Context, Device, Queue};
 use opencl_sys::*;
@@ -27,7 +26,23 @@ fn read_properties(list: &[cl_queue_properties]) -> Result<(cl_command_queue_pro
     let [bits, size, priority, throttle] = named_properties(list, names, "queue")?;
     let bits = bits.unwrap_or(0);
     ensure!(size.is_none() || bits & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a device-side queue has a size");
-    Ok((bits, queue_hints::read(priority, throttle)?))
+    Ok((bits, read_hints(priority, throttle)?))
+}
+
+/// Takes the values of the two properties, where they are given.
+fn read_hints(priority: Option<cl_queue_properties>, throttle: Option<cl_queue_properties>) -> Result<Hints> {
+    let priority = match priority.map(cl_uint::try_from) {
+        Some(Ok(CL_QUEUE_PRIORITY_HIGH_KHR)) => Priority::High,
+        Some(Ok(CL_QUEUE_PRIORITY_MED_KHR)) | None => Priority::Medium,
+        Some(Ok(CL_QUEUE_PRIORITY_LOW_KHR)) => Priority::Low,
+        Some(_) => bail!(CL_INVALID_VALUE, "the queue's priority isn't high, medium or low"),
+    };
+    let is_throttled = match throttle.map(cl_uint::try_from) {
+        Some(Ok(CL_QUEUE_THROTTLE_HIGH_KHR | CL_QUEUE_THROTTLE_MED_KHR)) | None => false,
+        Some(Ok(CL_QUEUE_THROTTLE_LOW_KHR)) => true,
+        Some(_) => bail!(CL_INVALID_VALUE, "the queue's throttle isn't high, medium or low"),
+    };
+    Ok(Hints { priority, is_throttled })
 }
 
 entry!(

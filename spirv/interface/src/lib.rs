@@ -3,7 +3,6 @@
 //! The driver starts `vulcl-compile` with a socket as its standard input, writes [`Request`] frames to it and reads
 //! a [`Reply`] frame for each. The compiler exits when the socket closes.
 
-pub mod counters;
 mod divisor;
 mod frame;
 pub mod guard;
@@ -15,7 +14,6 @@ mod log;
 mod miscompiles;
 pub mod options;
 pub mod printf;
-pub mod races;
 mod request;
 mod target;
 mod tool;
@@ -23,6 +21,7 @@ mod variant;
 
 pub use divisor::*;
 pub use frame::{read_frame, write_frame};
+pub use guard::{counters, races};
 pub use image::*;
 pub use kernel::*;
 pub use language::*;

@@ -8,7 +8,7 @@ use crate::{guest, handle, settings};
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{any::Any, ffi::c_void, fmt::Debug, time::Instant};
-use tracing::{Level, Span};
+use tracing::Span;
 
 /// Makes C entry points of functions that are named as in OpenCL and return a `Result`.
 ///
@@ -67,7 +67,7 @@ pub(in crate::api) use {call, entry};
 pub fn guarded<T: Debug>(
     name: &str,
     span: impl FnOnce() -> Span,
-    arguments: impl FnOnce() -> Vec<String>,
+    arguments: impl Fn() -> Vec<String>,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     if fork::is_cut_off() {
@@ -75,13 +75,15 @@ pub fn guarded<T: Debug>(
     }
     let logged = || {
         let _inside = guest::enter();
-        let began = tracing::enabled!(target: "vulcl::api::call", Level::DEBUG).then(Instant::now);
-        let result = span().in_scope(|| {
+        let span = span();
+        let began = (!span.is_disabled()).then(Instant::now);
+        let result = span.in_scope(|| {
             let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(&*panic)));
             result.map_err(|error| report(name, error))
         });
         if let Some(began) = began {
-            log(name, &arguments(), result.as_ref().map(|value| value as &dyn Debug), began);
+            let outcome = result.as_ref().map(|value| value as &dyn Debug);
+            log(name, &arguments, outcome, began);
         }
         result
     };
@@ -90,9 +92,18 @@ pub fn guarded<T: Debug>(
 }
 
 #[cold]
-fn log(name: &str, arguments: &[String], result: std::result::Result<&dyn Debug, &Error>, began: Instant) {
-    let (time, arguments, result) = (began.elapsed(), arguments.join(", "), describe::result(result));
-    tracing::debug!(target: "vulcl::api::call", ?time, "{name}({arguments}) = {result}");
+fn log(
+    name: &str,
+    arguments: &dyn Fn() -> Vec<String>,
+    result: std::result::Result<&dyn Debug, &Error>,
+    began: Instant,
+) {
+    // The macro works its values out only for a subscriber that wants them.
+    tracing::debug!(
+        target: "vulcl::api::call",
+        time = ?began.elapsed(),
+        "{name}({}) = {}", arguments().join(", "), describe::result(result)
+    );
 }
 
 #[cold]

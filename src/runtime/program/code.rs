@@ -44,7 +44,9 @@ pub struct Code {
     /// This and the next serve only the variants of the build. A tuned one counts as the one that it stands in for.
     pub(super) history: History<(Arc<Code>, Arc<Slot>)>,
     pub costs: Costs,
-    pub(super) sampling: Sampling,
+    /// This and the next serve only a general variant. The variant is `None` if it couldn't be compiled.
+    pub(super) sampling: Mutex<Sampling>,
+    pub(super) counting_variant: OnceLock<Option<Arc<Code>>>,
     shared: Arc<Shared>,
     signature: Signature,
 }
@@ -123,7 +125,7 @@ impl Code {
     fn new(shared: &Arc<Shared>, signature: Signature, usual: Option<Arc<Self>>) -> Arc<Self> {
         let kernel = signature.within(&shared.executable);
         let (name, variant) = (kernel.name.as_str().into(), kernel.assumptions.name(&kernel.arguments));
-        let (shader, pipelines, history, costs, sampling) = Default::default();
+        let (shader, pipelines, history, costs, sampling, counting_variant) = Default::default();
         Arc::new(Self {
             name,
             variant,
@@ -133,6 +135,7 @@ impl Code {
             history,
             costs,
             sampling,
+            counting_variant,
             shared: shared.clone(),
             signature,
         })

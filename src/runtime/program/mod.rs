@@ -12,6 +12,7 @@ mod code;
 mod compilation;
 pub mod compiler;
 mod costs;
+mod counting;
 mod history;
 pub mod kernel;
 mod pipelines;

@@ -61,11 +61,10 @@ fn a_wrong_argument_is_refused_in_a_sentence_and_the_old_one_stays() {
             (context.build(SOURCE, "").kernel("scale"), context.queue(), context.buffer(&[0; 2]));
         kernel.set_args(&[&out, &0u64, &Local(16), &3u16]);
         let stale = context.buffer(&[0]).raw() as u64;
-        let cases: [(u32, &dyn Argument, cl_int); 10] = [
+        let cases: [(u32, &dyn Argument, cl_int); 9] = [
             (4, &1, CL_INVALID_ARG_INDEX),
             (3, &1, CL_INVALID_ARG_SIZE),
             (3, &Local(2), CL_INVALID_ARG_VALUE),
-            (2, &Local(0), CL_INVALID_ARG_SIZE),
             (2, &Value(vec![0; 16]), CL_INVALID_ARG_VALUE),
             (0, &1, CL_INVALID_ARG_SIZE),
             (0, &12345u64, CL_INVALID_MEM_OBJECT),
@@ -81,7 +80,19 @@ fn a_wrong_argument_is_refused_in_a_sentence_and_the_old_one_stays() {
     });
     let log = output.assert_success().stderr;
     assert!(log.contains("clSetKernelArg: argument 3 `by` of kernel `scale` takes 2 bytes, not 4"), "{log}");
-    assert_eq!(log.lines().count(), 10, "{log}");
+    assert_eq!(log.lines().count(), 9, "{log}");
+}
+
+#[test]
+fn a_local_argument_may_be_empty_from_opencl_3_1_on() {
+    let context = Context::new();
+    let kernel = context.build("kernel void mark(global int *out, local int *unused) { *out = 7; }", "").kernel("mark");
+    let (out, queue) = (context.buffer(&[0]), context.queue());
+    if !context.device().text(CL_DEVICE_VERSION).starts_with("OpenCL 3.1") {
+        return assert_eq!(Local(0).set(&kernel, 1), CL_INVALID_ARG_SIZE);
+    }
+    queue.run(&kernel, 1, &[&out, &Local(0)]);
+    assert_eq!(queue.read(&out), [7]);
 }
 
 #[test]

@@ -50,6 +50,9 @@ Examples:
   vulcl profile --counters --summary before.json --report report.html -- ./simulate
   vulcl profile --compare before.json after.json";
 
+/// What line tables call the source that a program was made from.
+const MAIN_FILE: &str = "program.cl";
+
 /// What is to be made of each process's summary.
 struct Wishes {
     counts: bool,

@@ -1,13 +1,11 @@
 //! `vulcl profile --report`: one page that needs no other file and no script. `maud` escapes all text.
 
 use super::figures::{grouped, percent, scaled};
-use super::roofline;
 use super::verdict::{rates, wasteful_access};
+use super::{MAIN_FILE, roofline};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use vulcl::profile::{Counts, Kernel, Line, Profile, time};
 
-/// What line tables call the source that the program was made from.
-pub const MAIN_FILE: &str = "program.cl";
 /// Lines that count nothing are shown this far around those that do.
 const CONTEXT_LINES: u32 = 3;
 

@@ -137,7 +137,7 @@ fn judge(kernel: &Kernel, ceilings: Option<&Ceilings>) -> (String, Vec<String>) 
 fn place(line: &Line) -> String {
     match (&*line.file, line.line) {
         (_, 0) => "a line that isn't known".into(),
-        (super::report::MAIN_FILE, number) => format!("line {number}"),
+        (super::MAIN_FILE, number) => format!("line {number}"),
         (file, number) => format!("line {number} of {}", file.escape_debug()),
     }
 }

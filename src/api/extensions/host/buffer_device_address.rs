@@ -11,7 +11,6 @@ use std::sync::Arc;
 // opencl-sys lacks these.
 pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
 pub const CL_MEM_DEVICE_ADDRESS_EXT: cl_mem_info = 0x5001;
-pub const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
 
 pub const EXTENSIONS: &[Extension] = &[Extension {
     version: version(1, 0) | 2,

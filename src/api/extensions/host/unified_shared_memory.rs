@@ -43,18 +43,6 @@ pub const EXTENSIONS: &[Extension] = &[Extension {
     ..Extension::new("cl_intel_unified_shared_memory", Kind::Host, |target| !target.emulated.addresses)
 }];
 
-/// The kind of allocation that a name for `clSetKernelExecInfo` is about.
-pub fn kind_named_by(name: cl_kernel_exec_info) -> Option<cl_unified_shared_memory_type_intel> {
-    match name {
-        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Some(CL_MEM_TYPE_HOST_INTEL),
-        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Some(CL_MEM_TYPE_SHARED_INTEL),
-        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
-            Some(CL_MEM_TYPE_DEVICE_INTEL)
-        }
-        _ => None,
-    }
-}
-
 /// The flags are hints, and change nothing.
 fn flags_of(properties: &[cl_mem_properties_intel], kind: cl_unified_shared_memory_type_intel) -> Result<u64> {
     let flags = match *properties {

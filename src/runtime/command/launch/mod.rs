@@ -18,7 +18,6 @@ pub mod printf;
 pub mod range;
 mod replicas;
 mod slices;
-mod time_limit;
 mod variant;
 mod workspace;
 

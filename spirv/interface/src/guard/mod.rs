@@ -7,6 +7,9 @@
 //! | report | the host | a word that is set where a work-item was stopped, then [`Fault`]s |
 //! | signals | the host | a word that the kernel sets when it starts, and flags that the host sets to stop it |
 
+pub mod counters;
+pub mod races;
+
 use serde::{Deserialize, Serialize};
 
 /// The code that the compiler adds to kernels.
@@ -64,8 +67,8 @@ pub const REPORT_BYTES: usize = 8 * (1 + MOST_FAULTS * FAULT_WORDS);
 pub struct Legend {
     pub sites: Vec<Site>,
     pub referents: Vec<Referent>,
-    pub races: Option<Box<crate::races::Legend>>,
-    pub counters: Option<Box<crate::counters::Legend>>,
+    pub races: Option<Box<races::Legend>>,
+    pub counters: Option<Box<counters::Legend>>,
 }
 
 /// A file and a line, where the program has line tables.

@@ -1,11 +1,14 @@
 //! The driver's side of a launch that has a time limit or checks: the records that it shares with the kernel, and the
 //! messages that it makes of them. `vulcl_interface::guard` lays the records out.
 
+mod time_limit;
+
+use super::bindings::Bindings;
 use super::findings::{self, line};
-use super::{bindings::Bindings, time_limit::Watch};
 use crate::error::{Result, bail};
 use crate::settings;
 use crate::vulkan::{Batch, Gpu, Scratch};
+use time_limit::Watch;
 use vulcl_interface::guard::{Action, Fault, RENDEZVOUS_BYTES, REPORT_BYTES, Referent, Report, Site};
 use vulcl_interface::{ArgumentKind, Binding, Hidden, Kernel};
 
