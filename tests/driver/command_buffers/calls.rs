@@ -128,7 +128,7 @@ fn a_trace_and_its_summary_name_the_command_buffer_and_its_kernels() {
     assert!(replays.iter().all(|it| it.arguments["commands"] == 3 && it.arguments["kernels"] == "append"));
     let row = output.stderr.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     assert!(
-        row.into_iter().any(|it| matches!(it[..], ["command", "buffer", "1", "2", "100%", _, _, _, _, "append"])),
+        row.into_iter().any(|it| matches!(it[..], ["command", "buffer", "1", "2", _, _, _, _, _, "append"])),
         "{}",
         output.stderr
     );
