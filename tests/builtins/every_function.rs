@@ -69,7 +69,7 @@ impl Function {
         let (result, name) = head.trim().rsplit_once([' ', '*'])?;
         let is_slip = name.contains("block_write") && parameters.contains("read_only");
         let is_wanted = name != "printf" && !is_slip;
-        let parameters = parameters.split(',').filter(|&it| it != "void").map(type_of).collect();
+        let parameters = parameters.split(',').filter(|it| !["void", ""].contains(it)).map(type_of).collect();
         is_wanted.then(|| Self { result: result.trim().into(), name: name.into(), parameters })
     }
 
