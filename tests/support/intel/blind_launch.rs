@@ -57,8 +57,8 @@ fn image(context: &Context, type_name: &str, channels: cl_channel_type, buffer: 
         "image1d_t" => CL_MEM_OBJECT_IMAGE1D,
         "image1d_array_t" => CL_MEM_OBJECT_IMAGE1D_ARRAY,
         "image1d_buffer_t" => CL_MEM_OBJECT_IMAGE1D_BUFFER,
-        "image2d_t" => CL_MEM_OBJECT_IMAGE2D,
-        "image2d_array_t" => CL_MEM_OBJECT_IMAGE2D_ARRAY,
+        "image2d_t" | "image2d_depth_t" => CL_MEM_OBJECT_IMAGE2D,
+        "image2d_array_t" | "image2d_array_depth_t" => CL_MEM_OBJECT_IMAGE2D_ARRAY,
         "image3d_t" => CL_MEM_OBJECT_IMAGE3D,
         _ => panic!("no image can be made for {type_name}"),
     };
@@ -67,7 +67,8 @@ fn image(context: &Context, type_name: &str, channels: cl_channel_type, buffer: 
     if description.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER {
         description.buffer = buffer.raw();
     }
-    let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: channels };
+    let (order, channels) = if type_name.contains("depth") { (CL_DEPTH, CL_FLOAT) } else { (CL_RGBA, channels) };
+    let format = cl_image_format { image_channel_order: order, image_channel_data_type: channels };
     // SAFETY: the handles are live, there is no host pointer, and the new image's reference is ours.
     unsafe {
         let made = create(|code| clCreateImage(context.raw(), 0, &format, &description, null_mut(), code));
