@@ -197,6 +197,9 @@ fn a_new_kernel_runs_its_own_code_while_other_threads_build_and_launch() {
 fn each_work_item_of_a_range_that_is_coarsened_fourfold_runs_once() {
     const ITEMS: usize = (1 << 27) + 3;
     let context = Context::new();
+    if context.device().info::<u64>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) <= ITEMS as u64 {
+        return support::skip("its buffer is too large for the device");
+    }
     let source = "kernel void add(global uchar *x) { x[get_global_id(0)] += get_global_id(0); }";
     let (queue, bytes) = (context.queue(), context.buffer(&vec![1u8; ITEMS + 1]));
     queue.run(&context.build(source, "").kernel("add"), ITEMS, &[&bytes]);
