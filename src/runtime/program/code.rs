@@ -2,14 +2,14 @@
 
 use super::history::{self, History};
 use super::pipelines::{Pipelines, Slot};
-use super::{Costs, binary::Binary, cache, sampling::Sampling};
-use crate::error::{Result, bail, ensure};
+use super::{Costs, binary::Binary, cache, compiler, sampling::Sampling};
+use crate::error::{Result, bail, ensure, error};
 use crate::runtime::Device;
 use crate::vulkan::{Buffer, Gpu, PipelineStore, Shader, Span, Specialisation};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
-use vulcl_interface::{Argument, ArgumentKind, DataSegment, Executable, Kernel, Object};
+use vulcl_interface::{Argument, ArgumentKind, Assumptions, DataSegment, Executable, Job, Kernel, Object, Target};
 
 pub struct Module {
     shared: Arc<Shared>,
@@ -194,8 +194,13 @@ impl Code {
         &self.shared.binary.object
     }
 
-    pub(super) fn left_out(&self) -> Vec<String> {
-        self.shared.executable.left_out.iter().map(|(name, _)| name.clone()).collect()
+    /// Has the compiler make another variant of this kernel from the program's object, and waits for it.
+    pub(super) fn compile_variant(&self, assumptions: Assumptions, target: &Target) -> Result<Executable> {
+        let left_out = self.shared.executable.left_out.iter().map(|(name, _)| name.clone()).collect();
+        let job = Job::Variant { object: self.object().clone(), left_out, kernel: self.name.to_string(), assumptions };
+        let (reply, _) = compiler::run(job, "".as_ref(), target);
+        let failed = || error!(CL_BUILD_PROGRAM_FAILURE, "{}", String::from_utf8_lossy(&reply.log).trim_end());
+        reply.outcome.ok().and_then(|output| output.executable).ok_or_else(failed)
     }
 
     pub(super) fn shader(&self) -> Result<&Shader> {

@@ -1,11 +1,10 @@
 //! Compiles the variant of a kernel that counts what it does.
 
+use super::Program;
 use super::code::Code;
-use super::{Program, compiler};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::sys;
 use std::sync::Arc;
-use vulcl_interface::Job;
 
 impl Code {
     /// Notes a launch of this general variant, and gives the counting variant if it should run that. The first call
@@ -22,12 +21,8 @@ impl Code {
     }
 
     fn compile_counting(&self) -> Result<Arc<Code>> {
-        let (mut target, object) = (self.device().target.clone(), self.object().clone());
+        let mut target = self.device().target.clone();
         target.guards.counters = true;
-        let (kernel, assumptions) = (self.name.to_string(), Default::default());
-        let job = Job::Variant { object, left_out: self.left_out(), kernel, assumptions };
-        let (reply, _) = compiler::run(job, "".as_ref(), &target);
-        let failed = || error!(CL_BUILD_PROGRAM_FAILURE, "{}", String::from_utf8_lossy(&reply.log).trim_end());
-        self.counting(reply.outcome.ok().and_then(|output| output.executable).ok_or_else(failed)?)
+        self.counting(self.compile_variant(Default::default(), &target)?)
     }
 }

@@ -2,13 +2,11 @@
 
 use super::code::{Code, Tuned};
 use super::compilation::Missing;
-use super::compiler;
 use super::history::Sighting;
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, Result, ensure};
 use crate::runtime::engine::{Engine, Turn, pipeline_workers};
 use crate::settings::{self, Variants};
 use std::sync::{Arc, Weak};
-use vulcl_interface::Job;
 
 /// Notes a launch of one of a build's variants, and gives the tuned one that it should run once that is ready.
 pub fn note(base: &Arc<Code>, engine: &Arc<Engine>, launch: &Sighting) -> Option<Arc<Tuned>> {
@@ -43,15 +41,7 @@ impl pipeline_workers::Compilation for Tuning {
         let (kernel, variant) = (&*base.name, assumptions.name(&base.signature().arguments));
         let _span = tracing::info_span!(target: "vulcl::build", "variant", kernel, variant).entered();
         crate::sys::headroom::ensure_for_copies(base.object().0.len(), 4)?;
-        let job = Job::Variant {
-            object: base.object().clone(),
-            left_out: base.left_out(),
-            kernel: kernel.into(),
-            assumptions: assumptions.clone(),
-        };
-        let (reply, _) = compiler::run(job, "".as_ref(), &base.device().target);
-        let failed = || error!(CL_BUILD_PROGRAM_FAILURE, "{}", String::from_utf8_lossy(&reply.log).trim_end());
-        let code = base.tuned(reply.outcome.ok().and_then(|output| output.executable).ok_or_else(failed)?)?;
+        let code = base.tuned(base.compile_variant(assumptions.clone(), &base.device().target)?)?;
         let heeds_range = code.signature().ignores_groups() || !specialisation.overhangs;
         ensure!(heeds_range, CL_BUILD_PROGRAM_FAILURE, "it can't be launched in the same groups");
 

@@ -134,7 +134,7 @@ impl NdRange {
     }
 
     fn in_powers_of_two(self, device: &Description) -> Self {
-        let items: u32 = self.group.iter().product();
+        let items = self.group_items();
         if self.is_divided_by(self.group) && items.is_power_of_two() && items >= device.subgroup_size {
             return self;
         }
@@ -154,6 +154,15 @@ impl NdRange {
 
     pub fn items(&self) -> u64 {
         product(self.global)
+    }
+
+    pub fn group_items(&self) -> u32 {
+        self.group.iter().product()
+    }
+
+    /// Its work-items, if all its groups were whole.
+    pub fn padded_items(&self) -> u64 {
+        self.groups().saturating_mul(self.group_items().into())
     }
 
     pub fn group_count(&self, axis: usize) -> u64 {

@@ -67,7 +67,7 @@ impl Slices {
     /// Gives `None` on a device without a time budget, where launches always go whole.
     pub fn of(device: &Description, kernel: &Kernel, block: &[u8], range: &NdRange) -> Option<Box<Self>> {
         let budget = watchdog::budget(device)?;
-        let least = least_groups(device, range.group.into_iter().product::<u32>().into());
+        let least = least_groups(device, range.group_items().into());
         Some(Box::new(Self::new(budget, class(kernel, block, range), range.groups(), least)))
     }
 

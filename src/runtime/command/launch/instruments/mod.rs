@@ -55,7 +55,7 @@ impl Instruments {
         let (record, header) = match &self.code.signature().legend.counters {
             Some(legend) => {
                 let (buffer, result_bytes) = (self.code.gpu().buffer(legend.record_bytes())?, legend.record_bytes());
-                let items = self.range.groups().saturating_mul(self.range.group.into_iter().product::<u32>().into());
+                let items = self.range.padded_items();
                 (Record { buffer, result_bytes, shadow: None }, counters::Legend::header(items).to_vec())
             }
             None => {

@@ -25,7 +25,7 @@ pub fn report(code: &Code, range: &NdRange, objects: &[Object], shadow: &Shadow,
         let access = format!("work-item ({x}, {y}, {z}) {} {}", verb(site), place(finding, kernel, objects, shadow));
         let what = match finding.rival.and_then(|(item, site)| Some((item, kernel.legend.sites.get(site)?))) {
             Some((rival, other)) => {
-                let ([x, y, z], items) = (global_id(range, rival), range.group.into_iter().product::<u32>());
+                let ([x, y, z], items) = (global_id(range, rival), range.group_items());
                 let group = if rival / items == finding.item / items { "the same" } else { "another" };
                 let (verb, line) = (verb(other), line(other));
                 format!("data race: {access}, which work-item ({x}, {y}, {z}) of {group} group {verb} at {line}")
@@ -57,7 +57,7 @@ fn verb(site: &Site) -> &'static str {
 }
 
 fn global_id(range: &NdRange, number: u32) -> [u64; 3] {
-    let items = range.group.into_iter().product::<u32>();
+    let items = range.group_items();
     let (mut group, mut item) = (u64::from(number / items), u64::from(number % items));
     std::array::from_fn(|axis| {
         let first = group % range.group_count(axis) * u64::from(range.group[axis]);

@@ -87,7 +87,7 @@ impl Shadow {
         let header = Header { findings: findings as u32, ..Header::default() };
         let mut shadow = Self { header, result_bytes: (units * UNIT_BYTES) as usize, left_out: Vec::new(), units };
 
-        let items = range.groups().saturating_mul(range.group.into_iter().product::<u32>().into());
+        let items = range.padded_items();
         let releases = if legend.has_releases { items.saturating_add(range.groups()) } else { 0 };
         let Some(start) = shadow.take(releases, room.max(units)).filter(|_| items <= MOST_ITEMS) else {
             shadow.left_out.push(format!("all global and local memory, in a launch of {items} work-items"));
